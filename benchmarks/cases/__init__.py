@@ -1,0 +1,1 @@
+"""One module per feature, each with `cases(folder, scale)`."""

@@ -1,0 +1,1 @@
+"""Studies of accuracy and calibration: `python -m benchmarks.studies.NAME`."""

@@ -1,0 +1,91 @@
+"""The interfaces that plugins implement, and the numerics that they share."""
+
+from typing import TYPE_CHECKING
+
+from .lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from .assay import Assay, Plan
+    from .command import Command
+    from .component import Component, component_field
+    from .criterion import Criterion, Declined
+    from .dataset import Dataset
+    from .errors import Cancelled, FitError, InputError, KineticsError, PluginError
+    from .estimator import Estimator
+    from .findings import Derived, Doubt, Estimate
+    from .fit import Fit
+    from .hooks import hook
+    from .lifetime import Lifetime
+    from .model import Accuracy, BoundModel, Model
+    from .noise import Noise, ScaleNoise, Scatter
+    from .parameter import Parameter, Setting, probability
+    from .problem import Problem
+    from .reader import Reader, ReadOptions
+    from .results import Entry, Results
+    from .simulator import Simulator
+    from .study import Candidate, Study
+
+__all__ = [
+    "Accuracy",
+    "Assay",
+    "BoundModel",
+    "Cancelled",
+    "Candidate",
+    "Command",
+    "Component",
+    "Criterion",
+    "Dataset",
+    "Declined",
+    "Derived",
+    "Doubt",
+    "Entry",
+    "Estimate",
+    "Estimator",
+    "Fit",
+    "FitError",
+    "InputError",
+    "KineticsError",
+    "Lifetime",
+    "Model",
+    "Noise",
+    "Parameter",
+    "Plan",
+    "PluginError",
+    "Problem",
+    "ReadOptions",
+    "Reader",
+    "Results",
+    "ScaleNoise",
+    "Scatter",
+    "Setting",
+    "Simulator",
+    "Study",
+    "component_field",
+    "hook",
+    "probability",
+]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        ".assay": "Assay Plan",
+        ".command": "Command",
+        ".component": "Component component_field",
+        ".criterion": "Criterion Declined",
+        ".dataset": "Dataset",
+        ".errors": "Cancelled FitError InputError KineticsError PluginError",
+        ".estimator": "Estimator",
+        ".findings": "Derived Doubt Estimate",
+        ".fit": "Fit",
+        ".hooks": "hook",
+        ".lifetime": "Lifetime",
+        ".model": "Accuracy BoundModel Model",
+        ".noise": "Noise ScaleNoise Scatter",
+        ".parameter": "Parameter Setting probability",
+        ".problem": "Problem",
+        ".reader": "Reader ReadOptions",
+        ".results": "Entry Results",
+        ".simulator": "Simulator",
+        ".study": "Candidate Study",
+    },
+)

@@ -1,0 +1,40 @@
+"""Names for the array shapes that the interfaces exchange."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+#: Columns of equal length that say where to predict, such as `time` and `generation`.
+Design: TypeAlias = Mapping[str, Array]
+
+#: Parameter values by name: numbers, or arrays that broadcast together.
+Values: TypeAlias = Mapping[str, Any]
+
+#: A batch of vectors with their derivatives, shaped (batch, 1 + parameters, length).
+#: `[:, 0]` holds the values and `[:, 1 + i]` their slopes along parameter `i`.
+Sloped: TypeAlias = NDArray[Any]
+
+
+def label_rows(*columns: Array) -> tuple[Array, Array]:
+    """Number the distinct rows of some columns in sorted order.
+
+    Returns the first row with each number, and every row's number.
+    """
+    order = np.lexsort(columns[::-1])
+    fresh = np.zeros(len(order), dtype=bool)
+    fresh[:1] = True
+    for column in columns:
+        ordered = column[order]
+        fresh[1:] |= ordered[1:] != ordered[:-1]
+    labels = np.empty(len(order), dtype=np.intp)
+    labels[order] = np.cumsum(fresh) - 1
+    return order[fresh], labels
+
+
+def design_size(design: Design) -> int:
+    """Return the number of rows in a design."""
+    return len(next(iter(design.values())))

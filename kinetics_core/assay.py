@@ -1,0 +1,127 @@
+"""The Assay interface: everything that depends on the kind of data."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import attrs
+import numpy as np
+
+from .arrays import Array, label_rows
+from .component import Component
+from .errors import InputError
+
+if TYPE_CHECKING:
+    from .dataset import Dataset
+    from .findings import Doubt, Estimate
+    from .fit import Fit
+    from .model import Model
+    from .noise import Scatter
+    from .report import Section
+    from .results import Results
+
+
+@attrs.frozen
+class Plan:
+    """An experiment to predict or simulate, with no observations yet."""
+
+    times: tuple[float, ...] = attrs.field(converter=lambda times: tuple(map(float, times)))
+    last_generation: int = 8
+    concentrations: tuple[float, ...] = attrs.field(
+        default=(), converter=lambda doses: tuple(map(float, doses))
+    )
+    replicates: int = 1
+
+    def __attrs_post_init__(self) -> None:
+        if not self.times:
+            raise InputError("No times were given; list at least one, such as 0,24,48.")
+        for label, numbers in (("time", self.times), ("concentration", self.concentrations)):
+            for number in numbers:
+                if not 0 <= number < np.inf:
+                    raise InputError(f"A {label} is {number:g}; it must be finite and at least 0.")
+        if not 1 <= self.replicates <= 100_000:
+            raise InputError(f"replicates is {self.replicates}; give 1 to 100,000.")
+
+
+@attrs.frozen
+class Assay(Component, ABC):
+    """A kind of dataset: its columns, its defaults, how to resample it and how to show it."""
+
+    #: The kind of plugin that a default comparison draws its candidates from.
+    candidate_kind: ClassVar[str] = "model"
+
+    @abstractmethod
+    def table(self, data: Dataset) -> Mapping[str, Array]:
+        """Return the columns that `kinetics read` prints."""
+
+    def defaults(self, data: Dataset) -> Mapping[str, Any]:
+        """Name the default `noise`, `estimator` and `criteria`; the first criterion ranks."""
+        return {
+            "noise": "constant",
+            "estimator": "least-squares",
+            "criteria": ("aicc", "aic", "bic"),
+        }
+
+    def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
+        """Lay out a planned experiment as a dataset whose observations are all missing."""
+        raise InputError(f"{self.name} data cannot be laid out from a list of times.")
+
+    def prepared(self, data: Dataset) -> Dataset:
+        """Leave out what no fit should use, and record why. Doing so twice changes nothing."""
+        missing = np.isnan(data.observed)
+        if missing.any():
+            return data.without(missing, f"{missing.sum()} empty values are treated as missing.")
+        return data
+
+    def joined(self, data: Dataset) -> Dataset:
+        """Prepare several conditions for one joint fit, so that no well counts twice."""
+        return data
+
+    def accepts(self, model: type[Model]) -> bool:
+        """Say whether a class of model can be fitted to this kind of data."""
+        return model.assay == self.name
+
+    def adapt(self, model: Model, data: Dataset) -> Model:
+        """Return the model to fit to these data. Adapting an adapted model changes nothing."""
+        return model.adapted(data)
+
+    def plain(self, data: Dataset) -> Array:
+        """Return the observations on the scale that models predict, where `rss` is measured."""
+        return data.observed
+
+    def guess(self, data: Dataset) -> Mapping[str, float]:
+        """Return rough values, by parameter name, for any model that has such parameters."""
+        return {}
+
+    def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
+        """Return the ways in which `plain` observations vary; their sizes are then estimated."""
+        from .noise import Scatter
+
+        return [Scatter("constant", np.ones(len(data)))]
+
+    def strata(self, data: Dataset) -> Array:
+        """Number each row's set of replicate units, among which a bootstrap draws."""
+        names = [name for name in ("condition", "time", "concentration") if name in data.columns]
+        return label_rows(*(data[name] for name in names))[1]
+
+    def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
+        """Number each row's cross-validation fold; rows numbered −1 are never left out."""
+        return label_rows(data["time"])[1]
+
+    def doubts(self, fit: Fit) -> Sequence[Doubt]:
+        """Return reasons, particular to this kind of data, to distrust a fit to one condition."""
+        return ()
+
+    def qualify(self, estimate: Estimate, fit: Fit) -> Estimate:
+        """Amend a derived figure before it is reported, say to mark it as extrapolated."""
+        return estimate
+
+    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        """Return further tidy tables for the results, as columns by table name."""
+        return {}
+
+    def sections(self, results: Results) -> Sequence[Section]:
+        """Return the report's sections that show this kind of data and its fits."""
+        return ()

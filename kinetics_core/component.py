@@ -1,0 +1,54 @@
+"""What every plugin has in common."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import attrs
+
+
+@attrs.frozen
+class Component:
+    """A plugin: a frozen attrs class whose fields are its options.
+
+    The first line of the docstring is what `kinetics list` shows. `name` labels an object that
+    was not asked for by name; it defaults to the class's name in lower case with hyphens.
+    """
+
+    name: ClassVar[str] = "component"
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+
+    def options(self) -> dict[str, Any]:
+        """Return the options as plain data, with nested components as `{"use": name, ...}`."""
+        fields = attrs.fields(type(self))
+        return {f.alias: plain(getattr(self, f.name)) for f in fields if f.init and f.repr}
+
+
+def component_field(kind: str, default: Any = attrs.NOTHING) -> Any:
+    """Declare an option that holds another component, which users may then give by name."""
+
+    def check(_: Any, field: Any, value: Any) -> None:
+        if value is not None and not isinstance(value, Component):
+            raise TypeError(f"{field.name} must be a {kind} object, not {value!r}")
+
+    return attrs.field(default=default, validator=check, metadata={"kind": kind})
+
+
+def plain(value: Any) -> Any:
+    """Convert to what strict JSON can hold; numbers that are not finite become None."""
+    if isinstance(value, Component):
+        return {"use": value.name, **value.options()}
+    if attrs.has(type(value)):
+        return plain(attrs.asdict(value, recurse=False))
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if abs(value) < float("inf") else None
+    return value if value is None or isinstance(value, str | int) else str(value)

@@ -1,0 +1,117 @@
+"""Observations as one long table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from .arrays import Array, Design, label_rows
+from .errors import InputError, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .assay import Assay
+
+
+@attrs.frozen
+class Origin:
+    """Where a dataset came from: a file's name and SHA-256, and every file that was read."""
+
+    name: str = "table"
+    checksum: str = ""
+    paths: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Dataset:
+    """One observation per row, with the columns that say what was observed.
+
+    `columns` always has `condition`. Text columns are NumPy string arrays. `design_columns` names
+    those that a model sees. `unit` numbers the independent units (wells, runs) that resampling
+    keeps whole. `observed` is NaN where a value is missing. `meta` holds plain data that the
+    assay needs, such as units. `notes` are what reading found worth saying, and `excluded` what
+    was left out and why.
+    """
+
+    assay: Assay
+    columns: Mapping[str, Array]
+    observed: Array
+    unit: Array
+    design_columns: tuple[str, ...]
+    meta: Mapping[str, Any] = attrs.field(factory=dict)
+    notes: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    origin: Origin = Origin()
+
+    def __len__(self) -> int:
+        return len(self.observed)
+
+    def __getitem__(self, column: str) -> Array:
+        return self.columns[column]
+
+    def __repr__(self) -> str:
+        return f"<{self.assay.name} data: {len(self)} rows, {len(self.conditions)} condition(s)>"
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(max_rows=20)
+
+    @cached_property
+    def design(self) -> Design:
+        return {name: self.columns[name] for name in self.design_columns}
+
+    @cached_property
+    def points(self) -> tuple[Design, Array]:
+        """The distinct rows of the design, and which of them each observation belongs to."""
+        first, point = label_rows(*self.design.values())
+        return {name: column[first] for name, column in self.design.items()}, point
+
+    @cached_property
+    def _condition_rows(self) -> dict[str, Array]:
+        first, label = label_rows(self["condition"])
+        rows = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
+        return {str(self["condition"][first[i]]): rows[i] for i in np.argsort(first)}
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The conditions' names, in order of appearance."""
+        return tuple(self._condition_rows)
+
+    def rows_of(self, condition: str) -> Array:
+        """Return the row numbers of one condition."""
+        rows = self._condition_rows.get(name := str(condition).strip())
+        if rows is None:
+            raise InputError(
+                f"{self.origin.name} has no condition named {name!r}. "
+                f"{suggest(name, self.conditions)}"
+            )
+        return rows
+
+    def take(self, rows: Array) -> Dataset:
+        """Return some rows, given as a mask or as row numbers."""
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return attrs.evolve(
+            self, columns=columns, observed=self.observed[rows], unit=self.unit[rows]
+        )
+
+    def select(self, conditions: str | Iterable[str]) -> Dataset:
+        """Return the rows of one or more conditions."""
+        names = [conditions] if isinstance(conditions, str) else dict.fromkeys(conditions)
+        return self.take(np.concatenate([self.rows_of(name) for name in names]))
+
+    def without(self, mask: Array, reason: str) -> Dataset:
+        """Leave out the rows of a mask, and record why."""
+        return attrs.evolve(self.take(~mask), excluded=(*self.excluded, reason))
+
+    def with_notes(self, notes: Sequence[str]) -> Dataset:
+        return attrs.evolve(self, notes=(*self.notes, *notes))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the table as it was understood, in the form that `read` accepts."""
+        import pandas as pd
+
+        return pd.DataFrame(dict(self.assay.table(self)))

@@ -1,0 +1,55 @@
+"""The plain records that a fit reports."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+
+@attrs.frozen(eq=False)
+class Derived:
+    """A figure computed from a model's parameters, such as a median or an LC50.
+
+    `value` has the shape of the parameter values it came from, and is NaN or infinite where the
+    figure does not exist. `at` says where it applies, as in `{"time": 7}`. A figure that is a
+    share between 0 and 1, or may be negative, sets `positive` to false.
+    """
+
+    name: str
+    value: Any
+    unit: str = ""
+    at: Mapping[str, Any] = attrs.field(factory=dict)
+    positive: bool = True
+
+
+@attrs.frozen
+class Estimate:
+    """A parameter or derived figure with its 95% limits, which are None where the data set none."""
+
+    name: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    unit: str = ""
+    at: Mapping[str, Any] = attrs.field(factory=dict)
+    fixed: bool = False
+    note: str = ""
+
+    @property
+    def determined(self) -> bool:
+        return self.low is not None and self.high is not None
+
+
+@attrs.frozen
+class Doubt:
+    """A reason to distrust a fit, in plain words.
+
+    `withheld` names parameters and derived figures that must not be presented as findings.
+    """
+
+    code: str
+    text: str
+    withheld: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+
+    def __str__(self) -> str:
+        return self.text

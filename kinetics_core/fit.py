@@ -1,0 +1,186 @@
+"""The outcome of fitting one model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from .arrays import Array, Design, design_size
+from .dataset import Dataset
+from .errors import FitError, InputError
+from .estimator import Estimator
+from .findings import Doubt
+from .model import Accuracy, Model
+from .problem import Problem
+
+if TYPE_CHECKING:
+    from .inference.uncertainty import Uncertainty
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Fit:
+    """A problem with the point `x` that an estimator found. Everything else is computed on use.
+
+    `diagnostics` holds plain data from the estimator, such as its number of evaluations.
+    `samples` holds points (n, size) from a bootstrap or a posterior, if there are any; intervals
+    then come from them, and `sampling` says how they were drawn.
+    """
+
+    problem: Problem
+    x: Array
+    estimator: Estimator
+    converged: bool = True
+    diagnostics: Mapping[str, Any] = attrs.field(factory=dict)
+    samples: Array | None = None
+    sampling: str = ""
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={value:.4g}" for name, value in self.values.items())
+        return f"<fit of {self.model.name}: {values}; rss={self.rss:.6g}>"
+
+    @property
+    def model(self) -> Model:
+        return self.problem.model
+
+    @property
+    def data(self) -> Dataset:
+        return self.problem.data
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The parameter values, shaped (conditions, parameters)."""
+        return self.problem.values(self.x)
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """Values by name. With several conditions, unshared ones are named `name[condition]`."""
+        problem, conditions = self.problem, self.data.conditions
+        common = ~problem.coordinates.varied | np.isin(problem.names, problem.shared)
+        return {
+            name if same or len(conditions) == 1 else f"{name}[{condition}]": value
+            for name, same, column in zip(problem.names, common, self.matrix.T.tolist())
+            for condition, value in zip(conditions, column)
+        }
+
+    def values_for(self, condition: str) -> dict[str, float]:
+        """Return one condition's values by name."""
+        self.data.rows_of(condition)
+        row = self.matrix[self.data.conditions.index(condition.strip())]
+        return dict(zip(self.problem.names, row.tolist()))
+
+    def part(self, condition: str) -> Fit:
+        """Return the view of one condition: its data, values and curves, but not its intervals."""
+        if self.data.conditions == (condition,):
+            return self
+        problem = self.problem.part(condition)
+        values = np.array([list(self.values_for(condition).values())])
+        return attrs.evolve(self, problem=problem, x=problem.point(values), samples=None)
+
+    @cached_property
+    def expected(self) -> Array:
+        """The model's prediction for each row of the data."""
+        expected = np.empty(len(self.data))
+        for block in self.problem.blocks:
+            at_points = self.problem.expected(block, self.x[None], Accuracy.EXACT, slopes=False)
+            expected[block.rows] = at_points[0, 0, block.data.points[1]]
+        return expected
+
+    @cached_property
+    def residuals(self) -> Array:
+        """Each row's residual on the noise model's scale, model minus data."""
+        residuals = np.empty(len(self.data))
+        for block in self.problem.blocks:
+            residuals[block.rows] = self.problem.noise.residuals(
+                block.data, self.expected[block.rows]
+            )
+        return residuals
+
+    @cached_property
+    def objective(self) -> float:
+        """The sum of squares that was minimised."""
+        return float(self.problem.objective(self.x[None], Accuracy.EXACT)[0])
+
+    @cached_property
+    def rss(self) -> float:
+        """The plain residual sum of squares, whatever the noise model."""
+        return float(np.square(self.data.assay.plain(self.data) - self.expected).sum())
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        noise, blocks = self.problem.noise, self.problem.blocks
+        return float(sum(noise.log_likelihood(b.data, self.expected[b.rows]) for b in blocks))
+
+    @property
+    def n_parameters(self) -> int | None:
+        """Fitted parameters, the noise model's included; None if the model declares none."""
+        if not self.problem.names:
+            return None
+        problem = self.problem
+        return problem.size + sum(problem.noise.n_parameters(b.data) for b in problem.blocks)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        """Intervals, bands and identifiability."""
+        from .inference.uncertainty import Uncertainty
+
+        return Uncertainty(self)
+
+    def doubts(self, condition: str | None = None) -> list[Doubt]:
+        """Return the reasons to distrust the fit to one condition."""
+        part = self.part(self._only(condition))
+        doubts = [*part.data.assay.doubts(part), *part.model.doubts(part)]
+        if not self.converged:
+            text = "The search did not converge, so these values may not be the best ones."
+            doubts.append(Doubt("not-converged", text))
+        box, withheld = part.problem.coordinates, {n for d in doubts for n in d.withheld}
+        for name, value, low, high in zip(part.problem.names, part.matrix[0], box.low, box.high):
+            for side, bound in (("lower", low), ("upper", high)):
+                if low < high and name not in withheld and np.isclose(value, bound, 1e-6, 1e-9):
+                    text = f"{name} is on its {side} bound, {bound:g}, so read it as a limit."
+                    doubts.append(Doubt("on-bound", text))
+        return doubts
+
+    def predict(self, design: Design | None = None, condition: str | None = None) -> Array:
+        """Predict at any design, by default the data's.
+
+        With several conditions, name one, or give the design a `condition` column.
+        """
+        if design is None:
+            return self.expected if condition is None else self.part(condition).expected
+        columns = {name: np.asarray(design[name]) for name in design}
+        if condition is not None or "condition" not in columns or len(self.matrix) == 1:
+            return self.model.predict(self.values_for(self._only(condition)), columns)
+        predicted = np.empty(design_size(columns))
+        for name in np.unique(columns["condition"]):
+            rows = columns["condition"] == name
+            predicted[rows] = self.predict({k: v[rows] for k, v in columns.items()}, str(name))
+        return predicted
+
+    def refit(self, data: Dataset, rng: np.random.Generator) -> Fit:
+        """Fit the same model to resampled data, starting from these values."""
+        problem = attrs.evolve(self.problem, data=data)
+        if data.conditions == self.data.conditions:
+            return self.estimator.refit(problem, self.x, rng)
+        values = np.array([list(self.values_for(name).values()) for name in data.conditions])
+        return self.estimator.refit(problem, problem.point(values), rng)
+
+    def _only(self, condition: str | None) -> str:
+        if condition is None and len(self.matrix) > 1:
+            raise InputError(
+                f"Name one of the fit's conditions: {', '.join(self.data.conditions)}."
+            )
+        return self.data.conditions[0] if condition is None else condition
+
+
+def solve(problem: Problem, estimator: Estimator, rng: np.random.Generator) -> Fit:
+    """Fit a problem, and again for as long as its noise model learns new weights."""
+    fit = estimator.fit(problem, rng)
+    while (noise := fit.problem.noise.refined(fit)) is not None:
+        fit = estimator.refit(attrs.evolve(fit.problem, noise=noise), fit.x, rng)
+    if not np.isfinite(fit.expected).all():
+        raise FitError(f"Model {problem.model.name!r} gave no finite prediction for these data.")
+    return fit

@@ -1,0 +1,124 @@
+"""Waiting times whose parameters are a model's."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+
+from ..arrays import Array, Values
+from ..findings import Derived
+from ..lifetime import Lifetime
+from ..model import BoundModel
+from ..parameter import Parameter
+
+if TYPE_CHECKING:
+    from ..dataset import Dataset
+
+
+@attrs.frozen
+class Clock:
+    """A lifetime family, with the names of the parameters behind its shape and any shift."""
+
+    name: str
+    family: Lifetime
+    shape: tuple[str, ...]
+    shift: str | None = None
+
+    @classmethod
+    def named(cls, name: str, family: Lifetime) -> Clock:
+        """Return the clock whose parameters are `name_mean`, `name_sd` and so on."""
+        shape = tuple(f"{name}_{suffix}" for suffix in family.shape)
+        return cls(name, family, shape, f"{name}_shift" if family.shifted else None)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.shape + ((self.shift,) if self.shift else ())
+
+    def parameters(
+        self, mean: float, sd: float, what: str, least: float = 0.1, most: float = 2000.0
+    ) -> tuple[Parameter, ...]:
+        """Declare the parameters of a `named` clock, from typical values and the mean's range."""
+        spread = 0.3 if sd < 0.4 * mean else 0.7
+        declared = {
+            "mean": (mean, least, most, "h", f"mean time {what}", None, spread),
+            "sd": (sd, 0.1, 2.5 * most, "h", f"standard deviation of the time {what}"),
+            "shift": (0.1 * mean, 0, most, "h", f"fixed wait added to the time {what}", None, 1.0),
+        }
+        suffixes = (name.removeprefix(f"{self.name}_") for name in self.names)
+        return tuple(
+            Parameter(name, *declared.get(suffix, (1, 0.01, 100)))  # type: ignore[arg-type]
+            for name, suffix in zip(self.names, suffixes)
+        )
+
+    def pdf(self, time: Array, values: Values) -> Array:
+        """Return the density at some times, for one set of a model's values."""
+        return self.family.density(*self._arguments(time, values), False)[0, 0]
+
+    def cdf(self, time: Array, values: Values) -> Array:
+        """Return the distribution function at some times."""
+        return self.family.probability(*self._arguments(time, values), False)[0, 0]
+
+    def quantile(self, share: Array, values: Values) -> Array:
+        """Return the times by which these shares of the waits have ended."""
+        return self._wait(values) + self.family.quantile(share, *(values[n] for n in self.shape))
+
+    def sample(self, rng: np.random.Generator, size: int, values: Values) -> Array:
+        """Draw times."""
+        return self._wait(values) + self.family.sample(rng, size, *(values[n] for n in self.shape))
+
+    def figures(self, values: Values) -> list[Derived]:
+        """Return the family's other figures, and a shifted clock's whole mean."""
+        figures = self.family.figures(*(values[name] for name in self.shape))
+        derived = [Derived(f"{self.name}_{suffix}", *f) for suffix, f in figures.items()]
+        if self.shift and next(iter(self.family.shape)) == "mean":
+            mean = values[self.shape[0]] + values[self.shift]
+            derived.append(Derived(f"{self.name}_mean_with_shift", mean, "h"))
+        return derived
+
+    def _wait(self, values: Values) -> float:
+        return values[self.shift] if self.shift else 0.0
+
+    def _arguments(self, time: Array, values: Values) -> tuple[Array, Array]:
+        age = np.asarray(time, dtype=float)[None] - self._wait(values)
+        return age, np.array([[values[name] for name in self.shape]], dtype=float)
+
+
+class Columns:
+    """Where a clock's parameters lie in a batch of values."""
+
+    def __init__(self, clock: Clock, names: Sequence[str]) -> None:
+        self.family = clock.family
+        self.powers = np.array(list(clock.family.shape.values()), dtype=float)
+        self.shape = np.array([names.index(name) for name in clock.shape])
+        #: The shift's column, or −1.
+        self.shift = names.index(clock.shift) if clock.shift else -1
+
+    def shapes(self, values: Array) -> Array:
+        return values.take(self.shape, axis=1)
+
+    def shifts(self, values: Array) -> Array:
+        return values[:, self.shift].copy() if self.shift >= 0 else np.zeros(len(values))
+
+
+@attrs.frozen
+class ClockModel(BoundModel):
+    """A model of generation counts that is built from clocks."""
+
+    assay = "generation-counts"
+
+    @property
+    @abstractmethod
+    def clocks(self) -> Sequence[Clock]:
+        """Every clock of the model."""
+
+    @property
+    def divides(self) -> bool:
+        """Whether its cells can divide at all."""
+        return True
+
+    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
+        return [figure for clock in self.clocks for figure in clock.figures(values)]

@@ -1,0 +1,39 @@
+"""From counts by status, generation and time to the rows of a design."""
+
+import numpy as np
+
+from ..arrays import Array, Design, Sloped
+from ..errors import InputError
+
+MAX_GENERATION = 60
+
+
+class Grid:
+    """The distinct times of a design, and the generations to tell apart.
+
+    Models fill an array (batch, slopes, status, generation, time), whose generation `last` holds
+    all later ones too.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.times, when = np.unique(np.asarray(design["time"], dtype=float), return_inverse=True)
+        generation = np.asarray(design["generation"]).astype(np.intp)
+        absent = np.zeros(len(generation), dtype=bool)
+        pooled = np.asarray(design.get("pooled", absent), dtype=bool)
+        dead = np.asarray(design["status"]) == "dead" if "status" in design else absent
+        if generation.max(initial=0) > MAX_GENERATION or generation.min(initial=0) < 0:
+            raise InputError(f"Generations must lie between 0 and {MAX_GENERATION}.")
+        self.last = int(np.max(generation + ~pooled, initial=1))
+        self.statuses = 1 + int(dead.any())
+        self._size = self.statuses * (self.last + 1) * len(self.times)
+        early = pooled & (generation < self.last)
+        self._sums = bool(early.any())
+        place = (dead * (self.last + 1) + generation) * len(self.times) + when
+        self._place = place + early * self._size
+
+    def rows(self, counts: Array) -> Sloped:
+        """Pick each row's count."""
+        if self._sums:
+            onward = np.flip(np.cumsum(np.flip(counts, axis=3), axis=3), axis=3)
+            counts = np.concatenate([counts, onward], axis=2)
+        return counts.reshape(len(counts), counts.shape[1], -1).take(self._place, axis=2)

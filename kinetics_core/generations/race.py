@@ -1,0 +1,203 @@
+"""Quadrature over the times at which one clock rings before another.
+
+Gauss–Legendre panels end at quantiles of both clocks, so they follow a distribution however sharp
+it is, and are taken in log age near zero, where a density may be infinite.
+"""
+
+from math import erfc, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Sloped
+from ..jit import compiled
+from ..model import Accuracy
+from .clock import Columns
+
+
+def _shares(reach: float, count: int) -> Array:
+    return np.array([erfc(-z / sqrt(2)) / 2 for z in np.linspace(-reach, reach, count)])
+
+
+# For each accuracy: the quantiles at which panels end, and the nodes in a full panel.
+_MARKS = (_shares(3.9, 4), _shares(6.0, 7), _shares(8.0, 9))
+_ORDER = (4, 6, 8)
+
+_GAUSS = np.zeros((max(_ORDER) + 1, 2, max(_ORDER)))
+for _n in range(1, len(_GAUSS)):
+    _x, _w = np.polynomial.legendre.leggauss(_n)
+    _GAUSS[_n, :, :_n] = (_x + 1) / 2, _w / 2
+
+# Ages below this are lumped into one node, which very skewed distributions need.
+_YOUNGEST = 1e-60
+_AGE, _RIVAL_AGE, _TIME, _WEIGHT = range(4)
+_EDGE, _LUMP = -1.0, -2.0
+
+
+class Race(NamedTuple):
+    """Nodes (batch, n) with the chance that the owner rings there, its rival not having rung.
+
+    `mass` holds that chance. With slopes, there follow those along the owner's shape, the rival's
+    shape and the rival's age; then, at weightless nodes on the ends, the density there. `cell` is
+    `repeat * len(ends) +` the first end at or after the node, or −1 for padding.
+    """
+
+    time: Array
+    mass: Sloped
+    cell: Array
+
+
+def race(
+    owner: Columns,
+    rival: Columns | None,
+    values: Array,
+    ends: Array,
+    accuracy: Accuracy,
+    slopes: bool,
+    *,
+    width: float = np.inf,
+    step: Array | None = None,
+) -> Race:
+    """Integrate up to each of `ends`, in panels no wider than `width`.
+
+    With `step`, repeat with the owner delayed by 0, 1, 2, … steps, for as long as it can still win.
+    """
+    shape, other = owner.shapes(values), rival or owner
+    rival_shape = other.shapes(values)
+    marks = owner.family.quantile(_MARKS[accuracy], *shape.T[..., None])
+    if rival:
+        rival_marks = rival.family.quantile(_MARKS[accuracy], *rival_shape.T[..., None])
+    else:
+        rival_marks = np.empty((len(values), 0))
+    nodes, cell, lumped = _nodes(
+        np.ascontiguousarray(marks),
+        np.ascontiguousarray(rival_marks),
+        owner.shifts(values),
+        other.shifts(values),
+        np.full(len(values), np.inf) if step is None else step,
+        ends,
+        width,
+        _ORDER[accuracy],
+        _GAUSS,
+    )
+    density = owner.family.density(nodes[_AGE], shape, slopes)
+    if lumped:
+        lumps = nodes[_WEIGHT] == _LUMP
+        density *= ~lumps[:, None]
+        density += owner.family.probability(nodes[_AGE] * lumps, shape, slopes)
+    if rival:
+        rung = rival.family.probability(nodes[_RIVAL_AGE], rival_shape, slopes)
+    else:
+        rung = np.zeros((len(values), 1, cell.shape[1]))
+    return Race(
+        nodes[_TIME], _masses(nodes, density, rung, rival_shape, other.powers, slopes), cell
+    )
+
+
+@compiled
+def _nodes(
+    marks: Array,
+    rival_marks: Array,
+    shift: Array,
+    rival_shift: Array,
+    step: Array,
+    ends: Array,
+    width: float,
+    order: int,
+    gauss: Array,
+) -> tuple[Array, Array, bool]:
+    # The first pass counts the nodes, and the second places them.
+    nodes, cell = np.zeros((4, len(marks), 0)), np.zeros((len(marks), 0), np.int64)
+    most, lumped = 0, False
+    for fill in (False, True):
+        if fill:
+            nodes, cell = np.zeros((4, len(marks), most)), np.full((len(marks), most), -1)
+        for b in range(len(marks)):
+            n, start = 0, shift[b]
+            youngest = marks[b, 0] if marks[b, 0] > _YOUNGEST else _YOUNGEST
+            for repeat in range(1000):
+                lead = start - rival_shift[b]
+                top = min(max(marks[b, -1], 2 * _YOUNGEST), ends[-1] - start)
+                if rival_marks.shape[1]:
+                    top = min(top, max(rival_marks[b, -1], 2 * _YOUNGEST) - lead)
+                if not top > youngest:
+                    break
+                low, end, own, theirs, first = youngest, 0, 0, 0, n
+                while ends[end] - start <= low:
+                    end += 1
+                if youngest == _YOUNGEST:
+                    if fill:
+                        nodes[_AGE, b, n], nodes[_WEIGHT, b, n] = low, _LUMP
+                        cell[b, n] = repeat * len(ends) + end
+                    n, lumped = n + 1, True
+                while low < top:
+                    # The panel runs to the next mark; `scale` is the gap between marks there.
+                    while own < marks.shape[1] - 1 and marks[b, own] <= low:
+                        own += 1
+                    high = min(top, ends[end] - start, low + width)
+                    if marks[b, own] > low:
+                        high = min(high, marks[b, own])
+                    scale = min(width, marks[b, own] - marks[b, own - 1])
+                    while theirs < rival_marks.shape[1] and rival_marks[b, theirs] - lead <= low:
+                        theirs += 1
+                    if theirs < rival_marks.shape[1]:
+                        high = min(high, rival_marks[b, theirs] - lead)
+                        if theirs:
+                            scale = min(scale, rival_marks[b, theirs] - rival_marks[b, theirs - 1])
+                    # Near zero, span few powers of the age wherever the rest of the integrand bends.
+                    near = min(top, width) * 10.0 ** (2 - order)
+                    high = min(high, max(near, low * max(4.0, np.sqrt(min(top, width) / low))))
+                    span = np.log(high / low) if high > 2 * low else 0.0
+                    size = min(max((high - low) / scale, (high - low) / (4 * low)), 1.0)
+                    count = order if span else int(np.ceil(order * (0.2 + 0.79 * np.sqrt(size))))
+                    count = min(max(count, 1), order)
+                    if fill:
+                        for i in range(count):
+                            x, weight = gauss[count, 0, i], gauss[count, 1, i]
+                            age = low * np.exp(span * x) if span else low + (high - low) * x
+                            nodes[_AGE, b, n + i] = age
+                            nodes[_WEIGHT, b, n + i] = weight * (age * span if span else high - low)
+                            cell[b, n + i] = repeat * len(ends) + end
+                    n += count
+                    if not high > low:
+                        break
+                    low = high
+                    if low == ends[end] - start:
+                        if fill:
+                            nodes[_AGE, b, n], nodes[_WEIGHT, b, n] = low, _EDGE
+                            cell[b, n] = repeat * len(ends) + end
+                        n, end = n + 1, min(end + 1, len(ends) - 1)
+                if fill:
+                    for i in range(first, n):
+                        nodes[_TIME, b, i] = nodes[_AGE, b, i] + start
+                        nodes[_RIVAL_AGE, b, i] = nodes[_AGE, b, i] + lead
+                start += step[b]
+            most = max(most, n)
+    return nodes, cell, lumped
+
+
+@compiled
+def _masses(
+    nodes: Array, density: Array, rung: Array, rival_shape: Array, powers: Array, slopes: bool
+) -> Array:
+    own, theirs = density.shape[1], rung.shape[1] - 1
+    mass = np.zeros((len(density), own + theirs + 2 if slopes else 1, density.shape[2]))
+    for b in range(len(density)):
+        for j in range(density.shape[2]):
+            weight, age, part = nodes[_WEIGHT, b, j], nodes[_RIVAL_AGE, b, j], 1.0
+            if weight == _EDGE and slopes:
+                mass[b, -1, j] = density[b, 0, j] * (1 - rung[b, 0, j])
+            if weight == _LUMP:  # If both clocks ring within the lump, each wins half the time.
+                weight, part = 1.0, 0.5 if age == _YOUNGEST else 1.0
+            if weight <= 0:
+                continue
+            for i in range(own):
+                mass[b, i, j] = weight * density[b, i, j] * (1 - part * rung[b, 0, j])
+            for i in range(theirs):
+                slope = -weight * density[b, 0, j] * part * rung[b, 1 + i, j]
+                mass[b, own + i, j] = slope
+                # Rescaling the age and the parameters together changes no probability, which
+                # gives the slope along the age from those along the parameters.
+                if age > _YOUNGEST:
+                    mass[b, -2, j] -= slope * powers[i] * rival_shape[b, i] / age
+    return mass

@@ -1,0 +1,1 @@
+"""How sure a fit is: intervals, identifiability, resampling and tests."""

@@ -1,0 +1,175 @@
+"""A model, data and noise joined into one objective."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from .arrays import Array, Sloped
+from .coordinates import Coordinates
+from .dataset import Dataset
+from .errors import InputError
+from .model import Accuracy, Evaluator, Model
+from .noise import Noise, Residuals
+from .parameter import Setting, check_names
+
+
+@attrs.frozen(eq=False)
+class Block:
+    """One condition's part of a problem: its rows, and the coordinates that it depends on."""
+
+    data: Dataset
+    rows: Array
+    index: Array
+    evaluate: Evaluator
+    residuals: Residuals
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Problem:
+    """What an estimator minimises: a sum of squares over a box.
+
+    A point `x` holds each condition's own free parameters in turn, then the `shared` ones.
+    Methods that take points take a batch of them, shaped (batch, size).
+    """
+
+    model: Model
+    data: Dataset
+    noise: Noise
+    settings: Mapping[str, Setting] = attrs.field(factory=dict)
+    shared: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+
+    def __attrs_post_init__(self) -> None:
+        check_names([*self.settings, *self.shared], self.names, f"Model {self.model.name!r}")
+        if len(self.data) <= self.size:
+            raise InputError(
+                f"{', '.join(self.data.conditions) or self.data.origin.name}: too few points. "
+                f"Model {self.model.name!r} has {self.size} free parameters, but there are only "
+                f"{len(self.data)} values. Add harvests, fix parameters or choose a smaller model."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (self.model, self.data, self.noise, self.settings, self.shared)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """All of the model's parameters, fixed ones included."""
+        return tuple(p.name for p in self.model.parameters)
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return Coordinates(self.model.parameters, self.settings, self.shared)
+
+    @cached_property
+    def index(self) -> Array:
+        """For each condition, where its coordinates lie in a point."""
+        shared, count = self.coordinates.n_shared, len(self.data.conditions)
+        if count == 1:
+            return np.arange(len(self.coordinates.free))[None]
+        own = len(self.coordinates.free) - shared
+        common = np.broadcast_to(count * own + np.arange(shared), (count, shared))
+        return np.hstack([common, np.arange(count * own).reshape(count, own)])
+
+    @cached_property
+    def size(self) -> int:
+        """The number of free parameters."""
+        return int(self.index.max(initial=-1)) + 1
+
+    @cached_property
+    def lower(self) -> Array:
+        return self.tiled(self.coordinates.lower)
+
+    @cached_property
+    def upper(self) -> Array:
+        return self.tiled(self.coordinates.upper)
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        blocks = []
+        for condition, index in zip(self.data.conditions, self.index):
+            rows = self.data.rows_of(condition)
+            data = self.data if len(self.index) == 1 else self.data.take(rows)
+            design, point = data.points
+            blocks.append(
+                Block(data, rows, index, self.model.bind(design), self.noise.bind(data, point))
+            )
+        return tuple(blocks)
+
+    def part(self, condition: str) -> Problem:
+        """Return the problem of one condition alone."""
+        return attrs.evolve(self, data=self.data.select(condition), shared=())
+
+    def tiled(self, coordinates: Array) -> Array:
+        """Repeat one condition's coordinates for every condition."""
+        x = np.empty(self.size)
+        x[self.index] = coordinates
+        return x
+
+    def values(self, x: Array) -> Array:
+        """Map one point to parameter values, shaped (conditions, parameters)."""
+        return self.coordinates.decode(np.ascontiguousarray(x[self.index]))[0]
+
+    def point(self, values: Array) -> Array:
+        """Map values (conditions, parameters) to a point; shared ones take their median."""
+        coordinates = self.coordinates.encode(values)
+        x = np.empty(self.size)
+        x[self.index] = coordinates
+        if shared := self.coordinates.n_shared:
+            x[self.index[0, :shared]] = np.median(coordinates[:, :shared], axis=0)
+        return x
+
+    def guesses(self) -> Array:
+        """Return points near which to search, from the settings, the model and the data."""
+        asked = {name: s.start for name, s in self.settings.items() if s.start is not None}
+        typical = {p.name: p.value for p in self.model.parameters}
+        rows = []
+        for block in self.blocks:
+            base = {**typical, **block.data.assay.guess(block.data)}
+            guesses = [{**base, **guess, **asked} for guess in self.model.guesses(block.data)]
+            rows.append([[g[name] for name in self.names] for g in guesses or [base | asked]])
+        return np.array([self.point(np.array(values, dtype=float)) for values in zip(*rows)])
+
+    def expected(self, block: Block, x: Array, accuracy: Accuracy, slopes: bool = True) -> Sloped:
+        """Predict at a block's distinct design points, with slopes along its coordinates."""
+        values, chain = self.coordinates.decode(x.take(block.index, axis=1))
+        if not slopes:
+            return block.evaluate(values, None, accuracy)[:, :1]
+        return chain @ block.evaluate(values, self.coordinates.varied, accuracy)
+
+    def residuals(self, x: Array, accuracy: Accuracy = Accuracy.FIT) -> Array:
+        """Return vectors whose sums of squares are the objective."""
+        parts = [np.full((len(x), 1), np.sqrt(sum(b.residuals.constant for b in self.blocks)))]
+        with np.errstate(all="ignore"):
+            for block in self.blocks:
+                parts.append(block.residuals(self.expected(block, x, accuracy, False))[:, 0])
+        return np.hstack(parts)
+
+    def objective(self, x: Array, accuracy: Accuracy = Accuracy.FIT) -> Array:
+        """Return the objective at each point; it is infinite where the model is undefined."""
+        with np.errstate(over="ignore"):
+            squares = np.square(self.residuals(x, accuracy)).sum(axis=1)
+        return np.where(np.isnan(squares), np.inf, squares)
+
+    def gram(self, x: Array, accuracy: Accuracy = Accuracy.FIT) -> Array:
+        """Return the products of the residuals r and their Jacobian J, as (batch, 1+size, 1+size).
+
+        `[:, 0, 0]` is the objective, `[:, 1:, 0]` is Jᵀr and `[:, 1:, 1:]` is JᵀJ.
+        """
+        with np.errstate(all="ignore"):
+            if len(self.blocks) == 1:
+                return self._block_gram(self.blocks[0], x, accuracy)
+            gram = np.zeros((len(x), 1 + self.size, 1 + self.size))
+            for block in self.blocks:
+                at = np.append(0, 1 + block.index)
+                gram[:, at[:, None], at] += self._block_gram(block, x, accuracy)
+        return gram
+
+    def _block_gram(self, block: Block, x: Array, accuracy: Accuracy) -> Array:
+        residuals = block.residuals(self.expected(block, x, accuracy))
+        gram = residuals @ residuals.transpose(0, 2, 1)
+        gram[:, 0, 0] += block.residuals.constant
+        return gram

@@ -1,0 +1,75 @@
+"""What to fit to what: the full description of a comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from .component import plain
+from .criterion import Criterion
+from .dataset import Dataset
+from .errors import InputError
+from .estimator import Estimator
+from .model import Model
+from .noise import Noise
+from .parameter import Setting
+from .problem import Problem
+
+
+@attrs.frozen
+class Candidate:
+    """A model under the label that results give it, with its parameters' settings."""
+
+    label: str
+    model: Model
+    settings: Mapping[str, Setting] = attrs.field(factory=dict)
+
+
+@attrs.frozen(eq=False)
+class Study:
+    """Candidates to fit to each condition of a dataset, and how to judge them.
+
+    The first of `criteria` ranks. If `share` names parameters, the conditions are fitted jointly,
+    with one value for each of those. `notes` are passed on to the results.
+    """
+
+    data: Dataset
+    candidates: tuple[Candidate, ...]
+    noise: Noise
+    estimator: Estimator
+    criteria: tuple[Criterion, ...]
+    seed: int = 0
+    share: tuple[str, ...] = ()
+    intervals: bool = True
+    notes: tuple[str, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise InputError(f"The seed is {self.seed!r}; give a whole number, 0 or more.")
+        if not self.criteria:
+            raise InputError("There is no criterion to rank by; name one, such as aicc.")
+        if self.noise.assay not in (None, self.data.assay.name):
+            raise InputError(
+                f"Noise {self.noise.name!r} is for {self.noise.assay} data, and these are "
+                f"{self.data.assay.name} data; leave the noise at its default."
+            )
+
+    def problem(self, candidate: Candidate, data: Dataset) -> Problem:
+        """Set one candidate against some of the data."""
+        if len(data.conditions) > 1:
+            data = data.assay.joined(data)
+        model = data.assay.adapt(candidate.model, data)
+        names = {p.name for p in model.parameters}
+        shared = [name for name in self.share if name in names]
+        return Problem(model, data, self.noise, candidate.settings, shared)
+
+    def resolved(self) -> dict[str, Any]:
+        """Return the study as plain data, with every default filled in."""
+        candidates = {
+            candidate.label: {"model": candidate.model, "parameters": candidate.settings}
+            for candidate in self.candidates
+        }
+        fields = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("data", "notes"))
+        return plain(fields | {"candidates": candidates})

@@ -1,0 +1,1 @@
+"""The built-in plugins: one module each, in a subpackage per kind."""

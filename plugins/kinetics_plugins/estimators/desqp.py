@@ -1,0 +1,80 @@
+"""The hybrid search of Miao and colleagues (2012)."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from kinetics_core import Accuracy, Estimator, Fit, Problem
+from kinetics_core.arrays import Array
+from kinetics_core.progress import check_cancelled
+
+
+@attrs.frozen
+class Desqp(Estimator):
+    """Differential evolution, then sequential quadratic programming.
+
+    `population` is the number of members per parameter.
+    """
+
+    population: int = attrs.field(default=8, validator=attrs.validators.ge(1))
+    generations: int = attrs.field(default=150, validator=attrs.validators.ge(1))
+
+    def fit(self, problem: Problem, rng: Generator) -> Fit:
+        from scipy.optimize import differential_evolution
+
+        guesses = problem.guesses()
+        if not problem.size:
+            return Fit(problem, guesses[0], self)
+        # An unbounded side still needs an end to draw within.
+        lower = np.where(np.isfinite(problem.lower), problem.lower, guesses.min(axis=0) - 10)
+        upper = np.where(np.isfinite(problem.upper), problem.upper, guesses.max(axis=0) + 10)
+        count = max(self.population * problem.size, 5)
+        scatter = rng.standard_normal((count, problem.size)) * problem.tiled(
+            problem.coordinates.spread
+        )
+        members = np.clip(guesses[np.arange(count) % len(guesses)] + 1.5 * scatter, lower, upper)
+
+        def objective(columns: Array) -> Array:
+            check_cancelled()
+            return np.minimum(problem.objective(columns.T.copy(), Accuracy.SEARCH), 1e150)
+
+        found = differential_evolution(
+            objective,
+            list(zip(lower, upper)),
+            init=members,
+            maxiter=self.generations,
+            tol=1e-3,
+            recombination=0.9,
+            polish=False,
+            vectorized=True,
+            updating="deferred",
+            rng=rng,
+        )
+        return self.refit(problem, found.x, rng)
+
+    def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
+        from scipy.optimize import minimize
+
+        if not problem.size:
+            return Fit(problem, start, self)
+        scale = max(problem.objective(start[None])[0], 1e-300)
+
+        def value_and_gradient(x: Array) -> tuple[float, Any]:
+            check_cancelled()
+            gram = problem.gram(x[None])[0] / scale
+            if not np.isfinite(gram).all():
+                return 1e30, np.zeros(len(x))
+            return gram[0, 0], 2 * gram[1:, 0]
+
+        found = minimize(
+            value_and_gradient,
+            start,
+            jac=True,
+            method="SLSQP",
+            bounds=list(zip(problem.lower, problem.upper)),
+            options={"maxiter": 500, "ftol": 1e-10},
+        )
+        x = np.clip(found.x, problem.lower, problem.upper) if found.fun <= 1 else start
+        return Fit(problem, x, self, bool(found.success), {"iterations": int(found.nit)})

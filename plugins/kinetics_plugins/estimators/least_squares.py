@@ -1,0 +1,105 @@
+"""The default estimator."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem
+from kinetics_core.arrays import Array
+from kinetics_core.descent import Descent, descend
+
+
+@attrs.frozen
+class LeastSquares(Estimator):
+    """Levenberg–Marquardt from many starts near values taken from the data.
+
+    The starts race at low accuracy, the worse ones dropping out, and the leaders are polished.
+    `starts` defaults to a number that grows with the parameters.
+    """
+
+    starts: int | None = attrs.field(
+        default=None,
+        validator=attrs.validators.optional(
+            [attrs.validators.instance_of(int), attrs.validators.ge(1), attrs.validators.le(10_000)]
+        ),
+    )
+
+    def fit(self, problem: Problem, rng: Generator) -> Fit:
+        search = _Search(problem)
+        if len(problem.blocks) > 1:
+            return search.polish(self._joined(problem, rng), self)
+        count = self.starts or int(np.clip(problem.size**2 / 4, 8, 36))
+        guesses = problem.guesses()
+        starts = guesses[np.arange(count) % len(guesses)]
+        starts[len(guesses) :] += search.jitter(rng, len(starts[len(guesses) :]))
+        found = search.race(starts)
+        return search.polish(_leaders(found, 3, 1.02), self)
+
+    def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
+        return _Search(problem).polish(start[None], self)
+
+    def _joined(self, problem: Problem, rng: Generator) -> Array:
+        """Start a joint fit from the separate ones, and from the data's own guesses."""
+        alone = [self.fit(problem.part(name), rng).matrix[0] for name in problem.data.conditions]
+        start = problem.point(np.array(alone))
+        if not problem.coordinates.n_shared:
+            return start[None]
+        starts = np.vstack([start, problem.guesses()[:3]])
+        return _leaders(_Search(problem).run(starts, Accuracy.SEARCH, 40, 1e-4), 2, 1.02)
+
+
+class _Search:
+    """Descents on one problem, with a count of their evaluations."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.evaluations = problem, 0
+
+    def run(
+        self,
+        starts: Array,
+        accuracy: Accuracy,
+        iterations: int,
+        tolerance: float,
+        damping: Any = 0.03,
+    ) -> Descent:
+        problem = self.problem
+        found = descend(
+            lambda x, _: problem.gram(x, accuracy),
+            starts,
+            problem.lower,
+            problem.upper,
+            iterations=iterations,
+            tolerance=tolerance,
+            damping=damping,
+        )
+        self.evaluations += found.evaluations
+        return found
+
+    def jitter(self, rng: Generator, count: int) -> Array:
+        return rng.standard_normal((count, self.problem.size)) * self.problem.coordinates.spread
+
+    def race(self, starts: Array) -> Descent:
+        found = self.run(starts, Accuracy.SEARCH, 8, 1e-3)
+        return self.run(_leaders(found, max(len(starts) // 3, 2)), Accuracy.SEARCH, 30, 1e-4, 1e-3)
+
+    def polish(self, starts: Array, estimator: Estimator) -> Fit:
+        found = self.run(starts, Accuracy.FIT, 150, 1e-7, 1e-5)
+        best = int(np.argmin(found.cost))
+        if not np.isfinite(found.cost[best]):
+            raise FitError(
+                f"Model {self.problem.model.name!r} gave no finite prediction from any start; "
+                "check its fixed values and bounds."
+            )
+        diagnostics = {"evaluations": self.evaluations}
+        return Fit(self.problem, found.x[best], estimator, bool(found.converged[best]), diagnostics)
+
+
+def _leaders(found: Descent, count: int, within: float = np.inf) -> Array:
+    """Return the best distinct points, whose cost is within a factor of the lowest."""
+    order = np.argsort(found.cost)
+    x, cost = found.x[order], found.cost[order]
+    twin = np.abs(x[:, None] - x).max(axis=2, initial=0) < 0.1
+    keep = ~np.tril(twin, -1).any(axis=1) & ~(cost / within > cost[0])
+    return x[keep][:count]

@@ -1,0 +1,77 @@
+"""The lognormal family."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy.special import ndtri
+
+from kinetics_core import Lifetime
+from kinetics_core.arrays import Array, Sloped
+from kinetics_core.jit import compiled
+
+
+def _median_and_log_sd(mean: Any, sd: Any) -> tuple[Any, Any]:
+    excess = (sd / mean) ** 2
+    return mean / np.sqrt(1 + excess), np.sqrt(np.log1p(excess))
+
+
+_compiled_median_and_log_sd = compiled(_median_and_log_sd)
+
+
+@attrs.frozen
+class Lognormal(Lifetime):
+    """Waiting times whose logarithm is normal."""
+
+    def quantile(self, share: Array, /, *shape: Any) -> Array:
+        median, log_sd = _median_and_log_sd(*shape)
+        return median * np.exp(log_sd * ndtri(share))
+
+    def sample(self, rng: np.random.Generator, size: int, /, *shape: Any) -> Array:
+        median, log_sd = _median_and_log_sd(*shape)
+        return rng.lognormal(np.log(median), log_sd, size)
+
+    def figures(self, *shape: Any) -> Mapping[str, tuple[Any, str]]:
+        median, log_sd = _median_and_log_sd(*shape)
+        return {"median": (median, "h"), "log_sd": (log_sd, "")}
+
+    def density(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+        return _evaluate(age, shape, False, slopes)
+
+    def probability(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+        return _evaluate(age, shape, True, slopes)
+
+
+@attrs.frozen
+class ShiftedLognormal(Lognormal):
+    """A fixed wait, then a lognormal one."""
+
+    shifted = True
+
+
+@compiled
+def _evaluate(age: Array, shape: Array, cumulative: bool, slopes: bool) -> Array:
+    out = np.zeros((len(age), 3 if slopes else 1, age.shape[1]))
+    for b in range(len(age)):
+        mean, sd = shape[b, 0], shape[b, 1]
+        median, log_sd = _compiled_median_and_log_sd(mean, sd)
+        centre, pull = np.log(median), sd * sd / (mean * mean + sd * sd)
+        for j in range(age.shape[1]):
+            if not age[b, j] > 0:
+                continue
+            z = (np.log(age[b, j]) - centre) / log_sd
+            bell = np.exp(-z * z / 2) / (log_sd * math.sqrt(2 * math.pi))
+            if cumulative:
+                value = math.erfc(-z / math.sqrt(2)) / 2
+                by_centre, by_width = -bell, -bell * z
+            else:
+                value = bell / age[b, j]
+                by_centre, by_width = value * z / log_sd, value * (z * z - 1) / log_sd
+            out[b, 0, j] = value
+            if slopes:
+                by_ratio = pull * (by_width / log_sd - by_centre)
+                out[b, 1, j] = (by_centre - by_ratio) / mean
+                out[b, 2, j] = by_ratio / sd
+    return out

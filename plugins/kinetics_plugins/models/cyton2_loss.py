@@ -1,0 +1,35 @@
+"""Cyton2 with the early loss that many cultures show."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import attrs
+
+from kinetics_core import Dataset, Parameter, probability
+from kinetics_core.generations import Clock
+from kinetics_core.generations.summaries import read_course
+
+from .cyton2 import Cyton2
+from .timers import declare, timed
+
+
+@attrs.frozen
+class Cyton2Loss(Cyton2):
+    """Cyton2 for the founders that respond; the others stay undivided until they die."""
+
+    @cached_property
+    def clocks(self) -> Sequence[Clock]:
+        return [*Cyton2(self.lifetime).clocks, Clock.named("first_death", self.lifetime)]
+
+    @cached_property
+    def parameters(self) -> Sequence[Parameter]:
+        respond = probability("p_respond", 0.75, "share of founders that respond")
+        return (*Cyton2(self.lifetime).parameters, respond, *declare(self.clocks[3]))
+
+    def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
+        (guess,), course = super().guesses(data), read_course(data)
+        losses = ((course.share_divided, 0.5), (0.9, 1.2), (0.9, 2.5))
+        return [
+            {**guess, "p_respond": share} | timed(self.clocks[3], late * course.first_division, 0.6)
+            for share, late in losses
+        ]

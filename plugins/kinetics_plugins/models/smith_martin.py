@@ -1,0 +1,21 @@
+"""Smith and Martin's two-phase cell cycle."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from kinetics_core import Parameter
+
+from .birth_death import BirthDeath
+
+
+@attrs.frozen
+class SmithMartin(BirthDeath):
+    """Division comes a fixed delay after an exponential wait; death acts throughout."""
+
+    lag = "delay"
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        delay = Parameter("delay", 8, 0, 100, "h", "fixed part of the cell cycle", spread=0.5)
+        return (*super().parameters, delay)

@@ -1,0 +1,87 @@
+"""The clocks that most generation models have, with their typical values."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+
+from kinetics_core import Dataset, Lifetime, Parameter, component_field
+from kinetics_core.generations import Clock, FateModel
+from kinetics_core.generations.summaries import read_course
+
+from ..lifetimes.gamma import Gamma
+
+# Typical mean and SD, what is timed, and the range of the mean.
+_TYPICAL: dict[str, tuple[Any, ...]] = {
+    "activation": (30, 8, "to activation", 0.1, 500),
+    "first_division": (40, 9, "to the first division", 1, 500),
+    "first_death": (60, 40, "to death of an undivided cell"),
+    "division": (10, 2.5, "between divisions", 1, 200),
+    "death": (60, 40, "to death"),
+    "destiny": (70, 10, "at which a family stops dividing", 1, 1000),
+    "disintegration": (45, 45, "for a dead cell to disintegrate"),
+}
+
+
+def declare(*clocks: Clock) -> tuple[Parameter, ...]:
+    """Declare the parameters of clocks that have the usual names."""
+    return tuple(p for clock in clocks for p in clock.parameters(*_TYPICAL[clock.name]))
+
+
+def timed(clock: Clock, mean: float, variation: float) -> dict[str, float]:
+    """Guess a clock's parameters from its whole mean and its coefficient of variation."""
+    shift = 0.3 * mean * max(1 - variation, 0.1) if clock.shift else 0.0
+    guess = {"mean": mean - shift, "sd": variation * mean, "shift": shift}
+    return {f"{clock.name}_{suffix}": value for suffix, value in guess.items()}
+
+
+@attrs.frozen
+class TimedModel(FateModel):
+    """A model with division and death clocks of one family, which differ for the founders."""
+
+    lifetime: Lifetime = component_field("lifetime", Gamma())
+
+    @cached_property
+    def first_division(self) -> Clock:
+        return Clock.named("first_division", self.lifetime)
+
+    @cached_property
+    def first_death(self) -> Clock:
+        return Clock.named("first_death", self.lifetime)
+
+    @cached_property
+    def division(self) -> Clock:
+        return Clock.named("division", self.lifetime)
+
+    @cached_property
+    def death(self) -> Clock:
+        return Clock.named("death", self.lifetime)
+
+    def timers(self) -> tuple[Parameter, ...]:
+        return declare(self.first_division, self.first_death, self.division, self.death)
+
+    def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
+        """Counts say least about death, so try it both early and late."""
+        course = read_course(data)
+        first, late = course.first_division, course.half_life
+        waiting = Clock.named("activation", self.lifetime)
+        going_on = min(0.95, 1 - 1 / (1 + course.divisions))
+        common = {
+            **dict.fromkeys(
+                ("p_first_divide", "p_first_progress", "p_activate"), course.share_divided
+            ),
+            **dict.fromkeys(("p_divide", "p_progress", "p_cycle"), going_on),
+            "p_first_die": 0.8 * (1 - course.share_divided),
+            "p_die": 0.7 * (1 - going_on),
+            "destiny_mean": course.divisions - 0.5,
+            **timed(self.first_division, first, 0.2),
+            **timed(waiting, max(first - course.cycle, first / 3), 0.25),
+            **timed(self.division, course.cycle, 0.2),
+        }
+        remaining = max(late - first, 2 * course.cycle)
+        return [
+            common | timed(self.first_death, *founder) | timed(self.death, *later)
+            for founder in ((1.2 * first, 0.7), (0.5 * first, 0.6), (late, 0.3))
+            for later in ((remaining, 0.5), (1.5 * course.cycle, 0.6))
+        ]

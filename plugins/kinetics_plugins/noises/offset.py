@@ -1,0 +1,28 @@
+"""Scales that need an offset to be finite at zero."""
+
+import attrs
+import numpy as np
+
+from kinetics_core import Dataset, InputError, ScaleNoise
+
+
+@attrs.frozen
+class OffsetScale(ScaleNoise):
+    """A scale for values that cannot be negative. `offset` is a share of the typical value.
+
+    The typical value is the median, over units, of each unit's total.
+    """
+
+    offset: float = attrs.field(default=0.01, converter=float, validator=attrs.validators.gt(0))
+
+    def offset_for(self, data: Dataset) -> float:
+        values = data.assay.plain(data)
+        totals = np.sort(np.bincount(data.unit - data.unit.min(), values))
+        totals = totals[totals > 0]
+        offset = self.offset * totals[len(totals) // 2] if len(totals) else 1.0
+        if values.min() <= -offset:
+            raise InputError(
+                f"{data.origin.name} has a value of {values.min():g}, but {self.name} noise needs "
+                "values that are not negative; use another noise model, such as constant."
+            )
+        return offset

@@ -1,0 +1,49 @@
+"""Use plugins by name: `import kinetics_registry as kinetics`.
+
+The functions here are the methods of a private `Registry` of the installed plugins. Make your
+own to add components or hooks to it.
+"""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Concatenate, ParamSpec, TypeVar
+
+from kinetics_core.errors import Cancelled, FitError, InputError, KineticsError, PluginError
+
+from .registry import Registry
+
+__all__ = [
+    "Cancelled",
+    "FitError",
+    "InputError",
+    "KineticsError",
+    "PluginError",
+    "Registry",
+    "compare",
+    "create",
+    "fit",
+    "predict",
+    "read",
+    "save",
+]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+_installed = cache(Registry)
+
+
+def _function(method: Callable[Concatenate[Registry, _P], _R]) -> Callable[_P, _R]:
+    @wraps(method)
+    def call(*arguments: _P.args, **options: _P.kwargs) -> _R:
+        return method(_installed(), *arguments, **options)
+
+    return call
+
+
+read = _function(Registry.read)
+fit = _function(Registry.fit)
+compare = _function(Registry.compare)
+predict = _function(Registry.predict)
+create = _function(Registry.create)
+save = _function(Registry.save)

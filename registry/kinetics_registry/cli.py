@@ -1,0 +1,109 @@
+"""The `kinetics` program: it finds the command, and turns errors into exit codes."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from kinetics_core.errors import InputError, KineticsError
+from kinetics_core.progress import monitored
+
+from .registry import Registry
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit code: 2 for a mistake in the input."""
+    # The matrices are small: threads would only spin, and `--jobs` uses the cores better.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(encoding="utf-8")
+    registry, bar = Registry(), _ProgressBar()
+    try:
+        with monitored(bar):
+            dispatch(registry, list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except KineticsError as error:
+        bar.close()
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        bar.close()
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # As in `kinetics read FILE | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def dispatch(registry: Registry, words: list[str]) -> None:
+    """Find the command that `words` name, parse the rest of them and run it."""
+    kind, program, default = "command", "kinetics", None
+    about = "Fit, rank and plot models of how fast cells divide and die."
+    while True:
+        if words[:1] == ["--version"]:
+            return print(registry.find("command", "fit").version)
+        if default and (not words or words[0].startswith("-")) and words[:1] != ["--help"]:
+            words = [default, *words]
+        if not words or words[0] in ("-h", "--help"):
+            return _print_choices(registry, kind, program, about)
+        name, *words = words
+        command = registry.create(kind, name)
+        program, about = f"{program} {name}", (command.__doc__ or "").strip()
+        if not command.subcommands:
+            break
+        kind, default = command.subcommands, command.default_subcommand
+    parser = _parser(program, about)
+    command.configure(parser)
+    arguments = parser.parse_args(words)
+    with ExitStack() as stack:
+        if command.compiles:
+            from kinetics_core.jit import on_first_compilation
+
+            notice = "Compiling the numerical code. This happens once; later runs start at once."
+            stack.enter_context(on_first_compilation(lambda: print(notice, file=sys.stderr)))
+        command.run(arguments, registry)
+
+
+def _parser(program: str, about: str) -> Any:
+    import argparse
+
+    class Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> Any:
+            raise InputError(f"{message}. See `{self.prog} --help`.")
+
+    return Parser(prog=program, description=about, allow_abbrev=False)
+
+
+def _print_choices(registry: Registry, kind: str, program: str, about: str) -> None:
+    print(f"usage: {program} {kind.upper()} [options]\n\n{about}\n")
+    for plugin in registry.plugins(kind):
+        print(f"  {plugin.name:<11} {plugin.summary}")
+    print(f"\nFor its options: {program} {kind.upper()} --help")
+
+
+class _ProgressBar:
+    """Shows the outermost piece of work on standard error, once it has taken a while."""
+
+    def __init__(self) -> None:
+        self.bar: Any = None
+        self.label = ""
+
+    def __call__(self, label: str, done: int, total: int) -> None:
+        if self.bar is None and done < total and total > 1:
+            from tqdm import tqdm
+
+            pause = 0.1 if sys.stderr.isatty() else 5.0
+            self.bar = tqdm(desc=label, total=total, delay=1.5, mininterval=pause, leave=False)
+            self.label = label
+        if self.bar is not None and label == self.label:
+            self.bar.update(done - self.bar.n)
+            if done == total:
+                self.close()
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+        self.bar = None

@@ -1,0 +1,1 @@
+"""The commands that apply to every kind of data."""

@@ -1,0 +1,80 @@
+"""Finding installed plugins without importing them."""
+
+import re
+import sys
+from importlib import metadata
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+#: Each kind's entry-point group, and where its base class lives.
+KINDS = {
+    "model": ("kinetics_core.models", "kinetics_core.model:Model"),
+    "simulator": ("kinetics_core.simulators", "kinetics_core.simulator:Simulator"),
+    "surrogate": ("kinetics_core.surrogates", "kinetics_core.surrogate:Surrogate"),
+    "estimator": ("kinetics_core.estimators", "kinetics_core.estimator:Estimator"),
+    "criterion": ("kinetics_core.criteria", "kinetics_core.criterion:Criterion"),
+    "noise": ("kinetics_core.noises", "kinetics_core.noise:Noise"),
+    "lifetime": ("kinetics_core.lifetimes", "kinetics_core.lifetime:Lifetime"),
+    "assay": ("kinetics_core.assays", "kinetics_core.assay:Assay"),
+    "reader": ("kinetics_core.readers", "kinetics_core.reader:Reader"),
+    "command": ("kinetics_core.commands", "kinetics_core.command:Command"),
+    "demo": ("kinetics_core.demos", "kinetics_core.command:Command"),
+    "reproduction": ("kinetics_core.reproductions", "kinetics_core.command:Command"),
+}
+HOOK_GROUP = "kinetics_core.hooks"
+
+
+class Plugin(NamedTuple):
+    """A named class, or hook module, and the distribution that provides it.
+
+    `target` is the class itself, or `module:Class` while it has not been imported.
+    """
+
+    kind: str
+    name: str
+    distribution: str
+    version: str
+    target: str | type
+
+    @property
+    def summary(self) -> str:
+        """The first line of the docstring, read from source if need be."""
+        if isinstance(self.target, type):
+            return (self.target.__doc__ or "").strip().partition("\n")[0]
+        module, _, name = self.target.partition(":")
+        heading = rf"^class {re.escape(name)}\b[^:]*:[^\n]*\n" if name else r"\A"
+        found = re.search(heading + r'''\s*r?("""|\'\'\')\s*(.*?)(\1|$)''', _source(module), re.M)
+        return found[2].strip() if found else ""
+
+
+def installed() -> list[Plugin]:
+    """List the plugins that installed distributions declare."""
+    kinds = {group: kind for kind, (group, _) in KINDS.items()} | {HOOK_GROUP: "hook"}
+    plugins, seen = [], set()
+    for distribution in metadata.distributions():
+        if "[kinetics_core." not in (distribution.read_text("entry_points.txt") or ""):
+            continue
+        about = distribution.metadata
+        if about["Name"] not in seen:  # The first on the path shadows other copies.
+            seen.add(about["Name"])
+            plugins += [
+                Plugin(kinds[point.group], point.name, about["Name"], about["Version"], point.value)
+                for point in distribution.entry_points
+                if point.group in kinds
+            ]
+    return plugins
+
+
+def _source(module: str) -> str:
+    """Return a module's text without running it or its packages; nothing if it cannot be found."""
+    top, *rest = module.split(".")
+    try:
+        spec = sys.modules[top].__spec__ if top in sys.modules else find_spec(top)
+        for part in rest:
+            folders = list(spec.submodule_search_locations or ()) if spec else []
+            spec = PathFinder.find_spec(part, folders)
+        return Path(spec.origin).read_text(encoding="utf-8") if spec and spec.origin else ""
+    except (OSError, ValueError, ImportError):
+        return ""

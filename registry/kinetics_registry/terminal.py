@@ -1,0 +1,54 @@
+"""Results as text for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kinetics_core import Entry, Estimate, Results
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Lay out rows of text in columns."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def summary(results: Results) -> str:
+    """Give each condition's ranking, and its best model's estimates and warnings."""
+    criterion, parts = results.study.criteria[0].name, []
+    for condition, entries in results.by_condition.items():
+        best = entries[0]
+        parts.append(f"{condition}: {best.model}" + (" ranks first" if len(entries) > 1 else ""))
+        heading = ("rank", "model", "parameters", "rss", criterion, "difference", "weight")
+        parts.append(aligned([heading, *(_ranking(entry, criterion) for entry in entries)]))
+        if estimates := [*best.parameters.values(), *best.derived]:
+            heading_row = (best.model, "value", "95% interval", "unit", "")
+            parts.append(aligned([heading_row, *map(_estimate, estimates)]))
+        if best.warnings:
+            parts.append("\n".join(f"warning: {warning}" for warning in best.warnings))
+    return "\n\n".join(parts)
+
+
+def _number(value: float | None, style: str = ".4g", missing: str = "-") -> str:
+    return missing if value is None else format(value, style)
+
+
+def _ranking(entry: Entry, criterion: str) -> tuple[str, ...]:
+    return (
+        str(entry.rank),
+        entry.model,
+        str(entry.whole.problem.size),
+        _number(entry.rss, ".6g"),
+        _number(entry.criteria[criterion], ".6g"),
+        _number(entry.differences.get(criterion)),
+        _number(entry.weights.get(criterion), ".3f"),
+    )
+
+
+def _estimate(estimate: Estimate) -> tuple[str, ...]:
+    name = " ".join([estimate.name, *(f"{key}={value}" for key, value in estimate.at.items())])
+    ends = " to ".join(_number(end, missing="open") for end in (estimate.low, estimate.high))
+    interval = "fixed" if estimate.fixed else "-" if ends == "open to open" else ends
+    return name, _number(estimate.value), interval, estimate.unit, estimate.note

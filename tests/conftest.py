@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import kinetics_registry
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public reference data, which is not part of the repository."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the reference data in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def registry():
+    return kinetics_registry.Registry()
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command line in this process; return its exit code, output and error output."""
+    from kinetics_registry.cli import main
+
+    def call(*words):
+        code = main([str(word) for word in words])
+        return (code, *capsys.readouterr())
+
+    return call
