@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import attrs
 import numpy as np
@@ -11,7 +12,7 @@ from .criterion import Criterion, Declined
 from .errors import Cancelled, FitError, InputError, KineticsError
 from .findings import Doubt
 from .fit import Fit, solve
-from .parallel import map_tasks
+from .parallel import map_tasks, worker_count
 from .results import Entry, Failure, Results
 from .study import Candidate, Study
 
@@ -21,10 +22,15 @@ def stream(seed: int, *names: str) -> np.random.Generator:
     return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
-def fit_candidate(study: Study, candidate: Candidate) -> Fit:
-    """Fit one candidate to all of a study's data."""
-    rng = stream(study.seed, candidate.label, *study.data.conditions)
-    return solve(study.problem(candidate, study.data), study.estimator, rng)
+def fit_candidate(study: Study, candidate: Candidate, jobs: int = 1) -> Fit:
+    """Fit one candidate to all of a study's data. Any resampling is spread over `jobs` workers."""
+    names = (candidate.label, *study.data.conditions)
+    fit = solve(study.problem(candidate, study.data), study.estimator, stream(study.seed, *names))
+    if study.bootstrap is None:
+        return fit
+    from .inference.bootstrap import bootstrapped
+
+    return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
 
 
 def run_study(
@@ -33,13 +39,16 @@ def run_study(
     """Fit and rank. A fit that fails is recorded and the others go on, unless all fail."""
     groups = [study.data] if study.share else map(study.data.select, study.data.conditions)
     tasks = [
-        attrs.evolve(study, data=data, candidates=(candidate,))
+        attrs.evolve(study, data=data, candidates=(candidate,), control=None, conditions=())
         for data in groups
         for candidate in study.candidates
     ]
     entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
     failures, errors = [], []
-    for task, outcome in zip(tasks, list(map_tasks(_attempt, tasks, "Fitting", jobs))):
+    # Workers go to the replicates if there are too few fits to keep them busy.
+    outer, inner = (1, jobs) if study.bootstrap and len(tasks) < worker_count(jobs) else (jobs, 1)
+    attempt = partial(_attempt, jobs=inner)
+    for task, outcome in zip(tasks, list(map_tasks(attempt, tasks, "Fitting", outer))):
         if isinstance(outcome, KineticsError):
             errors.append(outcome)
             label = task.candidates[0].label
@@ -55,10 +64,10 @@ def run_study(
     return Results(study, ranked, failures)
 
 
-def _attempt(task: Study) -> list[Entry] | KineticsError:
+def _attempt(task: Study, jobs: int) -> list[Entry] | KineticsError:
     (candidate,) = task.candidates
     try:
-        return describe_fit(fit_candidate(task, candidate), candidate.label, task)
+        return describe_fit(fit_candidate(task, candidate, jobs), candidate.label, task)
     except Cancelled:
         raise
     except KineticsError as error:
@@ -100,6 +109,8 @@ def rank(rivals: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
         return [math.inf if score is None else score for score in entry.criteria.values()]
 
     ordered = sorted(rivals, key=key)
+    if len(ordered) > 1:
+        ordered[0] = attrs.evolve(ordered[0], doubts=list(map(_as_best, ordered[0].doubts)))
     differences: list[dict[str, float]] = [{} for _ in ordered]
     weights: list[dict[str, float]] = [{} for _ in ordered]
     for criterion in criteria:
@@ -114,3 +125,9 @@ def rank(rivals: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
         attrs.evolve(entry, rank=i + 1, differences=differences[i], weights=weights[i])
         for i, entry in enumerate(ordered)
     ]
+
+
+def _as_best(doubt: Doubt) -> Doubt:
+    if doubt.code != "lack-of-fit":
+        return doubt
+    return attrs.evolve(doubt, text=f"Even the best model lacks fit. {doubt.text}")

@@ -51,6 +51,11 @@ def as_columns(rows: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {name: [row.get(name) for row in rows] for name in names}
 
 
+def as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Turn columns into rows."""
+    return [dict(zip(columns, row)) for row in zip(*columns.values())]
+
+
 def file_stem(text: str) -> str:
     """Reduce any text to something safe in a file name. Different texts may give the same."""
     return re.sub(r"[^\w]+", "-", text).strip("-")[:60] or "unnamed"

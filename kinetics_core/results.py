@@ -14,7 +14,7 @@ from .component import plain
 from .errors import InputError, suggest
 from .findings import Doubt, Estimate
 from .fit import Fit
-from .output import as_columns, csv_text, write_files
+from .output import as_columns, as_rows, csv_text, write_files
 from .study import Study
 
 if TYPE_CHECKING:
@@ -125,7 +125,16 @@ class Results:
             derived += [key | {"name": d.name, **d.at} | _limits(d) for d in e.derived]
         rows = {"ranking": ranking, "parameters": parameters, "derived": derived}
         tables: dict[str, Mapping[str, Any]] = {n: as_columns(r) for n, r in rows.items() if r}
-        return tables | dict(self.study.data.assay.tables(self))
+        return tables | dict(self.study.data.assay.tables(self)) | self.treatments
+
+    @cached_property
+    def treatments(self) -> dict[str, Mapping[str, Any]]:
+        """Those of `tables` that compare conditions with each other."""
+        if not self.study.compares_conditions:
+            return {}
+        from .treatments import tables
+
+        return dict(tables(self))
 
     def to_frame(self, table: str = "ranking") -> pd.DataFrame:
         """Return one of `tables`, such as "ranking" or "parameters"."""
@@ -141,6 +150,7 @@ class Results:
         document = {
             "format": FORMAT,
             "fits": [_record(entry) for entry in self.fits],
+            "treatments": {name: as_rows(table) for name, table in self.treatments.items()},
             "failures": self.failures,
             "notes": self.notes,
             "excluded": data.excluded,

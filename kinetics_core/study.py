@@ -12,6 +12,7 @@ from .criterion import Criterion
 from .dataset import Dataset
 from .errors import InputError
 from .estimator import Estimator
+from .inference.bootstrap import Bootstrap
 from .model import Model
 from .noise import Noise
 from .parameter import Setting
@@ -32,7 +33,9 @@ class Study:
     """Candidates to fit to each condition of a dataset, and how to judge them.
 
     The first of `criteria` ranks. If `share` names parameters, the conditions are fitted jointly,
-    with one value for each of those. `notes` are passed on to the results.
+    with one value for each of those. `control` names the condition that the others are compared
+    with, and `conditions` describes each one, as `treatments.read_conditions` does. With a
+    `bootstrap`, intervals come from resampling. `notes` are passed on to the results.
     """
 
     data: Dataset
@@ -43,6 +46,9 @@ class Study:
     seed: int = 0
     share: tuple[str, ...] = ()
     intervals: bool = True
+    control: str | None = None
+    conditions: tuple[Mapping[str, Any], ...] = ()
+    bootstrap: Bootstrap | None = None
     notes: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
@@ -55,6 +61,13 @@ class Study:
                 f"Noise {self.noise.name!r} is for {self.noise.assay} data, and these are "
                 f"{self.data.assay.name} data; leave the noise at its default."
             )
+        if self.control is not None:
+            self.data.rows_of(self.control)
+
+    @property
+    def compares_conditions(self) -> bool:
+        """True if there is a control, a conditions table or a shared parameter."""
+        return bool(self.control is not None or self.conditions or self.share)
 
     def problem(self, candidate: Candidate, data: Dataset) -> Problem:
         """Set one candidate against some of the data."""

@@ -8,13 +8,25 @@ import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
 from kinetics_core.errors import suggest
+from kinetics_core.inference.bootstrap import Bootstrap
 from kinetics_core.parameter import check_names
 
 from .catalog import Catalog
+from .reading import with_input
 
 
 def _listed(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+def _name(value: Any) -> str | None:
+    return None if value is None else str(value).strip()
+
+
+def _bootstrap_fields(spec: Any) -> dict[str, Any]:
+    if isinstance(spec, Bootstrap):
+        return attrs.asdict(spec)
+    return {} if spec is None else dict(spec) if isinstance(spec, Mapping) else {"replicates": spec}
 
 
 @attrs.frozen
@@ -34,6 +46,31 @@ class Options:
     share: tuple[str, ...] = attrs.field(default=(), converter=_listed)
     seed: int | None = None
     intervals: bool = True
+    control: str | None = attrs.field(default=None, converter=_name)
+    conditions: Any = None
+    bootstrap: Any = None
+    bootstrap_method: str | None = None
+
+    def resampling(self, default: Any) -> Bootstrap | None:
+        """Return the bootstrap asked for, or else the assay's own; 0 replicates means none."""
+        fields = _bootstrap_fields(default if self.intervals else None)
+        fields |= _bootstrap_fields(self.bootstrap)
+        if self.bootstrap_method is not None:
+            fields["method"] = self.bootstrap_method
+        known = attrs.fields_dict(Bootstrap)
+        for key in fields.keys() - known:
+            raise InputError(f"The bootstrap has no option {key!r}. {suggest(key, known)}")
+        count = fields.get("replicates")
+        if not fields or count == 0:
+            return None
+        if not self.intervals:
+            raise InputError("A bootstrap gives intervals, which are turned off; drop one option.")
+        if not isinstance(count, int):
+            raise InputError("The bootstrap needs a whole number of replicates, such as 1000.")
+        try:
+            return Bootstrap(**fields)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The bootstrap has a wrong option: {error.args[0]}.") from error
 
     def settings(self) -> dict[str, Setting]:
         fix, bounds, start = self.fix or {}, self.bounds or {}, self.start or {}
@@ -55,6 +92,7 @@ def compose(catalog: Catalog, data: Dataset, models: Any, given: Mapping[str, An
     for key in given.keys() - known:
         raise InputError(f"There is no option {key!r}. {suggest(key, known)}")
     options = Options(**given)
+    data, conditions = _described(data, options.conditions)
     data = data.assay.prepared(data)
     notes: list[str] = []
     if models is None:
@@ -77,8 +115,21 @@ def compose(catalog: Catalog, data: Dataset, models: Any, given: Mapping[str, An
         seed=0 if options.seed is None else options.seed,
         share=options.share,
         intervals=options.intervals,
+        control=options.control,
+        conditions=conditions,
+        bootstrap=options.resampling(defaults.get("bootstrap")),
         notes=(*notes, *catalog.problems),
     )
+
+
+def _described(data: Dataset, table: Any) -> tuple[Dataset, tuple[Mapping[str, Any], ...]]:
+    """Read a conditions table, and count it among the inputs that no output may overwrite."""
+    if table is None:
+        return data, ()
+    from kinetics_core.treatments import read_conditions
+
+    conditions = tuple(read_conditions(table, data))
+    return with_input(data, table), conditions
 
 
 def _candidate(catalog: Catalog, data: Dataset, label: str | None, spec: Any) -> Candidate:

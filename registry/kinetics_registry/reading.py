@@ -1,5 +1,6 @@
 """Choosing the reader for a file."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -36,6 +37,14 @@ def read(
     for rule in [rules] if isinstance(rules, str | Mapping) else rules:
         data = exclude(data, rule)
     return data.select(condition) if condition else data
+
+
+def with_input(data: Dataset, source: Any) -> Dataset:
+    """Count a file among the data's inputs, which no output may overwrite."""
+    if not isinstance(source, str | os.PathLike):
+        return data
+    paths = (*data.origin.paths, os.path.abspath(source))
+    return attrs.evolve(data, origin=attrs.evolve(data.origin, paths=paths))
 
 
 def _recognise(catalog: Catalog, source: Source, options: ReadOptions) -> Reader:

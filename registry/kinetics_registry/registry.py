@@ -56,6 +56,7 @@ class Registry(Catalog):
         data: Any,
         model: Any,
         *,
+        jobs: int = 1,
         progress: Progress | None = None,
         cancel: Flag | None = None,
         **options: Any,
@@ -65,7 +66,7 @@ class Registry(Catalog):
 
         with monitored(progress, cancel):
             study = self.study(data, [model], **options)
-            return fit_candidate(study, study.candidates[0])
+            return fit_candidate(study, study.candidates[0], jobs)
 
     def compare(
         self,

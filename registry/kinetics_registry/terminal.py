@@ -28,7 +28,11 @@ def summary(results: Results) -> str:
             parts.append(aligned([heading_row, *map(_estimate, estimates)]))
         if best.warnings:
             parts.append("\n".join(f"warning: {warning}" for warning in best.warnings))
-    return "\n\n".join(parts)
+    if results.study.compares_conditions:
+        from kinetics_core import treatments
+
+        parts.append(treatments.summary(results))
+    return "\n\n".join(filter(None, parts))
 
 
 def _number(value: float | None, style: str = ".4g", missing: str = "-") -> str:

@@ -89,13 +89,18 @@ def add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--bound", **several, metavar="NAME=LOW:HIGH", help="either end may be empty; repeatable")
     add("--start", **several, metavar="NAME=VALUE", help="search near this value; repeatable")
     add("--share", **several, metavar="NAME", help="fit jointly, with one value; repeatable")
+    add("--control", metavar="NAME", help="test which parameters differ from this condition's")
+    add("--conditions", metavar="TABLE", help="each condition's control, doses, group and donor")
+    add("--bootstrap", type=int, metavar="N", help="intervals from N resampled experiments")
+    add("--bootstrap-method", metavar="METHOD", help="parametric, wells or residuals")
     add("--no-intervals", action="store_true", help="estimates only")
     add("--seed", type=int, help="the same seed gives the same numbers (0)")
 
 
 def fitting(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options of `Registry.study`."""
-    keys = ("lifetime", "noise", "estimator", "criteria", "seed")
+    keys = ["lifetime", "noise", "estimator", "criteria", "seed", "control", "conditions"]
+    keys += ["bootstrap", "bootstrap_method"]
     return {key: getattr(arguments, key) for key in keys} | {
         "fix": values(arguments.fix),
         "start": values(arguments.start),
