@@ -1,5 +1,34 @@
 """Self-contained HTML reports."""
 
+from typing import TYPE_CHECKING
+
+from ..lazy import lazy_exports
 from .sections import Figure, Section, Table, Text
 
-__all__ = ["Figure", "Section", "Table", "Text"]
+if TYPE_CHECKING:
+    from .layout import chart
+    from .outline import report_files
+    from .page import page_files
+    from .panel import Panel, Scale
+
+__all__ = [
+    "Figure",
+    "Panel",
+    "Scale",
+    "Section",
+    "Table",
+    "Text",
+    "chart",
+    "page_files",
+    "report_files",
+]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        ".layout": "chart",
+        ".outline": "report_files",
+        ".page": "page_files",
+        ".panel": "Panel Scale",
+    },
+)

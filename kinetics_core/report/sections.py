@@ -21,10 +21,14 @@ class Text:
 
 @attrs.frozen
 class Table:
-    """Columns by heading. Numbers are rounded for display, and None is shown as a dash."""
+    """Columns by heading. Numbers are rounded for display, and None is shown as a dash.
+
+    `marked` numbers the rows to emphasise.
+    """
 
     columns: Mapping[str, Any]
     caption: str = ""
+    marked: Sequence[int] = ()
 
 
 @attrs.frozen

@@ -1,0 +1,59 @@
+"""Numbers and lists as a reader wants them."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+DASH = "–"
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Round to significant digits, but keep every digit of a whole part below a million."""
+    if not math.isfinite(value):
+        return DASH if math.isnan(value) else "∞" if value > 0 else "−∞"
+    if value and not 1e-4 <= abs(value) < 1e6:
+        mantissa, _, power = f"{value:.{digits - 1}e}".partition("e")
+        text = f"{float(mantissa):g}×10{raised(int(power))}".removeprefix("1×")
+    else:
+        rounded = float(f"{value:.{digits}g}")
+        text = f"{value:,.0f}" if abs(rounded) >= 10**digits else f"{rounded + 0.0:g}"
+    return text.replace("-", "−")
+
+
+def raised(power: int) -> str:
+    """Write a whole number as a superscript."""
+    return str(power).translate(_RAISED)
+
+
+def cell(value: Any) -> str:
+    """Format any value for a table."""
+    if value is None:
+        return DASH
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return str(value)
+    return number(float(value)) if isinstance(value, Real) else str(value)
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """Join words as in a sentence, counting those beyond `most`."""
+    words = list(items)
+    if len(words) > most + 1:
+        words[most:] = [f"{len(words) - most} others"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 model" or "3 models"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, width: int) -> str:
+    """Fit text on one line of `width` characters, keeping both of its ends."""
+    text, half = " ".join(text.split()), max(width - 1, 2) // 2
+    return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
