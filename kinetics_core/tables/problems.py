@@ -1,0 +1,48 @@
+"""All that is wrong with a file, told at once."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import attrs
+
+from ..errors import InputError
+
+#: How many problems of one kind, and of all kinds, are spelled out.
+SHOWN_OF_A_KIND = 10
+SHOWN = 40
+
+
+@attrs.define
+class Problems:
+    """Collects a file's errors, and the notes that are worth saying if it has none."""
+
+    errors: list[str] = attrs.field(factory=list)
+    notes: list[str] = attrs.field(factory=list)
+    count: int = 0
+
+    def add(self, place: str, message: str) -> None:
+        """Record an error. The message gives the value and the way out."""
+        self.count += 1
+        if len(self.errors) < SHOWN:
+            self.errors.append(f"{place}: {message}")
+
+    def add_each(self, items: Iterable[Any], describe: Callable[[Any], tuple[str, str]]) -> None:
+        """Record errors of one kind; `describe` gives the place and message of the first few."""
+        items = list(items)
+        for item in items[:SHOWN_OF_A_KIND]:
+            self.add(*describe(item))
+        self.count += len(items[SHOWN_OF_A_KIND:])
+
+    def note(self, place: str, message: str) -> None:
+        self.notes.append(f"{place}: {message}")
+
+    def raise_if_any(self) -> None:
+        if self.count:
+            more = self.count - len(self.errors)
+            raise InputError("\n".join(self.errors + [f"… and {more:,} more."] * bool(more)))
+
+
+def some(items: Sequence[Any], describe: Callable[[Any], str] = str) -> str:
+    """List the first few items, and count the rest."""
+    more = f" and {len(items) - 5:,} more" if len(items) > 5 else ""
+    return ", ".join(map(describe, items[:5])) + more

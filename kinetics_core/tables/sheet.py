@@ -1,0 +1,88 @@
+"""A grid of cells that knows how to name its places."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+
+from ..output import unguard_text
+from .numbers import decimal_marks
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Sheet:
+    """A rectangular grid whose cells are trimmed text, numbers, or None where empty.
+
+    `rows[0][0]` is A1, and empty rows keep their places. Every cell of a text file is text. A
+    workbook's dates, durations, truth values and errors (`#DIV/0!`) are text too.
+    """
+
+    #: The worksheet's name; empty for text and DataFrames.
+    name: str
+    rows: list[list[Any]]
+    #: The file's name; empty for a DataFrame, whose header is `rows[0]`.
+    file: str = ""
+    #: What separates the cells of a text file.
+    separator: str = ""
+    #: The line on which each row starts, if quoted cells span lines.
+    lines: Sequence[int] | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.rows[0]) if self.rows else 0
+
+    @property
+    def title(self) -> str:
+        """The file and sheet, for messages."""
+        return f"{self.file}, sheet {self.name!r}" if self.name else self.file or "table"
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The marks that some number in this sheet's text can only mean as its decimal mark."""
+        return decimal_marks("\n".join(c for row in self.rows for c in row if type(c) is str))
+
+    def cell(self, row: int, column: int) -> Any:
+        """Return a cell, counting from 0, or None beyond the grid."""
+        return self.rows[row][column] if row < len(self.rows) and column < self.width else None
+
+    def filled(self, row: int) -> int:
+        """Count the cells of a row that are not empty."""
+        return self.width - self.rows[row].count(None)
+
+    def spot(self, row: int, column: int | None = None) -> str:
+        """Name a place within the sheet: `line 14`, `row 7` or `cell B7`."""
+        if self.separator:
+            return f"line {self.lines[row] if self.lines and row < len(self.lines) else row + 1}"
+        if not self.file:
+            return f"row {row - 1}" if row else "header"  # As `iloc` counts.
+        return f"row {row + 1}" if column is None else f"cell {column_letters(column)}{row + 1}"
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Name a place in full: `counts.csv, line 14` or `a.xlsx, sheet 'live', cell B7`."""
+        return f"{self.title}, {self.spot(row, column)}"
+
+
+def column_letters(column: int) -> str:
+    """Return a spreadsheet's name for a column counted from 0."""
+    before, letter = divmod(column, 26)
+    return (column_letters(before - 1) if before else "") + chr(ord("A") + letter)
+
+
+def name_of(cell: Any) -> str:
+    """Return a cell as a name: `007` stays `007`, the number 5000.0 is `5000`, and empty is ``."""
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", unguard_text(cell))
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
+def shown(cell: Any) -> str:
+    """Return a cell as a message quotes it."""
+    if cell is None:
+        return "empty"
+    text = name_of(cell)
+    text = text if len(text) <= 60 else text[:60] + "…"
+    return text if text.lstrip("-").replace(".", "", 1).isdecimal() else repr(text)

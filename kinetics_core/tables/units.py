@@ -1,0 +1,56 @@
+"""Times in any unit, as hours."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from .numbers import parse_numbers
+from .sheet import Sheet
+
+_HOURS = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1 / 3600),
+    **dict.fromkeys(["min", "mins", "minute", "minutes"], 1 / 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 1.0),
+    **dict.fromkeys(["d", "day", "days"], 24.0),
+    **dict.fromkeys(["wk", "week", "weeks"], 168.0),
+}
+_UNIT_AFTER = re.compile(r"(?P<number>[-+\d.,]+)\s*(?P<unit>[a-z]+)\.?")
+_UNIT_BEFORE = re.compile(r"(?P<unit>[a-z]+)\s*(?P<number>[\d.,]+)")
+_CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
+
+
+def hours_per(unit: str) -> float | None:
+    """Return the hours in a unit such as `d` or `days after stimulation`; None if it is none."""
+    words = re.findall(r"[^\W\d_]+", unit.casefold())
+    found = {_HOURS[word] for word in words if word in _HOURS}
+    return found.pop() if len(found) == 1 else None
+
+
+def parse_hours(
+    cells: Sequence[Any], sheet: Sheet, hours: float = 1.0
+) -> tuple[Array, dict[int, str]]:
+    """As `parse_numbers`, for times: `24 h`, `Day 3`, `24:15`, or bare numbers of `hours` each."""
+    distinct = list(dict.fromkeys(cells))
+    numbers, factors = zip(*(_split(cell, hours) for cell in distinct)) if distinct else ((), ())
+    values, unread = parse_numbers(numbers, sheet)
+    with np.errstate(over="ignore"):
+        # Rounding makes 1.1 d the same harvest as 26.4 h.
+        scaled = [v if f == 1 else float(f"{v * f:.14g}") for v, f in zip(values, factors)]
+    index = {cell: i for i, cell in enumerate(distinct)}
+    which = [index[cell] for cell in cells]
+    unread = {row: unread[i] for row, i in enumerate(which) if i in unread} if unread else {}
+    return np.array(scaled, dtype=float)[which], unread
+
+
+def _split(cell: Any, hours: float) -> tuple[Any, float]:
+    if isinstance(cell, str):
+        text = cell.casefold()
+        if clock := _CLOCK.fullmatch(text):
+            return int(clock[1]) + int(clock[2]) / 60 + int(clock[3] or 0) / 3600, 1.0
+        match = _UNIT_AFTER.fullmatch(text) or _UNIT_BEFORE.fullmatch(text)
+        if match and match["unit"] in _HOURS:
+            return match["number"], _HOURS[match["unit"]]
+    return cell, hours
