@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -14,6 +14,8 @@ from .component import Component
 from .errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from .dataset import Dataset
     from .findings import Doubt, Estimate
     from .fit import Fit
@@ -117,6 +119,10 @@ class Assay(Component, ABC):
     def qualify(self, estimate: Estimate, fit: Fit) -> Estimate:
         """Amend a derived figure before it is reported, say to mark it as extrapolated."""
         return estimate
+
+    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
+        """Return ways to draw a fit to one condition on an axis; the first is the default."""
+        return {}
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         """Return further tidy tables for the results, as columns by table name."""

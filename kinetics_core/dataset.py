@@ -107,6 +107,12 @@ class Dataset:
         """Leave out the rows of a mask, and record why."""
         return attrs.evolve(self.take(~mask), excluded=(*self.excluded, reason))
 
+    def observing(self, observed: Array) -> Dataset:
+        """Return the same experiment with other observations."""
+        other = attrs.evolve(self, observed=observed)
+        vars(other).update(points=self.points, _condition_rows=self._condition_rows)
+        return other
+
     def with_notes(self, notes: Sequence[str]) -> Dataset:
         return attrs.evolve(self, notes=(*self.notes, *notes))
 

@@ -13,11 +13,13 @@ from .arrays import Array, Design, design_size
 from .dataset import Dataset
 from .errors import FitError, InputError
 from .estimator import Estimator
-from .findings import Doubt
+from .findings import Doubt, Estimate
 from .model import Accuracy, Model
 from .problem import Problem
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from .inference.uncertainty import Uncertainty
 
 
@@ -37,6 +39,9 @@ class Fit:
     diagnostics: Mapping[str, Any] = attrs.field(factory=dict)
     samples: Array | None = None
     sampling: str = ""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "uncertainty"}
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value:.4g}" for name, value in self.values.items())
@@ -66,11 +71,9 @@ class Fit:
             for condition, value in zip(conditions, column)
         }
 
-    def values_for(self, condition: str) -> dict[str, float]:
+    def values_for(self, condition: str | None) -> dict[str, float]:
         """Return one condition's values by name."""
-        self.data.rows_of(condition)
-        row = self.matrix[self.data.conditions.index(condition.strip())]
-        return dict(zip(self.problem.names, row.tolist()))
+        return dict(zip(self.problem.names, self.matrix[self.position(condition)].tolist()))
 
     def part(self, condition: str) -> Fit:
         """Return the view of one condition: its data, values and curves, but not its intervals."""
@@ -129,13 +132,22 @@ class Fit:
 
         return Uncertainty(self)
 
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """The parameters of a fit to one condition, with their 95% intervals."""
+        return self.uncertainty.report()[0]
+
     def doubts(self, condition: str | None = None) -> list[Doubt]:
         """Return the reasons to distrust the fit to one condition."""
-        part = self.part(self._only(condition))
+        part = self.part(self.data.conditions[self.position(condition)])
         doubts = [*part.data.assay.doubts(part), *part.model.doubts(part)]
         if not self.converged:
             text = "The search did not converge, so these values may not be the best ones."
             doubts.append(Doubt("not-converged", text))
+        if lost := self.diagnostics.get("lost_replicates"):
+            doubts.append(
+                Doubt("lost-replicates", f"{lost} bootstrap refits failed, and are left out.")
+            )
         box, withheld = part.problem.coordinates, {n for d in doubts for n in d.withheld}
         for name, value, low, high in zip(part.problem.names, part.matrix[0], box.low, box.high):
             for side, bound in (("lower", low), ("upper", high)):
@@ -153,12 +165,25 @@ class Fit:
             return self.expected if condition is None else self.part(condition).expected
         columns = {name: np.asarray(design[name]) for name in design}
         if condition is not None or "condition" not in columns or len(self.matrix) == 1:
-            return self.model.predict(self.values_for(self._only(condition)), columns)
+            return self.model.predict(self.values_for(condition), columns)
         predicted = np.empty(design_size(columns))
         for name in np.unique(columns["condition"]):
             rows = columns["condition"] == name
             predicted[rows] = self.predict({k: v[rows] for k, v in columns.items()}, str(name))
         return predicted
+
+    def draw(
+        self, ax: Axes | None = None, kind: str | None = None, condition: str | None = None
+    ) -> Axes:
+        """Draw the data and the fit on a matplotlib axis, or on a new one."""
+        from .report import draw
+
+        return draw(self, ax, kind, condition)
+
+    def _repr_html_(self) -> str:
+        from .report import notebook_html
+
+        return notebook_html(self)
 
     def refit(self, data: Dataset, rng: np.random.Generator) -> Fit:
         """Fit the same model to resampled data, starting from these values."""
@@ -168,12 +193,15 @@ class Fit:
         values = np.array([list(self.values_for(name).values()) for name in data.conditions])
         return self.estimator.refit(problem, problem.point(values), rng)
 
-    def _only(self, condition: str | None) -> str:
-        if condition is None and len(self.matrix) > 1:
-            raise InputError(
-                f"Name one of the fit's conditions: {', '.join(self.data.conditions)}."
-            )
-        return self.data.conditions[0] if condition is None else condition
+    def position(self, condition: str | None) -> int:
+        """Return a condition's row in `matrix`; the only condition need not be named."""
+        if condition is not None:
+            self.data.rows_of(condition)
+            return self.data.conditions.index(str(condition).strip())
+        if len(self.matrix) > 1:
+            names = ", ".join(self.data.conditions)
+            raise InputError(f"Name one of the fit's conditions: {names}.")
+        return 0
 
 
 def solve(problem: Problem, estimator: Estimator, rng: np.random.Generator) -> Fit:

@@ -52,6 +52,9 @@ class Model(Component, ABC):
     statuses: ClassVar[tuple[str, ...]] = ("live",)
     #: True if `predict` also accepts values shaped (n, 1), and then returns (n, rows).
     vectorised: ClassVar[bool] = False
+    #: Smaller models, by name, that are special cases of this one, each with the parameters that
+    #: then sit on a bound. A comparison that holds both tests one against the other.
+    nests: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
     if TYPE_CHECKING:
 

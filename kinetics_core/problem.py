@@ -28,6 +28,13 @@ class Block:
     evaluate: Evaluator
     residuals: Residuals
 
+    def gram(self, expected: Sloped) -> Array:
+        """Return this condition's part of `Problem.gram`, from its expectations."""
+        residuals = self.residuals(expected)
+        gram = residuals @ residuals.transpose(0, 2, 1)
+        gram[:, 0, 0] += self.residuals.constant
+        return gram
+
 
 @attrs.frozen(eq=False, slots=False, repr=False)
 class Problem:
@@ -135,7 +142,13 @@ class Problem:
 
     def expected(self, block: Block, x: Array, accuracy: Accuracy, slopes: bool = True) -> Sloped:
         """Predict at a block's distinct design points, with slopes along its coordinates."""
-        values, chain = self.coordinates.decode(x.take(block.index, axis=1))
+        return self.predicted(block, x.take(block.index, axis=1), accuracy, slopes)
+
+    def predicted(
+        self, block: Block, own: Array, accuracy: Accuracy, slopes: bool = True
+    ) -> Sloped:
+        """As `expected`, from the block's own coordinates."""
+        values, chain = self.coordinates.decode(np.ascontiguousarray(own))
         if not slopes:
             return block.evaluate(values, None, accuracy)[:, :1]
         return chain @ block.evaluate(values, self.coordinates.varied, accuracy)
@@ -161,15 +174,9 @@ class Problem:
         """
         with np.errstate(all="ignore"):
             if len(self.blocks) == 1:
-                return self._block_gram(self.blocks[0], x, accuracy)
+                return self.blocks[0].gram(self.predicted(self.blocks[0], x, accuracy))
             gram = np.zeros((len(x), 1 + self.size, 1 + self.size))
             for block in self.blocks:
                 at = np.append(0, 1 + block.index)
-                gram[:, at[:, None], at] += self._block_gram(block, x, accuracy)
-        return gram
-
-    def _block_gram(self, block: Block, x: Array, accuracy: Accuracy) -> Array:
-        residuals = block.residuals(self.expected(block, x, accuracy))
-        gram = residuals @ residuals.transpose(0, 2, 1)
-        gram[:, 0, 0] += block.residuals.constant
+                gram[:, at[:, None], at] += block.gram(self.expected(block, x, accuracy))
         return gram

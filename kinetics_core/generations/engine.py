@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 
 # For each accuracy: the first and the greatest number of frequencies, the agreement asked of the
 # two filters as a share of the live total, and the log of the margin against aliasing.
-_FIRST = (48, 128, 192)
-_MOST = (48, 512, 49152)
-_AGREEMENT = (np.inf, 3e-5, 1e-6)
-_MARGIN = (8.0, 15.0, 21.0)
+_FIRST = (48, 96, 192)
+_MOST = (48, 384, 49152)
+_AGREEMENT = (np.inf, 5e-4, 2e-6)
+_MARGIN = (8.0, 12.5, 21.0)
 # Growth rates at which the population is bounded, in units of one per period.
 _RATES = np.append(0.0, 2 ** (np.arange(20) / 2))
 

@@ -1,13 +1,113 @@
 """Refitting resampled data."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 import attrs
+import numpy as np
+
+from ..arrays import Array, label_rows
+from ..errors import FitError, InputError
+from ..parallel import map_tasks
+
+if TYPE_CHECKING:
+    from ..dataset import Dataset
+    from ..fit import Fit
+
+METHODS = ("parametric", "wells", "residuals")
+_BATCH = 50
 
 
 @attrs.frozen
 class Bootstrap:
-    """How many times to resample, and how: "parametric", "wells" or "residuals"."""
+    """How many times to resample, and how.
 
-    replicates: int = attrs.field(validator=[attrs.validators.ge(20), attrs.validators.le(100_000)])
-    method: str = attrs.field(
-        default="parametric", validator=attrs.validators.in_(("parametric", "wells", "residuals"))
-    )
+    "parametric" draws new noise from the estimated variance components, and is the one that is
+    calibrated with few replicates. "wells" redraws replicate wells within each harvest.
+    "residuals" flips the sign of each well's residuals at random.
+    """
+
+    replicates: int = attrs.field()
+    method: str = attrs.field(default="parametric")
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.replicates, int) or not 2 <= self.replicates <= 100_000:
+            raise InputError(
+                f"The bootstrap has {self.replicates!r} replicates; give 2 to 100,000."
+            )
+        if self.method not in METHODS:
+            raise InputError(
+                f"No bootstrap is named {self.method!r}. Choose from: {', '.join(METHODS)}."
+            )
+
+
+def bootstrapped(fit: Fit, bootstrap: Bootstrap, rng: np.random.Generator, jobs: int = 1) -> Fit:
+    """Return the fit with `samples`, from which its intervals and bands then come."""
+    if not fit.problem.size:
+        return fit
+    sizes = np.diff([*range(0, bootstrap.replicates, _BATCH), bootstrap.replicates]).tolist()
+    tasks = [
+        (fit, bootstrap.method, size, stream) for size, stream in zip(sizes, rng.spawn(len(sizes)))
+    ]
+    samples = [x for batch in map_tasks(_refits, tasks, "Resampling", jobs) for x in batch]
+    if (lost := bootstrap.replicates - len(samples)) > bootstrap.replicates / 2:
+        raise FitError(
+            f"{lost} of {bootstrap.replicates} bootstrap refits failed; try another method."
+        )
+    diagnostics = {**fit.diagnostics, "lost_replicates": lost}
+    sampling = f"bootstrap ({bootstrap.method})"
+    return attrs.evolve(fit, samples=np.array(samples), sampling=sampling, diagnostics=diagnostics)
+
+
+def _refits(task: tuple[Fit, str, int, np.random.Generator]) -> list[Array]:
+    fit, method, size, rng = task
+    draw = _wells(fit.data) if method == "wells" else _noisy(fit, method == "parametric")
+    points = []
+    for _ in range(size):
+        try:
+            points.append(fit.refit(draw(rng), rng).x)
+        except (FitError, InputError):
+            continue
+    return points
+
+
+def _noisy(fit: Fit, parametric: bool) -> Callable[[np.random.Generator], Dataset]:
+    pairs = list(zip(fit.problem.blocks, fit.uncertainty.linear.blocks))
+
+    def draw(rng: np.random.Generator) -> Dataset:
+        observed = np.empty(len(fit.data))
+        for block, slopes in pairs:
+            variance = slopes.variance
+            if parametric:
+                residuals = variance.draw(rng)
+            else:
+                signs = rng.choice((-1.0, 1.0), variance.unit.max() + 1)[variance.unit]
+                residuals = slopes.residuals * signs * np.sqrt(len(signs) / variance.spare)
+            expected = fit.expected[block.rows]
+            observed[block.rows] = fit.problem.noise.observations(block.data, expected, residuals)
+        return fit.data.observing(observed)
+
+    return draw
+
+
+def _wells(data: Dataset) -> Callable[[np.random.Generator], Dataset]:
+    first, unit = label_rows(data.unit)
+    rows = np.split(np.argsort(unit, kind="stable"), np.cumsum(np.bincount(unit))[:-1])
+    stratum = data.assay.strata(data)[first]
+    # In order of appearance, so that resampled data list their conditions as the fit does.
+    order = dict.fromkeys(stratum[np.argsort(first)].tolist())
+    strata = [np.flatnonzero(stratum == label) for label in order]
+    if max(map(len, strata)) < 2:
+        raise InputError(
+            "Resampling wells needs replicates, and these data have none; use the parametric bootstrap."
+        )
+
+    def draw(rng: np.random.Generator) -> Dataset:
+        # Drawing one well fewer than there are makes the variance unbiased (Rao and Wu).
+        chosen = [rows[w] for wells in strata for w in rng.choice(wells, max(len(wells) - 1, 1))]
+        units = np.repeat(np.arange(len(chosen)), [len(well) for well in chosen])
+        return attrs.evolve(data.take(np.concatenate(chosen)), unit=units)
+
+    return draw

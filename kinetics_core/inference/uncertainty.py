@@ -2,35 +2,212 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
+from scipy.special import stdtrit
 
+from ..arrays import Array, Design
 from ..findings import Doubt, Estimate
+from ..model import Accuracy
+from ..noise import Scatter
+from ..parameter import check_names
+from .identifiability import undetermined
+from .linear import FLAT, Linear
+from .profile import Figures, Profile, Profiler, shared_quadratics
+from .variance import LackOfFit
 
 if TYPE_CHECKING:
     from ..fit import Fit
 
+Report = tuple[dict[str, Estimate], list[Estimate], list[Doubt]]
 
-@attrs.frozen(eq=False, slots=False)
+
 class Uncertainty:
-    """The estimates of one fit."""
+    """95% intervals, bands and identifiability of one fit, each computed on first use.
 
-    fit: Fit
+    Methods that take a condition need none when the fit has only one.
+    """
 
-    def report(
-        self, condition: str, intervals: bool = True
-    ) -> tuple[dict[str, Estimate], list[Estimate], list[Doubt]]:
+    def __init__(self, fit: Fit) -> None:
+        self.fit = fit
+        self._profilers: dict[int, Profiler] = {}
+        self._limits: dict[int, Array] = {}
+        self._curves: dict[int, list[Profile]] = {}
+
+    @cached_property
+    def linear(self) -> Linear:
+        return Linear(self.fit)
+
+    @property
+    def covariance(self) -> Array:
+        """The covariance of the fit's point `x`."""
+        return self.linear.covariance
+
+    @property
+    def method(self) -> str:
+        """How the intervals were made, as a sentence for a paper."""
+        fit = self.fit
+        if fit.samples is not None:
+            return f"95% intervals are percentiles of {len(fit.samples)} {fit.sampling} samples."
+        return (
+            "95% intervals are profile-likelihood intervals. Their thresholds come from a sandwich "
+            "variance, whose components, including any noise shared by a whole well, were estimated "
+            "by restricted maximum likelihood, with Satterthwaite's degrees of freedom; they were "
+            "widened where replicates showed lack of fit."
+        )
+
+    def contrast(self, gradient: Array) -> tuple[float, float]:
+        """Return the standard error and degrees of freedom of a linear function of `x`."""
+        error, freedom, _ = self.linear.contrasts(np.asarray(gradient, dtype=float)[None])
+        return float(error[0]), float(freedom[0])
+
+    @cached_property
+    def influence(self) -> Array:
+        """The change of `x` per unit change of each row's residual, shaped (size, rows)."""
+        influence = np.zeros((self.fit.problem.size, len(self.fit.data)))
+        for found, block in zip(self.linear.blocks, self.fit.problem.blocks):
+            influence[:, block.rows] = -self.linear.inverse[:, block.index] @ found.slopes.T
+        return influence
+
+    def sources(self, condition: str | None = None) -> list[Scatter]:
+        """Return the residuals' sources of scatter, each scaled to its estimated size."""
+        found = self.linear.blocks[self.fit.position(condition)].variance
+        scales = found.scales * np.sqrt(found.sizes * found.inflation)[:, None]
+        return list(map(Scatter, found.names, scales, found.whole.tolist()))
+
+    def lack_of_fit(self, condition: str | None = None) -> LackOfFit | None:
+        """Test the misfit against the scatter between replicates; None without replicates."""
+        return self.linear.blocks[self.fit.position(condition)].variance.lack_of_fit
+
+    def profile(self, name: str, condition: str | None = None) -> Profile:
+        """Return a free parameter's profile."""
+        position, problem = self.fit.position(condition), self.fit.problem
+        free = [problem.names[i] for i in problem.coordinates.free]
+        check_names([name], free, "The free part of this fit")
+        if position not in self._curves:
+            self._curves[position] = self._profiler(position).curves(self._profiled(position))
+        return self._curves[position][free.index(name)]
+
+    def band(self, design: Design, condition: str | None = None) -> tuple[Array, Array]:
+        """Return pointwise 95% limits of the expectation at a design."""
+        fit, problem = self.fit, self.fit.problem
+        index, box = problem.index[fit.position(condition)], problem.coordinates
+        evaluate = fit.model.bind({name: np.asarray(design[name]) for name in design})
+        if fit.samples is not None:
+            values = box.decode(np.ascontiguousarray(fit.samples[:200, index]))[0]
+            low, high = np.nanpercentile(
+                evaluate(values, None, Accuracy.SEARCH)[:, 0], (2.5, 97.5), 0
+            )
+            return low, high
+        values, chain = box.decode(fit.x[None, index])
+        sloped = np.nan_to_num(chain @ evaluate(values, box.varied, Accuracy.FIT))[0]
+        centre, gradients = sloped[0], np.zeros((sloped.shape[1], problem.size))
+        if not problem.size:
+            return centre, centre
+        gradients[:, index] = sloped[1:].T
+        error, freedom, _ = self.linear.contrasts(gradients)
+        reach = stdtrit(freedom, 0.975) * error
+        return np.maximum(centre - reach, 0 if centre.min() >= 0 else -np.inf), centre + reach
+
+    def report(self, condition: str | None = None, intervals: bool = True) -> Report:
         """Return one condition's parameters, derived figures and doubts."""
-        part = self.fit.part(condition)
-        parameters = {
-            p.name: Estimate(p.name, part.values[p.name], unit=p.unit, fixed=not varied)
-            for p, varied in zip(part.model.parameters, part.problem.coordinates.varied)
-        }
-        derived = [
-            Estimate(d.name, float(d.value) if np.isfinite(d.value) else None, unit=d.unit, at=d.at)
-            for d in part.model.derived(part.values, part.data)
+        fit, position = self.fit, self.fit.position(condition)
+        condition, box = fit.data.conditions[position], fit.problem.coordinates
+        part, figures, doubts = fit.part(condition), Figures(fit, position), fit.doubts(condition)
+        intervals = intervals and fit.problem.size > 0
+        low, high = self._ends(position) if intervals else [[None] * len(figures.lower)] * 2
+        ends = dict(zip(box.free.tolist(), zip(low, high)))
+        parameters = [
+            Estimate(p.name, value, *ends.get(i, (None, None)), unit=p.unit, fixed=i not in ends)
+            for i, (p, value) in enumerate(zip(fit.model.parameters, fit.matrix[position].tolist()))
         ]
-        derived = [part.data.assay.qualify(estimate, part) for estimate in derived]
-        return parameters, derived, self.fit.doubts(condition)
+        derived = [
+            Estimate(d.name, _finite(d.value), low[i], high[i], d.unit, d.at)
+            for i, d in enumerate(figures.derived, len(box.free))
+        ]
+        withheld = {name for doubt in doubts for name in doubt.withheld}
+        if intervals and fit.sampling != "posterior":
+            shown = [j for j, i in enumerate(box.free) if parameters[i].name not in withheld]
+            index = fit.problem.index[position][shown]
+            doubts += self._misfit(part, position)
+            doubts += undetermined(
+                [parameters[box.free[j]] for j in shown], self.covariance[np.ix_(index, index)]
+            )
+
+        def marked(estimate: Estimate) -> Estimate:
+            if estimate.name in withheld and not estimate.fixed:
+                return attrs.evolve(estimate, low=None, high=None, note="not estimable")
+            if intervals and not estimate.fixed and estimate.low is estimate.high is None:
+                return attrs.evolve(estimate, note="" if estimate.value is None else "undetermined")
+            return estimate
+
+        derived = [part.data.assay.qualify(marked(estimate), part) for estimate in derived]
+        return {p.name: marked(p) for p in parameters}, derived, doubts
+
+    @cached_property
+    def _others(self) -> Array:
+        return shared_quadratics(self.fit, self.linear)
+
+    def _profiler(self, position: int) -> Profiler:
+        if position not in self._profilers:
+            self._profilers[position] = Profiler(
+                self.fit, self.linear, position, self._others[position]
+            )
+        return self._profilers[position]
+
+    def _profiled(self, position: int) -> Array:
+        if position not in self._limits:
+            profiler = self._profiler(position)
+            limits = profiler.limits()
+            # Only other parameters' bounds can close the range of a figure that is flat at the fit.
+            limits[:, (profiler.error > 0.3 * FLAT) & np.isfinite(limits).all(axis=0)] = np.nan
+            if position and (shared := len(self._others[position]) - 1):
+                limits[:, :shared] = self._profiled(0)[:, :shared]
+            self._limits[position] = limits
+        return self._limits[position]
+
+    def _ends(self, position: int) -> list[list[float | None]]:
+        """Return the lower and the upper limits, with None for an open end."""
+        fit, figures = self.fit, Figures(self.fit, position)
+        if fit.samples is None:
+            limits = self._profiled(position).copy()
+        else:
+            drawn = np.sort(figures.at(fit.samples[:, fit.problem.index[position]]), axis=0)
+            limits = drawn[[round(0.025 * (len(drawn) - 1)), round(0.975 * (len(drawn) - 1))]]
+            limits[np.isclose(limits, [figures.lower, figures.upper])] = np.nan
+            if fit.sampling != "posterior":  # Refits do not wander along a flat direction.
+                limits[np.isnan(self._profiled(position))] = np.nan
+        ends, box = figures.natural(limits), fit.problem.coordinates
+        # A probability or a rate that may well be 0, or 1, is not thereby unknown.
+        for j, i in enumerate(box.free):
+            parameter, closed = fit.model.parameters[i], np.isfinite(ends[:, j])
+            if closed[1] and not closed[0] and box.low[i] == parameter.lower == 0:
+                ends[0, j] = 0.0
+            if closed[0] and not closed[1] and parameter.is_probability and box.high[i] == 1:
+                ends[1, j] = 1.0
+        return [[_finite(end) for end in side] for side in ends]
+
+    def _misfit(self, part: Fit, position: int) -> list[Doubt]:
+        test, observed = (
+            self.linear.blocks[position].variance.lack_of_fit,
+            part.data.assay.plain(part.data),
+        )
+        unexplained = part.rss / max(float(np.sum((observed - observed.mean()) ** 2)), 1e-300)
+        if test and test.p_value < 0.01 and test.ratio > 2 and unexplained > 1e-5:
+            chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
+            why = (
+                f"the model misses the data {np.sqrt(test.ratio):.1f} times as far as the scatter between "
+                f"replicates explains ({chance}). Its intervals are widened to match"
+            )
+        elif not test and unexplained > 0.2:
+            why = f"the model leaves {unexplained:.0%} of the variation unexplained"
+        else:
+            return []
+        return [Doubt("lack-of-fit", f"Lack of fit: {why}.")]
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -16,6 +16,8 @@ from kinetics_core.generations.summaries import read_course
 from .count_checks import copied_wells, division_doubts, placeholders
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from kinetics_core import Results
     from kinetics_core.report import Section
 
@@ -123,6 +125,11 @@ class GenerationCounts(Assay):
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         return division_doubts(fit)
+
+    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
+        from .count_report import plots
+
+        return plots(fit)
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         from .count_report import tables

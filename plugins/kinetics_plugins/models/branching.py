@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -35,6 +35,7 @@ class Branching(Disintegrating):
     Setting, fixing or bounding such a name adds it, through `also`.
     """
 
+    nests: ClassVar = {"branching-2": ("disintegration_mean",)}
     changes: tuple[str, ...] | None = attrs.field(default=None, converter=_names)
     also: tuple[str, ...] | None = attrs.field(default=None, converter=_names)
 

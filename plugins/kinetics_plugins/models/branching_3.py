@@ -1,6 +1,7 @@
 """The three-type branching process of Miao and colleagues (2012)."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import attrs
 
@@ -23,6 +24,7 @@ class Branching3(TimedModel):
     """Each cell is fated at birth to divide, to die or to rest for good."""
 
     name = "branching-3"
+    nests: ClassVar = {"branching-2": ("p_first_die", "p_die")}
 
     @property
     def parameters(self) -> Sequence[Parameter]:

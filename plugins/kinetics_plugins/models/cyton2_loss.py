@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import attrs
 
@@ -16,6 +17,8 @@ from .timers import declare, timed
 @attrs.frozen
 class Cyton2Loss(Cyton2):
     """Cyton2 for the founders that respond; the others stay undivided until they die."""
+
+    nests: ClassVar = {"cyton2": ("p_respond",)}
 
     @cached_property
     def clocks(self) -> Sequence[Clock]:

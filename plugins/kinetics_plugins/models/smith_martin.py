@@ -1,6 +1,7 @@
 """Smith and Martin's two-phase cell cycle."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import attrs
 
@@ -14,6 +15,7 @@ class SmithMartin(BirthDeath):
     """Division comes a fixed delay after an exponential wait; death acts throughout."""
 
     lag = "delay"
+    nests: ClassVar = {"birth-death": ("delay",)}
 
     @property
     def parameters(self) -> Sequence[Parameter]:

@@ -1,0 +1,102 @@
+"""A fit's precision where the model is taken as linear: the sandwich covariance."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array
+from ..model import Accuracy
+from .variance import Variance, orthonormal
+
+if TYPE_CHECKING:
+    from ..fit import Fit
+    from ..problem import Block
+
+# A direction that the data leave flat is given this standard deviation, in coordinates.
+FLAT = 30.0
+
+
+class BlockSlopes:
+    """One condition's residuals and their slopes (rows, coordinates), with any levels refitted."""
+
+    def __init__(self, fit: Fit, block: Block) -> None:
+        data, noise = block.data, fit.problem.noise
+        with np.errstate(all="ignore"):
+            sloped = fit.problem.expected(block, fit.x[None], Accuracy.FIT)
+            sloped = np.nan_to_num(sloped[..., data.points[1]], posinf=0, neginf=0)
+            sloped[0, 0] = expected = fit.expected[block.rows]
+            rows = noise.bind(data, np.arange(len(data)))(sloped)[0]
+        self.residuals, self.levels = rows[0], orthonormal(noise.nuisance(data, expected))
+        self.slopes = rows[1:].T - self.levels @ (self.levels.T @ rows[1:].T)
+        self.curvature = self.slopes.T @ self.slopes
+        self._fit, self._block = fit, block
+
+    @cached_property
+    def variance(self) -> Variance:
+        data, point = self._block.data, self._block.data.points[1]
+        sources = self._fit.problem.noise.scatter(data, self._fit.expected[self._block.rows])
+        size = np.linalg.norm(self.slopes, axis=0).max(initial=1e-150)
+        columns = np.hstack([self.slopes, size * self.levels])
+        return Variance(self.residuals, columns, sources, data.unit, point)
+
+    @cached_property
+    def meats(self) -> Array:
+        return self.variance.parts(self.slopes) * self.variance.inflation
+
+
+class Linear:
+    """Standard errors of any smooth function of a fit's point."""
+
+    def __init__(self, fit: Fit) -> None:
+        problem = fit.problem
+        self.blocks = [BlockSlopes(fit, block) for block in problem.blocks]
+        self.index = problem.index
+        self.curvature, self.meat = np.zeros((2, problem.size, problem.size))
+        #: For each coordinate, the least variance that a row moved by it can be thought to have.
+        self.least = np.full(problem.size, np.inf)
+        for block, index in zip(self.blocks, self.index):
+            variance, at = block.variance, np.ix_(index, index)
+            self.curvature[at] += block.curvature
+            self.meat[at] += np.tensordot(variance.sizes, block.meats, 1)
+            least = max(variance.independent * variance.inflation, 1e-200)
+            self.least[index] = np.minimum(self.least[index], least)
+        ridge = np.maximum(self.least / FLAT**2, 1e-13 * np.diag(self.curvature))
+        self.inverse = np.linalg.inv(self.curvature + np.diag(ridge))
+        self._flat = ridge * np.maximum(self.least, ridge * FLAT**2)
+
+    @cached_property
+    def covariance(self) -> Array:
+        return self.inverse @ (self.meat + np.diag(self._flat)) @ self.inverse
+
+    def contrasts(self, gradients: Array) -> tuple[Array, Array, Array]:
+        """Describe linear functions of the point, given as rows.
+
+        Returns their standard errors, Satterthwaite's degrees of freedom, and the rise in the
+        objective that one standard error's move brings.
+        """
+        moves = gradients @ self.inverse
+        parts = [
+            np.einsum("cki,ki->ck", moves[:, index] @ block.meats, moves[:, index])
+            for block, index in zip(self.blocks, self.index)
+        ]
+        variance, freedom = self.pooled(parts)
+        bend = ((moves @ self.curvature) * moves).sum(axis=1)
+        weights = np.abs(moves) + 1e-300
+        least = 0.5 * (weights @ self.least) / weights.sum(axis=1)
+        rise = np.maximum(variance / np.maximum(bend, 1e-300), least)
+        return np.sqrt(rise * np.abs((moves * gradients).sum(axis=1))), freedom, rise
+
+    def pooled(self, parts: list[Array]) -> tuple[Array, Array]:
+        """Sum each condition's `parts` (source, k) by the sources' sizes; give the freedom too."""
+        variances = [block.variance for block in self.blocks]
+        total = sum(v.sizes @ part for v, part in zip(variances, parts))
+        scale = np.maximum(total, 1e-300)
+        doubt = sum(
+            ((v.covariance @ (p / scale)) * (p / scale)).sum(axis=0)
+            for v, p in zip(variances, parts)
+        )
+        most = sum(v.spare for v in variances)
+        return np.asarray(total), np.clip(2 / np.maximum(doubt, 1e-300), min(2, most), most)

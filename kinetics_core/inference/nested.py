@@ -1,0 +1,86 @@
+"""Tests of a model against a larger one that contains it."""
+
+from __future__ import annotations
+
+from math import comb
+from typing import TYPE_CHECKING, NamedTuple
+
+import attrs
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from ..arrays import Array
+from ..errors import InputError
+from .linear import BlockSlopes
+from .variance import orthonormal
+
+if TYPE_CHECKING:
+    from ..fit import Fit
+
+
+class NestedTest(NamedTuple):
+    """The F test, with its denominator's degrees of freedom, and the likelihood-ratio test."""
+
+    restrictions: int
+    f: float
+    degrees_of_freedom: float
+    p_f: float
+    likelihood_ratio: float
+    p_likelihood_ratio: float
+
+
+def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
+    """Test whether `full` fits better than `restricted` by more than chance.
+
+    `boundary` of the restrictions put a parameter at the edge of its range, so the null
+    distribution is a mixture. Both statistics are scaled, as Rao and Scott do, by the variance
+    along the restricted directions; with independent, equal errors they are the textbook ones.
+    """
+    count = full.problem.size - restricted.problem.size
+    if not np.array_equal(restricted.data.observed, full.data.observed):
+        raise InputError("Nested models can be tested only on the same observations.")
+    if not 0 <= boundary <= count or count < 1:
+        raise InputError(
+            f"The full model has {count} more free parameters than the restricted one, {boundary} "
+            "of them on a boundary; give the smaller model first."
+        )
+    if restricted.problem.noise is not full.problem.noise:  # Both must use one set of weights.
+        problem = attrs.evolve(restricted.problem, noise=full.problem.noise)
+        restricted = restricted.estimator.refit(problem, restricted.x, np.random.default_rng(0))
+
+    linear = full.uncertainty.linear
+    larger = _span(full, linear.blocks)
+    smaller = _span(restricted, [BlockSlopes(restricted, b) for b in restricted.problem.blocks])
+    extra = larger - smaller @ (smaller.T @ larger)
+    directions = np.linalg.svd(extra, full_matrices=False)[0][:, :count]
+    parts = [
+        slopes.variance.parts(directions[block.rows]) * slopes.variance.inflation
+        for slopes, block in zip(linear.blocks, full.problem.blocks)
+    ]
+    covariance = sum(np.tensordot(s.variance.sizes, p, 1) for s, p in zip(linear.blocks, parts))
+    total, freedom = (v[0] for v in linear.pooled([np.einsum("cii->c", p)[:, None] for p in parts]))
+    variance = max(total / max(directions.shape[1], 1), 0.5 * linear.least.min())
+    # Unequal variances along the directions act as fewer restrictions.
+    evenness = total**2 / max(np.sum(covariance**2) * directions.shape[1], 1e-300) or 1.0
+
+    gain, least = max(restricted.objective - full.objective, 0.0), max(full.objective, 1e-300)
+    spare = sum(slopes.variance.spare for slopes in linear.blocks)
+    ratio = len(full.data) * np.log1p(gain / least) * least / spare / variance
+    p_f = p_ratio = 0.0
+    for held in range(boundary + 1):
+        weight, free = comb(boundary, held) / 2**boundary, count - held
+        if free:
+            effective = max(free * evenness, 1.0)
+            p_f += weight * fdtrc(effective, freedom, gain / variance / free)
+            p_ratio += weight * chdtrc(effective, ratio * effective / free)
+    if gain / variance < 1e-6:
+        p_f = p_ratio = 1.0
+    return NestedTest(count, *map(float, (gain / variance / count, freedom, p_f, ratio, p_ratio)))
+
+
+def _span(fit: Fit, blocks: list[BlockSlopes]) -> Array:
+    """Return a basis of the ways in which a fit can move its residuals."""
+    slopes = np.zeros((len(fit.data), fit.problem.size))
+    for found, block in zip(blocks, fit.problem.blocks):
+        slopes[np.ix_(block.rows, block.index)] = found.slopes
+    return orthonormal(slopes)

@@ -1,0 +1,262 @@
+"""Profiles: how far each figure can move before the refitted objective has risen too much."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ..arrays import Array
+from ..descent import descend
+from ..model import Accuracy
+from .linear import Linear
+
+if TYPE_CHECKING:
+    from ..fit import Fit
+
+# Within this distance on a figure's scale, about 1%, a profile is its parabola.
+_LINEAR = 0.01
+# A derived figure that can move this far on its scale has no limit.
+_FAR = 12.0
+
+
+class Profile(NamedTuple):
+    """A figure's values, and the objective's rise at each: 1 at the 95% limits."""
+
+    values: Array
+    rise: Array
+
+
+class Figures:
+    """One condition's free parameters and derived figures, each on a scale where 1 is far."""
+
+    def __init__(self, fit: Fit, position: int) -> None:
+        self.box, self.names, self.model = fit.problem.coordinates, fit.problem.names, fit.model
+        self.data = fit.problem.blocks[position].data
+        with np.errstate(all="ignore"):
+            self.derived = self.model.derived(
+                dict(zip(self.names, fit.matrix[position])), self.data
+            )
+        values = np.array([float(figure.value) for figure in self.derived])
+        self.logged = np.array([figure.positive for figure in self.derived], bool) & (values > 0)
+        self.sizes = np.maximum(np.abs(np.nan_to_num(values, posinf=1)), 1.0)
+        unbounded = np.full(len(values), np.inf)
+        self.lower = np.append(self.box.scaled(self.box.low)[self.box.free], -unbounded)
+        self.upper = np.append(self.box.scaled(self.box.high)[self.box.free], unbounded)
+
+    def at(self, x: Array, derived: bool = True) -> Array:
+        """Return the figures (batch, figure) at the condition's coordinates."""
+        values = self.box.decode(np.ascontiguousarray(x))[0]
+        found = self.box.scaled(values)[:, self.box.free]
+        if not (derived and self.derived):
+            return found
+        more = np.empty((len(x), len(self.derived)))
+        with np.errstate(all="ignore"):
+            for i, figure in enumerate(
+                self.model.derived(dict(zip(self.names, values.T)), self.data)
+            ):
+                more[:, i] = figure.value
+            return np.hstack([found, np.where(self.logged, np.log(more), more / self.sizes)])
+
+    def sloped(self, x: Array, which: Array) -> Array:
+        """Return figure `which[i]` at `x[i]`, followed by its gradient."""
+        size = x.shape[1]
+        steps = np.where(x + 1e-6 > self.box.upper, -1e-6, 1e-6)
+        moved = x[:, None] + steps[:, None] * np.eye(1 + size, size, -1)
+        found = self.at(moved.reshape(-1, size), which.max() >= size)
+        found = found.reshape(len(x), 1 + size, -1)[np.arange(len(x)), :, which]
+        with np.errstate(invalid="ignore"):
+            found[:, 1:] = (found[:, 1:] - found[:, :1]) / steps
+        return found
+
+    def natural(self, scaled: Array) -> Array:
+        """Undo the scales, along the last axis."""
+        size = len(self.box.free)
+        values = np.zeros((*scaled.shape[:-1], len(self.names)))
+        values[..., self.box.free] = scaled[..., :size]
+        with np.errstate(over="ignore"):
+            more = np.where(
+                self.logged, np.exp(scaled[..., size:]), scaled[..., size:] * self.sizes
+            )
+        return np.concatenate([self.box.unscaled(values)[..., self.box.free], more], axis=-1)
+
+
+class Profiler:
+    """Profiles all of one condition's figures at once.
+
+    A figure is held near a target by a spring while the rest is refitted. In a joint fit, the
+    other conditions enter through `others`, a quadratic in the shared coordinates.
+    """
+
+    def __init__(self, fit: Fit, linear: Linear, position: int, others: Array) -> None:
+        self.problem, self.block = fit.problem, fit.problem.blocks[position]
+        self.figures, self.others = Figures(fit, position), others
+        self.x = fit.x[self.block.index]
+        count = len(self.figures.lower)
+        sloped = self.figures.sloped(np.tile(self.x, (count, 1)), np.arange(count))
+        self.centre, self.usable = sloped[:, 0], np.isfinite(sloped).all(axis=1)
+        gradients = np.zeros((count, fit.problem.size))
+        gradients[:, self.block.index] = np.where(self.usable[:, None], sloped[:, 1:], 0)
+        self.error, freedom, rise = linear.contrasts(gradients)
+        self.constant = self.usable & ~gradients.any(axis=1)
+        self.reach = stdtrit(freedom, 0.975) * self.error
+        self.threshold = stdtrit(freedom, 0.975) ** 2 * rise
+        # The way that the coordinates follow each figure, with flat directions kept short.
+        at = np.ix_(self.block.index, self.block.index)
+        own, near = gradients[:, self.block.index], linear.inverse[at]
+        short = np.linalg.solve(np.eye(len(near)) + near * rise.mean(), near)
+        self.paths = own @ short / np.maximum(((own @ short) * own).sum(axis=1), 1e-300)[:, None]
+
+        # The quick evaluation, corrected to be exact at the fit, serves unless it is far off.
+        exact = np.empty(self.block.data.points[1].max() + 1)
+        exact[self.block.data.points[1]] = fit.expected[self.block.rows]
+        for self.accuracy in (Accuracy.SEARCH, Accuracy.FIT):
+            quick = self.problem.predicted(self.block, self.x[None], self.accuracy, slopes=False)
+            self.correction = exact - quick[0, 0]
+            both = self.block.residuals(np.array([[exact], quick[0]]))[:, 0]
+            if np.sum((both[0] - both[1]) ** 2) < 0.2 * (
+                both[0] @ both[0] + self.block.residuals.constant
+            ):
+                break
+        self.base = self._gram(self.x[None])[0, 0, 0]
+
+    def limits(self) -> Array:
+        """Return each figure's limits (2, figure) on its scale; NaN where there is none."""
+        figures, count = self.figures, len(self.centre)
+        which, side = np.tile(np.arange(count), 2), np.repeat([-1.0, 1.0], count)
+        with np.errstate(invalid="ignore"):
+            room = np.append(self.centre - figures.lower, figures.upper - self.centre)
+        room = np.minimum(room, np.where(np.isfinite(room), np.inf, _FAR))
+        reach = self.reach[which]
+        found = np.where((reach < _LINEAR) & (reach < room) & self.usable[which], reach, np.nan)
+        going = np.flatnonzero(np.isnan(found) & self.usable[which] & (room > 1e-9))
+
+        # Each side keeps its furthest point inside the limit, and its nearest outside.
+        inside, inside_z, inside_x = (
+            np.zeros(2 * count),
+            np.zeros(2 * count),
+            np.tile(self.x, (2 * count, 1)),
+        )
+        outside, outside_z = np.full(2 * count, np.inf), np.full(2 * count, np.inf)
+        heading = self.paths[which] * side[:, None]
+        aim = np.minimum(np.minimum(reach, 0.5), room)
+        for attempt in range(10):
+            if not len(going):
+                break
+            g, ahead = going, aim[going] - inside[going]
+            start = inside_x[g] + np.clip(heading[g] * ahead[:, None], -1.5, 1.5)
+            x, distance, z, slope = self._hold(which[g], side[g], aim[g], start, ahead)
+            within = (z <= 1) & np.isfinite(distance)
+            advance = np.where(within, distance - inside[g], 0)
+            moved = g[advance > 0]
+            heading[moved] = (x - inside_x[g])[advance > 0] / advance[advance > 0, None]
+            inside[moved], inside_z[moved], inside_x[moved] = (
+                distance[advance > 0],
+                z[advance > 0],
+                x[advance > 0],
+            )
+            beyond = ~within & (distance > inside[g])
+            outside[g[beyond]], outside_z[g[beyond]] = distance[beyond], z[beyond]
+
+            with np.errstate(all="ignore"):
+                newton = distance + (1 - z) / np.maximum(slope, 1e-9)
+                gap = outside[g] - inside[g]
+                share = np.nan_to_num((1 - inside_z[g]) / (outside_z[g] - inside_z[g]))
+                sound = (newton > inside[g]) & (newton < outside[g])
+                closing = np.where(sound, newton, inside[g] + gap * np.clip(share, 0.25, 0.75))
+            bracketed = np.isfinite(gap)
+            stride = np.maximum(2 * inside[g], 0.5 * aim[g])
+            opening = np.clip(np.nan_to_num(newton), inside[g] + 0.1 * aim[g], inside[g] + stride)
+            guess = np.where(bracketed, closing, opening)
+            close = (np.abs(z - 1) < 0.08) & sound & (np.abs(newton - distance) < 0.2 * distance)
+            settled = close | (gap < 0.04 * inside[g]) | (bracketed & (attempt == 9))
+            found[g[settled]] = np.where(close, newton, guess)[settled]
+            # The figure met the end of its range, or ceased to exist, before the objective rose.
+            ended = (inside[g] > room[g] - 0.02 * np.minimum(ahead, 1)) | ~(
+                distance > inside[g] - advance + 0.03 * ahead
+            )
+            aim[g] = np.minimum(guess, room[g])
+            going = g[~settled & (bracketed | ~ended)]
+        found[found >= room] = np.nan
+        return (self.centre[which] + side * found).reshape(2, count)
+
+    def curves(self, limits: Array) -> list[Profile]:
+        """Trace every figure's profile a little beyond its limits."""
+        count = len(self.centre)
+        keep = np.tile(self.usable & ~self.constant, 2)
+        which, side = np.tile(np.arange(count), 2)[keep], np.repeat([-1.0, 1.0], count)[keep]
+        extent = np.nan_to_num(np.abs(limits - self.centre), nan=2.0).ravel()[keep]
+        room = np.append(self.centre - self.figures.lower, self.figures.upper - self.centre)[keep]
+        step = np.maximum(np.minimum(1.25 * extent, room), 1e-9) / 5
+        scaled, rise = np.tile(self.centre, (11, 1)), np.zeros((11, count))
+        x, ahead = np.tile(self.x, (len(which), 1)), self.paths[which] * (side * step)[:, None]
+        for i in range(1, 6 if len(which) else 0):
+            moved, distance, z, _ = self._hold(
+                which, side, i * step, x + np.clip(ahead, -1, 1), step
+            )
+            x, ahead, row = moved, moved - x, (5 + side * i).astype(int)
+            scaled[row, which], rise[row, which] = self.centre[which] + side * distance, z**2
+        values = self.figures.natural(scaled)
+        return [Profile(values[:, i], rise[:, i]) for i in range(count)]
+
+    def _hold(
+        self, which: Array, side: Array, aim: Array, start: Array, stride: Array
+    ) -> tuple[Array, ...]:
+        """Refit with figures pulled `aim` from their centres, to within a small part of `stride`.
+
+        Returns the points, the distances reached, the root of the rise in thresholds, and its slope.
+        """
+        target, threshold = self.centre[which] + side * aim, self.threshold[which]
+        spring = 12 * np.sqrt(threshold) / np.maximum(np.abs(stride), 0.3 * aim)
+
+        def gram(x: Array, members: Array) -> Array:
+            pull = self.figures.sloped(x, which[members])
+            pull[:, 0] -= target[members]
+            pull *= spring[members, None]
+            found = self._gram(x) + pull[:, :, None] * pull[:, None]
+            # Measured from near the fit, a gain's size can be judged against the threshold.
+            rise, unit = found[:, 0, 0] - self.base, threshold[members]
+            found[:, 0, 0] = np.where(
+                rise > 0, unit + rise, unit / (1 - np.minimum(rise, 0) / unit)
+            )
+            return found
+
+        box = self.figures.box
+        with np.errstate(all="ignore"):
+            end = descend(
+                gram, start, box.lower, box.upper, iterations=10, tolerance=0.01, damping=1e-5
+            )
+            distance = side * (self.figures.sloped(end.x, which)[:, 0] - self.centre[which])
+            stretch = spring * (aim - distance)
+            z = np.sqrt(np.maximum((end.cost - stretch**2) / threshold - 1, 0))
+            return end.x, distance, z, spring * stretch / (threshold * np.maximum(z, 1e-6))
+
+    def _gram(self, x: Array) -> Array:
+        with np.errstate(all="ignore"):
+            expected = self.problem.predicted(self.block, x, self.accuracy)
+            expected[:, 0] += self.correction
+            gram = self.block.gram(expected)
+        if shared := len(self.others) - 1:
+            offset = np.insert(x[:, :shared] - self.x[:shared], 0, 1, axis=1)
+            pull = offset @ self.others
+            gram[:, 0, 0] += (pull * offset).sum(axis=1)
+            gram[:, 1 : 1 + shared, 0] += pull[:, 1:]
+            gram[:, 1 : 1 + shared, 1 : 1 + shared] += self.others[1:, 1:]
+        return gram
+
+
+def shared_quadratics(fit: Fit, linear: Linear) -> Array:
+    """Return, for each condition, the others' refitted objective near the shared coordinates."""
+    box, blocks = fit.problem.coordinates, linear.blocks
+    shared = box.n_shared if len(blocks) > 1 else 0
+    reduced = np.zeros((len(blocks), 1 + shared, 1 + shared))
+    for quadratic, block, index in zip(reduced, blocks if shared else (), linear.index):
+        inner = ((fit.x[index] > box.lower) & (fit.x[index] < box.upper))[shared:]
+        kept = np.column_stack([block.residuals, block.slopes[:, :shared]])
+        own = block.slopes[:, shared:][:, inner]
+        ridge = np.diag(linear.least[index][shared:][inner])
+        cross = own.T @ kept
+        quadratic[:] = kept.T @ kept - cross.T @ np.linalg.solve(own.T @ own + ridge, cross)
+        quadratic[0, 0] = 0
+    return reduced.sum(axis=0) - reduced
