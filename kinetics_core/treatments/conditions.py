@@ -1,0 +1,165 @@
+"""Reading the table that says what each condition is."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from ..dataset import Dataset
+from ..errors import InputError, suggest
+from ..source import Source
+from ..tables import Table, find_table, name_of
+from .dose_columns import BLANKS, Spelling, read_doses
+
+COLUMNS = {
+    "condition": ["conditions", "condition name", "sample", "name", "series"],
+    "control": ["controls", "control condition", "reference"],
+    "drug": ["drugs", "compound", "inhibitor"],
+    "dose": ["doses", "concentration", "conc"],
+    "unit": ["units", "dose unit"],
+    "group": ["groups", "cohort"],
+    "donor": ["donors", "donor id", "patient", "subject", "mouse"],
+}
+_LABELS = ("control", "group", "donor")
+
+
+def read_conditions(source: Any, data: Dataset) -> tuple[dict[str, Any], ...]:
+    """Read a conditions table from a path or a DataFrame, and check its names against the data.
+
+    Returns one record per condition, with the fields of `layout.Condition`. The table may list
+    more conditions than the data hold, provided that it then lists all of theirs.
+    """
+    file = Source(source)
+    table = find_table(file.sheets, COLUMNS, lambda t: "condition" in t and _width(t) > 1)
+    if table is None:
+        raise InputError(
+            f"{file.origin.name} is no conditions table: it needs a column headed 'condition', and "
+            "at least one of control, drug and dose, a column of doses per drug, group and donor."
+        )
+    known = _Names(data.conditions)
+    names = [known.resolve(name) for name in table.text("condition").tolist()]
+    labels = {column: _labels(table, column) for column in _LABELS}
+    labels["control"] = [
+        name and known.resolve(name) for name in _controls(table, labels["control"], known)
+    ]
+    dosing = read_doses(table, names, set(labels["control"]))
+    unused = _unused(table, dosing.columns)
+
+    records: dict[str, dict[str, Any]] = {}
+    for i, name in enumerate(names):
+        record = records.setdefault(name, _record(name, unused))
+        for column in _LABELS:
+            if (label := labels[column][i]) and record[column] not in (None, label):
+                reason = f"an earlier row gives {name!r} the {column} {record[column]!r}; keep one"
+                table.reject_each({i: reason}, column)
+            record[column] = record[column] or label
+        for drug, dose in dosing.rows[i].items():
+            if dose and record["doses"].get(drug, 0) not in (0, dose):
+                table.problems.add(
+                    table.place(i),
+                    f"{name!r} has two doses of {drug}, {record['doses'][drug]:g} and {dose:g}. "
+                    "Give each dose its own condition.",
+                )
+            record["doses"][drug] = dose or record["doses"].get(drug, 0.0)
+            record["units"][drug] = dosing.units.get(drug, "")
+    # The toolkit takes a row with nothing but a name for a remark; a control's row may be so.
+    for row in table.sheet.rows[table.header_row + 1 :]:
+        if (name := known.resolve(name_of(row[table.position("condition")]))) in known.names:
+            records.setdefault(name, _record(name, unused))
+
+    _check_names(table, names, labels["control"], list(records), data)
+    table.problems.raise_if_any()
+    return tuple(records.values())
+
+
+def _width(table: Table) -> int:
+    return sum(bool(header.text) for header in table.headers)
+
+
+def _record(name: str, unused: list[str]) -> dict[str, Any]:
+    return {"condition": name, **dict.fromkeys(_LABELS), "doses": {}, "units": {}, "unused": unused}
+
+
+class _Names:
+    """The data's conditions, matched despite letter case and spacing where that is unambiguous."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = set(names)
+        self.folded: dict[str, str | None] = {}
+        for name in names:
+            self.folded[_fold(name)] = None if _fold(name) in self.folded else name
+
+    def resolve(self, name: str) -> str:
+        return name if name in self.names else self.folded.get(_fold(name)) or name
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _labels(table: Table, column: str) -> list[str | None]:
+    texts = table.text(column, default="", missing=True).tolist()
+    if column == "control":
+        return [text or None for text in texts]
+    spelling = Spelling()
+    return [None if text.casefold() in BLANKS else spelling(text) for text in texts]
+
+
+def _controls(table: Table, cells: Sequence[str | None], known: _Names) -> list[str | None]:
+    """Clear the words that mean "no control", unless a condition has such a name."""
+    listed = {*known.names, *table.text("condition", missing=True).tolist()}
+    return [
+        None if c and known.resolve(c) not in listed and c.casefold() in {*BLANKS, "none"} else c
+        for c in cells
+    ]
+
+
+def _unused(table: Table, dose_columns: Sequence[int]) -> list[str]:
+    """Return the headings that mean nothing here, refusing any that look like a misspelling."""
+    used = {*table.index.values(), *dose_columns}
+    absent, unused = [name for name in COLUMNS if name not in table], []
+    for column, header in enumerate(table.headers):
+        if column in used or not header.text:
+            continue
+        unused.append(header.text)
+        for near in get_close_matches(header.key, absent, n=1, cutoff=0.8):
+            table.problems.add(
+                table.sheet.place(table.header_row, column),
+                f"the heading {header.text!r} is not known. Did you mean {near!r}?",
+            )
+    if not dose_columns and not any(column in table for column in _LABELS):
+        table.problems.add(
+            table.sheet.place(table.header_row),
+            "no column says anything about the conditions. Add control, drug and dose, group or "
+            "donor; or head a drug's doses with their unit, as in 'MPA (ng/mL)'.",
+        )
+    return unused
+
+
+def _check_names(
+    table: Table,
+    names: Sequence[str],
+    controls: Sequence[str | None],
+    listed: Sequence[str],
+    data: Dataset,
+) -> None:
+    present, mentioned = set(data.conditions), set(listed)
+    unlisted = [name for name in data.conditions if name not in mentioned]
+
+    def reject(column: str, cells: Sequence[str | None], rows: list[int], near: list[str]) -> None:
+        table.problems.add_each(
+            rows,
+            lambda i: (
+                table.place(i, column),
+                f"the {column} {cells[i]!r} is not in {data.origin.name}. "
+                f"{suggest(str(cells[i]), near)}",
+            ),
+        )
+
+    if set(unlisted) - set(controls):
+        rows = [i for i, name in enumerate(names) if name and name not in present]
+        reject("condition", names, rows, unlisted)
+    rows = [i for i, c in enumerate(controls) if c and c not in present and c not in mentioned]
+    reject("control", controls, rows, list(data.conditions))

@@ -1,0 +1,147 @@
+"""Each quantity against the dose of a single drug."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ..report.wording import number
+from .effects import adjusted
+from .hill import LEVELS, HillCurve, fit_hill
+from .layout import Layout
+from .readings import Quantity, Readings
+from .statistics import LEVEL
+
+
+@attrs.frozen(eq=False)
+class Series:
+    """The conditions that had one drug alone, and their control, with each one's dose."""
+
+    label: str
+    drug: str
+    unit: str
+    doses: Mapping[str, float]
+
+
+@attrs.frozen(eq=False)
+class DoseResponse:
+    """One quantity along one series, with the doses at which it is determined."""
+
+    series: Series
+    quantity: Quantity
+    doses: Mapping[str, float]
+    curve: HillCurve | None
+    p_adjusted: float | None = None
+
+    @property
+    def p_value(self) -> float | None:
+        """The test that the quantity is the same at every dose."""
+        return self.curve.p_flat if self.curve else None
+
+    @property
+    def obstacle(self) -> str:
+        """Why these doses give no half-effect dose; empty if they give one."""
+        curve, given = self.curve, {dose for dose in self.doses.values() if dose}
+        if curve is None:
+            return (
+                f"a curve needs {LEVELS} doses, counting the control, and it is determined at "
+                f"{len(set(self.doses.values()))}"
+            )
+        if self.p_adjusted is None or self.p_adjusted >= LEVEL:
+            return "no dependence on dose was detected"
+        if curve.p_shape < 0.001:
+            return "it changes with dose, but not along a saturating curve"
+        if curve.half > max(given) or (curve.high is None and curve.low is not None):
+            return f"the effect has not clearly levelled off by {self._dose(max(given))}"
+        if curve.low is None and curve.high is None:
+            return "it changes with dose, but too little to place the curve"
+        if curve.half < min(given) or curve.low is None:
+            return f"most of the effect may be reached by the lowest dose, {self._dose(min(given))}"
+        return ""
+
+    def _dose(self, dose: float) -> str:
+        return f"{number(dose)} {self.series.unit}".strip()
+
+    def row(self) -> dict[str, Any]:
+        curve = None if self.obstacle else self.curve
+        return {
+            "series": self.series.label,
+            "drug": self.series.drug,
+            **self.quantity.columns,
+            "half_effect_dose": curve and curve.half,
+            "low": curve and curve.low,
+            "high": curve and curve.high,
+            "dose_unit": self.series.unit,
+            "untreated_value": curve and curve.base,
+            "plateau": curve and curve.base + curve.span,
+            "hill_slope": curve and curve.slope,
+            "doses": len(set(self.doses.values())),
+            "depends_on_dose": self.p_adjusted is not None and self.p_adjusted < LEVEL,
+            "p_value": self.p_value,
+            "p_adjusted": self.p_adjusted,
+            "note": self.obstacle,
+        }
+
+
+def dose_series(layout: Layout) -> list[Series]:
+    """Gather the doses of each drug that share a control, or else a donor and group."""
+    members: dict[tuple[str, str | None, str], dict[str, float]] = defaultdict(dict)
+    for name, c in layout.conditions.items():
+        control = layout.controls.get(name)
+        # A drug on top of a treated control, such as a second drug, is a series of its own.
+        behind = layout.conditions[control] if control else None
+        added = [d for d in c.drugs if not behind or behind.doses.get(d) != c.doses[d]]
+        if len(added) == 1 and (not behind or set(behind.drugs) <= set(c.drugs)):
+            (drug,) = added
+            doses = members[drug, control, control or c.donor or c.group or ""]
+            doses[name] = c.doses[drug]
+            if behind:
+                doses[behind.condition] = behind.doses.get(drug, 0.0)
+    kept = {key: doses for key, doses in members.items() if len(set(doses.values())) > 1}
+    repeats = Counter(drug for drug, _, _ in kept)
+    return [
+        Series(
+            f"{drug} ({where})" if repeats[drug] > 1 and where else drug,
+            drug,
+            layout.units.get(drug, ""),
+            dict(sorted(doses.items(), key=lambda item: item[1])),
+        )
+        for (drug, _, where), doses in kept.items()
+    ]
+
+
+def dose_responses(readings: Readings, layout: Layout) -> list[DoseResponse]:
+    """Fit a curve to each quantity along each series, on the quantity's own scale."""
+    return adjusted(
+        [_respond(readings, s, q) for s in dose_series(layout) for q in readings.quantities]
+    )
+
+
+def _respond(readings: Readings, series: Series, quantity: Quantity) -> DoseResponse:
+    doses = {name: d for name, d in series.doses.items() if not readings.gap(name, quantity)}
+    if len(set(doses.values())) < LEVELS:
+        return DoseResponse(series, quantity, doses, None)
+    alone = [readings.contrast({name: 1.0}, quantity) for name in doses]
+    values = np.array([quantity.natural(contrast.value) for contrast in alone])
+    covariance = readings.covariance(list(doses), quantity)
+    if quantity.ratio:
+        covariance = covariance * np.outer(values, values)
+    freedoms = np.array([contrast.degrees_of_freedom for contrast in alone])
+    curve = fit_hill(np.array(list(doses.values())), values, covariance, freedoms)
+    return DoseResponse(series, quantity, doses, curve)
+
+
+def dose_rows(readings: Readings, responses: Sequence[DoseResponse]) -> list[dict[str, Any]]:
+    """List each determined value beside its dose."""
+    return [
+        {"series": r.series.label, "drug": r.series.drug, "dose": dose, "dose_unit": r.series.unit}
+        | {"condition": name, **r.quantity.columns}
+        | {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+        for r in responses
+        for name, dose in r.doses.items()
+        for estimate in [readings.estimate(name, r.quantity)]
+    ]

@@ -1,0 +1,98 @@
+"""Tests of a restricted fit against a fuller one: shared parameters, and nested models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import permutations
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from ..fit import Fit
+from .statistics import LEVEL, holm
+
+if TYPE_CHECKING:
+    from ..results import Entry, Results
+
+
+def sharing_rows(entry: Entry, seed: int) -> list[dict[str, Any]]:
+    """Test a joint fit against one that shares nothing, and each shared parameter on its own."""
+    from ..comparison import stream
+
+    joint, rng = entry.whole, stream(seed, entry.model, "sharing")
+    problem = joint.problem
+    varied = dict(zip(problem.names, problem.coordinates.varied))
+    shared = [name for name in problem.shared if varied[name]]
+    if not shared or len(joint.data.conditions) < 2:
+        return []
+    rows = []
+    for freed in [shared, *([name] for name in shared if len(shared) > 1)]:
+        wider = attrs.evolve(problem, shared=[name for name in shared if name not in freed])
+        # Starting at the joint optimum keeps the wider fit at least as good.
+        fits = [joint.estimator.refit(wider, wider.point(joint.matrix), rng)]
+        if not wider.shared:
+            fits.append(joint.estimator.fit(wider, rng))
+        full = min(fits, key=lambda fit: fit.objective)
+        rows.append({"model": entry.model, "shared": ", ".join(freed)} | _test(joint, full, 0))
+    return _judged(rows[:1], "differs") + _judged(rows[1:], "differs")
+
+
+def nested_rows(results: Results) -> list[dict[str, Any]]:
+    """Test each model against any special case of it that was fitted too, as `Model.nests` says."""
+    rows: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    seen = set()
+    for condition, entries in results.by_condition.items():
+        for small, large in permutations(entries, 2):
+            if (large.whole, small.whole) in seen or (bounds := _bounds(small, large)) is None:
+                continue
+            seen.add((large.whole, small.whole))
+            about = {
+                "condition": "all, jointly" if large.joint else condition,
+                "model": large.model,
+                "nested_model": small.model,
+                "on_bound": bounds,
+            }
+            row = about | _test(small.whole, large.whole, bounds)
+            rows.setdefault((large.model, small.model), []).append(row)
+    return [row for pair in rows.values() for row in _judged(pair, "fits better")]
+
+
+def _bounds(small: Entry, large: Entry) -> int | None:
+    """Count the restrictions that lie on a bound, or return None if the fits are not nested."""
+    inner, outer = small.whole.problem, large.whole.problem
+    on_bound = outer.model.nests.get(inner.model.name)
+    if on_bound is None or outer.size <= inner.size:
+        return None
+    # Another lifetime family, or other fixed values, would make it no special case.
+    options, others = inner.model.options(), outer.model.options()
+    if any(others.get(name, value) != value for name, value in options.items()):
+        return None
+    limits = [
+        {n: (s.fixed, s.lower, s.upper) for n, s in p.settings.items()} for p in (inner, outer)
+    ]
+    if limits[0] != limits[1]:
+        return None
+    count = len(outer.data.conditions)
+    return sum(1 if name in outer.shared else count for name in on_bound if name in outer.names)
+
+
+def _test(restricted: Fit, full: Fit, boundary: int) -> dict[str, Any]:
+    from ..inference.nested import nested_test
+
+    test = nested_test(restricted, full, boundary=boundary)
+    return {
+        "restrictions": int(test.restrictions),
+        "likelihood_ratio": float(test.likelihood_ratio),
+        "p_likelihood_ratio": float(test.p_likelihood_ratio),
+        "f": float(test.f),
+        "degrees_of_freedom": float(test.degrees_of_freedom),
+        "p_f": float(test.p_f),
+    }
+
+
+def _judged(rows: Sequence[dict[str, Any]], finding: str) -> list[dict[str, Any]]:
+    """Give verdicts by the F test, which allows for the noise being estimated."""
+    return [
+        row | {"p_adjusted": p, "verdict": finding if p < LEVEL else "not detected"}
+        for row, p in zip(rows, holm([row["p_f"] for row in rows]).tolist())
+    ]

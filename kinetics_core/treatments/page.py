@@ -1,0 +1,235 @@
+"""The report's sections on treatments, doses, combinations, groups and nested fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..report import Figure, Section, Table, Text, chart
+from ..report.wording import counted, number
+from . import sentences
+from .plots import donor_panels, dose_panels, effect_panels
+from .sentences import FINDINGS, Row, effect, gathered, half_effect, leading, rows_of
+
+if TYPE_CHECKING:
+    from ..results import Results
+
+Part = Text | Table | Figure | Section
+#: More findings, or more figures of one kind, than this are folded away.
+_OPEN = 12
+_HOLM = (
+    "Intervals are 95%, each on its own. Verdicts are at the 5% level after Holm's correction "
+    "over all parameters in the table, and apart over all derived figures."
+)
+
+
+def sections(results: Results) -> list[Section]:
+    """Return a section for each kind of comparison that was made; the first has the headline."""
+    writers = (_treatments, _groups, _doses, _combinations, _sharing, _nested)
+    found = [section for write in writers if (section := write(results))]
+    notes = [Text(note, "warning") for note in sentences.notes(results)]
+    if not notes:
+        return found
+    first = found[0] if found else Section("Treatments", [])
+    lead = [p for p in first.parts if isinstance(p, Text) and p.style == "finding"]
+    return [Section(first.title, [*lead, *notes, *first.parts[len(lead) :]]), *found[1:]]
+
+
+def _findings(lines: Sequence[str]) -> list[Part]:
+    if len(lines) <= _OPEN:
+        return [Text(line, "finding") for line in lines]
+    return [Section("Each comparison in words", [Text(line) for line in lines], folded=True)]
+
+
+def _column(rows: Sequence[Row], name: str) -> list[Any]:
+    return [row[name] for row in rows]
+
+
+def _p_values(rows: Sequence[Row], name: str) -> list[str | None]:
+    return [
+        p if p is None else "< 0.0001" if p < 1e-4 else number(p, 2) for p in _column(rows, name)
+    ]
+
+
+def _effect_table(
+    rows: Sequence[Row], heading: str, title: Callable[[Row], str], extra: dict[str, Any]
+) -> Section:
+    columns = {
+        heading: [title(row) for row in rows],
+        "Parameter": _column(rows, "label"),
+        **extra,
+        "Change (95% interval)": [None if row["effect"] is None else effect(row) for row in rows],
+        "p": _p_values(rows, "p_value"),
+        "Holm p": _p_values(rows, "p_adjusted"),
+        "Verdict": [": ".join(filter(None, [row["verdict"], row["note"]])) for row in rows],
+    }
+    marked = [i for i, row in enumerate(rows) if row["verdict"] in FINDINGS]
+    return Section("Every test", [Table(columns, _HOLM, marked)], folded=True)
+
+
+def _effect_chart(name: str, caption: str, rows: Sequence[Row], combined: bool) -> list[Part]:
+    rows = leading(rows)
+    if all(row["effect"] is None for row in rows):
+        return []
+    height = 0.25 + 0.16 * len(gathered(rows, "condition"))
+    return [chart(name, caption, partial(effect_panels, rows, combined), 4, height, share_y=True)]
+
+
+def _treatments(results: Results) -> Section | None:
+    if not (rows := rows_of(results, "treatments")):
+        return None
+    lines = sentences.treatment_lines(results)
+    changed = gathered((row for row in leading(rows) if row["verdict"] in FINDINGS), "condition")
+    count = f"{len(changed)} of {counted(len(lines), 'condition')} differ from their control."
+    values = {"Control": _column(rows, "control_value"), "Treated": _column(rows, "value")}
+    method = (
+        f"Each condition is compared with its control under {rows[0]['model']}, by t tests that "
+        "allow for the noise of whole wells. They describe this experiment, not the variation "
+        "between experiments. A change that is not detected may be as large as its interval."
+    )
+    caption = "Each condition against its control, with 95% intervals. A gap is no verdict."
+    return Section(
+        "What each treatment changed",
+        [
+            *([Text(count, "finding")] if len(lines) > _OPEN else []),
+            *_findings(lines),
+            Text(method),
+            *_effect_chart("treatment-effects", caption, rows, False),
+            _effect_table(rows, "Condition", sentences.treatment_title, values),
+        ],
+    )
+
+
+def _doses(results: Results) -> Section | None:
+    if not (rows := rows_of(results, "half_effects")):
+        return None
+    curves, charts = gathered(rows, "series"), []
+    for i, (series, points) in enumerate(
+        gathered(leading(rows_of(results, "doses")), "series").items()
+    ):
+        caption = f"Each parameter against the dose of {series}; undetermined values are left out."
+        charts.append(
+            chart(f"doses-{i + 1}", caption, partial(dose_panels, points, curves[series]))
+        )
+    columns = {
+        "Drug": _column(rows, "series"),
+        "Parameter": _column(rows, "label"),
+        "Half-effect dose (95% interval)": [row["note"] or half_effect(row) for row in rows],
+        "Untreated": _column(rows, "untreated_value"),
+        "Plateau": _column(rows, "plateau"),
+        "Hill slope": _column(rows, "hill_slope"),
+        "Holm p, any dependence": _p_values(rows, "p_adjusted"),
+    }
+    caption = (
+        "A Hill curve is fitted to each parameter in its own unit. The half-effect dose takes it "
+        "halfway from untreated to the plateau. The slope is taken as 1 with three doses and a "
+        "control, and is fitted with more."
+    )
+    table = Table(columns, caption, [i for i, row in enumerate(rows) if not row["note"]])
+    more = [Section("More drugs", charts[_OPEN:], folded=True)] * (len(charts) > _OPEN)
+    return Section(
+        "Doses",
+        [
+            *_findings(sentences.dose_lines(results)),
+            *charts[:_OPEN],
+            *more,
+            Section("Every curve", [table], folded=True),
+        ],
+    )
+
+
+def _combinations(results: Results) -> Section | None:
+    if not (rows := rows_of(results, "combinations")):
+        return None
+    method = (
+        "Each combination is tested against the sum of its drugs' single effects. Effects on "
+        "positive quantities are summed on the log scale, so that their ratios multiply; the "
+        "others are summed as differences. The changes given are departures from that sum."
+    )
+    extra = {
+        column.title(): [None if r[column] is None else sentences.change(r, column) for r in rows]
+        for column in ("expected", "observed")
+    }
+    caption = (
+        "Each combination's effect against the control. Its bar is the 95% interval of the "
+        "departure from the expected effect, so it includes the single drugs' uncertainty."
+    )
+    return Section(
+        "Combinations against their single drugs",
+        [
+            *_findings(sentences.combination_lines(results)),
+            Text(method),
+            *_effect_chart("combinations", caption, rows, True),
+            _effect_table(rows, "Combination", lambda row: row["condition"], extra),
+        ],
+    )
+
+
+def _groups(results: Results) -> Section | None:
+    if not (rows := rows_of(results, "groups")):
+        return None
+    method = (
+        f"Groups are compared under {rows[0]['model']} with the donor as the unit: a donor's "
+        "repeat series are averaged, and a donor who is in both groups is paired. Means of "
+        "positive quantities are geometric."
+    )
+    charts = [
+        chart(
+            f"groups-{i + 1}",
+            f"One point per donor{f' ({arm})' if arm else ''}; undetermined values are left out.",
+            partial(donor_panels, donors, rows),
+        )
+        for i, (arm, donors) in enumerate(
+            gathered(leading(rows_of(results, "donors")), "treatment").items()
+        )
+    ]
+    extra = {
+        "Reference": _column(rows, "reference_value"),
+        "Group": _column(rows, "value"),
+        "Donors": [
+            f"{row['reference_donors']} and {row['donors']}"
+            + (f", {row['paired_donors']} paired" if row["paired_donors"] else "")
+            for row in rows
+        ],
+    }
+    table = _effect_table(rows, "Groups", sentences.group_title, extra)
+    return Section(
+        "Groups", [*_findings(sentences.group_lines(results)), Text(method), *charts, table]
+    )
+
+
+def _test_table(rows: Sequence[Row], names: dict[str, str], caption: str) -> Table:
+    columns = {
+        **{heading: _column(rows, name) for heading, name in names.items()},
+        "Restrictions": _column(rows, "restrictions"),
+        "Likelihood ratio": _column(rows, "likelihood_ratio"),
+        "p (ratio)": _p_values(rows, "p_likelihood_ratio"),
+        "F": _column(rows, "f"),
+        "p (F)": _p_values(rows, "p_f"),
+        "Holm p (F)": _p_values(rows, "p_adjusted"),
+        "Verdict": _column(rows, "verdict"),
+    }
+    return Table(
+        columns, caption, [i for i, r in enumerate(rows) if r["verdict"] != "not detected"]
+    )
+
+
+def _sharing(results: Results) -> Section | None:
+    if not (rows := rows_of(results, "sharing")):
+        return None
+    caption = "The joint fit against one in which each condition has its own value of these."
+    table = _test_table(rows, {"Shared": "shared"}, caption)
+    return Section("Test of the sharing", [*_findings(sentences.sharing_lines(results)), table])
+
+
+def _nested(results: Results) -> Section | None:
+    if not (rows := rows_of(results, "nested")):
+        return None
+    caption = (
+        "Each model against a special case of it. Restrictions that lie on a bound are allowed "
+        "for by a mixture of distributions; parameters that vanish with them count in full."
+    )
+    names = {"Condition": "condition", "Model": "model", "Special case": "nested_model"}
+    lines = [Text(line) for line in sentences.nested_lines(results)]
+    return Section("Nested models", [*lines, _test_table(rows, names, caption)], folded=True)

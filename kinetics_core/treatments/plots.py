@@ -1,0 +1,101 @@
+"""Plots of effects, dose curves, combinations and donors, drawn from their tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..report import Panel, Scale
+from ..report.plotting import BLUE, INK, MUTED, RED, colour, tick_label
+from ..report.wording import shortened
+from .hill import occupancy
+from .sentences import FINDINGS, Row, gathered
+
+
+def _effect_scale(row: Row) -> Scale:
+    unit = f" ({row['unit']})" if row["unit"] else ""
+    return Scale("Ratio", log=True) if row["measure"] == "ratio" else Scale(f"Difference{unit}")
+
+
+def _value_scale(row: Row) -> Scale:
+    return Scale(row["unit"] or "")
+
+
+def effect_panels(rows: Sequence[Row], combination: bool = False) -> list[Panel]:
+    """One panel per quantity, with each condition's effect and its interval on a line.
+
+    For a combination, the interval is that of its departure from the expected effect.
+    """
+    places = {name: -float(i) for i, name in enumerate(gathered(rows, "condition"))}
+    ticks = {place: name for name, place in places.items()}
+    panels = []
+    for label, same in gathered((r for r in rows if r["effect"] is not None), "label").items():
+        ratio = same[0]["measure"] == "ratio"
+        lines = Scale(low=0.4 - len(places), high=0.6, ticks=ticks)
+        panel = Panel(label, _effect_scale(same[0]), lines, x_rules=[float(ratio)])
+        for row in same:
+            y, found = places[row["condition"]], row["verdict"] in FINDINGS
+            size = np.array([row["effect"], row["low"], row["high"]])
+            shade, name = (RED, "Changed") if found else (MUTED, "No change detected")
+            if combination:
+                size = size * row["expected"] if ratio else size + row["expected"]
+                name = "Observed: departs from it" if found else "Observed"
+                expected = "Expected from the single drugs"
+                panel.points(row["expected"], y, BLUE, expected, "D", hollow=True, size=5)
+            panel.line(size[1:], y, shade, width=1.2)
+            panel.points(size[0], y, shade, name, size=4.5)
+        panels.append(panel)
+    return panels
+
+
+def dose_panels(points: Sequence[Row], curves: Sequence[Row]) -> list[Panel]:
+    """One panel per quantity along one series. Dose 0 stands to the left of a log scale."""
+    given = sorted({row["dose"] for row in points if row["dose"]})
+    if not given:
+        return []
+    zero = given[0] / max(2.0, (given[-1] / given[0]) ** 0.4)
+    shown = given[:: -(-len(given) // 4)]
+    ticks = {zero: "0"} | {dose: tick_label(dose) for dose in shown}
+    unit = f" ({points[0]['dose_unit']})" if points[0]["dose_unit"] else ""
+    fitted = {row["label"]: row for row in curves if not row["note"]}
+    panels = []
+    for label, rows in gathered(points, "label").items():
+        doses = Scale(points[0]["drug"] + unit, True, zero / 1.2, given[-1] * 1.2, ticks)
+        panel = Panel(label, doses, _value_scale(rows[0]))
+        if curve := fitted.get(label):
+            x = np.geomspace(zero, given[-1], 60)
+            share = occupancy(x, curve["half_effect_dose"], curve["hill_slope"])
+            y = curve["untreated_value"] * (1 - share) + curve["plateau"] * share
+            panel.line(x, y, RED, "Fitted curve; dashed, its half-effect dose")
+            panel.x_rules.append(curve["half_effect_dose"])
+        for row in rows:
+            panel.line(row["dose"] or zero, [row["low"], row["high"]], BLUE, width=1.0)
+            panel.points(row["dose"] or zero, row["value"], BLUE, "Estimate and 95% interval")
+        panels.append(panel)
+    return panels
+
+
+def donor_panels(rows: Sequence[Row], tests: Sequence[Row]) -> list[Panel]:
+    """One panel per quantity, with each group's donors; lines join a donor's values."""
+    places = {group: float(i) for i, group in enumerate(gathered(rows, "group"))}
+    donors = list(gathered(rows, "donor"))
+    offsets = dict(zip(donors, (np.arange(len(donors)) * 0.618 % 1 - 0.5) * 0.4))
+    ticks = {place: shortened(group, max(24 // len(places), 3)) for group, place in places.items()}
+    ratios = {row["label"] for row in tests if row["measure"] == "ratio"}
+    panels = []
+    for label, same in gathered(rows, "label").items():
+        values = _value_scale(same[0])
+        values.log = label in ratios
+        panel = Panel(label, Scale(low=-0.6, high=len(places) - 0.4, ticks=ticks), values)
+        for donor, own in gathered(same, "donor").items():
+            if len(own) > 1:
+                x = [places[row["group"]] + offsets[donor] for row in own]
+                panel.line(x, [row["value"] for row in own], MUTED, width=0.5)
+        for group, own in gathered(same, "group").items():
+            place, y = places[group], np.array([row["value"] for row in own])
+            panel.points([place + offsets[r["donor"]] for r in own], y, colour(int(place)), group)
+            mean = np.exp(np.log(y).mean()) if values.log else y.mean()
+            panel.line([place - 0.32, place + 0.32], mean, INK, "Mean")
+        panels.append(panel)
+    return panels

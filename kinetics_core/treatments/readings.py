@@ -1,0 +1,199 @@
+"""One model's parameters and derived figures in every condition, with their joint precision."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from ..arrays import Array
+from ..dataset import Dataset
+from ..findings import Estimate
+from .copies import Copies
+from .statistics import Contrast, satterthwaite
+
+if TYPE_CHECKING:
+    from ..results import Entry
+
+#: A parameter's or derived figure's name, and where it applies.
+Key = tuple[str, tuple[tuple[str, Any], ...]]
+_STEP = 1e-4
+
+
+@attrs.frozen
+class Quantity:
+    """A parameter or derived figure. It is compared by `ratio`, or else by difference."""
+
+    key: Key
+    unit: str
+    derived: bool
+    ratio: bool
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The columns that name it in a table; `label` says where it applies, too."""
+        name, at = self.key
+        where = ", ".join(f"{k} {v:g}" if isinstance(v, float) else f"{k} {v}" for k, v in at)
+        return {
+            "parameter": name,
+            **{f"at_{column}": value for column, value in at},
+            "label": f"{name} at {where}" if at else name,
+            "kind": "derived" if self.derived else "parameter",
+            "unit": self.unit,
+        }
+
+    def scaled(self, value: float) -> float:
+        """Put a value on the scale where effects are differences."""
+        return float(np.log(value)) if self.ratio else value
+
+    def natural(self, scaled: float) -> float:
+        """Undo `scaled`."""
+        return float(np.exp(min(scaled, 700.0))) if self.ratio else float(scaled)
+
+
+def _key(figure: Any) -> Key:
+    return figure.name, tuple((k, np.asarray(v).item()) for k, v in figure.at.items())
+
+
+class _Reading:
+    """One condition's estimates, and their slopes along the coordinates of its whole fit."""
+
+    def __init__(self, entry: Entry, intervals: bool) -> None:
+        fit, model = entry.whole, entry.whole.model
+        self.fit = fit
+        self.withheld = {name: d.code for d in reversed(entry.doubts) for name in d.withheld}
+        parameters, derived = entry.parameters, entry.derived
+        if not intervals:  # Only intervals tell what is undetermined.
+            parameters, derived, _ = fit.uncertainty.report(entry.condition)
+        self.estimates = {_key(e): e for e in (*parameters.values(), *derived)}
+
+        problem = fit.problem
+        box, index = problem.coordinates, problem.index[fit.data.conditions.index(entry.condition)]
+        moves = _STEP * np.eye(len(index))
+        points = np.clip(fit.x[index] + np.vstack([moves, -moves]), box.lower, box.upper)
+        widths = (points[: len(index)] - points[len(index) :]).diagonal()
+        values = dict(zip(problem.names, box.decode(np.ascontiguousarray(points))[0].T))
+        moved: dict[Key, Any] = {(name, ()): column for name, column in values.items()}
+        #: Whether each figure is derived, and whether it is positive by nature.
+        self.kinds: dict[Key, tuple[bool, bool]] = {
+            (p.name, ()): (False, p.lower >= 0 and not p.is_probability) for p in model.parameters
+        }
+        for figure in model.derived(values, entry.fit.data):
+            moved[_key(figure)] = np.broadcast_to(figure.value, len(points))
+            self.kinds[_key(figure)] = (True, figure.positive)
+
+        self.slopes: dict[Key, Array] = {}
+        for key, column in moved.items():
+            with np.errstate(invalid="ignore"):
+                slopes = (column[: len(index)] - column[len(index) :]) / widths
+            # What is fixed, or follows from shared parameters alone, cannot differ.
+            if key in self.estimates and slopes[box.n_shared :].any():
+                self.slopes[key] = np.zeros(problem.size)
+                self.slopes[key][index] = slopes
+
+    def gap(self, key: Key) -> str:
+        if key not in self.slopes:
+            return "not fitted"
+        estimate = self.estimates[key]
+        if code := self.withheld.get(estimate.name):
+            return (
+                "undetermined" if code == "undetermined" else f"withheld ({code.replace('-', ' ')})"
+            )
+        if estimate.value is None:
+            return estimate.note.rstrip(".") or "undefined"
+        return "" if estimate.determined and np.isfinite(self.slopes[key]).all() else "undetermined"
+
+
+@attrs.frozen(eq=False, slots=False)
+class Readings:
+    """The fits of one model, by condition, whether they were made apart or jointly."""
+
+    data: Dataset
+    entries: Mapping[str, Entry]
+    intervals: bool = True
+
+    @cached_property
+    def _readings(self) -> dict[str, _Reading]:
+        return {n: _Reading(e, self.intervals) for n, e in self.entries.items()}
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        """What may differ between conditions. One that may be zero somewhere has no ratio."""
+        holders: dict[Key, list[_Reading]] = defaultdict(list)
+        for reading in self._readings.values():
+            for key in reading.slopes:
+                holders[key].append(reading)
+        quantities = []
+        for key, readings in holders.items():
+            derived, positive = readings[0].kinds[key]
+            ratio = positive and all(r.gap(key) or r.estimates[key].low for r in readings)
+            quantities.append(Quantity(key, readings[0].estimates[key].unit, derived, ratio))
+        return sorted(quantities, key=lambda quantity: quantity.derived)
+
+    def has(self, condition: str, quantity: Quantity) -> bool:
+        return condition in self.entries and quantity.key in self._readings[condition].slopes
+
+    def gap(self, condition: str, quantity: Quantity) -> str:
+        """Say why a value cannot be compared; the text is empty if it can."""
+        reading = self._readings.get(condition)
+        return reading.gap(quantity.key) if reading else "not fitted"
+
+    def estimate(self, condition: str, quantity: Quantity) -> Estimate:
+        return self._readings[condition].estimates[quantity.key]
+
+    def shown(self, condition: str, quantity: Quantity) -> float | None:
+        """Return a value, unless it is not to be compared."""
+        return None if self.gap(condition, quantity) else self.estimate(condition, quantity).value
+
+    def note(self, condition: str, quantity: Quantity) -> str:
+        return self.estimate(condition, quantity).note.rstrip(".")
+
+    def total(self, weights: Mapping[str, float], quantity: Quantity) -> float:
+        """Return a weighted sum of conditions' values, on the quantity's scale."""
+        return sum(w * quantity.scaled(self._value(name, quantity)) for name, w in weights.items())
+
+    def contrast(self, weights: Mapping[str, float], quantity: Quantity) -> Contrast:
+        """Return `total` with its standard error, by the delta method."""
+        slopes = {name: w * self._slopes(name, quantity) for name, w in weights.items() if w}
+        by_fit: dict[Any, Any] = defaultdict(float)
+        for name, gradient in slopes.items():
+            by_fit[self._readings[name].fit] += gradient
+        errors, freedoms = zip(*(fit.uncertainty.contrast(g) for fit, g in by_fit.items()))
+        variances = [float(error) ** 2 for error in errors]
+        shared = sum(
+            slopes[a] @ block @ slopes[b]
+            for a, b in combinations(slopes, 2)
+            if (block := self._copies.covariance(a, b)) is not None
+        )
+        error = float(np.sqrt(max(sum(variances) + 2 * shared, 0.0)))
+        return Contrast(self.total(weights, quantity), error, satterthwaite(variances, freedoms))
+
+    def covariance(self, conditions: Sequence[str], quantity: Quantity) -> Array:
+        """Return the covariance of some conditions' values, on the quantity's scale."""
+        covariance = np.diag([self.contrast({c: 1.0}, quantity).error ** 2 for c in conditions])
+        slopes = [self._slopes(name, quantity) for name in conditions]
+        for (i, a), (j, b) in combinations(enumerate(conditions), 2):
+            fit = self._readings[a].fit
+            joint = fit is self._readings[b].fit
+            block = fit.uncertainty.covariance if joint else self._copies.covariance(a, b)
+            if block is not None:
+                covariance[i, j] = covariance[j, i] = slopes[i] @ block @ slopes[j]
+        return covariance
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return Copies(self.data, {name: entry.whole for name, entry in self.entries.items()})
+
+    def _value(self, condition: str, quantity: Quantity) -> float:
+        value = self.estimate(condition, quantity).value
+        assert value is not None
+        return value
+
+    def _slopes(self, condition: str, quantity: Quantity) -> Array:
+        slopes = self._readings[condition].slopes[quantity.key]
+        return slopes / self._value(condition, quantity) if quantity.ratio else slopes

@@ -1,0 +1,75 @@
+"""Small-sample tests, and their correction for being many."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+
+LEVEL = 0.05
+
+
+class Contrast(NamedTuple):
+    """An estimate that is t-distributed about its true value."""
+
+    value: float
+    error: float
+    degrees_of_freedom: float
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        reach = critical_t(self.degrees_of_freedom) * self.error
+        return self.value - reach, self.value + reach
+
+    @property
+    def p_value(self) -> float:
+        """The two-sided p-value for a true value of zero."""
+        from scipy.special import stdtr
+
+        return float(2 * stdtr(self.degrees_of_freedom, -abs(self.value) / self.error))
+
+
+def critical_t(degrees_of_freedom: float) -> float:
+    """Return how many standard errors a 95% interval reaches to each side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees_of_freedom, 1 - LEVEL / 2))
+
+
+def satterthwaite(variances: Sequence[float], degrees_of_freedom: Sequence[float]) -> float:
+    """Return the degrees of freedom of a sum of independently estimated variances."""
+    total = sum(variances)
+    spread = sum((v / total) ** 2 / d for v, d in zip(variances, degrees_of_freedom) if v)
+    return 1 / spread if spread else np.inf
+
+
+def holm(p_values: Sequence[float]) -> Array:
+    """Adjust p-values so that the chance of any false finding among them is at most the level."""
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(stepped, 1)
+    return adjusted
+
+
+def between_donors(group: Mapping[str, float], reference: Mapping[str, float]) -> Contrast:
+    """Compare two means of values by donor, with at least two donors in each.
+
+    This is the test for partially overlapping samples of Derrick, Russ, Toher and White (2017).
+    It is the paired t test if both have the same donors, and Welch's if they have none in common.
+    """
+    samples = [np.array(list(side.values())) for side in (group, reference)]
+    sizes = [len(sample) for sample in samples]
+    variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
+    pairs = np.array([(value, reference[d]) for d, value in group.items() if d in reference])
+    alone = sum(sizes) - 2 * len(pairs)
+    variance = sum(variances)
+    # Two pairs among unpaired donors always correlate perfectly, which says nothing.
+    if len(pairs) > (2 if alone else 1) and np.ptp(pairs, axis=0).all():
+        overlap = len(pairs) / np.sqrt(sizes[0] * sizes[1])
+        variance -= 2 * overlap * np.corrcoef(pairs.T)[0, 1] * np.sqrt(np.prod(variances))
+    welch = min(satterthwaite(variances, [size - 1 for size in sizes]), sum(sizes))
+    freedom = len(pairs) - 1 + (welch - len(pairs) + 1) * alone / sum(sizes)
+    difference = float(samples[0].mean() - samples[1].mean())
+    return Contrast(difference, float(np.sqrt(max(variance, 0.0))), freedom)
