@@ -6,6 +6,7 @@ from ..lazy import lazy_exports
 from .sections import Figure, Section, Table, Text
 
 if TYPE_CHECKING:
+    from .display import draw, notebook_html
     from .layout import chart
     from .outline import report_files
     from .page import page_files

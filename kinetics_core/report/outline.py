@@ -2,22 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+import attrs
+
+from ..errors import Cancelled
+from .estimates import estimates_section
+from .methods import methods_section
 from .page import page_files
-from .sections import Section, Table
+from .ranking import ranking_section
+from .sections import Section, Text
+from .verdict import verdict, warnings_section
+from .wording import counted
 
 if TYPE_CHECKING:
     from ..results import Results
 
+_HEADLINES = 4
+
 
 def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> dict[str, str]:
-    """Return report.html and its figures, by relative name."""
+    """Return report.html and its figures, by relative name.
+
+    The findings of the assay's first section join the conclusion, and that section follows it.
+    """
     data = results.study.data
-    tables = [
-        Section(n.title(), [Table(results.tables[n])])
-        for n in ("ranking", "parameters")
-        if n in results.tables
+    findings, own = _headlines(_guarded("Data and fit", data.assay.sections, results))
+    sections = [
+        Section("Conclusion", verdict(results, findings)),
+        *own[:1],
+        ranking_section(results),
+        estimates_section(results),
+        *own[1:],
+        warnings_section(results),
+        *_guarded("Methods", lambda results: [methods_section(results)], results),
+        *extra_sections,
     ]
-    return page_files(data.origin.name, [*tables, *data.assay.sections(results), *extra_sections])
+    sizes = (
+        counted(len(data.conditions), "condition"),
+        counted(len(results.study.candidates), "model"),
+    )
+    subtitle = " · ".join([data.assay.name.replace("-", " ").capitalize(), *sizes])
+    return page_files(data.origin.name, sections, subtitle)
+
+
+def _guarded(
+    title: str, make: Callable[[Results], Sequence[Section]], results: Results
+) -> list[Section]:
+    """A part that fails must not cost the user the fits."""
+    try:
+        return list(make(results))
+    except Cancelled:
+        raise
+    except Exception as error:  # An outside assay or model may raise anything.
+        text = f"This part could not be written: {type(error).__name__}: {error}"
+        return [Section(title, [Text(text, "warning")])]
+
+
+def _headlines(sections: list[Section]) -> tuple[list[Text], list[Section]]:
+    if not sections:
+        return [], []
+    first, *rest = sections
+    found = [p for p in first.parts if isinstance(p, Text) and p.style == "finding"]
+    if len(found) > _HEADLINES:
+        return [], sections
+    return found, [attrs.evolve(first, parts=[p for p in first.parts if p not in found]), *rest]

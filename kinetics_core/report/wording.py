@@ -57,3 +57,13 @@ def shortened(text: str, width: int) -> str:
     """Fit text on one line of `width` characters, keeping both of its ends."""
     text, half = " ".join(text.split()), max(width - 1, 2) // 2
     return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
+
+
+def criterion_title(name: str) -> str:
+    """Write a criterion's name as a paper would."""
+    return "AICc" if name == "aicc" else name.upper()
+
+
+def summary(component: object) -> str:
+    """Return the first line of a plugin's own docstring."""
+    return (type(component).__doc__ or "").strip().partition("\n")[0]

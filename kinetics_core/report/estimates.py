@@ -1,0 +1,186 @@
+"""Estimates with their intervals: tables, profiles, and a forest plot across conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..findings import Estimate
+from .claims import estimates, featured, label, leading, stated, withheld
+from .layout import chart
+from .panel import Panel, Scale
+from .plotting import BLUE, INK, MUTED
+from .ranking import ranking_table
+from .sections import Figure, Section, Table, Text
+from .wording import DASH, listed
+
+if TYPE_CHECKING:
+    from ..fit import Fit
+    from ..results import Entry, Results
+
+__all__ = ["estimate_parts", "estimates_section", "forest_panels", "profile_panel", "withheld"]
+
+#: Up to these numbers of conditions, each shows every model's estimates, and its own profiles.
+_EVERY_MODEL, _PROFILED = 4, 16
+_FOREST_PANELS = 8
+_OPEN = "An open end means that the data set no limit on that side."
+
+
+def estimates_section(results: Results) -> Section:
+    """Show one condition's estimates in full, or several as a forest plot with folded tables."""
+    groups = results.by_condition
+    if not any(estimates(entry) for entry in results.fits):
+        return Section("Estimates", [])
+    lead = leading(results)
+    if len(groups) == 1:
+        return Section("Estimates", _condition(results, results.fits, lead[0].model, True))
+    folded = []
+    for i, (name, rivals) in enumerate(groups.items()):
+        parts = _condition(results, rivals, lead[0].model, i == 0 or len(groups) <= _PROFILED)
+        ranking = [ranking_table(rivals)] if len(rivals) > 1 else []
+        folded.append(Section(name, [*parts, Section("Ranking", ranking, True)], folded=True))
+    each = Section("Estimates for each condition", folded, folded=len(groups) > _PROFILED)
+    return Section("Estimates", [*_forests(results, lead), each])
+
+
+def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: bool) -> list[Any]:
+    best, intervals = featured(rivals), results.study.intervals
+    parts: list[Any] = estimate_parts(best, withheld(best, results), intervals)
+    if profiled and intervals and (names := profiled_names(best, withheld(best, results))):
+        caption = (
+            f"Profiles of {best.model} for {best.condition}: how much worse the fit gets when one "
+            "parameter is moved and the others adjust. The 95% limits lie where a curve crosses "
+            "the dashed line; a curve that stays below it leaves that end open."
+        )
+        parts.append(
+            chart(
+                f"profiles-{best.condition}",
+                caption,
+                lambda: [profile_panel(best.whole, name, best.condition) for name in names],
+                columns=4 if len(names) <= 8 else 5,
+                height=0.85,
+                share_y=True,
+            )
+        )
+    every = len(results.by_condition) <= _EVERY_MODEL
+    others = [
+        Section(
+            f"Estimates under {e.model}", estimate_parts(e, withheld(e, results), intervals), True
+        )
+        for e in rivals
+        if e is not best and (every or e.model == lead)
+    ]
+    return parts + ([Section("The other models", others, True)] if len(others) > 1 else others)
+
+
+def estimate_parts(entry: Entry, hidden: set[str], intervals: bool) -> list[Text | Table]:
+    """Tabulate a fit's estimates, and name those that are left out."""
+    shown, parts = [e for e in estimates(entry) if e.name not in hidden], list[Text | Table]()
+    if shown:
+        meanings = {p.name: p.description for p in entry.fit.model.parameters}
+        values, limits = zip(*(stated(e, intervals) for e in shown))
+        columns = {
+            "Quantity": [label(e) for e in shown],
+            "Estimate": values,
+            "95% interval": limits if intervals or any(e.fixed for e in shown) else (),
+            "Unit": [e.unit for e in shown],
+            "Meaning": [meanings.get(e.name, "derived from the parameters") for e in shown],
+            "Note": [e.note for e in shown],
+        }
+        opened = any("open" in text for text in limits)
+        caption = f"{entry.model}, fitted to {entry.condition}. {_OPEN * opened}"
+        parts.append(Table({name: c for name, c in columns.items() if any(c)}, caption))
+    if left := list(dict.fromkeys(e.name for e in estimates(entry) if e.name in hidden)):
+        parts.append(Text(f"Not shown, as these data cannot support them: {listed(left, 30)}."))
+    return parts
+
+
+def profiled_names(entry: Entry, hidden: set[str]) -> list[str]:
+    """Name the parameters whose profiles may be shown."""
+    return [name for name, p in entry.parameters.items() if not p.fixed and name not in hidden]
+
+
+def profile_panel(fit: Fit, name: str, condition: str) -> Panel:
+    """Plot how the fit worsens along one parameter."""
+    profile = fit.uncertainty.profile(name, condition)
+    values, rise = np.asarray(profile.values, float), np.asarray(profile.rise, float)
+    known = np.isfinite(values + rise)
+    values, rise = values[known], rise[known]
+    unit = next(p.unit for p in fit.model.parameters if p.name == name)
+    panel = Panel(_titled(name, unit), Scale(log=_wide(values)), Scale("Misfit", low=0, high=2.0))
+    panel.y.ticks, panel.y_rules = {0: "best", 1: "95%"}, [1.0]
+    if len(values) > 1:
+        # The signed root of a profile is nearly straight, so few points give the whole curve.
+        root = np.sqrt(rise.clip(0)) * np.sign(np.arange(len(rise)) - rise.argmin())
+        steps = np.linspace(0, len(values) - 1, 6 * len(values) - 5)
+        along, curve = (np.interp(steps, np.arange(len(values)), v) for v in (values, root))
+        near = np.convolve(curve**2 < 2, [1, 1, 1], "same") > 0
+        panel.line(along[near], curve[near] ** 2)
+    panel.points(fit.values_for(condition)[name], 0, INK)
+    return panel
+
+
+def _forests(results: Results, lead: Sequence[Entry]) -> list[Figure | Section]:
+    panels = list(forest_panels(results).values())
+    caption = (
+        f"Every condition under one model, {lead[0].model}. "
+        + "Bars are 95% intervals; a grey arrow marks an open end. " * results.study.intervals
+        + "An empty row has nothing that the data support."
+    )
+    first, rest = panels[:_FOREST_PANELS], panels[_FOREST_PANELS : 3 * _FOREST_PANELS]
+    forest = partial(
+        chart, height=0.3 + len(lead) * (0.16 if len(lead) < 25 else 0.125), share_y=True
+    )
+    more = [forest("forest-more", caption, lambda: rest)] if rest else []
+    plot = [forest("forest", caption, lambda: first)] if first else []
+    return [*plot, Section("More quantities across conditions", more, True)]
+
+
+def forest_panels(results: Results) -> dict[str, Panel]:
+    """Plot each quantity of the leading model across the conditions."""
+    lead = leading(results)
+    found: dict[str, dict[int, Estimate]] = {}
+    for row, entry in enumerate(lead):
+        hidden = withheld(entry, results)
+        for estimate in estimates(entry):
+            if estimate.name not in hidden and stated(estimate)[0] != DASH and not estimate.fixed:
+                found.setdefault(label(estimate), {})[-row] = estimate
+    ticks: dict[float, str] = {-row: entry.condition for row, entry in enumerate(lead)}
+    rows = Scale(low=0.3 - len(lead), high=0.7, ticks=ticks)
+    return {
+        name: _forest(name, by_row, rows, results.study.intervals) for name, by_row in found.items()
+    }
+
+
+def _forest(name: str, by_row: dict[int, Estimate], rows: Scale, intervals: bool) -> Panel:
+    sure = {row: e for row, e in by_row.items() if e.determined or not intervals}
+    ends = [v for e in by_row.values() for v in (e.low, e.high) if v is not None]
+    ends += [e.value for e in sure.values() if e.value is not None]
+    scale = Scale(log=_wide(np.array(ends)), ticks=None if ends else {})
+    panel = Panel(_titled(name, next(iter(by_row.values())).unit), scale, rows)
+    least, most = min(ends, default=0.0), max(ends, default=1.0)
+    room = 0.12 * ((most - least) or abs(most) or 1.0)
+    least, most = (least / 2, most * 2) if scale.log else (least - room, most + room)
+    for row, e in by_row.items():
+        if row in sure:
+            panel.line([e.low, e.high], row, BLUE, width=1.3)
+            panel.points(e.value, row, BLUE, size=4.4)
+            continue
+        low, high = least if e.low is None else e.low, most if e.high is None else e.high
+        panel.line([low, high], row, MUTED, dashed=True, width=0.9)
+        for end, limit, arrow in ((low, e.low, "<"), (high, e.high, ">")):
+            if limit is None:
+                panel.points(end, row, MUTED, marker=arrow, size=5)
+    return panel
+
+
+def _titled(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def _wide(values: Any) -> bool:
+    """Say whether values span enough for a log scale."""
+    return bool(len(values) and 0 < 20 * values.min() < values.max())

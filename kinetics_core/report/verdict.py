@@ -1,0 +1,142 @@
+"""The conclusion, and the reasons to doubt it, in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from .claims import NO_DIVISION, doubt, featured, standings
+from .sections import Section, Table, Text
+from .wording import counted, criterion_title, listed, number, summary
+
+if TYPE_CHECKING:
+    from ..results import Entry, Results
+
+#: The doubts that belong beside the conclusion, as said of several conditions at once.
+_GRAVE = {
+    "lack-of-fit": "Even the best model lacks fit in {}: it misses the data by more than the "
+    "replicates scatter, so read its estimates as a description, not as proof of a mechanism.",
+    "not-converged": "The search did not converge for the best model in {}.",
+}
+#: Differences in a likelihood-based criterion below which a rival is as good, and not ruled out.
+_TIED, _PLAUSIBLE = 2.0, 10.0
+_IN_FULL = 8
+
+
+def verdict(results: Results, findings: Sequence[Text] = ()) -> list[Text]:
+    """Say which model wins and how clearly, then the assay's own findings, then any grave doubt."""
+    groups = results.by_condition
+    idle = {name: d for name, rivals in groups.items() if (d := doubt(rivals, NO_DIVISION))}
+    if len(groups) == 1 and idle:
+        texts = [Text(d.text, "finding") for d in idle.values()] + list(findings)
+    else:
+        choice = _one(results) if len(groups) == 1 else _several(results)
+        texts = [Text(choice, "finding"), *findings]
+        if len(idle) > 2:
+            text = (
+                f"There is little or no division in {listed(idle)}, so no division times are given."
+            )
+            texts.append(Text(text, "warning"))
+        else:
+            texts += [Text(f"{name}: {d.text}", "warning") for name, d in idle.items()]
+    for code, wording in _GRAVE.items():
+        names = [name for name, rivals in groups.items() if doubt(rivals[:1], code)]
+        if names:
+            share = f"{len(names)} of the {len(groups)} conditions"
+            where = listed(names) if len(names) <= 3 else share
+            text = wording.format(where)
+            if len(standings(results)) == 1:
+                text = text.replace("Even the best", "The").replace("the best", "the")
+            texts.append(Text(text, "warning"))
+    if results.failures:
+        text = f"{counted(len(results.failures), 'fit')} failed; the reasons are under Warnings."
+        texts.append(Text(text, "warning"))
+    return texts
+
+
+def _one(results: Results) -> str:
+    best, *rivals = results.fits
+    criterion = results.study.criteria[0]
+    name, title = criterion.name, criterion_title(criterion.name)
+    about = summary(best.fit.model)
+    if not rivals:
+        return f"{best.model} was fitted to {best.condition}. {about}"
+    gaps = {e.model: e.differences[name] for e in rivals if name in e.differences}
+    if not gaps:
+        return f"{title} could not score enough of the models to rank them; see the warnings."
+    second, gap = next(iter(gaps.items()))
+    margin = f"Δ{title} {number(gap)}"
+    if not criterion.has_weights:
+        strength = f", ahead of {second} ({margin})"
+    elif gap < _TIED:
+        tied = listed(model for model, gap in gaps.items() if gap < _TIED)
+        strength = f", but these data cannot tell it from {tied} ({margin})"
+    elif gap < _PLAUSIBLE:
+        strength = f", though {second} is not ruled out ({margin})"
+    else:
+        strength = f", clearly ahead of {second} ({margin})"
+    lead = f"Of {len(results.fits)} models, {best.model} describes {best.condition} best"
+    return f"{lead}{strength}. {about}"
+
+
+def _several(results: Results) -> str:
+    groups, models = results.by_condition, standings(results)
+    (model, total), count = next(iter(models.items())), len(groups)
+    entry = next(e for e in results.fits if e.model == model)
+    about = summary(entry.fit.model)
+    if len(models) == 1:
+        how = "jointly to" if entry.joint else "to each of"
+        return f"{model} was fitted {how} {count} conditions. {about}"
+    if total is None:
+        return (
+            f"No model could be scored in all {count} conditions; each has its own ranking below."
+        )
+    text = f"Of {len(models)} models, {model} describes the {count} conditions best as a whole"
+    second, behind = list(models.items())[1]
+    criterion = results.study.criteria[0]
+    if behind is not None:
+        tied = criterion.has_weights and behind - total < _TIED
+        margin = f"Δ{criterion_title(criterion.name)} {number(behind - total)}"
+        text += (
+            f", {'but these data cannot tell it from' if tied else 'ahead of'} {second} ({margin})"
+        )
+    if not entry.joint:
+        wins = sum(rivals[0].model == model for rivals in groups.values())
+        text += f"; it comes first in {'every one' if wins == count else wins} of them"
+    return f"{text}. {about}"
+
+
+def warnings_section(results: Results) -> Section:
+    """List the doubts about the featured fits, then the others', failures and notes on the data."""
+    groups = results.by_condition
+    best = [featured(rivals) for rivals in groups.values()]
+    others = [e for rivals, top in zip(groups.values(), best) for e in rivals if e is not top]
+    parts: list[Text | Table | Section] = []
+    said = [(entry, d.text) for entry in best for d in entry.doubts]
+    if not said:
+        parts.append(Text("The fits shown above raised no warnings."))
+    elif len(said) <= _IN_FULL:
+        parts += [Text(f"{e.condition}, {e.model}: {text}", "warning") for e, text in said]
+    else:
+        parts.append(_folded(best, "about the fits shown above"))
+    if any(entry.doubts for entry in others):
+        parts.append(_folded(others, "about the other models"))
+    if failures := results.failures:
+        columns = {
+            f.title(): [getattr(x, f) for x in failures] for f in ("condition", "model", "reason")
+        }
+        parts.append(Section("Fits that failed", [Table(columns)], len(failures) > _IN_FULL))
+    notes = [Text(note) for note in results.notes]
+    parts.append(Section("Notes and exclusions", notes, len(notes) > _IN_FULL))
+    return Section("Warnings", parts)
+
+
+def _folded(entries: Sequence[Entry], about: str) -> Section:
+    warned = [entry for entry in entries if entry.doubts]
+    columns = {
+        "Condition": [entry.condition for entry in warned],
+        "Model": [entry.model for entry in warned],
+        "Warnings": [" ".join(entry.warnings) for entry in warned],
+    }
+    count = sum(len(entry.doubts) for entry in warned)
+    return Section(f"{counted(count, 'warning')} {about}", [Table(columns)], folded=True)

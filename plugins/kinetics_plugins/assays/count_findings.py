@@ -1,0 +1,111 @@
+"""What generation counts show, in words and in summaries that need no model."""
+
+import numpy as np
+
+from kinetics_core import Entry
+from kinetics_core.generations.summaries import FORMULAS, POOLED_LIMIT
+from kinetics_core.report import Table
+from kinetics_core.report.claims import estimates, stated
+from kinetics_core.report.wording import DASH, listed, number
+
+from .count_tables import Wells
+
+#: The timers worth a sentence, each with the names under which models report it, best first.
+_TIMERS = {
+    "time to first division": ("first_division_age", "first_division_mean"),
+    "time between later divisions": ("cycle", "division_age", "division_mean"),
+    "point at which families stop dividing": ("destiny_mean",),
+    "time to death": ("death_mean",),
+}
+#: Pooling hides divisions, so it makes these too high and the other indices too low.
+_OVERSTATED = ("cohort_number", "percent_divided")
+_OTHER_NAMES = {
+    "cohort_number": "precursor number",
+    "division_index": "mean division number",
+    "expansion_index": "“proliferation index” in FCS Express and flowFit",
+    "replication_index": "“division index” in FCS Express",
+}
+
+
+def timers_sentence(entry: Entry, hidden: set[str], intervals: bool) -> str:
+    """State a fit's main timers, leaving out any that the data do not pin down."""
+    found, said = {e.name: e for e in estimates(entry)}, []
+    for timer, names in _TIMERS.items():
+        names = tuple(n for name in names for n in (f"{name}_with_shift", name) if n in found)
+        if not names or names[0] in hidden:
+            continue
+        if (e := found[names[0]]).determined or e.fixed or not intervals:
+            value, limits = stated(e, intervals)
+            said.append(f"{timer} is {value} {e.unit}" + f" ({limits})" * (limits != DASH))
+    if not said:
+        return ""
+    closing = " Brackets give 95% intervals." * intervals
+    return f"Under {entry.model}, the mean {listed([said[0], *('the ' + s for s in said[1:])])}.{closing}"
+
+
+def growth_sentence(wells: Wells) -> str:
+    """Say how the live cells rose and fell."""
+    total, times = wells.means(wells.summaries["total_cells"]), wells.harvests
+    if len(total) < 2:
+        return ""
+    peak = int(total.argmax())
+    points = [f"{number(total[i])} at {number(times[i], 4)} h" for i in (0, peak, -1)]
+    if 0 < peak < len(total) - 1:
+        return f"Live cells went from {points[0]} to a peak of {points[1]}, then to {points[2]}."
+    return f"Live cells went from {points[0]} to {points[2]}."
+
+
+def harvest_table(wells: Wells) -> Table:
+    """Tabulate one condition's summaries at each harvest."""
+    columns = {_title(name): _column(wells, name) for name in FORMULAS}
+    return Table({"Time (h)": [number(t, 4) for t in wells.harvests]} | columns, _caption([wells]))
+
+
+def peak_table(conditions: dict[str, Wells]) -> Table:
+    """Tabulate each condition's summaries at the harvest with the most live cells."""
+    peaks = [(w, int(w.means(w.summaries["total_cells"]).argmax())) for w in conditions.values()]
+    place = {
+        "Condition": list(conditions),
+        "Peak (h)": [number(w.harvests[i], 4) for w, i in peaks],
+    }
+    columns = {_title(name): [_column(w, name)[i] for w, i in peaks] for name in FORMULAS}
+    caption = (
+        "Each condition at its harvest with the most live cells; summaries.csv has every well. "
+    )
+    return Table(place | columns, caption + _caption(list(conditions.values())))
+
+
+def formula_table() -> Table:
+    """Define the summaries, whose names differ between programs."""
+    columns = {
+        "Summary": [_title(name) for name in FORMULAS],
+        "Formula": list(FORMULAS.values()),
+        "Also called": [_OTHER_NAMES.get(name, "") for name in FORMULAS],
+    }
+    caption = (
+        "N is the live cells in generation g, and P = N/2ᵍ the founders behind them (Roederer "
+        "2011). The names are FlowJo's. All but the total assume that no cell died."
+    )
+    return Table(columns, caption)
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _column(wells: Wells, name: str) -> list[str]:
+    sign = "" if name == "total_cells" else "≤ " if name in _OVERSTATED else "≥ "
+    means = wells.means(wells.summaries[name])
+    return [sign * bool(b and np.isfinite(v)) + number(v) for v, b in zip(means, wells.bounded)]
+
+
+def _caption(conditions: list[Wells]) -> str:
+    text = "Means over replicate wells."
+    if any(wells.bounded.any() for wells in conditions):
+        text += (
+            f" ≤ and ≥ mark bounds: over {POOLED_LIMIT:.0%} of a well's cells are in the last "
+            "generation, which pools all later ones."
+        )
+    if not all(wells.complete.all() for wells in conditions):
+        text += " Some wells lack a count for some generations, which add nothing here."
+    return text

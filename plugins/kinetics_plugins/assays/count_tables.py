@@ -1,0 +1,60 @@
+"""Generation counts by well, their summaries, and the tables that results carry."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from kinetics_core import Dataset, Results
+from kinetics_core.arrays import Array, label_rows
+from kinetics_core.generations.summaries import summarise
+
+
+class Wells:
+    """One condition's live or dead counts, shaped (well, generation); NaN where not counted."""
+
+    def __init__(self, data: Dataset, status: str = "live") -> None:
+        (rows,) = np.nonzero((data["status"] == status) & ~np.isnan(data.observed))
+        first, well = label_rows(data["time"][rows], data.unit[rows])
+        self.time, self.replicate = data["time"][rows[first]], data["replicate"][rows[first]]
+        self.counts = np.full((len(first), data["generation"].max() + 1), np.nan)
+        self.counts[well, data["generation"][rows]] = data.observed[rows]
+        self.complete = ~np.isnan(self.counts).any(axis=1)
+        self.summaries = summarise(np.nan_to_num(self.counts))
+        self.harvests, self.harvest = np.unique(self.time, return_inverse=True)
+
+    def means(self, values: Array) -> Array:
+        """Average one value per well over each harvest's wells that have it."""
+        known, size = np.isfinite(values), len(self.harvests)
+        with np.errstate(invalid="ignore"):
+            total = np.bincount(self.harvest[known], values[known], size)
+            return total / np.bincount(self.harvest[known], None, size)
+
+    @property
+    def bounded(self) -> Array:
+        """Mark the harvests at which any well's summaries are only bounds."""
+        return self.means(self.summaries["bound_only"].astype(float)) > 0
+
+
+def tables(results: Results) -> Mapping[str, Mapping[str, Any]]:
+    """Return `summaries`, a row per well, and `fitted`, a row per model and observation."""
+    data, summaries, fitted = results.study.data, [], []
+    for name in data.conditions:
+        wells = Wells(data.select(name))
+        place = {"condition": name, "time": wells.time, "replicate": wells.replicate}
+        summaries.append(place | wells.summaries | {"complete": wells.complete})
+    for entry in results.fits:
+        own = entry.fit.data
+        fitted.append(
+            {"condition": entry.condition, "model": entry.model}
+            | {name: own[name] for name in ("time", "replicate", "generation", "status")}
+            | {"observed": own.observed, "expected": entry.fit.expected}
+        )
+    return {"summaries": _stacked(summaries), "fitted": _stacked(fitted)}
+
+
+def _stacked(parts: list[dict[str, Any]]) -> dict[str, Array]:
+    return {
+        name: np.concatenate([np.broadcast_to(part[name], len(part["time"])) for part in parts])
+        for name in parts[0]
+    }
