@@ -20,6 +20,8 @@ __all__ = [
     "Table",
     "Text",
     "chart",
+    "draw",
+    "notebook_html",
     "page_files",
     "report_files",
 ]
@@ -27,6 +29,7 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
+        ".display": "draw notebook_html",
         ".layout": "chart",
         ".outline": "report_files",
         ".page": "page_files",

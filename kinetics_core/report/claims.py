@@ -25,23 +25,33 @@ def estimates(entry: Entry) -> list[Estimate]:
 
 
 def withheld(entry: Entry, results: Results | None = None) -> set[str]:
-    """Name the parameters and derived figures of a fit that are not findings.
+    """Name the parameters and derived figures of a fit that are not findings."""
+    return unsupported(entry, results) | {name for d in entry.doubts for name in d.withheld}
+
+
+def unsupported(entry: Entry, results: Results | None = None) -> set[str]:
+    """Name the withheld figures that have no meaning here. The others can be shown as open.
 
     A lack of division is a fact about the condition. If only rival fits noticed it, this one keeps
     just the figures that they keep.
     """
-    names = {name for d in entry.doubts for name in d.withheld}
+    names = meaningless(entry.doubts)
     rivals = results.by_condition.get(entry.condition, []) if results else []
     warned = [rival for rival in rivals if doubt([rival], NO_DIVISION)]
     if warned and not doubt([entry], NO_DIVISION):
         kept = {e.name for rival in warned for e in estimates(rival)}
-        kept -= {name for rival in warned for name in withheld(rival)}
+        kept -= {name for rival in warned for name in meaningless(rival.doubts)}
         names |= {e.name for e in estimates(entry)} - kept
     return names
 
 
+def meaningless(doubts: Iterable[Doubt]) -> set[str]:
+    """Name what doubts withhold for any reason but an interval that is open at both ends."""
+    return {name for d in doubts if d.code != "undetermined" for name in d.withheld}
+
+
 def featured(rivals: Sequence[Entry]) -> Entry:
-    """Return a condition's best fit or, where cells did not divide, the best that has none do so."""
+    """Return a condition's best fit; where cells did not divide, the best without division."""
     if doubt(rivals, NO_DIVISION):
         return next((e for e in rivals if not getattr(e.fit.model, "divides", True)), rivals[0])
     return rivals[0]

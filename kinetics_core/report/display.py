@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError, suggest
 from ..fit import Fit
 from ..results import Entry, Results
-from .claims import featured, withheld
+from .claims import featured, meaningless, unsupported
 from .estimates import estimate_parts, forest_panels, profile_panel
 from .panel import Panel, Scale
 from .ranking import ranking_panel, ranking_section, ranking_table
@@ -45,11 +45,11 @@ def draw(
             if condition is None and str(kind).startswith("forest"):
                 raise InputError(f"There is no plot of kind {kind!r}. {suggest(str(kind), plots)}")
             entry = featured(subject.by_condition[subject.best(condition).condition])
-            plots = _plots(entry.whole, entry.condition, withheld(entry, subject)) | plots
+            plots = _plots(entry.whole, entry.condition, unsupported(entry, subject)) | plots
     elif isinstance(subject, Entry):
-        plots = _plots(subject.whole, subject.condition, withheld(subject))
+        plots = _plots(subject.whole, subject.condition, unsupported(subject))
     else:
-        hidden = {name for doubt in subject.doubts(condition) for name in doubt.withheld}
+        hidden = meaningless(subject.doubts(condition))
         plots = _plots(subject, condition or subject.data.conditions[0], hidden)
     if kind is not None and kind not in plots:
         raise InputError(f"There is no plot of kind {kind!r}. {suggest(kind, plots)}")
@@ -100,7 +100,7 @@ def notebook_html(subject: Fit | Entry | Results) -> str:
         # An entry does not record whether intervals were asked for.
         limited = any(p.low is not None or p.high is not None for p in entry.parameters.values())
         intervals = results.study.intervals if results else limited or isinstance(subject, Fit)
-        shown: list[Any] = estimate_parts(entry, withheld(entry, results), intervals)
+        shown: list[Any] = estimate_parts(entry, unsupported(entry, results), intervals)
         shown += [Text(text, "warning") for text in entry.warnings]
         if len(entries) == 1:
             shown.append(Figure("fit", "", partial(_fill, entry), (9.0, 3.6)))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..findings import Estimate
-from .claims import estimates, featured, label, leading, stated, withheld
+from .claims import estimates, featured, label, leading, stated, unsupported, withheld
 from .layout import chart
 from .panel import Panel, Scale
 from .plotting import BLUE, INK, MUTED
@@ -48,8 +48,8 @@ def estimates_section(results: Results) -> Section:
 
 def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: bool) -> list[Any]:
     best, intervals = featured(rivals), results.study.intervals
-    parts: list[Any] = estimate_parts(best, withheld(best, results), intervals)
-    if profiled and intervals and (names := profiled_names(best, withheld(best, results))):
+    parts: list[Any] = estimate_parts(best, unsupported(best, results), intervals)
+    if profiled and intervals and (names := profiled_names(best, unsupported(best, results))):
         caption = (
             f"Profiles of {best.model} for {best.condition}: how much worse the fit gets when one "
             "parameter is moved and the others adjust. The 95% limits lie where a curve crosses "
@@ -68,7 +68,9 @@ def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: b
     every = len(results.by_condition) <= _EVERY_MODEL
     others = [
         Section(
-            f"Estimates under {e.model}", estimate_parts(e, withheld(e, results), intervals), True
+            f"Estimates under {e.model}",
+            estimate_parts(e, unsupported(e, results), intervals),
+            True,
         )
         for e in rivals
         if e is not best and (every or e.model == lead)
@@ -88,7 +90,7 @@ def estimate_parts(entry: Entry, hidden: set[str], intervals: bool) -> list[Text
             "95% interval": limits if intervals or any(e.fixed for e in shown) else (),
             "Unit": [e.unit for e in shown],
             "Meaning": [meanings.get(e.name, "derived from the parameters") for e in shown],
-            "Note": [e.note for e in shown],
+            "Note": ["" if e.note == "undetermined" else e.note for e in shown],
         }
         opened = any("open" in text for text in limits)
         caption = f"{entry.model}, fitted to {entry.condition}. {_OPEN * opened}"
@@ -119,7 +121,8 @@ def profile_panel(fit: Fit, name: str, condition: str) -> Panel:
         along, curve = (np.interp(steps, np.arange(len(values)), v) for v in (values, root))
         near = np.convolve(curve**2 < 2, [1, 1, 1], "same") > 0
         panel.line(along[near], curve[near] ** 2)
-    panel.points(fit.values_for(condition)[name], 0, INK)
+    if rise.max(initial=0) > 0.9:  # On a flat profile, no value is the best.
+        panel.points(fit.values_for(condition)[name], 0, INK)
     return panel
 
 
@@ -144,7 +147,7 @@ def forest_panels(results: Results) -> dict[str, Panel]:
     lead = leading(results)
     found: dict[str, dict[int, Estimate]] = {}
     for row, entry in enumerate(lead):
-        hidden = withheld(entry, results)
+        hidden = unsupported(entry, results)
         for estimate in estimates(entry):
             if estimate.name not in hidden and stated(estimate)[0] != DASH and not estimate.fixed:
                 found.setdefault(label(estimate), {})[-row] = estimate

@@ -25,12 +25,14 @@ _HEADLINES = 4
 def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> dict[str, str]:
     """Return report.html and its figures, by relative name.
 
-    The findings of the assay's first section join the conclusion, and that section follows it.
+    The findings that head the treatments' sections, and the assay's, move into the conclusion.
     """
     data = results.study.data
     findings, own = _headlines(_guarded("Data and fit", data.assay.sections, results))
+    effects, compared = _headlines(_guarded("Treatments", _treatments, results))
     sections = [
-        Section("Conclusion", verdict(results, findings)),
+        Section("Conclusion", [*effects, *verdict(results, findings)]),
+        *compared,
         *own[:1],
         ranking_section(results),
         estimates_section(results),
@@ -45,6 +47,14 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
     )
     subtitle = " · ".join([data.assay.name.replace("-", " ").capitalize(), *sizes])
     return page_files(data.origin.name, sections, subtitle)
+
+
+def _treatments(results: Results) -> Sequence[Section]:
+    if not results.study.compares_conditions:
+        return ()
+    from ..treatments import sections
+
+    return sections(results)
 
 
 def _guarded(

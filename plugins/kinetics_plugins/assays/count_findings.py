@@ -40,7 +40,8 @@ def timers_sentence(entry: Entry, hidden: set[str], intervals: bool) -> str:
     if not said:
         return ""
     closing = " Brackets give 95% intervals." * intervals
-    return f"Under {entry.model}, the mean {listed([said[0], *('the ' + s for s in said[1:])])}.{closing}"
+    timers = listed([said[0], *("the " + text for text in said[1:])])
+    return f"Under {entry.model}, the mean {timers}.{closing}"
 
 
 def growth_sentence(wells: Wells) -> str:

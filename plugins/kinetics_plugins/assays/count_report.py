@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kinetics_core import Entry, Fit, Results
 from kinetics_core.generations.summaries import POOLED_LIMIT
 from kinetics_core.report import Figure, Panel, Section, Text, chart
-from kinetics_core.report.claims import NO_DIVISION, doubt, featured, withheld
+from kinetics_core.report.claims import NO_DIVISION, doubt, featured, meaningless, withheld
 
 from .count_findings import (
     formula_table,
@@ -36,7 +36,7 @@ _BOUNDS = (
 
 def plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
     """Return the ways to draw a fit on one axis."""
-    view = CountPlots(fit, hidden={name for d in fit.doubts() for name in d.withheld})
+    view = CountPlots(fit, hidden=meaningless(fit.doubts()))
     panels: dict[str, Callable[[], Panel]] = {
         "generations": view.overlay,
         "generations-log": partial(view.overlay, True),
@@ -48,8 +48,13 @@ def plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
     if "dead" in view.wells:
         panels["dead"] = partial(view.overlay, status="dead")
     if view.clocks:
-        panels["lifetimes"] = view.lifetimes
+        panels["lifetimes"] = partial(_determined_lifetimes, fit)
     return {kind: partial(lambda make, ax: make().draw(ax), make) for kind, make in panels.items()}
+
+
+def _determined_lifetimes(fit: Fit) -> Panel:
+    hidden = {name for d in fit.uncertainty.report()[2] for name in d.withheld}
+    return CountPlots(fit, hidden=hidden).lifetimes()
 
 
 def sections(results: Results) -> Sequence[Section]:
@@ -115,16 +120,8 @@ class _Condition:
         self.entry = entry = featured(rivals)
         self.entries, self.name, self.intervals = rivals, entry.condition, results.study.intervals
         self.hidden = withheld(entry, results)
-        # A clock that the data leave open has no one curve to show.
-        self.open = {
-            name
-            for name, p in entry.parameters.items()
-            if self.intervals and not p.fixed and p.low is None and p.high is None
-        }
         steps = 48 if len(results.by_condition) <= _FULL else 28
-        self.view = CountPlots(
-            entry.whole, self.name, self.hidden | self.open, self.intervals, steps
-        )
+        self.view = CountPlots(entry.whole, self.name, self.hidden, self.intervals, steps)
         self.shading = "Shading is the 95% band of the fitted mean. " * self.intervals
 
     def timers(self) -> str:
@@ -153,7 +150,7 @@ class _Condition:
             return [self.view.course(name) for name in COURSES]
 
         caption = (
-            "The cohort number counts the founders behind the live cells, so it falls only by death. "
+            "The cohort number counts the founders behind the live cells; only death lowers it. "
             + self.shading
             + _BOUNDS
         )

@@ -50,7 +50,7 @@ def simulated_counts(
 
 @attrs.frozen
 class Counts(Command):
-    """Rank the division models on simulated counts, with and without a drug that slows the cycle."""
+    """Rank the division models on simulated counts, with and without a drug."""
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
