@@ -1,0 +1,40 @@
+"""`kinetics demo surrogate`."""
+
+import argparse
+from pathlib import Path
+
+from kinetics_core.command import Command, Host
+from kinetics_core.output import csv_text, write_files
+
+
+class SurrogateDemo(Command):
+    """Replace a small differentiation circuit with a surrogate, and test it on fresh inputs."""
+
+    name = "surrogate"
+    compiles = False
+
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--out", type=Path, default=Path("kinetics-demo"), metavar="DIR")
+
+    def run(self, arguments: argparse.Namespace, host: Host) -> None:
+        import numpy as np
+
+        from kinetics_core.surrogate import Runs
+
+        from ..models.differentiation import INPUTS, STATES
+        from ..responses import choose, export, sample
+        from ..responses.report import summary
+
+        ranges, outputs, folder = dict.fromkeys(INPUTS, (0, 1)), STATES[4:], arguments.out
+        data = sample(host, "differentiation", ranges, outputs)
+        results = choose(host, data)
+        predictor = export(results)
+        report = host.save(results, folder)
+        print(summary(results, predictor))
+
+        fresh = Runs.of(sample(host, "differentiation", ranges, outputs, points=200, seed=1))
+        error = np.mean(np.abs(predictor(fresh.x) - fresh.y) / fresh.spans)
+        low, high = predictor.band(fresh.x)
+        covered = np.mean((low <= fresh.y) & (fresh.y <= high))
+        print(f"On 200 fresh runs its error is {error:.3g}, and its 95% bands cover {covered:.0%}.")
+        print(f"See {report}; runs.csv and surrogate.json are beside it.")

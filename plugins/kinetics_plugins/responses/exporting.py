@@ -1,0 +1,84 @@
+"""From a trained surrogate to a predictor that can be saved."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from kinetics_core import Entry, Fit, InputError, Results
+from kinetics_core.arrays import Array
+from kinetics_core.component import plain
+from kinetics_core.predictor import Predictor
+from kinetics_core.predictor.band import Band
+from kinetics_core.predictor.formulas import Network, Scaled
+from kinetics_core.predictor.scaling import Scaling
+from kinetics_core.surrogate import Runs, long_design
+
+from .designs import sobol, towards_zero
+
+_LESSONS, _HIDDEN, _STEPS = 2048, (14, 12), 160
+_CALIBRATION_RUNS = 1000
+
+
+def export(trained: Results | Entry | Fit, *, distil: bool = False, seed: int = 0) -> Predictor:
+    """Return the best of some results, or one fit, with its ranges, errors and bands.
+
+    With `distil`, a small network is trained to imitate it, and predicts in its place. The stated
+    errors then include the network's mean distance from it.
+    """
+    entry = trained.best() if isinstance(trained, Results) else trained
+    fit = entry.fit if isinstance(entry, Entry) else entry
+    held_out = fit.diagnostics.get("held_out")
+    if held_out is None or np.isnan(held_out).any():
+        raise InputError(
+            f"{fit.model.name} was not fully cross-validated, so its error is unknown. "
+            "Train it on its own."
+        )
+    runs, rng = Runs.of(fit.data), np.random.default_rng(seed)
+    misses, spread = held_out - runs.y, fit.diagnostics["spread"]
+    errors = np.abs(misses).mean(axis=0)
+    about = {"model": fit.model, "runs": len(runs.x), "table": fit.data.origin.name}
+    about |= {"table_sha256": fit.data.origin.checksum, "notes": fit.data.notes}
+    formula: Scaled | None = getattr(fit.model, "formula", None)
+    teacher = formula if distil else None
+    if distil or formula is None:
+
+        def answer(x: Array) -> Array:
+            return fit.predict(long_design(runs.inputs, runs.outputs, x)).reshape(len(x), -1)
+
+        formula, gaps = _distilled(runs, answer, rng)
+        errors, about["distillation_gap"] = errors + gaps, dict(zip(runs.outputs, gaps))
+        if teacher is None:  # The network must then answer for the bands too.
+            misses = np.abs(misses) + np.abs(formula.batched(runs.x) - answer(runs.x))
+            spread = formula.spread(runs.x)
+    some = np.sort(rng.permutation(len(runs.x))[:_CALIBRATION_RUNS])
+    return Predictor(
+        dict(zip(runs.inputs, zip(runs.x.min(axis=0).tolist(), runs.x.max(axis=0).tolist()))),
+        dict(zip(runs.outputs, errors.tolist())),
+        formula,
+        Band.calibrated(runs.x[some], misses[some], spread[some]),
+        teacher,
+        plain(about),
+    )
+
+
+def _distilled(runs: Runs, answer: Callable[[Array], Array], rng: Generator) -> tuple[Scaled, Array]:
+    """Return a network that imitates `answer`, and its mean distance from it at fresh inputs."""
+    from .marquardt import train_network
+
+    x, fresh = _lessons(runs.x, _LESSONS, rng), _lessons(runs.x, _LESSONS // 2, rng)
+    before, after = Scaling.even(x), runs.output_scaling
+    hidden = [max(size, len(runs.outputs) + 2) for size in _HIDDEN]
+    layers = train_network(before(x).astype(np.float32), after(answer(x)), hidden, _STEPS, rng)
+    student = Scaled(before, Network(layers), after)
+    return student, np.abs(student(fresh) - answer(fresh)).mean(axis=0)
+
+
+def _lessons(x: Array, count: int, rng: Generator) -> Array:
+    """Spread inputs as the runs are spread, and also evenly and towards low doses."""
+    points = sobol(x.shape[1], count, rng)
+    low, high = x.min(axis=0), x.max(axis=0)
+    like, even, lows = np.split(points, [count // 2, 3 * count // 4])
+    like = np.column_stack([np.quantile(column, share) for column, share in zip(x.T, like.T)])
+    lows = np.where(low == 0, towards_zero(lows), lows)
+    return np.vstack([like, low + np.vstack([even, lows]) * (high - low)])

@@ -1,0 +1,133 @@
+"""Tables of runs, and tables of inputs of any length."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from kinetics_core.arrays import Array
+from kinetics_core.dataset import Dataset
+from kinetics_core.errors import InputError, suggest
+from kinetics_core.source import Source
+from kinetics_core.tables import Sheet, Table, find_table, name_key
+from kinetics_core.tables.delimited import text_sheet
+from kinetics_core.tables.workbooks import is_workbook
+
+#: Bytes of a long text file that are read at once; a shorter file is read whole.
+BLOCK = 500_000
+
+
+def read_runs(table: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Dataset:
+    """Read runs from a path or a DataFrame that has a column for each input and output."""
+    from kinetics_core.surrogate import Runs
+
+    from ..assays.responses import check_names, response_dataset
+
+    check_names(inputs, outputs)
+    source = Source(table)
+    found, columns = _find(source.sheets, [*inputs, *outputs])
+    x, y = np.hsplit(_numbers(found, columns), [len(inputs)])
+    data = response_dataset(Runs(inputs, outputs, x, y), found.problems.notes)
+    return attrs.evolve(data, origin=source.origin)
+
+
+def read_inputs(table: Any, names: Sequence[str], notes: list[str]) -> Iterator[Array]:
+    """Yield columns as blocks (rows, names), in order. Text of any length takes little memory."""
+    source = Source(table)
+    blocks = _blocks(source.path) if source.path and source.path.is_file() else iter(())
+    head = next(blocks, b"")
+    whole = len(head) < BLOCK or is_workbook(head) or b"\0" in head or b"\n" not in head
+    name = source.path.name if source.path else ""
+    found, columns = _find(source.sheets if whole else [text_sheet(head, name)], names)
+    yield _numbers(found, columns)
+    notes += found.problems.notes
+    line = head.count(b"\n")
+    for block in () if whole else blocks:
+        if block.strip():
+            yield _continued(found, columns, block, line, notes)
+        line += block.count(b"\n")
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as stored:
+            file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
+            while block := file.read(BLOCK):
+                yield block + file.readline(BLOCK)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {error}. Check it, or copy it again.") from error
+
+
+def _continued(
+    head: Table, columns: Sequence[int], block: bytes, line: int, notes: list[str]
+) -> Array:
+    """Read a later block: by NumPy if it is all plain numbers, or else as the head was read."""
+    sheet, plain = head.sheet, block
+    if sheet.decimal_marks == {","} and sheet.separator != ",":
+        plain = block.translate(bytes.maketrans(b",.", b".,"))
+    if block.count(sheet.separator.encode()) == (sheet.width - 1) * block.count(b"\n"):
+        with suppress(ValueError):
+            options: dict[str, Any] = {"usecols": columns, "comments": None, "quotechar": '"'}
+            x = np.loadtxt(io.BytesIO(plain), delimiter=sheet.separator, ndmin=2, **options)
+            if np.isfinite(x).all():
+                return x
+    body = text_sheet(block, sheet.file)
+    width = max(sheet.width, body.width)
+    rows = [row + [None] * (width - len(row)) for row in (sheet.rows[head.header_row], *body.rows)]
+    lines = [0, *(line + n for n in body.lines or range(1, len(rows)))]
+    table = Table(Sheet("", rows, sheet.file, sheet.separator, lines), 0, head.headers, {})
+    x = _numbers(table, columns)
+    notes += table.problems.notes
+    return x
+
+
+def _find(sheets: Sequence[Sheet], names: Sequence[str]) -> tuple[Table, list[int]]:
+    seen: list[tuple[int, int, Table]] = []
+
+    def complete(table: Table) -> bool:
+        found = len(_positions(table, names))
+        seen.append((found, table.sheet.filled(table.header_row), table))
+        return found == len(names)
+
+    table = find_table(sheets, {}, complete) or max(seen, key=lambda item: item[:2])[2]
+    positions, place = _positions(table, names), table.sheet.place(table.header_row)
+    headings = [header.text for header in table.headers]
+    others = [text for i, text in enumerate(headings) if text and i not in positions.values()]
+    for name in names:
+        if name not in positions:
+            table.problems.add(place, f"there is no column {name!r}. {suggest(name, others)}")
+        elif headings.count(headings[positions[name]]) > 1:
+            table.problems.add(place, f"several columns are headed {name!r}. Keep only one.")
+    table.problems.raise_if_any()
+    return table, [positions[name] for name in names]
+
+
+def _positions(table: Table, names: Sequence[str]) -> dict[str, int]:
+    """Match names exactly first: in a model, `k1` and `K1` are different things."""
+    headings = [header.text for header in table.headers]
+    found = {name: headings.index(name) for name in names if name in headings}
+    for name in (name for name in names if name not in found):
+        near = [
+            i
+            for i, header in enumerate(table.headers)
+            if header.text
+            and name_key(name) in (header.key, name_key(header.text))
+            and i not in found.values()
+        ]
+        if len(near) == 1:
+            found[name] = near[0]
+    return found
+
+
+def _numbers(table: Table, columns: Sequence[int]) -> Array:
+    values = [table.numbers(column) for column in columns]
+    table.problems.raise_if_any()
+    return np.column_stack(values)

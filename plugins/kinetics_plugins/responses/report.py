@@ -1,0 +1,156 @@
+"""What a report says about surrogates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from kinetics_core import Entry, Results
+from kinetics_core.arrays import Array
+from kinetics_core.output import as_columns
+from kinetics_core.predictor import Predictor
+from kinetics_core.predictor.scaling import Scaling
+from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, chart
+from kinetics_core.report.plotting import MUTED, colour
+from kinetics_core.surrogate import Runs
+
+from .exporting import export
+
+#: The most outputs, inputs and runs that are drawn.
+_OUTPUTS, _INPUTS, _RUNS = 12, 8, 1000
+
+
+def _errors(entry: Entry) -> Array:
+    runs = Runs.of(entry.fit.data)
+    return np.nanmean(np.abs(entry.fit.diagnostics["held_out"] - runs.y), axis=0) / runs.spans
+
+
+def _validated(results: Results) -> list[Entry]:
+    return [entry for entry in results if "held_out" in entry.fit.diagnostics]
+
+
+def tables(results: Results) -> dict[str, Mapping[str, Any]]:
+    """Return each surrogate's error by output, and the settings that were searched."""
+    outputs = Runs.of(results.study.data).outputs
+    errors = [
+        {"model": entry.model, "output": name, "error": error}
+        for entry in _validated(results)
+        for name, error in zip(outputs, _errors(entry).tolist())
+    ]
+    searched = [
+        {"model": entry.model, "settings": settings(row), "error": row["error"]}
+        for entry in results
+        for row in entry.fit.diagnostics.get("searched", ())
+    ]
+    found = {"errors": errors, "searches": searched}
+    return {name: as_columns(rows) for name, rows in found.items() if rows}
+
+
+def settings(options: Mapping[str, Any]) -> str:
+    return ", ".join(f"{k}={v}" for k, v in options.items() if k not in ("error", "search"))
+
+
+def sections(results: Results) -> list[Section]:
+    entries = _validated(results)
+    if not entries:
+        return []
+    best, runs = entries[0], Runs.of(results.study.data)
+    errors = {entry.model: _errors(entry) for entry in entries}
+    parts: list[Text | Table | Figure] = [
+        Text(
+            f"On runs that it had not seen, {best.model} missed by {errors[best.model].mean():.2%} "
+            f"of each output's range on average. It was trained on {len(runs.x):,} runs.",
+            "finding",
+        ),
+        against_truth(runs, {best.model: best.fit.diagnostics["held_out"]}, "left out in turn"),
+        *errors_by_output(runs.outputs, errors),
+    ]
+    if getattr(best.fit.model, "formula", None):
+        parts.append(slices(export(best), runs))
+    if searched := tables(results).get("searches"):
+        parts.append(Table(searched, "The settings that were searched, and their errors."))
+    return [Section("Surrogates", parts)]
+
+
+def against_truth(runs: Runs, predicted: Mapping[str, Array], which: str) -> Figure:
+    """Plot some methods' predictions of the runs against the model's own outputs."""
+
+    def panels() -> list[Panel]:
+        drawn, step = [], len(runs.x) // _RUNS + 1
+        for j, name in enumerate(runs.outputs[:_OUTPUTS]):
+            panel, true = Panel(name, Scale("True"), Scale("Predicted")), runs.y[::step, j]
+            panel.line([true.min(), true.max()], [true.min(), true.max()], MUTED, width=0.8)
+            for i, (label, values) in reversed(list(enumerate(predicted.items()))):
+                panel.points(true, values[::step, j], colour(i), label, size=2.8)
+            drawn.append(panel)
+        return drawn
+
+    return chart("predicted-against-true", f"Predicted against true, for runs {which}.", panels, 5)
+
+
+def errors_by_output(outputs: Sequence[str], errors: Mapping[str, Array]) -> list[Figure | Table]:
+    """Plot and list each method's mean absolute error, as a share of each output's range."""
+
+    def panels() -> list[Panel]:
+        ticks = {float(j): name for j, name in enumerate(outputs[:_OUTPUTS])}
+        across = Scale(low=-0.5, high=len(ticks) - 0.5, ticks=ticks)
+        panel = Panel("", across, Scale("Error / range", log=True))
+        for i, (label, values) in enumerate(errors.items()):
+            places = np.arange(len(ticks)) + 0.4 * ((i + 0.5) / len(errors) - 0.5)
+            panel.points(places, values[:_OUTPUTS], colour(i), label, size=6)
+        return [panel]
+
+    caption = "Mean absolute error by output, as a share of its range."
+    return [
+        chart("error-by-output", caption, panels, 1, 2.0),
+        Table({"Output": list(outputs), **errors}, caption),
+    ]
+
+
+def slice_rows(predictor: Predictor, runs: Runs, i: int, points: int = 80) -> Array:
+    """Return inputs that move along one input's range, with the others at their medians."""
+    scaling = Scaling.even(runs.x)
+    along = scaling.undo(np.tile(np.linspace(0, 1, points)[:, None], len(runs.inputs)))
+    x = np.tile(np.median(runs.x, axis=0), (points, 1))
+    x[:, i] = along[:, i].clip(*predictor.ranges[runs.inputs[i]])
+    return x
+
+
+def slices(predictor: Predictor, runs: Runs, truth: Sequence[Runs] = ()) -> Figure:
+    """Plot every output along each input, with its band and any true runs along that slice."""
+
+    def panels() -> list[Panel]:
+        drawn = []
+        for i, name in enumerate(runs.inputs[:_INPUTS]):
+            x = slice_rows(predictor, runs, i)
+            y, low, high = map(runs.output_scaling, (predictor(x), *predictor.band(x)))
+            wide = bool(0 < 30 * x[0, i] < x[-1, i])
+            panel = Panel("", Scale(name, log=wide), Scale("Share of range"))
+            for j, output in enumerate(runs.outputs[:8]):
+                panel.band(x[:, i], low[:, j], high[:, j], colour(j))
+                panel.line(x[:, i], y[:, j], colour(j), output)
+                if truth:
+                    panel.points(truth[i].x[:, i], runs.output_scaling(truth[i].y)[:, j], colour(j))
+            drawn.append(panel)
+        return drawn
+
+    caption = "Responses to each input with the others at their medians, and 95% bands."
+    caption += " Points are the equations' own answers." if truth else ""
+    return chart("response-slices", caption, panels, 4, 1.8, share_y=True)
+
+
+def summary(results: Results, predictor: Predictor) -> str:
+    """Give the ranking and the saved predictor's errors, for a terminal."""
+    width = max(len(entry.model) for entry in results)
+    lines = ["Cross-validated mean absolute error, as a share of each output's range:"]
+    for entry in results:
+        found = entry.fit.diagnostics
+        remark = settings(entry.fit.model.options()) if "searched" in found else ""
+        remark = "dropped early" if found["dropped"] else remark
+        lines.append(f"  {entry.model:<{width}}  {found['error']:<9.3g} {remark}".rstrip())
+    form = ", distilled into a small network" if "distillation_gap" in predictor.about else ""
+    lines.append(f"Saved {results.best().model}{form}. Its errors, in the outputs' own units:")
+    width = max(map(len, predictor.outputs))
+    return "\n".join(lines + [f"  {n:<{width}}  {e:.3g}" for n, e in predictor.errors.items()])

@@ -1,0 +1,128 @@
+"""Running a model at many inputs."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from kinetics_core import Dataset, InputError, Model
+from kinetics_core.arrays import Array
+from kinetics_core.command import Host
+from kinetics_core.dataset import Origin
+from kinetics_core.parallel import map_tasks
+from kinetics_core.surrogate import Runs, long_design
+
+from ..assays.responses import check_names, response_dataset
+from .designs import axes_of, full_grid, scattered
+from .system import Function, Harvests, System, described
+
+
+def sample(
+    host: Host,
+    model: Any,
+    inputs: Mapping[str, Any] | Sequence[str],
+    outputs: Sequence[str],
+    *,
+    points: int | None = None,
+    grid: int | Sequence[float] | None = None,
+    rows: Any = None,
+    design: str = "auto",
+    fix: Mapping[str, float] | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    **options: Any,
+) -> Dataset:
+    """Run a model at many inputs. The runs' `notes` warn of flat outputs and of history.
+
+    Parameters
+    ----------
+    host
+        A `kinetics_registry.Registry`.
+    model
+        An SBML file, a model or its name, or a function that takes the inputs by keyword.
+    inputs
+        Each input's `(low, high)` or `(low, high, design)`; with `rows`, names are enough.
+    points, grid, rows
+        One of: a number of Sobol points (100 by default); a full grid's number of levels, or the
+        levels; a table or array of the inputs to run, in order.
+    design
+        How runs are spaced: "uniform", "log" or "low-dose". With "auto", grids are uniform, and
+        points are low-dose along ranges from 0 and log along those of tenfold or more.
+    fix
+        Values of further inputs, the same in every run.
+    **options
+        The model's options, such as the `time` by which an SBML model must settle.
+    """
+    names, outputs, fix = list(inputs), list(outputs), dict(fix or {})
+    check_names([*names, *fix], outputs)
+    if sum(choice is not None for choice in (points, grid, rows)) > 1:
+        raise InputError("Give only one of points, grid and rows.")
+    if seed < 0 or jobs == 0:
+        raise InputError("The seed must be 0 or more, and jobs 1 or more (or −1 for every core).")
+    notes: list[str] = []
+    if rows is not None:
+        x = _given(rows, names, notes)
+    else:
+        ranges = inputs if isinstance(inputs, Mapping) else dict.fromkeys(names)
+        axes = axes_of(ranges, design, grid is not None)
+        rng = np.random.default_rng(seed)
+        count = 100 if points is None else points
+        x = scattered(axes, count, rng) if grid is None else full_grid(axes, grid)
+
+    every = [*names, *fix]
+    full = np.hstack([x, np.tile(list(fix.values()), (len(x), 1))])
+    system = _system(host, model, every, outputs, options)
+    # Each task of a worker rebuilds its solver, so those tasks are few.
+    workers = jobs if jobs > 0 else os.cpu_count() or 1
+    tasks = np.array_split(full, min(math.ceil(len(x) / 16), 100 if jobs == 1 else 3 * workers))
+    y = np.vstack(list(map_tasks(partial(_respond, system, every, outputs), tasks, "Sampling", jobs)))
+    for i, j in np.argwhere(~np.isfinite(y))[:1]:
+        raise InputError(
+            f"At {described(names, x[i])}, {outputs[j]} is {y[i, j]}. Narrow the inputs' ranges."
+        )
+    if isinstance(system, System):
+        notes += system.cautions(Runs(every, outputs, full, y))
+    file = getattr(system, "file", "")
+    origin = Origin(Path(file).name, paths=[file]) if file else Origin(system.name)
+    return attrs.evolve(response_dataset(Runs(names, outputs, x, y), notes), origin=origin)
+
+
+def _given(rows: Any, names: Sequence[str], notes: list[str]) -> Array:
+    from .reading import read_inputs
+
+    if not isinstance(rows, np.ndarray | list):
+        return np.vstack(list(read_inputs(rows, names, notes)))
+    x = np.asarray(rows, dtype=float)
+    if x.ndim != 2 or x.shape[1] != len(names) or not x.size or not np.isfinite(x).all():
+        raise InputError(f"rows must be finite numbers, shaped (runs, {len(names)}).")
+    return x
+
+
+def _system(
+    host: Host, model: Any, inputs: Sequence[str], outputs: Sequence[str], options: dict[str, Any]
+) -> Model:
+    if callable(model) and not isinstance(model, type):
+        for name in options:
+            raise InputError(f"There is no option {name!r} for sampling a function.")
+        return Function(model)
+    if isinstance(model, os.PathLike) or (
+        isinstance(model, str)
+        and model not in host.names("model")
+        and (os.path.exists(model) or Path(model).suffix or os.sep in model)
+    ):
+        return host.create("model", "sbml", file=model, **options)
+    made = host.create("model", model, **options)
+    return made if made.assay == "responses" else Harvests.of(host, made, inputs, outputs)
+
+
+def _respond(model: Model, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:
+    if isinstance(model, System):
+        return model.respond(inputs, outputs, x)
+    return model.predict(model.complete({}), long_design(inputs, outputs, x)).reshape(len(x), -1)

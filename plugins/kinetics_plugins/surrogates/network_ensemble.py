@@ -1,0 +1,40 @@
+"""The mean of several small, well-trained networks."""
+
+from typing import Self
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from kinetics_core import Dataset
+from kinetics_core.predictor.formulas import Ensemble, Network
+from kinetics_core.predictor.scaling import Scaling
+from kinetics_core.surrogate import Runs, Surrogate
+
+from ..responses.options import count
+
+
+@attrs.frozen
+class NetworkEnsemble(Surrogate):
+    """The mean of small two-layer networks; it suits cascades and sharp thresholds.
+
+    Each has `hidden` tanh units in both layers, and takes `steps` of Levenberg–Marquardt with a
+    weight decay learnt from the data.
+    """
+
+    priority = 1
+    members: int = count(6, 1000)
+    hidden: int = count(6, 40)
+    steps: int = count(70, 100_000)
+
+    def trained(self, data: Dataset, rng: Generator) -> Self:
+        from ..responses.marquardt import train_network
+
+        runs = Runs.of(data)
+        before = Scaling.even(runs.x)
+        u, z = before(runs.x), runs.output_scaling(runs.y)
+        members = [
+            train_network(u, z, [self.hidden] * 2, self.steps, rng) for _ in range(self.members)
+        ]
+        layers = tuple(np.array(layer) for layer in zip(*members))
+        return self.holding(runs, before, Ensemble(Network(layers)))

@@ -1,0 +1,46 @@
+"""The support vector regression of Lu et al. (2015)."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from kinetics_core import Dataset
+from kinetics_core.predictor.formulas import SupportVectors
+from kinetics_core.predictor.scaling import Scaling
+from kinetics_core.surrogate import Runs, Surrogate
+
+
+@attrs.frozen
+class Svm(Surrogate):
+    """Support vector regression with a radial kernel, as in Lu et al. (2015).
+
+    Inputs and outputs are standardised. `search` tries the paper's values of gamma, 0.001 to 1.
+    """
+
+    gamma: float = attrs.field(default=0.25, validator=attrs.validators.gt(0))
+    cost: float = attrs.field(default=1.0, validator=attrs.validators.gt(0))
+    epsilon: float = attrs.field(default=0.1, validator=attrs.validators.ge(0))
+    search: bool = False
+
+    def alternatives(self, data: Dataset) -> Sequence[Self]:
+        gammas = (0.25, 1.0, 0.1, 0.01, 0.001) if self.search else (self.gamma,)
+        return [attrs.evolve(self, gamma=gamma, search=False) for gamma in gammas]
+
+    def trained(self, data: Dataset, rng: Generator) -> Self:
+        from sklearn.svm import SVR
+
+        runs = Runs.of(data)
+        before = Scaling.even(runs.x)
+        u, z = before(runs.x), runs.output_scaling(runs.y)
+        widths, sizes = (np.where(a.std(axis=0) > 0, a.std(axis=0), 1.0) for a in (u, z))
+        weights, offsets = np.zeros_like(z), z.mean(axis=0)
+        for j, size in enumerate(sizes):
+            machine = SVR(gamma=self.gamma, C=self.cost, epsilon=self.epsilon)
+            machine.fit(u / widths, (z[:, j] - offsets[j]) / size)
+            weights[machine.support_, j] = size * machine.dual_coef_[0]
+            offsets[j] += size * machine.intercept_[0]
+        core = SupportVectors(u, self.gamma / widths**2, weights, offsets)
+        return self.holding(runs, before, core)
