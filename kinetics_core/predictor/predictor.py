@@ -142,7 +142,9 @@ class Predictor:
             x = np.asarray(x)
             x = x if x.dtype.kind in "fiu" else x.astype(float)
         except (TypeError, ValueError) as error:
-            raise InputError(f"Inputs must be numbers, in columns of one length: {error}") from error
+            raise InputError(
+                f"Inputs must be numbers, in columns of one length: {error}"
+            ) from error
         if x.shape[-1:] != (len(self.ranges),):
             raise InputError(
                 f"The inputs are shaped {x.shape}; give {len(self.ranges)} in each row: "

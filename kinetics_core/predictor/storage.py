@@ -17,7 +17,16 @@ from .scaling import Scaling
 FORMAT = 1
 MAX_BYTES = 1_000_000_000
 _TYPE = "cell-kinetics surrogate"
-_PARTS: tuple[Any, ...] = (Band, Ensemble, Forest, Kriging, Network, Scaled, Scaling, SupportVectors)
+_PARTS: tuple[Any, ...] = (
+    Band,
+    Ensemble,
+    Forest,
+    Kriging,
+    Network,
+    Scaled,
+    Scaling,
+    SupportVectors,
+)
 _KINDS = {cls.kind: cls for cls in _PARTS}
 _NUMBERS = {name: np.dtype(name) for name in ("float64", "float32", "int64", "int32")}
 

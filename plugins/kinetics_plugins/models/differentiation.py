@@ -16,7 +16,9 @@ STATES = ("stat1", "stat4", "stat3", "smad", "tbet", "rorgt", "foxp3", "ifng_mad
 _END = 400.0
 
 
-def _rates(state: Array, _: float, ifng: float, il12: float, il6: float, tgfb: float) -> list[float]:
+def _rates(
+    state: Array, _: float, ifng: float, il12: float, il6: float, tgfb: float
+) -> list[float]:
     """Return each state's change per hour: kinases are quick, and genes slow."""
     stat1, stat4, stat3, smad, tbet, rorgt, foxp3, ifng_made, il17_made = state.tolist()
     th1 = (0.02 + 0.4 * stat1 + 0.6 * stat4) / (1 + 2 * rorgt**2 + foxp3**2)

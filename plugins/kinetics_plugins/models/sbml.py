@@ -86,7 +86,9 @@ class Sbml(System):
         readings = self._solver.run(keys)
         # A trace of something beside the other outputs need not be steady to its last digits.
         size = np.abs(readings[-1])
-        allowed = self.tolerance * np.maximum(size, min(1e-3 * size.max(), 1e6 * self._solver.trace))
+        allowed = self.tolerance * np.maximum(
+            size, min(1e-3 * size.max(), 1e6 * self._solver.trace)
+        )
         for j in np.flatnonzero(~(np.ptp(readings, axis=0) <= allowed + self._solver.trace))[:1]:
             raise ArithmeticError(
                 f"{outputs[j]} still moves between {readings[:, j].min():.6g} and "

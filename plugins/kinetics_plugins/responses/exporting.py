@@ -62,7 +62,9 @@ def export(trained: Results | Entry | Fit, *, distil: bool = False, seed: int = 
     )
 
 
-def _distilled(runs: Runs, answer: Callable[[Array], Array], rng: Generator) -> tuple[Scaled, Array]:
+def _distilled(
+    runs: Runs, answer: Callable[[Array], Array], rng: Generator
+) -> tuple[Scaled, Array]:
     """Return a network that imitates `answer`, and its mean distance from it at fresh inputs."""
     from .marquardt import train_network
 

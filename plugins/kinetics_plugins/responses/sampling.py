@@ -82,7 +82,9 @@ def sample(
     # Each task of a worker rebuilds its solver, so those tasks are few.
     workers = jobs if jobs > 0 else os.cpu_count() or 1
     tasks = np.array_split(full, min(math.ceil(len(x) / 16), 100 if jobs == 1 else 3 * workers))
-    y = np.vstack(list(map_tasks(partial(_respond, system, every, outputs), tasks, "Sampling", jobs)))
+    y = np.vstack(
+        list(map_tasks(partial(_respond, system, every, outputs), tasks, "Sampling", jobs))
+    )
     for i, j in np.argwhere(~np.isfinite(y))[:1]:
         raise InputError(
             f"At {described(names, x[i])}, {outputs[j]} is {y[i, j]}. Narrow the inputs' ranges."

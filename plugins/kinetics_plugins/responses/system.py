@@ -84,7 +84,9 @@ class Harvests(System):
     data: Dataset
 
     @classmethod
-    def of(cls, host: Host, model: Model, inputs: Sequence[str], outputs: Sequence[str]) -> Harvests:
+    def of(
+        cls, host: Host, model: Model, inputs: Sequence[str], outputs: Sequence[str]
+    ) -> Harvests:
         asked = [_selection(output) for output in outputs]
         times, doses, generations = (
             sorted({number(selection[key]) for selection in asked if key in selection})

@@ -56,7 +56,9 @@ class RandomForest(Surrogate):
 
         runs = Runs.of(data)
         if (self.inputs_per_split or 0) > len(runs.inputs):
-            raise InputError(f"inputs_per_split is {self.inputs_per_split}; give at most all inputs.")
+            raise InputError(
+                f"inputs_per_split is {self.inputs_per_split}; give at most all inputs."
+            )
         before, z = Scaling.even(runs.x), runs.output_scaling(runs.y)
         u, size = np.ascontiguousarray(before(runs.x), dtype=np.float32), len(z)
         # On small tables, RandomForestRegressor spends most of its time copying and seeding trees.
@@ -75,7 +77,9 @@ class RandomForest(Surrogate):
                 votes[:, j] += unseen
                 leaf, right = tree.children_left < 0, tree.children_right
                 numbers = np.where(leaf, tree.value.ravel(), tree.threshold)
-                nodes.append((tree.feature * ~leaf, numbers, (right - np.arange(len(leaf))) * ~leaf))
+                nodes.append(
+                    (tree.feature * ~leaf, numbers, (right - np.arange(len(leaf))) * ~leaf)
+                )
         features, numbers, jumps = map(np.concatenate, zip(*nodes))
         roots = np.cumsum([0, *(len(tree[0]) for tree in nodes[:-1])]).reshape(-1, self.trees)
         forest = Forest(roots, features.astype(np.int32), numbers, jumps.astype(np.int32))
