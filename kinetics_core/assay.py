@@ -128,6 +128,10 @@ class Assay(Component, ABC):
         """Return further tidy tables for the results, as columns by table name."""
         return {}
 
+    def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        """Return a few short tables, by title, for the summary on a terminal."""
+        return {}
+
     def sections(self, results: Results) -> Sequence[Section]:
         """Return the report's sections that show this kind of data and its fits."""
         return ()

@@ -209,6 +209,18 @@ def solve(problem: Problem, estimator: Estimator, rng: np.random.Generator) -> F
     fit = estimator.fit(problem, rng)
     while (noise := fit.problem.noise.refined(fit)) is not None:
         fit = estimator.refit(attrs.evolve(fit.problem, noise=noise), fit.x, rng)
+    fit = _canonical(fit)
     if not np.isfinite(fit.expected).all():
         raise FitError(f"Model {problem.model.name!r} gave no finite prediction for these data.")
     return fit
+
+
+def _canonical(fit: Fit) -> Fit:
+    """Move to the model's preferred reading, if bounds and sharing allow the same curves there."""
+    problem = fit.problem
+    preferred = [fit.model.canonical(fit.values_for(name)) for name in fit.data.conditions]
+    values = np.array([[row[name] for name in problem.names] for row in preferred], dtype=float)
+    if np.array_equal(values, fit.matrix) or fit.samples is not None:
+        return fit
+    moved = attrs.evolve(fit, x=problem.point(values))
+    return moved if np.allclose(moved.matrix, values, rtol=1e-9, atol=1e-14) else fit

@@ -25,6 +25,12 @@ def compiled(function: F) -> F:
     return cast(F, kernel)
 
 
+def inlined(function: F) -> F:
+    """Compile a small step of a `compiled` function into its callers."""
+    options = {"fastmath": _FAST_MATH, "error_model": "numpy", "forceinline": True}
+    return cast(F, numba.njit(**options)(function))
+
+
 class _FirstCompilation(event.Listener):
     def __init__(self, announce: Callable[[], None]) -> None:
         self.pending = [announce]

@@ -88,6 +88,10 @@ class Model(Component, ABC):
         """Return starting points taken from one condition's data; each may omit parameters."""
         return ()
 
+    def canonical(self, values: Mapping[str, float]) -> Mapping[str, float]:
+        """Return the preferred one of several sets of values that predict the same."""
+        return values
+
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         """Return figures worth reporting, always the same ones. Values may be equal 1-D arrays."""
         return ()

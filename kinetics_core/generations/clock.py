@@ -39,14 +39,19 @@ class Clock:
         return self.shape + ((self.shift,) if self.shift else ())
 
     def parameters(
-        self, mean: float, sd: float, what: str, least: float = 0.1, most: float = 2000.0
+        self,
+        mean: float,
+        sd: float,
+        what: str,
+        means: tuple[float, float] = (0.1, 2000),
+        sds: tuple[float, float] = (0.1, 5000),
     ) -> tuple[Parameter, ...]:
-        """Declare the parameters of a `named` clock, from typical values and the mean's range."""
+        """Declare the parameters of a `named` clock, from typical values and ranges in hours."""
         spread = 0.3 if sd < 0.4 * mean else 0.7
         declared = {
-            "mean": (mean, least, most, "h", f"mean time {what}", None, spread),
-            "sd": (sd, 0.1, 2.5 * most, "h", f"standard deviation of the time {what}"),
-            "shift": (0.1 * mean, 0, most, "h", f"fixed wait added to the time {what}", None, 1.0),
+            "mean": (mean, *means, "h", f"mean time {what}", None, spread),
+            "sd": (sd, *sds, "h", f"standard deviation of the time {what}"),
+            "shift": (0.1 * mean, 0, means[1], "h", f"fixed wait added to the time {what}", None, 1.0),
         }
         suffixes = (name.removeprefix(f"{self.name}_") for name in self.names)
         return tuple(

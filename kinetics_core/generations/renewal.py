@@ -8,7 +8,7 @@ generation), and its last generation stands for all later ones.
 import numpy as np
 
 from ..arrays import Array
-from ..jit import compiled
+from ..jit import compiled, inlined
 
 _FATE, _DIES, _PASSAGE, _AFTER = range(4)
 
@@ -51,7 +51,7 @@ def damping_for(
     return damping
 
 
-@compiled
+@inlined
 def _add_product(
     out: Array, i: int, first: Array, j: int, second: Array, k: int, by: float
 ) -> None:
@@ -62,14 +62,14 @@ def _add_product(
         out[i, 1, n] += a * d + b * c
 
 
-@compiled
+@inlined
 def _add(out: Array, i: int, source: Array, j: int, by: float) -> None:
     for part in range(2):
         for n in range(out.shape[2]):
             out[i, part, n] += by * source[j, part, n]
 
 
-@compiled
+@inlined
 def _multiply(out: Array, first: Array, second: Array, used: Array) -> None:
     """Set `out` to a product and its slopes; `used` marks the rows of `second` that are not zero."""
     out.fill(0.0)
@@ -79,7 +79,7 @@ def _multiply(out: Array, first: Array, second: Array, used: Array) -> None:
             _add_product(out, i, first, 0, second, i, 1.0)
 
 
-@compiled
+@inlined
 def _endings(
     out: Array,
     used: Array,
@@ -207,7 +207,7 @@ def counts_per_founder(
         np.dot(spectra.reshape(len(spectra), -1), waves, out[b].reshape(len(spectra), -1))
 
 
-@compiled
+@inlined
 def _sum_descendants(born: Array, divides: Array, series: Array, work: Array) -> None:
     """Replace `born` by the births of this and every later generation: born / (1 − 2·divides)."""
     for n in range(born.shape[2]):

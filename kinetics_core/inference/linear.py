@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, label_rows
 from ..model import Accuracy
 from .variance import Variance, orthonormal
 
@@ -36,7 +36,8 @@ class BlockSlopes:
 
     @cached_property
     def variance(self) -> Variance:
-        data, point = self._block.data, self._block.data.points[1]
+        data = self._block.data
+        point = label_rows(data.assay.strata(data), data.points[1])[1]
         sources = self._fit.problem.noise.scatter(data, self._fit.expected[self._block.rows])
         size = np.linalg.norm(self.slopes, axis=0).max(initial=1e-150)
         columns = np.hstack([self.slopes, size * self.levels])

@@ -121,7 +121,7 @@ class Profiler:
                 break
         self.base = self._gram(self.x[None])[0, 0, 0]
 
-    def limits(self) -> Array:
+    def limits(self, only: int | None = None) -> Array:
         """Return each figure's limits (2, figure) on its scale; NaN where there is none."""
         figures, count = self.figures, len(self.centre)
         which, side = np.tile(np.arange(count), 2), np.repeat([-1.0, 1.0], count)
@@ -131,6 +131,7 @@ class Profiler:
         reach = self.reach[which]
         found = np.where((reach < _LINEAR) & (reach < room) & self.usable[which], reach, np.nan)
         going = np.flatnonzero(np.isnan(found) & self.usable[which] & (room > 1e-9))
+        going = going if only is None else going[which[going] == only]
 
         # Each side keeps its furthest point inside the limit, and its nearest outside.
         inside, inside_z, inside_x = (

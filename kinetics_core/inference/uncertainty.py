@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 from scipy.special import stdtrit
 
 from ..arrays import Array, Design
+from ..errors import InputError
 from ..findings import Doubt, Estimate
 from ..model import Accuracy
 from ..noise import Scatter
@@ -91,6 +93,21 @@ class Uncertainty:
             self._curves[position] = self._profiler(position).curves(self._profiled(position))
         return self._curves[position][free.index(name)]
 
+    def interval(
+        self, name: str, at: Mapping[str, Any] | None = None, condition: str | None = None
+    ) -> tuple[float | None, float | None]:
+        """Return the limits of one free parameter or derived figure, without profiling the rest."""
+        position = self.fit.position(condition)
+        figures = Figures(self.fit, position)
+        labels = [(figures.names[i], None) for i in figures.box.free]
+        labels += [(figure.name, dict(figure.at) or None) for figure in figures.derived]
+        check_names([name], (label for label, _ in labels), "The free part of this fit")
+        if (name, at) not in labels:
+            places = ", ".join(str(place) for label, place in labels if label == name)
+            raise InputError(f"{name} is not given at {at}. Choose from: {places}.")
+        low, high = self._ends(position, i := labels.index((name, at)))  # type: ignore[arg-type]
+        return low[i], high[i]
+
     def band(self, design: Design, condition: str | None = None) -> tuple[Array, Array]:
         """Return pointwise 95% limits of the expectation at a design."""
         fit, problem = self.fit, self.fit.problem
@@ -158,28 +175,30 @@ class Uncertainty:
             )
         return self._profilers[position]
 
-    def _profiled(self, position: int) -> Array:
-        if position not in self._limits:
-            profiler = self._profiler(position)
-            limits = profiler.limits()
-            # Only other parameters' bounds can close the range of a figure that is flat at the fit.
-            limits[:, (profiler.error > 0.3 * FLAT) & np.isfinite(limits).all(axis=0)] = np.nan
-            if position and (shared := len(self._others[position]) - 1):
-                limits[:, :shared] = self._profiled(0)[:, :shared]
+    def _profiled(self, position: int, only: int | None = None) -> Array:
+        if position in self._limits:
+            return self._limits[position]
+        profiler = self._profiler(position)
+        limits = profiler.limits(only)
+        # Only other parameters' bounds can close the range of a figure that is flat at the fit.
+        limits[:, (profiler.error > 0.3 * FLAT) & np.isfinite(limits).all(axis=0)] = np.nan
+        if position and (shared := len(self._others[position]) - 1):
+            limits[:, :shared] = self._profiled(0)[:, :shared]
+        if only is None:
             self._limits[position] = limits
-        return self._limits[position]
+        return limits
 
-    def _ends(self, position: int) -> list[list[float | None]]:
+    def _ends(self, position: int, only: int | None = None) -> list[list[float | None]]:
         """Return the lower and the upper limits, with None for an open end."""
         fit, figures = self.fit, Figures(self.fit, position)
         if fit.samples is None:
-            limits = self._profiled(position).copy()
+            limits = self._profiled(position, only).copy()
         else:
             drawn = np.sort(figures.at(fit.samples[:, fit.problem.index[position]]), axis=0)
             limits = drawn[[round(0.025 * (len(drawn) - 1)), round(0.975 * (len(drawn) - 1))]]
             limits[np.isclose(limits, [figures.lower, figures.upper])] = np.nan
             if fit.sampling != "posterior":  # Refits do not wander along a flat direction.
-                limits[np.isnan(self._profiled(position))] = np.nan
+                limits[np.isnan(self._profiled(position, only))] = np.nan
         ends, box = figures.natural(limits), fit.problem.coordinates
         # A probability or a rate that may well be 0, or 1, is not thereby unknown.
         for j, i in enumerate(box.free):

@@ -33,10 +33,12 @@ def count_dataset(
     dead: Any = None,
     sd: Any = None,
     notes: Sequence[str] = (),
+    relative: Any = None,
 ) -> Dataset:
     """Build a dataset from checked columns of a tidy table, with NaN for an empty count.
 
     Each condition's highest generation, whether or not its counts are empty, pools all later ones.
+    `relative` marks wells whose totals are unknown, so that only their proportions mean anything.
     """
     columns = {
         "condition": np.asarray(condition, dtype=str),
@@ -44,6 +46,8 @@ def count_dataset(
         "replicate": np.asarray(replicate).astype(str),
         "generation": np.asarray(generation).astype(np.int64),
     }
+    if relative is not None and np.any(relative):
+        columns["relative"] = np.asarray(relative, dtype=bool)
     first, group = label_rows(columns["condition"])
     last = np.zeros(len(first), dtype=np.int64)
     np.maximum.at(last, group, columns["generation"])
@@ -78,11 +82,15 @@ class GenerationCounts(Assay):
                 column = np.full(len(first), np.nan)
                 column[cell[rows]] = values[rows]
                 table[name] = column[order]
+        if "relative" in data.columns:
+            table["relative"] = data["relative"][first[order]].astype(int)
         return table
 
     def defaults(self, data: Dataset) -> Mapping[str, Any]:
         stated = "sd" in data.columns and bool((data["sd"] > 0).all())
-        return {**super().defaults(data), "noise": "sd" if stated else "sqrt"}
+        relative = "relative" in data.columns and bool(data["relative"].any())
+        noise = "proportions" if relative else "sd" if stated else "sqrt"
+        return {**super().defaults(data), "noise": noise}
 
     def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
         if not 0 <= plan.last_generation <= MAX_GENERATION:

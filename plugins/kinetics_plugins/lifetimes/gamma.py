@@ -66,7 +66,7 @@ def _evaluate(
             else:
                 term = total = 1 / order
                 harmonic, weighted, n = term, term * term, order
-                while term > 1e-16 * total:
+                while term > 1e-14 * total:
                     n += 1
                     inverse = 1 / n
                     term *= x * inverse

@@ -12,14 +12,15 @@ from kinetics_core.generations.summaries import read_course
 
 from ..lifetimes.gamma import Gamma
 
-# Typical mean and SD, what is timed, and the range of the mean.
+# Typical mean and SD, what is timed, and the ranges of the mean and the SD. Founders are never in
+# step to within an hour; a model that misfits would otherwise put such a wave on a harvest.
 _TYPICAL: dict[str, tuple[Any, ...]] = {
-    "activation": (30, 8, "to activation", 0.1, 500),
-    "first_division": (40, 9, "to the first division", 1, 500),
-    "first_death": (60, 40, "to death of an undivided cell"),
-    "division": (10, 2.5, "between divisions", 1, 200),
+    "activation": (30, 8, "to activation", (1, 500), (1, 500)),
+    "first_division": (40, 9, "to the first division", (1, 500), (1, 500)),
+    "first_death": (60, 40, "to death of an undivided cell", (0.1, 2000), (1, 5000)),
+    "division": (10, 2.5, "between divisions", (1, 200), (0.1, 200)),
     "death": (60, 40, "to death"),
-    "destiny": (70, 10, "at which a family stops dividing", 1, 1000),
+    "destiny": (70, 10, "at which a family stops dividing", (1, 1000), (0.1, 2000)),
     "disintegration": (45, 45, "for a dead cell to disintegrate"),
 }
 
