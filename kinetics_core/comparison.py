@@ -1,9 +1,14 @@
 """Running a study: fit every candidate to every condition, then rank."""
 
+from __future__ import annotations
+
+import logging
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
@@ -12,9 +17,16 @@ from .criterion import Criterion, Declined
 from .errors import Cancelled, FitError, InputError, KineticsError
 from .findings import Doubt
 from .fit import Fit, solve
-from .parallel import map_tasks, worker_count
+from .inference.bootstrap import bootstrapped
+from .parallel import as_finished, worker_count
+from .progress import check_cancelled
 from .results import Entry, Failure, Results
 from .study import Candidate, Study
+
+if TYPE_CHECKING:
+    from .checkpoints import Checkpoints
+
+_log = logging.getLogger(__name__)
 
 
 def stream(seed: int, *names: str) -> np.random.Generator:
@@ -25,55 +37,109 @@ def stream(seed: int, *names: str) -> np.random.Generator:
 def fit_candidate(study: Study, candidate: Candidate, jobs: int = 1) -> Fit:
     """Fit one candidate to all of a study's data. Any resampling is spread over `jobs` workers."""
     names = (candidate.label, *study.data.conditions)
-    fit = solve(study.problem(candidate, study.data), study.estimator, stream(study.seed, *names))
-    if study.bootstrap is None:
-        return fit
-    from .inference.bootstrap import bootstrapped
+    check_cancelled()
+    with blamed(candidate.label):
+        problem = study.problem(candidate, study.data)
+        fit = solve(problem, study.estimator, stream(study.seed, *names))
+        if study.bootstrap is None:
+            return fit
+        return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
 
-    return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
+
+@contextmanager
+def blamed(label: str) -> Iterator[None]:
+    """Turn whatever an outside model raises into an error of ours that names it."""
+    try:
+        yield
+    except KineticsError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise FitError(f"Model {label!r} failed: {type(error).__name__}: {error}") from error
 
 
 def run_study(
-    study: Study, jobs: int = 1, finished: Callable[[Entry], None] | None = None
+    study: Study,
+    jobs: int = 1,
+    finished: Callable[[Entry], None] | None = None,
+    checkpoints: Checkpoints | None = None,
 ) -> Results:
-    """Fit and rank. A fit that fails is recorded and the others go on, unless all fail."""
+    """Fit and rank. A fit that fails is recorded and the others go on, unless all fail.
+
+    `finished` hears of each new fit as it ends. Those that `checkpoints` holds are not made again.
+    """
     groups = [study.data] if study.share else map(study.data.select, study.data.conditions)
-    tasks = [
-        attrs.evolve(study, data=data, candidates=(candidate,), control=None, conditions=())
-        for data in groups
-        for candidate in study.candidates
-    ]
-    entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
-    failures, errors = [], []
-    # Workers go to the replicates if there are too few fits to keep them busy.
-    outer, inner = (1, jobs) if study.bootstrap and len(tasks) < worker_count(jobs) else (jobs, 1)
-    attempt = partial(_attempt, jobs=inner)
-    for task, outcome in zip(tasks, list(map_tasks(attempt, tasks, "Fitting", outer))):
-        if isinstance(outcome, KineticsError):
-            errors.append(outcome)
-            label = task.candidates[0].label
-            failures += [Failure(name, label, str(outcome)) for name in task.data.conditions]
-            continue
-        for entry in outcome:
-            entries[entry.condition].append(entry)
-            if finished:
-                finished(entry)
+    bare = attrs.evolve(study, control=None, conditions=(), notes=(), providers={})
+    tasks = [attrs.evolve(bare, data=d, candidates=(c,)) for d in groups for c in study.candidates]
+    outcomes = _outcomes(tasks, jobs, finished, checkpoints)
+    errors = [outcome for outcome in outcomes if isinstance(outcome, KineticsError)]
     if len(errors) == len(tasks):
         raise errors[0]
+    entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
+    failures = []
+    for task, outcome in zip(tasks, outcomes):
+        if isinstance(outcome, KineticsError):
+            label = task.candidates[0].label
+            failures += [Failure(name, label, str(outcome)) for name in task.data.conditions]
+        else:
+            for entry in outcome:
+                entries[entry.condition].append(entry)
     ranked = [entry for rivals in entries.values() for entry in rank(rivals, study.criteria)]
     return Results(study, ranked, failures)
+
+
+def _outcomes(
+    tasks: Sequence[Study],
+    jobs: int,
+    finished: Callable[[Entry], None] | None,
+    checkpoints: Checkpoints | None,
+) -> list[list[Entry] | KineticsError]:
+    outcomes: list[list[Entry] | KineticsError] = [
+        (checkpoints.recall(task) if checkpoints else None) or [] for task in tasks
+    ]
+    pending = [i for i, outcome in enumerate(outcomes) if not outcome]
+    if len(pending) < len(tasks):
+        _log.info("Resuming: %d of %d fits were finished.", len(tasks) - len(pending), len(tasks))
+    # Workers go to the replicates if there are too few fits to keep them busy.
+    few = len(pending) < worker_count(jobs) and any(task.bootstrap for task in tasks)
+    attempt = partial(_attempt, jobs=jobs if few else 1)
+    results = as_finished(attempt, [tasks[i] for i in pending], "Fitting", 1 if few else jobs)
+    with closing(results):
+        for position, outcome in results:
+            outcomes[pending[position]] = outcome
+            if isinstance(outcome, KineticsError):
+                continue
+            if checkpoints:
+                checkpoints.keep(tasks[pending[position]], outcome)
+            if finished:
+                for entry in outcome:
+                    finished(entry)
+    return outcomes
 
 
 def _attempt(task: Study, jobs: int) -> list[Entry] | KineticsError:
     (candidate,) = task.candidates
     try:
-        return describe_fit(fit_candidate(task, candidate, jobs), candidate.label, task)
+        with blamed(candidate.label):
+            entries = describe_fit(fit_candidate(task, candidate, jobs), candidate.label, task)
+            for entry in entries:  # These are cached, so the worker pays and not its parent.
+                _ = entry.whole.objective, entry.rss, entry.values, entry.fit.residuals
     except Cancelled:
         raise
     except KineticsError as error:
         return error
-    except Exception as error:  # An outside model may raise anything.
-        return FitError(f"Model {candidate.label!r} failed: {type(error).__name__}: {error}")
+    return entries
+
+
+def _score(criterion: Criterion, fit: Fit, rng: np.random.Generator) -> float | Declined:
+    try:
+        score = criterion.score(fit, rng)
+        if isinstance(score, Declined):
+            return score
+        return float(score) if math.isfinite(score) else Declined(f"its score is {score}")
+    except Cancelled:
+        raise
+    except Exception as error:  # A broken criterion must not cost the fit.
+        return Declined(f"it failed with {type(error).__name__}: {error}")
 
 
 def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
@@ -81,8 +147,8 @@ def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
     conditions = fit.data.conditions
     scores, declined = {}, []
     for criterion in study.criteria:
-        score = criterion.score(fit, stream(study.seed, criterion.name, *conditions))
-        scores[criterion.name] = None if isinstance(score, Declined) else float(score)
+        score = _score(criterion, fit, stream(study.seed, criterion.name, *conditions))
+        scores[criterion.name] = None if isinstance(score, Declined) else score
         if isinstance(score, Declined):
             declined.append(
                 Doubt("not-scored", f"{criterion.name} does not apply: {score.reason}.")
@@ -130,4 +196,5 @@ def rank(rivals: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
 def _as_best(doubt: Doubt) -> Doubt:
     if doubt.code != "lack-of-fit":
         return doubt
-    return attrs.evolve(doubt, text=f"Even the best model lacks fit. {doubt.text}")
+    reason = doubt.text.removeprefix("Lack of fit: ")
+    return attrs.evolve(doubt, text=f"Even the best model lacks fit: {reason}")

@@ -61,20 +61,30 @@ def file_stem(text: str) -> str:
     return re.sub(r"[^\w]+", "-", text).strip("-")[:60] or "unnamed"
 
 
+def is_among(path: Path, others: Iterable[str | Path]) -> bool:
+    """Say whether a path is one of some existing files, under whatever name."""
+    return os.path.exists(path) and any(os.path.exists(p) and path.samefile(p) for p in others)
+
+
+def check_targets(paths: Iterable[Path], inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse to write over an input or a folder."""
+    inputs = list(inputs)
+    for path in paths:
+        if is_among(path, inputs):
+            raise InputError(f"Writing {path} would overwrite an input; choose another --out.")
+        if os.path.isdir(path):
+            raise InputError(f"Cannot write {path}: it is a folder. Choose another --out.")
+
+
 def write_files(files: Mapping[Path, str | bytes], inputs: Iterable[str | Path] = ()) -> None:
     """Write files in full beside their targets, and only then move them all into place.
 
     A kill or a full disk therefore leaves earlier files whole. No target may be one of `inputs`.
     """
-    sources = {(s.st_dev, s.st_ino) for p in inputs if os.path.exists(p) for s in [os.stat(p)]}
+    check_targets(files, inputs)
     staged: dict[Path, Path] = {}
     path = Path()
     try:
-        for path in files:
-            if path.exists() and (path.stat().st_dev, path.stat().st_ino) in sources:
-                raise InputError(f"Writing {path} would overwrite an input; choose another --out.")
-            if path.is_dir():
-                raise InputError(f"Cannot write {path}: it is a folder. Choose another --out.")
         for path, content in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             staged[path] = path.with_name(f".{uuid4().hex}.part")

@@ -1,15 +1,17 @@
 """The one place where work is spread over processes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
-from .errors import InputError
+from .errors import Cancelled, FitError, InputError, KineticsError, import_extra
 from .progress import report_progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_JOBS = 512
+_CONNECTION_SECONDS = 10
 
 
 def worker_count(jobs: int) -> int:
@@ -31,14 +33,78 @@ def map_tasks(
     Use it at the outermost level only. Each task must carry its own random stream, so that
     results do not depend on `jobs`; −1 means every core.
     """
-    results: Iterator[R]
-    if worker_count(jobs) == 1 or len(tasks) < 2:
-        results = map(function, tasks)
-    else:
-        from joblib import Parallel, delayed
+    early: dict[int, R] = {}
+    due = 0
+    with closing(as_finished(function, tasks, label, jobs)) as results:
+        for position, result in results:
+            early[position] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
 
-        results = Parallel(jobs, return_as="generator")(map(delayed(function), tasks))
+
+def as_finished(
+    function: Callable[[T], R], tasks: Sequence[T], label: str, jobs: int = 1
+) -> Generator[tuple[int, R], None, None]:
+    """As `map_tasks`, but yield each task's position and result as soon as it is ready."""
+    if worker_count(jobs) == 1 or len(tasks) < 2:
+        results = (_numbered(function, *item) for item in enumerate(tasks))
+    else:
+        results = _on_workers(function, tasks, jobs)
     report_progress(label, 0, len(tasks))
-    for done, result in enumerate(results, 1):
-        yield result
-        report_progress(label, done, len(tasks))
+    with closing(results):
+        for done, result in enumerate(results, 1):
+            yield result
+            report_progress(label, done, len(tasks))
+
+
+def _numbered(function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
+    return position, function(task)
+
+
+def _on_workers(
+    function: Callable[[T], R], tasks: Sequence[T], jobs: int
+) -> Generator[tuple[int, R], None, None]:
+    from joblib import Parallel, delayed
+
+    # Memory-mapped arrays would be read-only, for which numba compiles every kernel again.
+    workers = Parallel(min(jobs, len(tasks)), return_as="generator_unordered", max_nbytes=None)
+    try:
+        results = workers(delayed(_numbered)(function, *item) for item in enumerate(tasks))
+        for result in results:
+            try:
+                yield result
+            except GeneratorExit:
+                with suppress(Cancelled):  # Merely closing it would make joblib print a warning.
+                    results.throw(Cancelled())
+                raise
+    except KineticsError:
+        raise
+    except Exception as error:
+        raise FitError(
+            f"A worker failed ({type(error).__name__}: {error}). Try again with one job."
+        ) from error
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Within this block, and in this thread alone, `jobs=-1` means a Dask scheduler's workers."""
+    from joblib import parallel_config
+
+    distributed = import_extra("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address!r}: {error}. "
+            "Give the address that `dask scheduler` prints, as tcp://HOST:PORT."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECTION_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler at {address} has no workers; start some with `dask worker`."
+            ) from None
+        with parallel_config(backend="dask", client=client):
+            yield

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from .component import plain
 from .errors import InputError, suggest
 from .findings import Doubt, Estimate
 from .fit import Fit
-from .output import as_columns, as_rows, csv_text, write_files
+from .output import as_columns, csv_text, is_among
 from .study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from .report import Section
 
-FORMAT = 1
+#: What every table and file gives of an estimate.
+LIMITS = ("value", "low", "high", "unit", "fixed", "note")
+#: The files that saved results have, whatever the assay.
+FILES = ("results.json", "report.html", "ranking.csv", "parameters.csv", "derived.csv")
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class Entry:
     """One model on one condition, as it is reported.
 
@@ -59,6 +62,27 @@ class Entry:
     def warnings(self) -> list[str]:
         return [doubt.text for doubt in self.doubts]
 
+    def __repr__(self) -> str:
+        return f"<{self.model} on {self.condition}: rank {self.rank}, rss={self.rss:.6g}>"
+
+    def _repr_html_(self) -> str:
+        from .report import notebook_html
+
+        return notebook_html(self)
+
+    def draw(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
+        """Plot the data and the fit on `ax`, or on new axes. `kind` names one of the plots."""
+        from .report import draw
+
+        return draw(self, ax, kind)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the parameters and derived figures with their limits, one to a row."""
+        import pandas as pd
+
+        estimates = [*self.parameters.values(), *self.derived]
+        return pd.DataFrame([{"name": e.name, **e.at, **limits(e)} for e in estimates])
+
 
 @attrs.frozen
 class Failure:
@@ -76,6 +100,15 @@ class Results:
     study: Study
     fits: Sequence[Entry]
     failures: Sequence[Failure] = ()
+
+    def __repr__(self) -> str:
+        failed = f"; {len(self.failures)} failed" if self.failures else ""
+        return f"<results: {len(self)} fit(s) to {len(self.by_condition)} condition(s){failed}>"
+
+    def _repr_html_(self) -> str:
+        from .report import notebook_html
+
+        return notebook_html(self)
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.fits)
@@ -110,6 +143,13 @@ class Results:
         return [*data.notes, *data.excluded, *self.study.notes]
 
     @cached_property
+    def versions(self) -> dict[str, str]:
+        """The versions of Python, this package, the plugins and the libraries behind the fits."""
+        from .document import versions
+
+        return versions(self.study)
+
+    @cached_property
     def tables(self) -> dict[str, Mapping[str, Any]]:
         """Tidy tables as columns, by name."""
         ranking, parameters, derived = [], [], []
@@ -121,17 +161,15 @@ class Results:
                 scores |= {f"{name}_weight": e.weights[name]} if name in e.weights else {}
             size = {"parameters": e.whole.problem.size, "rss": e.rss}
             ranking.append(key | {"rank": e.rank} | size | scores)
-            parameters += [key | {"parameter": n} | _limits(p) for n, p in e.parameters.items()]
-            derived += [key | {"name": d.name, **d.at} | _limits(d) for d in e.derived]
+            parameters += [key | {"parameter": n} | limits(p) for n, p in e.parameters.items()]
+            derived += [key | {"name": d.name, **d.at} | limits(d) for d in e.derived]
         rows = {"ranking": ranking, "parameters": parameters, "derived": derived}
         tables: dict[str, Mapping[str, Any]] = {n: as_columns(r) for n, r in rows.items() if r}
         return tables | dict(self.study.data.assay.tables(self)) | self.treatments
 
     @cached_property
     def treatments(self) -> dict[str, Mapping[str, Any]]:
-        """Those of `tables` that compare conditions with each other."""
-        if not self.study.compares_conditions:
-            return {}
+        """Those of `tables` that compare conditions, or nested models, with each other."""
         from .treatments import tables
 
         return dict(tables(self))
@@ -144,55 +182,44 @@ class Results:
             raise InputError(f"There is no table named {table!r}. {suggest(table, self.tables)}")
         return pd.DataFrame(dict(self.tables[table]))
 
-    def to_json(self) -> str:
-        """Return the results as one strict JSON document."""
-        data = self.study.data
-        document = {
-            "format": FORMAT,
-            "fits": [_record(entry) for entry in self.fits],
-            "treatments": {name: as_rows(table) for name, table in self.treatments.items()},
-            "failures": self.failures,
-            "notes": self.notes,
-            "excluded": data.excluded,
-            "study": self.study.resolved(),
-            "data": {"name": data.origin.name, "checksum": data.origin.checksum},
-        }
-        return json.dumps(plain(document), allow_nan=False)
+    def draw(
+        self, ax: Axes | None = None, kind: str | None = None, condition: str | None = None
+    ) -> Axes:
+        """Plot one condition's results on `ax`, or on new axes. `kind` names one of the plots."""
+        from .report import draw
 
-    def save(self, folder: str | Path, sections: Sequence[Section] = ()) -> Path:
-        """Write results.json, the tables and report.html; return the report's path."""
+        return draw(self, ax, kind, condition)
+
+    def to_json(self) -> str:
+        """Return the results as one strict JSON document, from which they can be loaded again."""
+        return self._document
+
+    @cached_property
+    def _document(self) -> str:
+        from .document import dump_results
+
+        return dump_results(self)
+
+    def save(self, folder: str | PathLike[str], sections: Sequence[Section] = ()) -> Path:
+        """Write results.json, the tables and report.html; return the report's path.
+
+        They take the place of an earlier run's files, but never of an input.
+        """
+        from .folder import write_folder
         from .report import report_files
 
-        files: dict[str, str | bytes] = {f"{n}.csv": csv_text(t) for n, t in self.tables.items()}
+        inputs = self.study.data.origin.paths
+        files: dict[str, str | bytes] = {}
+        for name, table in self.tables.items():
+            # The names of further tables are unknown until now, when it is too late to refuse.
+            clash = f"{name}.csv" not in FILES and is_among(Path(folder, f"{name}.csv"), inputs)
+            files[f"{name}.results.csv" if clash else f"{name}.csv"] = csv_text(table)
         files |= report_files(self, sections)
         files["results.json"] = self.to_json()
-        folder = Path(folder)
-        write_files(
-            {folder / name: text for name, text in files.items()}, self.study.data.origin.paths
-        )
-        return folder / "report.html"
+        write_folder(folder, files, inputs)
+        return Path(folder, "report.html")
 
 
-def _limits(estimate: Estimate) -> dict[str, Any]:
-    return {
-        name: getattr(estimate, name) for name in ("value", "low", "high", "unit", "fixed", "note")
-    }
-
-
-def _record(entry: Entry) -> dict[str, Any]:
-    return {
-        "condition": entry.condition,
-        "model": entry.model,
-        **({"joint": entry.joint} if entry.joint else {}),
-        "rank": entry.rank,
-        "parameters": {name: _limits(p) for name, p in entry.parameters.items()},
-        "derived": [{"name": d.name, **d.at, **_limits(d)} for d in entry.derived],
-        "rss": entry.rss,
-        "objective": entry.whole.objective,
-        "observations": len(entry.fit.data),
-        "criteria": entry.criteria,
-        "differences": entry.differences,
-        "weights": entry.weights,
-        "converged": entry.whole.converged,
-        "warnings": entry.warnings,
-    }
+def limits(estimate: Estimate) -> dict[str, Any]:
+    """Return an estimate's value, limits and remarks by name."""
+    return {name: getattr(estimate, name) for name in LIMITS}

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from .component import plain
+from .component import Component, plain
 from .criterion import Criterion
 from .dataset import Dataset
 from .errors import InputError
@@ -17,6 +17,7 @@ from .model import Model
 from .noise import Noise
 from .parameter import Setting
 from .problem import Problem
+from .storage import Provider, class_key
 
 
 @attrs.frozen
@@ -35,7 +36,8 @@ class Study:
     The first of `criteria` ranks. If `share` names parameters, the conditions are fitted jointly,
     with one value for each of those. `control` names the condition that the others are compared
     with, and `conditions` describes each one, as `treatments.read_conditions` does. With a
-    `bootstrap`, intervals come from resampling. `notes` are passed on to the results.
+    `bootstrap`, intervals come from resampling. `notes` are passed on to the results, and
+    `providers` gives the registry names and versions under which they record components.
     """
 
     data: Dataset
@@ -50,12 +52,16 @@ class Study:
     conditions: tuple[Mapping[str, Any], ...] = ()
     bootstrap: Bootstrap | None = None
     notes: tuple[str, ...] = ()
+    providers: Mapping[str, Provider] = attrs.field(factory=dict, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        if not isinstance(self.seed, int) or self.seed < 0:
+        if type(self.seed) is not int or self.seed < 0:
             raise InputError(f"The seed is {self.seed!r}; give a whole number, 0 or more.")
         if not self.criteria:
             raise InputError("There is no criterion to rank by; name one, such as aicc.")
+        names = [criterion.name for criterion in self.criteria]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"The criterion {twice[0]!r} is named twice; name it once.")
         if self.noise.assay not in (None, self.data.assay.name):
             raise InputError(
                 f"Noise {self.noise.name!r} is for {self.noise.assay} data, and these are "
@@ -79,10 +85,24 @@ class Study:
         return Problem(model, data, self.noise, candidate.settings, shared)
 
     def resolved(self) -> dict[str, Any]:
-        """Return the study as plain data, with every default filled in."""
+        """Return the study as plain data, with every default filled in and components by name."""
         candidates = {
-            candidate.label: {"model": candidate.model, "parameters": candidate.settings}
-            for candidate in self.candidates
+            c.label: {"model": self._named(c.model), "parameters": c.settings}
+            for c in self.candidates
         }
-        fields = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("data", "notes"))
-        return plain(fields | {"candidates": candidates})
+        left_out = attrs.filters.exclude("data", "notes", "providers")
+        fields = attrs.asdict(self, recurse=False, filter=left_out)
+        return plain(
+            fields
+            | {"candidates": candidates, "criteria": list(map(self._named, self.criteria))}
+            | {"noise": self._named(self.noise), "estimator": self._named(self.estimator)}
+        )
+
+    def _named(self, component: Component) -> dict[str, Any]:
+        provider = self.providers.get(class_key(type(component)))
+        options = component.options()
+        for field in attrs.fields(type(component)):
+            inner = getattr(component, field.name, None)
+            if field.alias in options and isinstance(inner, Component):
+                options[field.alias] = self._named(inner)
+        return {"use": provider.name if provider else component.name, **options}

@@ -1,7 +1,7 @@
 """Use plugins by name: `import kinetics_registry as kinetics`.
 
 The functions here are the methods of a private `Registry` of the installed plugins. Make your
-own to add components or hooks to it.
+own to add components or hooks to it. There, `load` is called `load_results`.
 """
 
 from collections.abc import Callable
@@ -22,8 +22,10 @@ __all__ = [
     "compare",
     "create",
     "fit",
+    "load",
     "predict",
     "read",
+    "run",
     "save",
 ]
 
@@ -44,6 +46,8 @@ def _function(method: Callable[Concatenate[Registry, _P], _R]) -> Callable[_P, _
 read = _function(Registry.read)
 fit = _function(Registry.fit)
 compare = _function(Registry.compare)
+run = _function(Registry.run)
+load = _function(Registry.load_results)
 predict = _function(Registry.predict)
 create = _function(Registry.create)
 save = _function(Registry.save)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
 from pkgutil import resolve_name
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-from kinetics_core.errors import InputError, KineticsError, PluginError, suggest
+from kinetics_core.errors import Cancelled, InputError, KineticsError, PluginError, suggest
 
-from .discovery import KINDS, Plugin, installed
+from .discovery import BUILT_IN, HOST, KINDS, Plugin, installed
+from .model_files import FILE, ModelFile
 
 if TYPE_CHECKING:
     import pluggy
+
+    from kinetics_core.storage import Provider
 
 
 class Catalog:
@@ -24,6 +28,10 @@ class Catalog:
 
     def __init__(self, discover: bool = True) -> None:
         self._plugins = installed() if discover else []
+        self._loaded: dict[type, Plugin] = {}
+        self._files: dict[str, list[Plugin]] = {}
+        self._hooks: pluggy.PluginManager | None = None
+        self._lock = RLock()
         self.problems: list[str] = []
 
     def plugins(self, kind: str | None = None) -> list[Plugin]:
@@ -35,54 +43,87 @@ class Catalog:
     def names(self, kind: str) -> list[str]:
         """List a kind's names; a contested one appears as `distribution:name`."""
         plugins = self.plugins(kind)
-        names = [plugin.name for plugin in plugins]
-        return [
-            p.name if names.count(p.name) == 1 else f"{p.distribution}:{p.name}" for p in plugins
-        ]
+        uses = Counter(plugin.name.casefold() for plugin in plugins)
+        return [p.name if uses[p.name.casefold()] == 1 else p.full_name for p in plugins]
 
     def add(self, name: str, cls: type, kind: str | None = None) -> None:
         """Make a class available by name, in this registry alone. Its base class gives its kind."""
         if kind is None:
-            bases = {
-                f"{base.__module__}:{base.__name__}": 0 for base in getattr(cls, "__mro__", ())
-            }
+            bases = [f"{base.__module__}:{base.__name__}" for base in getattr(cls, "__mro__", ())]
             kind = next((k for b in bases for k, (_, base) in KINDS.items() if b == base), None)
-        if kind not in KINDS:
+        if kind is None or kind not in KINDS:
             raise PluginError(f"Cannot add {name!r}: {cls!r} extends no kinetics_core interface.")
-        kept = [p for p in self._plugins if p[:3] != (kind, name, "host")]
-        self._plugins = [*kept, Plugin(kind, name, "host", "", cls)]
+        self._add(Plugin(kind, name, HOST, "", cls))
 
-    def find(self, kind: str, name: str) -> Plugin:
-        """Return the one plugin that a name, or `distribution:name`, refers to."""
-        wanted = name.strip().casefold()
-        found = [
-            p
-            for p in self.plugins(kind)
-            if wanted in (p.name.casefold(), f"{p.distribution}:{p.name}".casefold())
-        ]
+    def add_file(self, path: str) -> None:
+        """Run a .py file, and make the models that it defines available by name."""
+        for plugin in self._run(path):
+            self._add(plugin)
+
+    def _add(self, plugin: Plugin) -> None:
+        with self._lock:
+            self._plugins = [*(p for p in self._plugins if p[:3] != plugin[:3]), plugin]
+
+    def _run(self, path: str) -> list[Plugin]:
+        if path not in self._files:
+            self._files[path] = ModelFile(path).run()
+            self._loaded |= {p.target: p for p in self._files[path] if isinstance(p.target, type)}
+        return self._files[path]
+
+    def find(self, kind: str, name: str | ModelFile) -> Plugin:
+        """Return the one plugin that a name, `distribution:name` or a model's file refers to."""
+        if isinstance(name, ModelFile):
+            return name.choose(self._run(name.path))
+        if kind not in KINDS and kind != "hook":
+            raise InputError(f"There is no kind of plugin named {kind!r}. {suggest(kind, KINDS)}")
+        found = [plugin for plugin in self.plugins(kind) if plugin.answers_to(name)]
+        if not found and ModelFile.parse(name):
+            raise InputError(
+                f"{name!r} names a Python file, which is run only for a model named on the command "
+                "line. In a study file, give the model's name and add --model-file FILE.py to the "
+                "command; in Python, pass the class."
+            )
         if not found:
             raise InputError(f"No {kind} is named {name!r}. {suggest(name, self.names(kind))}")
         if len(found) > 1:
-            choices = " or ".join(f"{p.distribution}:{p.name}" for p in found)
+            choices = " or ".join(plugin.full_name for plugin in found)
             raise PluginError(f"More than one {kind} is named {name!r}; write {choices}.")
         return found[0]
 
-    def load(self, kind: str, name: str) -> Any:
+    def intended(self, kind: str, spec: Any, author: type | None = None) -> Any:
+        """Settle a contested name that a plugin chose as a default, or that names a command.
+
+        It means the plugin from the author's own distribution, or else the built-in one. An
+        outside plugin therefore cannot take over, or break, what the user did not name.
+        """
+        if isinstance(spec, Mapping) and "use" in spec:
+            return {**spec, "use": self.intended(kind, spec["use"], author)}
+        found = [p for p in self.plugins(kind) if isinstance(spec, str) and p.answers_to(spec)]
+        if len(found) < 2:
+            return spec
+        own = [p.distribution for p in self._plugins if author and p.provides(author)]
+        for chosen in (p for home in (*own, BUILT_IN) for p in found if p.distribution == home):
+            others = " or ".join(p.full_name for p in found if p is not chosen)
+            self.record(f"The {kind} {spec!r} is taken to be {chosen.full_name}, not {others}.")
+            return chosen.full_name
+        return spec
+
+    def load(self, kind: str, name: str | ModelFile) -> Any:
         """Import a plugin's class."""
         plugin = self.find(kind, name)
-        blame = f"The {kind} {plugin.name!r} of distribution {plugin.distribution!r}"
         try:
             cls = resolve_name(plugin.target) if isinstance(plugin.target, str) else plugin.target
         except (Exception, SystemExit) as error:
-            raise PluginError(f"{blame} cannot load: {type(error).__name__}: {error}") from error
-        base = resolve_name(KINDS[kind][1])
+            raise plugin.blame("cannot load", error) from error
+        base = _base(kind)
         if not (isinstance(cls, type) and issubclass(cls, base)):
-            raise PluginError(f"{blame} is not a subclass of kinetics_core.{base.__name__}.")
+            raise plugin.blame(f"is not a subclass of kinetics_core.{base.__name__}.")
         missing = sorted(getattr(cls, "__abstractmethods__", ()))
         if kind in ("model", "simulator") and not hasattr(cls, "assay"):
             missing.append("assay")
         if missing:
-            raise PluginError(f"{blame} does not define {', '.join(missing)}.")
+            raise plugin.blame(f"does not define {', '.join(missing)}.")
+        self._loaded.setdefault(cls, plugin)
         return cls
 
     def load_all(self, kind: str) -> dict[str, Any]:
@@ -95,11 +136,36 @@ class Catalog:
                 self.record(str(error))
         return classes
 
+    def plugin_of(self, kind: str, cls: Any) -> Plugin:
+        """Return the plugin that provides a class, or one that stands in for it."""
+        declared = (p for p in self._plugins if p.kind == kind and p.provides(cls))
+        return self._loaded.get(cls) or next(declared, Plugin(kind, cls.name, HOST, "", cls))
+
+    def providers(self) -> dict[str, Provider]:
+        """Return what results record of each plugin, by `storage.class_key` of its class."""
+        from kinetics_core.storage import Provider, class_key
+
+        targets = [(p.target, p) for p in self.plugins()] + list(self._loaded.copy().items())
+        return {t if isinstance(t, str) else class_key(t): Provider(*p[:4]) for t, p in targets}
+
+    def stored_class(self, name: str, provider: Provider | None) -> type | None:
+        """Return the plugin that results refer to; with no provider, any class given that name."""
+        given = [p for p in self._loaded.copy().values() if p.distribution == FILE]
+        given += [p for p in self.plugins() if p.distribution == HOST]
+        for plugin in given:
+            if getattr(plugin.target, "__name__", "") == name and provider in (None, plugin[:4]):
+                return plugin.target if isinstance(plugin.target, type) else None
+        for plugin in self._plugins:
+            if provider and provider[:3] == plugin[:3] and plugin.distribution not in (HOST, FILE):
+                return self.load(plugin.kind, plugin.full_name)
+        return None
+
     def record(self, problem: str) -> None:
+        """Add to `problems`, once."""
         if problem not in self.problems:
             self.problems.append(problem)
 
-    def create(self, kind: str, spec: Any, **options: Any) -> Any:
+    def create(self, kind: str, spec: Any, /, **options: Any) -> Any:
         """Make a component from a name, a class, an object or `{"use": name, **options}`."""
         import attrs
 
@@ -108,12 +174,13 @@ class Catalog:
                 raise InputError(f'The {kind} {dict(spec)} has no name; add use = "NAME".')
             options = {**spec, **options}
             spec = options.pop("use")
-        if isinstance(spec, str):
+        if isinstance(spec, str | ModelFile):
             spec = self.load(kind, spec)
         cls = spec if isinstance(spec, type) else type(spec)
-        if not issubclass(cls, resolve_name(KINDS[kind][1])):
+        if not issubclass(cls, _base(kind)):
             raise InputError(f"{spec!r} is not a {kind}; give its name or a {kind} object.")
-        owner = f"The {kind} {cls.name!r}"
+        plugin = self.plugin_of(kind, cls)
+        owner = f"The {kind} {plugin.name!r}"
         fields = {field.alias: field for field in attrs.fields(cls) if field.init}
         for key, value in options.items():
             if key not in fields:
@@ -126,36 +193,54 @@ class Catalog:
             return attrs.evolve(spec, **options) if options else spec
         except KineticsError:
             raise
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{owner} has a wrong option: {error.args[0]}") from error
+        except (Exception, SystemExit) as error:
+            if options and isinstance(error, TypeError | ValueError | ArithmeticError):
+                reason = error.args[0] if error.args else options
+                raise InputError(f"{owner} has a wrong option: {reason}") from error
+            raise plugin.blame("cannot be made", error) from error
 
-    @cached_property
+    @property
     def hooks(self) -> pluggy.PluginManager:
         """The hook manager. A host adds its own listeners with `hooks.register(module)`."""
-        import pluggy
+        with self._lock:
+            if self._hooks is None:
+                import pluggy
 
-        from kinetics_core import hooks
+                from kinetics_core import hooks
 
-        manager = self.__dict__["hooks"] = pluggy.PluginManager(hooks.PROJECT)
-        manager.add_hookspecs(hooks)
-        manager.hook.register_components.call_historic(kwargs={"registry": self})
-        for plugin in [p for p in self._plugins if p.kind == "hook"]:
-            name = f"{plugin.distribution}:{plugin.name}"
-            try:
-                manager.register(resolve_name(str(plugin.target)), name)
-            except (Exception, SystemExit) as error:
-                manager.set_blocked(name)
-                self.record(f"The hooks {name!r} cannot load: {type(error).__name__}: {error}")
-        return manager
+                self._hooks = pluggy.PluginManager(hooks.PROJECT)
+                self._hooks.add_hookspecs(hooks)
+                self._hooks.hook.register_components.call_historic(kwargs={"registry": self})
+                for plugin in [p for p in self._plugins if p.kind == "hook"]:
+                    self._listen(self._hooks, plugin)
+            return self._hooks
+
+    def _listen(self, manager: pluggy.PluginManager, plugin: Plugin) -> None:
+        try:
+            manager.register(resolve_name(str(plugin.target)), plugin.full_name)
+            manager.check_pending()
+        except (Exception, SystemExit) as error:
+            manager.set_blocked(plugin.full_name)
+            self.record(str(plugin.blame("cannot load", error)))
 
     def call_hook(self, name: str, **arguments: Any) -> list[Any]:
         """Call each listener on its own, so that one that fails affects only itself."""
+        if self._hooks is None and not self.plugins("hook"):
+            return []
         manager, answers = self.hooks, []
         listeners = getattr(manager.hook, name).get_hookimpls()
         for listener in listeners:
             others = [other.plugin for other in listeners if other is not listener]
             try:
                 answers += manager.subset_hook_caller(name, others)(**arguments)
-            except Exception as error:
+            except Cancelled:
+                raise
+            except (Exception, SystemExit) as error:
                 self.record(f"Hook {name} of {listener.plugin_name!r} failed: {error!r}")
         return answers
+
+
+def _base(kind: str) -> type:
+    if kind not in KINDS:
+        raise InputError(f"There is no kind of component named {kind!r}. {suggest(kind, KINDS)}")
+    return resolve_name(KINDS[kind][1])

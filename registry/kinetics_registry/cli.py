@@ -44,13 +44,13 @@ def dispatch(registry: Registry, words: list[str]) -> None:
     about = "Fit, rank and plot models of how fast cells divide and die."
     while True:
         if words[:1] == ["--version"]:
-            return print(registry.find("command", "fit").version)
+            return print(registry.find("command", registry.intended("command", "fit")).version)
         if default and (not words or words[0].startswith("-")) and words[:1] != ["--help"]:
             words = [default, *words]
         if not words or words[0] in ("-h", "--help"):
             return _print_choices(registry, kind, program, about)
         name, *words = words
-        command = registry.create(kind, name)
+        command = registry.create(kind, registry.intended(kind, name))
         program, about = f"{program} {name}", (command.__doc__ or "").strip()
         if not command.subcommands:
             break
@@ -79,8 +79,8 @@ def _parser(program: str, about: str) -> Any:
 
 def _print_choices(registry: Registry, kind: str, program: str, about: str) -> None:
     print(f"usage: {program} {kind.upper()} [options]\n\n{about}\n")
-    for plugin in registry.plugins(kind):
-        print(f"  {plugin.name:<11} {plugin.summary}")
+    for name, plugin in zip(registry.names(kind), registry.plugins(kind)):
+        print(f"  {name:<11} {plugin.summary}")
     print(f"\nFor its options: {program} {kind.upper()} --help")
 
 

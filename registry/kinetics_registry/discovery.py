@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from kinetics_core.errors import PluginError
+
 #: Each kind's entry-point group, and where its base class lives.
 KINDS = {
     "model": ("kinetics_core.models", "kinetics_core.model:Model"),
@@ -25,6 +27,10 @@ KINDS = {
 }
 HOOK_GROUP = "kinetics_core.hooks"
 
+#: The distribution of the built-in plugins, and what stands for one where a host added the class.
+BUILT_IN = "cell-kinetics"
+HOST = "host"
+
 
 class Plugin(NamedTuple):
     """A named class, or hook module, and the distribution that provides it.
@@ -37,6 +43,23 @@ class Plugin(NamedTuple):
     distribution: str
     version: str
     target: str | type
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.distribution}:{self.name}"
+
+    def answers_to(self, name: str) -> bool:
+        return name.strip().casefold() in (self.name.casefold(), self.full_name.casefold())
+
+    def provides(self, cls: type) -> bool:
+        return self.target in (cls, f"{cls.__module__}:{cls.__qualname__}")
+
+    def blame(self, fault: str, cause: BaseException | None = None) -> PluginError:
+        """Return an error that names the plugin and its distribution."""
+        reason = f": {type(cause).__name__}: {cause}" if cause else ""
+        return PluginError(
+            f"The {self.kind} {self.name!r} of distribution {self.distribution!r} {fault}{reason}"
+        )
 
     @property
     def summary(self) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
+from kinetics_core.errors import InputError
 from kinetics_core.progress import Flag, Progress, monitored
 
 from .catalog import Catalog
@@ -13,21 +14,16 @@ from .catalog import Catalog
 if TYPE_CHECKING:
     import pandas as pd
 
-    from kinetics_core import Dataset, Fit, Results, Study
+    from kinetics_core import Dataset, Fit, Lifetime, Model, Results, Study
+    from kinetics_core.storage import Provider
+
+    from .keywords import Data, File, Fitting, Models, Reading, Spec
 
 
 class Registry(Catalog):
     """The installed plugins, and the calls that use them. Registries are independent."""
 
-    def read(
-        self,
-        source: Any,
-        *,
-        condition: str | Iterable[str] | None = None,
-        exclude: Any = (),
-        reader: Any = None,
-        **options: Any,
-    ) -> Dataset:
+    def read(self, source: Data, **options: Unpack[Reading]) -> Dataset:
         """Read a path or a DataFrame, whatever its layout.
 
         Parameters
@@ -38,82 +34,161 @@ class Registry(Catalog):
             Rules such as `"time=100"` or `{"condition": "CpG", "time": 48, "replicate": 2}`.
         reader
             A reader to use, instead of the one that recognises the file.
-        **options
-            The fields of `kinetics_core.ReadOptions`, such as `layout` and `dye`.
+        assay
+            The kind of data expected, such as "generation-counts"; any other is refused.
+        layout, dye, log10, first_generation
+            What some readers need; see `kinetics_core.ReadOptions`.
         """
-        from .reading import read
+        from .reading import read_whole, selected
 
-        return read(self, source, condition, exclude, reader, options)
+        return selected(read_whole(self, source, options), options)
 
-    def study(self, data: Any, models: Any = None, **options: Any) -> Study:
-        """Resolve names and defaults. The options are the fields of `composition.Options`."""
+    def study(self, data: Data, models: Models | None = None, **options: Unpack[Fitting]) -> Study:
+        """Resolve names and defaults, as `compare` does, but fit nothing."""
         from .composition import compose
 
-        return compose(self, self.read(data), models, options)
+        return compose(self, data, models, options)
 
     def fit(
         self,
-        data: Any,
-        model: Any,
+        data: Data,
+        model: Spec[Model],
         *,
         jobs: int = 1,
         progress: Progress | None = None,
         cancel: Flag | None = None,
-        **options: Any,
+        **options: Unpack[Fitting],
     ) -> Fit:
-        """Fit one model. Several conditions get their own values of all that is not shared."""
-        from kinetics_core.comparison import fit_candidate
+        """Fit one model. Several conditions get their own values of all that is not shared.
 
+        The options are those of `compare`. Only a bootstrap has use for `jobs`.
+        """
+        from kinetics_core.comparison import fit_candidate
+        from kinetics_core.parallel import worker_count
+
+        worker_count(jobs)
         with monitored(progress, cancel):
             study = self.study(data, [model], **options)
             return fit_candidate(study, study.candidates[0], jobs)
 
     def compare(
         self,
-        data: Any,
-        models: Any = None,
+        data: Data,
+        models: Models | None = None,
         *,
         jobs: int = 1,
+        scheduler: str | None = None,
+        out: File | None = None,
         progress: Progress | None = None,
         cancel: Flag | None = None,
-        **options: Any,
+        **options: Unpack[Fitting],
     ) -> Results:
-        """Fit and rank models on each condition; by default, every model that suits the data."""
-        from kinetics_core.comparison import run_study
+        """Fit and rank models on each condition; by default, every model that suits the data.
+
+        Parameters
+        ----------
+        jobs, scheduler
+            A number of worker processes (−1 for every core), or a Dask scheduler's address.
+        out
+            A folder to save to. An interrupted call keeps its finished fits there, and resumes.
+        progress, cancel
+            A function of (label, done, total), and a `threading.Event` that raises `Cancelled`.
+        lifetime, noise, estimator, criteria
+            Components, in place of the assay's defaults. The first criterion ranks.
+        fix, bounds, start
+            Numbers, or (lower, upper) pairs, by parameter name, for every model that has it.
+        share
+            Parameters with one value for all conditions, which are then fitted jointly.
+        control, conditions
+            The condition to compare the others with, or a table that describes each one.
+        bootstrap, bootstrap_method, intervals
+            Replicates to resample and how; or `intervals=False` for estimates alone.
+        seed
+            The same seed gives the same numbers, with any number of workers.
+        **options
+            Also those of `read`.
+        """
+        from .running import run_batch
 
         with monitored(progress, cancel):
-            study = self.study(data, models, **options)
-            return run_study(study, jobs, self._announce)
+            return run_batch(self, self.study(data, models, **options), jobs, scheduler, out)
 
-    def _announce(self, entry: Any) -> None:
-        self.call_hook("fit_finished", entry=entry)
+    def run(
+        self,
+        study: File | Study,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        out: File | None = None,
+        progress: Progress | None = None,
+        cancel: Flag | None = None,
+    ) -> Results:
+        """Run a study file, or a `Study`. The options are `compare`'s, and override the file's."""
+        from kinetics_core import Study
+
+        from .composition import compose_file
+        from .running import run_batch
+        from .study_file import read_study_file
+
+        with monitored(progress, cancel):
+            if not isinstance(study, Study):
+                file = read_study_file(study)
+                study = compose_file(self, study, file)
+                jobs = file.jobs if jobs is None and scheduler is None else jobs
+                out = file.out if out is None else out
+            return run_batch(self, study, 1 if jobs is None else jobs, scheduler, out)
 
     def predict(
         self,
-        model: Any,
+        model: Spec[Model],
         values: Mapping[str, float] | None = None,
         *,
-        times: Sequence[float],
-        lifetime: Any = None,
-        **plan: Any,
+        times: Iterable[float],
+        lifetime: Spec[Lifetime] | None = None,
+        last_generation: int = 8,
+        concentrations: Iterable[float] = (),
     ) -> pd.DataFrame:
-        """Return a model's expectations. Parameters without a value take their typical one.
-
-        `plan` holds `last_generation` or `concentrations`.
-        """
+        """Return a model's expectations. Parameters without a value take their typical one."""
         import pandas as pd
 
         from kinetics_core import Plan
 
         from .planning import planned, predicted_table
 
-        setup = planned(self, model, values or {}, lifetime, Plan(times, **plan))
-        return pd.DataFrame(predicted_table(*setup))
+        plan = Plan(times, last_generation, concentrations)
+        return pd.DataFrame(predicted_table(*planned(self, model, values or {}, lifetime, plan)))
 
-    def save(self, results: Results, folder: str | Path) -> Path:
+    def save(self, results: Results, folder: File) -> Path:
         """Write results.json, tidy tables and report.html, with any sections that hooks add."""
-        answers = self.call_hook("report_sections", results=results)
-        return results.save(folder, [section for answer in answers for section in answer])
+        from kinetics_core.report import Section
+
+        sections: list[Section] = []
+        for answer in self.call_hook("report_sections", results=results):
+            if isinstance(answer, Sequence) and all(isinstance(s, Section) for s in answer):
+                sections += answer
+            else:
+                self.record(f"A report_sections hook gave {answer!r:.60}, not a list of sections.")
+        return results.save(folder, sections)
+
+    def load_results(self, path: File, components: Iterable[type] = ()) -> Results:
+        """Load a results.json, or the one in a folder, without fitting again.
+
+        `components` supplies the classes that it uses and that are not installed plugins.
+        """
+        from kinetics_core.document import load_results
+
+        supplied = {cls.__name__: cls for cls in components}
+
+        def find(name: str, provider: Provider | None) -> type | None:
+            return self.stored_class(name, provider) or (None if provider else supplied.get(name))
+
+        file = Path(path)
+        try:
+            file = file / "results.json" if file.is_dir() else file
+            content = file.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {file}: {error.strerror}. Check its name.") from error
+        return load_results(content, str(file), find)
 
     def run_command(self, arguments: list[str]) -> None:
         """Run what would follow `kinetics` on a command line."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kinetics_core import Entry, Estimate, Results
@@ -17,6 +17,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 def summary(results: Results) -> str:
     """Give each condition's ranking, and its best model's estimates and warnings."""
+    from kinetics_core import treatments
+
     criterion, parts = results.study.criteria[0].name, []
     for condition, entries in results.by_condition.items():
         best = entries[0]
@@ -28,11 +30,19 @@ def summary(results: Results) -> str:
             parts.append(aligned([heading_row, *map(_estimate, estimates)]))
         if best.warnings:
             parts.append("\n".join(f"warning: {warning}" for warning in best.warnings))
-    if results.study.compares_conditions:
-        from kinetics_core import treatments
-
-        parts.append(treatments.summary(results))
+    parts.append(treatments.summary(results))
+    for title, columns in getattr(results.study.data.assay, "highlights", lambda _: {})(
+        results
+    ).items():
+        rows = zip(*([str(name), *map(_cell, column)] for name, column in columns.items()))
+        parts.append(f"{title}\n{aligned(list(rows))}")
     return "\n\n".join(filter(None, parts))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float) or value is None:
+        return _number(value if value == value else None)
+    return str(value)
 
 
 def _number(value: float | None, style: str = ".4g", missing: str = "-") -> str:

@@ -2,12 +2,16 @@
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 from kinetics_core.command import assignments, names, number, numbers
 from kinetics_core.errors import InputError
 
+from ..model_files import ModelFile
+
 COMPONENT_HELP = "a name, with any options as NAME:key=value,key=value"
+MODEL_HELP = f"{COMPONENT_HELP}; or a file, as FILE.py or FILE.py:Class"
 
 
 def component(text: str) -> str | dict[str, Any]:
@@ -19,6 +23,19 @@ def component(text: str) -> str | dict[str, Any]:
     if not name:
         raise InputError(f"{text!r} has options but no name; write NAME:key=value.")
     return {"use": name} | {k: _value(v) for k, v in assignments([f"{key}={tail}"]).items()}
+
+
+def model(text: str) -> str | ModelFile | dict[str, Any]:
+    """Parse a component whose name may also be `my.py` or `my.py:Class`."""
+    spec = text if ModelFile.parse(text) and Path(text).exists() else component(text)
+    if isinstance(spec, str):
+        return ModelFile.parse(spec) or spec
+    return spec | {"use": ModelFile.parse(spec["use"]) or spec["use"]}
+
+
+def models(text: str) -> list[Any]:
+    """Parse a list such as `cyton,my.py`."""
+    return [model(item) for item in names(text)]
 
 
 def _value(text: str) -> Any:
@@ -46,6 +63,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         "(condition=NAME,time=48,replicate=2); repeatable",
     )
     add("--reader", type=component, help=f"instead of recognising the layout: {COMPONENT_HELP}")
+    add("--assay", metavar="KIND", help="refuse any other kind of data")
     add("--layout", metavar="MAP", help="the plate map of a plate export")
     add("--dye", metavar="CHANNEL", help="the division dye's channel, for a sample sheet")
     add("--log10", action="store_true", help="event files hold log10 values")
@@ -59,13 +77,13 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options of `Registry.read`."""
-    keys = ("condition", "exclude", "reader", "layout", "dye", "log10", "first_generation")
+    keys = ["condition", "exclude", "reader", "assay", "layout", "dye", "log10", "first_generation"]
     return {key: getattr(arguments, key) for key in keys}
 
 
 def add_plan(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=component, help=COMPONENT_HELP)
+    add("model", type=model, help=MODEL_HELP)
     add("--set", action="extend", nargs="+", default=[], metavar="NAME=VALUE", help="parameters")
     add("--times", type=numbers, required=True, metavar="0,24,48", help="harvest times")
     add("--last-generation", type=int, default=8, metavar="N", help="pools all later ones (8)")

@@ -7,10 +7,11 @@ from typing import Any
 
 import attrs
 
-from kinetics_core.command import Command
+from kinetics_core.command import Command, print_notes
 from kinetics_core.component import plain
-from kinetics_core.errors import InputError, suggest
+from kinetics_core.errors import InputError, PluginError, suggest
 
+from ..model_files import ModelFile
 from ..terminal import aligned
 
 
@@ -20,21 +21,24 @@ class Describe(Command):
     compiles = False
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("name")
+        parser.add_argument("name", help="a plugin's name, or a model's file as FILE.py")
         parser.add_argument("--lifetime", help="the family of a model's waiting times")
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        wanted = arguments.name.casefold()
-        found = [
-            p
-            for p in host.plugins()
-            if p.kind != "hook" and wanted in (p.name, f"{p.distribution}:{p.name}".casefold())
-        ]
+        file = ModelFile.parse(arguments.name)
+        found = [p for p in host.plugins() if p.kind != "hook" and p.answers_to(arguments.name)]
+        found = [host.find("model", file)] if file else found
         if not found:
             hint = suggest(arguments.name, (plugin.name for plugin in host.plugins()))
             raise InputError(f"No plugin is named {arguments.name!r}. {hint}")
         for plugin in found:
-            cls = host.load(plugin.kind, arguments.name)
+            try:
+                cls = host.load(plugin.kind, file or plugin.full_name)
+            except PluginError as error:
+                if len(found) == 1:
+                    raise
+                print_notes([str(error)])
+                continue
             print(f"{plugin.name}: a {plugin.kind} from {plugin.distribution}\n")
             print(inspect.getdoc(cls), end="\n\n")
             fields = [field for field in attrs.fields(cls) if field.init and field.repr]

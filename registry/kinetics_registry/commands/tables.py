@@ -18,7 +18,7 @@ class Read(Command):
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         data = host.read(arguments.file, **shared.reading(arguments))
-        print_notes([*data.notes, *data.excluded])
+        print_notes([*data.notes, *data.excluded, *host.problems])
         print_table(data.assay.table(data))
 
 

@@ -1,0 +1,67 @@
+"""Running a study as a batch: on workers, with its finished fits kept, into a folder."""
+
+from __future__ import annotations
+
+import logging
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kinetics_core import Cancelled, InputError, Results, Study
+from kinetics_core.comparison import run_study
+from kinetics_core.parallel import cluster, worker_count
+from kinetics_core.results import FILES
+from kinetics_core.storage import Packer, Provider
+
+if TYPE_CHECKING:
+    from kinetics_core.checkpoints import Checkpoints
+
+    from .registry import Registry
+
+_log = logging.getLogger(__name__)
+
+
+def run_batch(
+    registry: Registry,
+    study: Study,
+    jobs: int,
+    scheduler: str | None,
+    out: str | os.PathLike[str] | None,
+) -> Results:
+    """Fit and rank. With `out`, check the folder first, resume from it, and save to it."""
+    worker_count(jobs)
+    if scheduler is not None and jobs != 1:
+        raise InputError("A scheduler brings its own workers; leave out the number of jobs.")
+    checkpoints = None if out is None else _checkpoints(registry, study, out)
+    try:
+        with nullcontext() if scheduler is None else cluster(scheduler):
+            results = run_study(
+                study,
+                jobs if scheduler is None else -1,
+                lambda entry: registry.call_hook("fit_finished", entry=entry),
+                checkpoints,
+            )
+    except (KeyboardInterrupt, Cancelled):
+        if checkpoints and (kept := len(checkpoints.paths)):
+            _log.info("%d finished fit(s) are kept in %s; run this again to resume.", kept, out)
+        raise
+    if out is not None and checkpoints:
+        _log.info("The report is %s", registry.save(results, out))
+        checkpoints.clear()
+    return results
+
+
+def _checkpoints(registry: Registry, study: Study, out: str | os.PathLike[str]) -> Checkpoints:
+    from kinetics_core.checkpoints import Checkpoints
+    from kinetics_core.folder import check_folder
+
+    check_folder(out, study.data.origin.paths, FILES)
+    pack = Packer(study.providers)
+    pack((study.candidates, study.noise, study.estimator))
+    unregistered = {cls.__name__: cls for cls, provider in pack.used.items() if not provider}
+
+    def find(name: str, provider: Provider | None) -> type | None:
+        return registry.stored_class(name, provider) if provider else unregistered.get(name)
+
+    return Checkpoints(Path(out), study, find)
