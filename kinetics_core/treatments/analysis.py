@@ -12,7 +12,7 @@ from .doses import dose_responses, dose_rows
 from .effects import combination_effects, treatment_effects
 from .groups import cohorts, donor_rows, group_effects
 from .layout import Layout
-from .nesting import nested_rows, sharing_rows
+from .nesting import nested_rows, overall_rows, sharing_rows
 from .readings import Readings
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def _compared(results: Results, entries: Mapping[str, Entry]) -> tuple[dict[str,
     responses, found = dose_responses(readings, layout), cohorts(layout)
     rows = {
         "treatments": [effect.row() for effect in treatment_effects(readings, layout)],
+        "overall": overall_rows(study, entries, layout.controls),
         "doses": dose_rows(readings, responses),
         "half_effects": [response.row() for response in responses],
         "combinations": [effect.row() for effect in combined],

@@ -1,24 +1,57 @@
-"""Tests of a restricted fit against a fuller one: shared parameters, and nested models."""
+"""Tests of a restricted fit against a fuller one: equal conditions, sharing, nested models."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 
+from ..comparison import stream
+from ..errors import FitError, InputError
 from ..fit import Fit
+from ..model import Accuracy
 from .statistics import LEVEL, holm
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
+    from ..study import Study
+
+
+def overall_rows(
+    study: Study, entries: Mapping[str, Entry], controls: Mapping[str, str]
+) -> list[dict[str, Any]]:
+    """Test whether each condition differs from its control at all, in any mix of parameters.
+
+    Parameters that trade off can leave each one's change in doubt when the curves plainly differ.
+    """
+    rows = []
+    for name, control in controls.items():
+        if name in entries and control in entries:
+            with suppress(FitError, InputError):
+                test = _test(*_alike_and_apart(study, [entries[control], entries[name]]), 0)
+                rows.append({"condition": name, "control": control} | test)
+    return _judged(rows, "differs")
+
+
+def _alike_and_apart(study: Study, pair: Sequence[Entry]) -> tuple[Fit, Fit]:
+    """Refit two conditions together: with every parameter shared, and as the study shares them."""
+    candidate = next(c for c in study.candidates if c.label == pair[0].model)
+    apart = study.problem(candidate, study.data.select([entry.condition for entry in pair]))
+    alike = attrs.evolve(apart, shared=apart.names)
+    typical = apart.model.parameters
+    values = np.array([[e.values.get(p.name, p.value) for p in typical] for e in pair])
+    refit, rng = study.estimator.refit, stream(study.seed, "overall", pair[1].condition)
+    starts = np.array([alike.point(values[rows]) for rows in ([0, 1], [0, 0], [1, 1])])
+    start = starts[alike.objective(starts, Accuracy.SEARCH).argmin()]
+    return refit(alike, start, rng), refit(apart, apart.point(values), rng)
 
 
 def sharing_rows(entry: Entry, seed: int) -> list[dict[str, Any]]:
     """Test a joint fit against one that shares nothing, and each shared parameter on its own."""
-    from ..comparison import stream
-
     joint, rng = entry.whole, stream(seed, entry.model, "sharing")
     problem = joint.problem
     varied = dict(zip(problem.names, problem.coordinates.varied))

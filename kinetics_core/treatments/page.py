@@ -80,7 +80,13 @@ def _treatments(results: Results) -> Section | None:
     if not (rows := rows_of(results, "treatments")):
         return None
     lines = sentences.treatment_lines(results)
-    changed = gathered((row for row in leading(rows) if row["verdict"] in FINDINGS), "condition")
+    overall = rows_of(results, "overall")
+    changed = {r["condition"] for r in (*rows, *overall) if r["verdict"] in (*FINDINGS, "differs")}
+    whole = _test_table(
+        overall,
+        {"Condition": "condition", "Control": "control"},
+        "One set of parameters for a condition and its control, against a set for each.",
+    )
     count = f"{len(changed)} of {counted(len(lines), 'condition')} differ from their control."
     values = {"Control": _column(rows, "control_value"), "Treated": _column(rows, "value")}
     method = (
@@ -97,6 +103,7 @@ def _treatments(results: Results) -> Section | None:
             Text(method),
             *_effect_chart("treatment-effects", caption, rows, False),
             _effect_table(rows, "Condition", sentences.treatment_title, values),
+            *[Section("Any difference at all", [whole], folded=True)] * bool(overall),
         ],
     )
 

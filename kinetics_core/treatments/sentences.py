@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..output import as_rows
 from ..report.wording import listed, number
+from .statistics import LEVEL
 
 if TYPE_CHECKING:
     from ..results import Results
@@ -63,18 +64,29 @@ def group_title(row: Row) -> str:
     return f"{row['group']} against {row['reference']}{arm}"
 
 
+def _effects(rows: Iterable[Row]) -> str:
+    surest_first = sorted(rows, key=lambda row: row["p_value"])
+    return listed((f"{row['label']} {effect(row)}" for row in surest_first), 4)
+
+
 def _verdicts(rows: Sequence[Row], nothing: str) -> str:
-    found = sorted((r for r in rows if r["verdict"] in FINDINGS), key=lambda r: r["p_value"])
     open_ = [row["label"] for row in rows if row["verdict"] == "no verdict"]
     if len(open_) == len(rows):
         return f"no verdict ({rows[0]['note']})."
-    text = listed((f"{row['label']} {effect(row)}" for row in found), 4) or nothing
+    text = _effects(row for row in rows if row["verdict"] in FINDINGS) or nothing
     return f"{text}." + (f" No verdict on {listed(open_, 3)}." if open_ else "")
 
 
 def treatment_lines(results: Results) -> list[str]:
-    groups = gathered(leading(rows_of(results, "treatments")), treatment_title)
-    return [f"{title}: {_verdicts(rows, 'no change detected')}" for title, rows in groups.items()]
+    overall, lines = {row["condition"]: row for row in rows_of(results, "overall")}, []
+    for title, rows in gathered(leading(rows_of(results, "treatments")), treatment_title).items():
+        nothing, whole = "no change detected", overall.get(rows[0]["condition"])
+        if whole and whole["verdict"] == "differs":
+            nothing = f"differs ({p_text(whole['p_adjusted'])}), but in no one parameter for sure"
+            hints = [r for r in rows if r["p_value"] is not None and r["p_value"] < LEVEL]
+            nothing += f"; before correction, {_effects(hints)}" * bool(hints)
+        lines.append(f"{title}: {_verdicts(rows, nothing)}")
+    return lines
 
 
 def combination_lines(results: Results) -> list[str]:
