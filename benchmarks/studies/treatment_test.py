@@ -1,6 +1,6 @@
 """How often the treatment tests reject: with no true difference, and with a 15% longer cycle.
 
-Run: python -m benchmarks.studies.treatment_test [--pairs 400] [--nested 200]
+Run: python -m benchmarks.studies.treatment_test [--pairs 300] [--nested 210]
 """
 
 import argparse
@@ -60,7 +60,7 @@ def _pair(results: Results, name: str) -> dict[str, float]:
     """Return the p-values of one condition against the control, as if it were the only one."""
     fits = [entry for entry in results if entry.condition in ("control", name)]
     pair = attrs.evolve(results, fits=fits)
-    table = pair.to_frame("treatments").query("kind == 'parameter'").set_index("parameter")
+    table = pd.DataFrame(pair.treatments["treatments"]).set_index("parameter").loc[list(TRUTH)]
     found = table["p_value"].astype(float).to_dict()
     found["cycle, after Holm"] = table["p_adjusted"].astype(float)["cycle"]
     found["another, after Holm"] = table["p_adjusted"].drop("cycle").min()
@@ -110,8 +110,8 @@ def nested_rates(runs: int, seed: int) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=400, help="pairs for each number of wells")
-    parser.add_argument("--nested", type=int, default=300, help="runs of the nested tests")
+    parser.add_argument("--pairs", type=int, default=300, help="pairs for each number of wells")
+    parser.add_argument("--nested", type=int, default=210, help="runs of the nested tests")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     if arguments.pairs:
