@@ -114,6 +114,11 @@ class Table:
         self._check_shape(rows)
         return rows
 
+    def skip(self, rows: Sequence[int], what: str) -> None:
+        """Take some of the sheet's rows out of `rows`, with a note, before reading columns."""
+        self.problems.note(self.sheet.title, f"skipped as {what}: {some(rows, self._remark)}.")
+        self.rows[:] = sorted(set(self.rows) - set(rows))
+
     def _remark(self, row: int) -> str:
         return f"{self.sheet.spot(row)} ({shown(next(filter(None, self.sheet.rows[row])))})"
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .numbers import parse_numbers
+from .numbers import is_number, parse_numbers
 from .sheet import Sheet
 
 _HOURS = {
@@ -29,6 +29,11 @@ def hours_per(unit: str) -> float | None:
     return found.pop() if len(found) == 1 else None
 
 
+def is_time(cell: Any) -> bool:
+    """Say whether a cell is a number, with or without a unit of time."""
+    return is_number(_split(cell, 1.0)[0])
+
+
 def parse_hours(
     cells: Sequence[Any], sheet: Sheet, hours: float = 1.0
 ) -> tuple[Array, dict[int, str]]:
@@ -36,9 +41,8 @@ def parse_hours(
     distinct = list(dict.fromkeys(cells))
     numbers, factors = zip(*(_split(cell, hours) for cell in distinct)) if distinct else ((), ())
     values, unread = parse_numbers(numbers, sheet)
-    with np.errstate(over="ignore"):
-        # Rounding makes 1.1 d the same harvest as 26.4 h.
-        scaled = [v if f == 1 else float(f"{v * f:.14g}") for v, f in zip(values, factors)]
+    # Rounding makes 1.1 d the same harvest as 26.4 h.
+    scaled = [v if f == 1 else float(f"{v * f:.14g}") for v, f in zip(values.tolist(), factors)]
     index = {cell: i for i, cell in enumerate(distinct)}
     which = [index[cell] for cell in cells]
     unread = {row: unread[i] for row, i in enumerate(which) if i in unread} if unread else {}
