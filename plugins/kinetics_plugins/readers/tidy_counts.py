@@ -8,6 +8,7 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.source import Source
 from kinetics_core.tables import Table, find_table
+from kinetics_core.tables.problems import some
 
 from ..assays.generation_counts import count_dataset
 from .count_tables import WELL_COLUMNS, amounts, numbering_shift, require, shares_to_counts, wells
@@ -22,8 +23,11 @@ COLUMNS = {
     ],
     "dead": ["dead count", "dead cells"],
     "sd": ["stdev", "std", "std dev", "standard deviation"],
+    "relative": [],
+    "flag": [],
     **WELL_COLUMNS,
 }
+_YES, _NO = ["1", "1.0", "true", "yes"], ["0", "0.0", "false", "no", ""]
 
 
 @attrs.frozen
@@ -49,6 +53,7 @@ class TidyCounts(Reader):
             if name in table
         }
         used = ["generation", *values, *["total"] * (shares and "total" in table)]
+        used += [name for name in ("relative", "flag") if name in table]
         # An unreadable generation is reported once, and not again as a duplicate.
         key = np.where(generation < 0, -1 - np.arange(len(generation)), generation)
         condition, time, replicate = wells(table, [table.index[name] for name in used], key)
@@ -59,9 +64,9 @@ class TidyCounts(Reader):
             if (factor := shares_to_counts(table, values["count"], well, True)) is not None:
                 values |= {name: values[name] * factor for name in values.keys() - {"dead"}}
         generation = generation + numbering_shift(table, generation.min(), options)
-        table.problems.raise_if_any()
         columns = {"condition": condition, "time": time, "replicate": replicate}
-        columns |= {"generation": generation, **values}
+        columns |= {"generation": generation, **values, **_marks(table)}
+        table.problems.raise_if_any()
         if generation.min() == 1:
             columns = _with_undivided(columns, list(values))
         return count_dataset(**columns, notes=table.problems.notes)
@@ -83,6 +88,20 @@ def _generations(table: Table) -> tuple[Array, Array]:
     table.reject(generation < 0, "generation", "give a whole number of divisions, 0 or more")
     table.reject(generation > MAX_GENERATION, "generation", TOO_MANY_GENERATIONS)
     return generation, pooled.astype(bool)
+
+
+def _marks(table: Table) -> dict[str, Array]:
+    """Read what `kinetics peaks` adds: doubts about a well, and whether its total is unknown."""
+    flags = table.text("flag", default="", missing=True)
+    if len(flagged := np.flatnonzero(flags != "")):
+        first = np.sort(flagged[np.unique(flags[flagged], return_index=True)[1]]).tolist()
+        listed = some(first, lambda i: f"{str(flags[i])!r} ({table.sheet.spot(table.rows[i])})")
+        table.problems.note(table.sheet.title, f"{len(flagged)} rows are flagged: {listed}.")
+    if "relative" not in table:
+        return {}
+    answers = np.char.lower(table.text("relative", missing=True))
+    table.reject(~np.isin(answers, _YES + _NO), "relative", "write 1 or 0")
+    return {"relative": np.isin(answers, _YES)}
 
 
 def _check_pooled(table: Table, condition: Array, generation: Array, pooled: Array) -> None:
