@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from .model import Accuracy, BoundModel, Model
     from .noise import Noise, ScaleNoise, Scatter
     from .parameter import Parameter, Setting, probability
+    from .predictor import Predictor
     from .problem import Problem
     from .reader import Reader, ReadOptions
     from .results import Entry, Results
     from .simulator import Simulator
     from .study import Candidate, Study
+    from .surrogate import Runs, Surrogate
 
 __all__ = [
     "Accuracy",
@@ -51,15 +53,18 @@ __all__ = [
     "Parameter",
     "Plan",
     "PluginError",
+    "Predictor",
     "Problem",
     "ReadOptions",
     "Reader",
     "Results",
+    "Runs",
     "ScaleNoise",
     "Scatter",
     "Setting",
     "Simulator",
     "Study",
+    "Surrogate",
     "component_field",
     "hook",
     "probability",
@@ -82,6 +87,8 @@ __getattr__ = lazy_exports(
         ".model": "Accuracy BoundModel Model",
         ".noise": "Noise ScaleNoise Scatter",
         ".parameter": "Parameter Setting probability",
+        ".predictor": "Predictor",
+        ".surrogate": "Runs Surrogate",
         ".problem": "Problem",
         ".reader": "Reader ReadOptions",
         ".results": "Entry Results",

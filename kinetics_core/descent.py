@@ -15,8 +15,10 @@ from .progress import check_cancelled
 #: Takes trial points and their numbers in the batch; returns what `Problem.gram` does.
 Gram = Callable[[Array, Array], Array]
 
-_DAMPING, _GROWTH, _PROMISED, _QUIET, _DONE = range(5)
+_DAMPING, _GROWTH, _PROMISED, _QUIET, _DONE, _BENT = range(6)
 _LONGEST_STEP = 1.0
+# Beyond this many coordinates, a dense correction would spoil a joint fit's block structure.
+_MOST_CORRECTED = 40
 
 
 @attrs.frozen(eq=False)
@@ -49,8 +51,9 @@ def descend(
     x, members = trial.copy(), np.arange(len(trial))
     best = np.zeros((len(x), 1 + len(lower), 1 + len(lower)))
     best[:, 0, 0] = np.inf
-    state = np.zeros((len(x), 5))
+    state = np.zeros((len(x), 6))
     state[:, _DAMPING], state[:, _GROWTH] = damping, 2.0
+    bends = np.zeros((len(x), *[len(lower) * (len(lower) <= _MOST_CORRECTED)] * 2))
     evaluations = 0
     for _ in range(iterations + 1):
         if not len(members):
@@ -58,7 +61,9 @@ def descend(
         check_cancelled()
         evaluations += len(members)
         found = gram(trial, members)
-        trial, members = _advance(x, best, state, trial, members, found, lower, upper, tolerance)
+        trial, members = _advance(
+            x, best, bends, state, trial, members, found, lower, upper, tolerance
+        )
     converged = (state[:, _DONE] > 0) & np.isfinite(best[:, 0, 0])
     return Descent(x, best, converged, state[:, _DAMPING], evaluations)
 
@@ -67,6 +72,7 @@ def descend(
 def _advance(
     x: Array,
     best: Array,
+    bends: Array,
     state: Array,
     trial: Array,
     members: Array,
@@ -78,13 +84,17 @@ def _advance(
     """Accept or reject each trial, and propose the next ones."""
     size = len(lower)
     proposed, going, count = np.empty_like(trial), np.empty_like(members), 0
-    step, work = np.empty(size), np.empty((size, size))
+    step, work, model = np.empty(size), np.empty((size, size)), np.empty((size + 1, size + 1))
     for row, m in enumerate(members):
         now, before = state[m], best[m, 0, 0]
         trace = 0.0
         for i in range(size + 1):
             trace += found[row, i, i]
         gain = before - found[row, 0, 0] if np.isfinite(trace) else -np.inf
+        if bends.shape[1] and np.isfinite(gain):
+            for i in range(size):
+                step[i] = trial[row, i] - x[m, i]
+            now[_BENT] = _learn_bend(bends[m], step, best[m], found[row], gain)
         if gain > 0:
             for i in range(size):
                 x[m, i] = trial[row, i]
@@ -99,12 +109,21 @@ def _advance(
         else:
             now[_DAMPING] *= now[_GROWTH]
             now[_GROWTH] *= 2
-        cost, promised = best[m, 0, 0], 0.0
+        cost, promised, tries = best[m, 0, 0], 0.0, 0
         while np.isfinite(cost) and now[_DAMPING] < 1e8:
-            promised = _step(best[m], x[m], lower, upper, now[_DAMPING], step, work)
+            for i in range(size + 1):
+                for j in range(size + 1):
+                    model[i, j] = best[m, i, j]
+                    if now[_BENT] and i and j:
+                        model[i, j] += bends[m, i - 1, j - 1]
+            promised = _step(model, x[m], lower, upper, now[_DAMPING], step, work)
             if promised >= 0:
                 break
-            now[_DAMPING] *= 10
+            if now[_BENT] and tries == 2:
+                now[_BENT], now[_DAMPING] = 0.0, now[_DAMPING] / 16
+            else:
+                now[_DAMPING] *= 4
+            tries += 1
         # A promise made under heavy damping is small for that reason alone, so wait for a
         # step that has confirmed it.
         needed = tolerance if now[_QUIET] > 0 or not gain > 0 else 1e-3 * tolerance
@@ -120,6 +139,40 @@ def _advance(
 
 
 @compiled
+def _learn_bend(bend: Array, step: Array, old: Array, new: Array, gain: float) -> bool:
+    """Update the curvature that Gauss–Newton leaves out, which matters where a model misfits.
+
+    This is the secant update of Dennis, Gay and Welsch. Returns whether to use it: whether it
+    foretold this step's gain better, and the descent has slowed.
+    """
+    size = len(step)
+    change, missing = np.empty(size), np.empty(size)
+    plain = extra = along = unexplained = 0.0
+    for i in range(size):
+        change[i] = missing[i] = new[1 + i, 0] - old[1 + i, 0]
+        plain -= 2 * old[1 + i, 0] * step[i]
+        for j in range(size):
+            missing[i] -= (old[1 + i, 1 + j] + new[1 + i, 1 + j]) / 2 * step[j]
+            plain -= step[i] * old[1 + i, 1 + j] * step[j]
+            extra += step[i] * bend[i, j] * step[j]
+        along += change[i] * step[i]
+        unexplained += missing[i] * step[i]
+    slow = abs(gain) < 0.02 * old[0, 0]
+    if along > 0:
+        keep = min(1.0, abs(unexplained) / max(abs(extra), 1e-300)) if slow else 0.0
+        for i in range(size):
+            for j in range(size):
+                bend[i, j] *= keep
+                missing[i] -= bend[i, j] * step[j]
+        left = unexplained - keep * extra
+        for i in range(size if slow else 0):
+            for j in range(size):
+                cross = missing[i] * change[j] + change[i] * missing[j]
+                bend[i, j] += (cross - left * change[i] * change[j] / along) / along
+    return slow and abs(plain - extra - gain) < abs(plain - gain)
+
+
+@compiled
 def _step(
     gram: Array, x: Array, lower: Array, upper: Array, damping: float, step: Array, work: Array
 ) -> float:
@@ -132,7 +185,7 @@ def _step(
         step[i] = 0.0
     # Coordinates are on comparable scales, so damping is the same for all: that keeps a
     # parameter with little effect from running off. The cap guards against one stiff penalty.
-    scale = min(curvatures.sum() / max(size, 1), 1e3 * gram[0, 0]) + 1e-300
+    scale = min(abs(curvatures.sum()) / max(size, 1), 1e3 * gram[0, 0]) + 1e-300
     for _ in range(4):
         for i in range(size):
             for j in range(i + 1):

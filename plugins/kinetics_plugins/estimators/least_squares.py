@@ -10,6 +10,9 @@ from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem
 from kinetics_core.arrays import Array
 from kinetics_core.descent import Descent, descend
 
+# With no more free parameters than this, one race finds the optimum.
+_EASY = 8
+
 
 @attrs.frozen
 class LeastSquares(Estimator):
@@ -35,7 +38,9 @@ class LeastSquares(Estimator):
         starts = guesses[np.arange(count) % len(guesses)]
         starts[len(guesses) :] += search.jitter(rng, len(starts[len(guesses) :]))
         found = search.race(starts)
-        return search.polish(_leaders(found, 3, 1.02), self)
+        if problem.size > _EASY:
+            found = search.race(search.crossed(found, starts, rng))
+        return search.polish(search.finalists(found), self)
 
     def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
         return _Search(problem).polish(start[None], self)
@@ -84,8 +89,31 @@ class _Search:
         found = self.run(starts, Accuracy.SEARCH, 8, 1e-3)
         return self.run(_leaders(found, max(len(starts) // 3, 2)), Accuracy.SEARCH, 30, 1e-4, 1e-3)
 
+    def crossed(self, found: Descent, starts: Array, rng: Generator) -> Array:
+        """Return the leaders, and copies with a few parameters started afresh.
+
+        Rival optima tend to differ in one timer, or in one timer and its share.
+        """
+        leaders = _leaders(found, 3, 1.6, apart=1e-3)
+        fresh = starts[: 2 * len(starts) // 3] + 0.7 * self.jitter(rng, 2 * len(starts) // 3)
+        chosen = rng.random(fresh.shape) < 0.25
+        chosen |= np.roll(chosen, 1, axis=1)
+        return np.vstack([leaders, np.where(chosen, fresh, leaders[0])])
+
+    def finalists(self, found: Descent) -> Array:
+        """Choose the points to polish. Sharp timers mislead the race, and then more get a trial."""
+        leaders = _leaders(found, 4, 1.6, apart=1e-3)
+        if len(leaders) == 1:
+            return leaders
+        raced, exact = (self.problem.objective(leaders, a) for a in (Accuracy.SEARCH, Accuracy.FIT))
+        doubt = 0.01 + 10 * np.abs(exact / np.maximum(raced, 1e-300) - 1).max()
+        leaders = leaders[~(raced > raced[0] * (1 + doubt))]
+        if len(leaders) == 1:
+            return leaders
+        return _leaders(self.run(leaders, Accuracy.FIT, 12, 1e-4, 1e-4), 2, 1.02, apart=1e-4)
+
     def polish(self, starts: Array, estimator: Estimator) -> Fit:
-        found = self.run(starts, Accuracy.FIT, 150, 1e-7, 1e-5)
+        found = self.run(starts, Accuracy.FIT, 100, 1e-7, 1e-5)
         best = int(np.argmin(found.cost))
         if not np.isfinite(found.cost[best]):
             raise FitError(
@@ -96,10 +124,14 @@ class _Search:
         return Fit(self.problem, found.x[best], estimator, bool(found.converged[best]), diagnostics)
 
 
-def _leaders(found: Descent, count: int, within: float = np.inf) -> Array:
-    """Return the best distinct points, whose cost is within a factor of the lowest."""
+def _leaders(found: Descent, count: int, within: float = np.inf, apart: float = 0.0) -> Array:
+    """Return the best distinct points, whose cost is within a factor of the lowest.
+
+    Points whose costs differ by less than the share `apart` count as one, as in a flat valley.
+    """
     order = np.argsort(found.cost)
     x, cost = found.x[order], found.cost[order]
     twin = np.abs(x[:, None] - x).max(axis=2, initial=0) < 0.1
-    keep = ~np.tril(twin, -1).any(axis=1) & ~(cost / within > cost[0])
+    twin |= cost[:, None] < cost * (1 + apart)
+    keep = ~np.tril(twin, -1).any(axis=1) & ~(cost > within * (cost[0] + 1e-300))
     return x[keep][:count]

@@ -12,14 +12,14 @@ from kinetics_core.generations.summaries import read_course
 
 from ..lifetimes.gamma import Gamma
 
-# Typical mean and SD, what is timed, and the ranges of the mean and the SD. Founders are never in
-# step to within an hour; a model that misfits would otherwise put such a wave on a harvest.
+# Typical mean and SD, what is timed, and the ranges of the mean and the SD. Only a cell cycle is
+# ever regular to within an hour; a model that misfits would otherwise put a sharp wave on a harvest.
 _TYPICAL: dict[str, tuple[Any, ...]] = {
     "activation": (30, 8, "to activation", (1, 500), (1, 500)),
     "first_division": (40, 9, "to the first division", (1, 500), (1, 500)),
     "first_death": (60, 40, "to death of an undivided cell", (0.1, 2000), (1, 5000)),
     "division": (10, 2.5, "between divisions", (1, 200), (0.1, 200)),
-    "death": (60, 40, "to death"),
+    "death": (60, 40, "to death", (0.1, 2000), (1, 5000)),
     "destiny": (70, 10, "at which a family stops dividing", (1, 1000), (0.1, 2000)),
     "disintegration": (45, 45, "for a dead cell to disintegrate"),
 }
@@ -81,8 +81,16 @@ class TimedModel(FateModel):
             **timed(self.division, course.cycle, 0.2),
         }
         remaining = max(late - first, 2 * course.cycle)
+        # Where divisions stop, a model with no such stop does best with slow cycles and swift death.
+        stalled = timed(self.division, 2.5 * course.cycle, 0.8) | timed(
+            self.death, 1.8 * course.cycle, 0.1
+        )
         return [
-            common | timed(self.first_death, *founder) | timed(self.death, *later)
+            common | timed(self.first_death, *founder) | later
             for founder in ((1.2 * first, 0.7), (0.5 * first, 0.6), (late, 0.3))
-            for later in ((remaining, 0.5), (1.5 * course.cycle, 0.6))
+            for later in (
+                timed(self.death, remaining, 0.5),
+                timed(self.death, 1.5 * course.cycle, 0.6),
+                stalled,
+            )
         ]
