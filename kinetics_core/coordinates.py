@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from .arrays import Array
+from .expressions import Expression
 from .jit import compiled
 from .parameter import Parameter, Setting, check_groups
 
@@ -26,7 +27,12 @@ class Coordinates:
         check_groups(parameters, {p.name: low for p, (low, _) in zip(parameters, limits)})
         self.low, self.high = np.array(limits, dtype=float).reshape(-1, 2).T.copy()
         self.varied = self.low < self.high
-        free = [i for i in range(len(parameters)) if self.varied[i]]
+        self._names = names = [p.name for p in parameters]
+        formulas = {name: s.expr for name, s in settings.items() if s.expr is not None}
+        untied = [name for name in names if name not in formulas]
+        #: The formula of each parameter that is tied to others.
+        self.tied = {names.index(n): Expression(text, untied) for n, text in formulas.items()}
+        free = [i for i in range(len(parameters)) if self.varied[i] and i not in self.tied]
         #: The parameter behind each coordinate; the shared ones come first.
         self.free = np.array(sorted(free, key=lambda i: parameters[i].name not in shared), int)
         self.n_shared = sum(parameters[i].name in shared for i in free)
@@ -47,7 +53,28 @@ class Coordinates:
 
         Also returns the matrices that turn slopes along parameters into slopes along coordinates.
         """
-        return _decode(x, self.free, self._kind, self._constant, self._group, self.low, self.high)
+        values, chain = _decode(
+            x, self.free, self._kind, self._constant, self._group, self.low, self.high
+        )
+        for i, formula in self.tied.items():
+            named = dict(zip(self._names, values.T))
+            values[:, i] = tied = np.clip(formula(named), self.low[i], self.high[i])
+            for name in formula.reads:
+                step = 1e-7 * np.maximum(np.abs(named[name]), 1e-3)
+                moved = np.clip(
+                    formula(named | {name: named[name] + step}), self.low[i], self.high[i]
+                )
+                chain[:, 1:, 1 + i] += ((moved - tied) / step)[:, None] * chain[
+                    :, 1:, 1 + self._names.index(name)
+                ]
+            if self._group[i] >= 0:  # The other fates of its group come first.
+                excess = values[:, self._group == self._group[i]].sum(axis=1) - 1
+                values[:, i] -= np.maximum(excess, 0)
+                others = np.flatnonzero(
+                    (self._group == self._group[i]) & (np.arange(len(self.low)) != i)
+                )
+                chain[excess > 0, 1:, 1 + i] = -chain[excess > 0][:, 1:, 1 + others].sum(axis=2)
+        return values, chain
 
     def encode(self, values: Array) -> Array:
         """Map values (batch, parameters) to the nearest points in the box."""

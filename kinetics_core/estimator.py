@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import attrs
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
     from .arrays import Array
     from .fit import Fit
+    from .parameter import Setting
     from .problem import Problem
 
 
@@ -24,6 +26,10 @@ class Estimator(Component, ABC):
     @abstractmethod
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         """Search the box `problem.lower` to `problem.upper`, and return the best point."""
+
+    def settings(self) -> Mapping[str, Setting]:
+        """Return restrictions that its options put on parameters, for every model that has them."""
+        return {}
 
     def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
         """Fit a problem whose answer lies near `start`, as when the data were resampled."""

@@ -62,15 +62,21 @@ _number = attrs.converters.optional(float)
 
 @attrs.frozen
 class Setting:
-    """What a user asks of one parameter: a fixed value, other bounds or a starting value."""
+    """What a user asks of one parameter: a fixed value, other bounds or a starting value.
+
+    `expr` ties it to other parameters instead, by a formula such as `0.5 * death_mean`.
+    """
 
     fixed: float | None = attrs.field(default=None, converter=_number)
     lower: float | None = attrs.field(default=None, converter=_number)
     upper: float | None = attrs.field(default=None, converter=_number)
     start: float | None = attrs.field(default=None, converter=_number)
+    expr: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
 
     def limits(self, parameter: Parameter) -> tuple[float, float]:
         """Return the range to search; its ends are equal for a fixed parameter."""
+        if self.fixed is not None and self.expr is not None:
+            raise InputError(f"{parameter.name} is both fixed and tied by a formula; drop one.")
         if self.fixed is not None:
             parameter.check(self.fixed)
             return self.fixed, self.fixed

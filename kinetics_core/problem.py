@@ -140,6 +140,22 @@ class Problem:
             rows.append([[g[name] for name in self.names] for g in guesses or [base | asked]])
         return np.array([self.point(np.array(values, dtype=float)) for values in zip(*rows)])
 
+    def starts(self, count: int, rng: np.random.Generator, width: float = 1.0) -> Array:
+        """Return the guesses, and then points scattered about them, up to `count` in all."""
+        guesses = self.guesses()
+        starts = guesses[np.arange(count) % len(guesses)]
+        starts[len(guesses) :] += width * self.jitter(len(starts[len(guesses) :]), rng)
+        return np.clip(starts, self.lower, self.upper)
+
+    def jitter(self, count: int, rng: np.random.Generator) -> Array:
+        """Return random moves, each parameter's as wide as its `spread`."""
+        return rng.standard_normal((count, self.size)) * self.tiled(self.coordinates.spread)
+
+    def finite_box(self, points: Array) -> tuple[Array, Array]:
+        """Return the box, with any endless side cut off well beyond some points."""
+        lower = np.where(np.isfinite(self.lower), self.lower, points.min(axis=0) - 10)
+        return lower, np.where(np.isfinite(self.upper), self.upper, points.max(axis=0) + 10)
+
     def expected(self, block: Block, x: Array, accuracy: Accuracy, slopes: bool = True) -> Sloped:
         """Predict at a block's distinct design points, with slopes along its coordinates."""
         return self.predicted(block, x.take(block.index, axis=1), accuracy, slopes)

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from ..arrays import Array
 from ..descent import descend
+from ..findings import Derived
 from ..model import Accuracy
 from .linear import Linear
 
@@ -35,9 +36,7 @@ class Figures:
         self.box, self.names, self.model = fit.problem.coordinates, fit.problem.names, fit.model
         self.data = fit.problem.blocks[position].data
         with np.errstate(all="ignore"):
-            self.derived = self.model.derived(
-                dict(zip(self.names, fit.matrix[position])), self.data
-            )
+            self.derived = self._derived(fit.matrix[position])
         values = np.array([float(figure.value) for figure in self.derived])
         self.logged = np.array([figure.positive for figure in self.derived], bool) & (values > 0)
         self.sizes = np.maximum(np.abs(np.nan_to_num(values, posinf=1)), 1.0)
@@ -53,11 +52,14 @@ class Figures:
             return found
         more = np.empty((len(x), len(self.derived)))
         with np.errstate(all="ignore"):
-            for i, figure in enumerate(
-                self.model.derived(dict(zip(self.names, values.T)), self.data)
-            ):
+            for i, figure in enumerate(self._derived(values.T)):
                 more[:, i] = figure.value
             return np.hstack([found, np.where(self.logged, np.log(more), more / self.sizes)])
+
+    def _derived(self, values: Array) -> list[Derived]:
+        """Return the model's figures, and then its tied parameters."""
+        tied = [Derived(self.names[i], values[i]) for i in self.box.tied]
+        return [*self.model.derived(dict(zip(self.names, values)), self.data), *tied]
 
     def sloped(self, x: Array, which: Array) -> Array:
         """Return figure `which[i]` at `x[i]`, followed by its gradient."""

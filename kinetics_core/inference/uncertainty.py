@@ -145,6 +145,9 @@ class Uncertainty:
             Estimate(d.name, _finite(d.value), low[i], high[i], d.unit, d.at)
             for i, d in enumerate(figures.derived, len(box.free))
         ]
+        for i, formula in reversed(box.tied.items()):
+            note = f"tied to {formula.text}"
+            parameters[i] = attrs.evolve(derived.pop(), unit=parameters[i].unit, note=note)
         withheld = {name for doubt in doubts for name in doubt.withheld}
         if intervals and fit.sampling != "posterior":
             shown = [j for j, i in enumerate(box.free) if parameters[i].name not in withheld]

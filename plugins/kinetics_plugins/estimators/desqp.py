@@ -24,17 +24,10 @@ class Desqp(Estimator):
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         from scipy.optimize import differential_evolution
 
-        guesses = problem.guesses()
+        members = problem.starts(max(self.population * problem.size, 5), rng, width=1.5)
         if not problem.size:
-            return Fit(problem, guesses[0], self)
-        # An unbounded side still needs an end to draw within.
-        lower = np.where(np.isfinite(problem.lower), problem.lower, guesses.min(axis=0) - 10)
-        upper = np.where(np.isfinite(problem.upper), problem.upper, guesses.max(axis=0) + 10)
-        count = max(self.population * problem.size, 5)
-        scatter = rng.standard_normal((count, problem.size)) * problem.tiled(
-            problem.coordinates.spread
-        )
-        members = np.clip(guesses[np.arange(count) % len(guesses)] + 1.5 * scatter, lower, upper)
+            return Fit(problem, members[0], self)
+        lower, upper = problem.finite_box(members)
 
         def objective(columns: Array) -> Array:
             check_cancelled()

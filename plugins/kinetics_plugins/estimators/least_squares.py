@@ -34,9 +34,7 @@ class LeastSquares(Estimator):
         if len(problem.blocks) > 1:
             return search.polish(self._joined(problem, rng), self)
         count = self.starts or int(np.clip(problem.size**2 / 4, 8, 36))
-        guesses = problem.guesses()
-        starts = guesses[np.arange(count) % len(guesses)]
-        starts[len(guesses) :] += search.jitter(rng, len(starts[len(guesses) :]))
+        starts = problem.starts(count, rng)
         found = search.race(starts)
         if problem.size > _EASY:
             found = search.race(search.crossed(found, starts, rng))
@@ -82,9 +80,6 @@ class _Search:
         self.evaluations += found.evaluations
         return found
 
-    def jitter(self, rng: Generator, count: int) -> Array:
-        return rng.standard_normal((count, self.problem.size)) * self.problem.coordinates.spread
-
     def race(self, starts: Array) -> Descent:
         found = self.run(starts, Accuracy.SEARCH, 8, 1e-3)
         return self.run(_leaders(found, max(len(starts) // 3, 2)), Accuracy.SEARCH, 30, 1e-4, 1e-3)
@@ -95,7 +90,9 @@ class _Search:
         Rival optima tend to differ in one timer, or in one timer and its share.
         """
         leaders = _leaders(found, 3, 1.6, apart=1e-3)
-        fresh = starts[: 2 * len(starts) // 3] + 0.7 * self.jitter(rng, 2 * len(starts) // 3)
+        fresh = starts[: 2 * len(starts) // 3] + 0.7 * self.problem.jitter(
+            2 * len(starts) // 3, rng
+        )
         chosen = rng.random(fresh.shape) < 0.25
         chosen |= np.roll(chosen, 1, axis=1)
         return np.vstack([leaders, np.where(chosen, fresh, leaders[0])])
