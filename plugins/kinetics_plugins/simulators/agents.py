@@ -1,0 +1,188 @@
+"""The cell-by-cell simulator."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from kinetics_core import Fit, InputError, Model
+from kinetics_core.arrays import Array, Design, Values
+from kinetics_core.generations import FateModel
+from kinetics_core.generations.grid import Grid
+from kinetics_core.progress import report_progress
+
+from ..models.cyton2 import Cyton2
+from .counting import MOST_COUNTED, CountSimulator, cultures_of, ranged
+from .lineage import TREE, Rules, Ties, grow
+from .rules import cells_per_founder, rules_for
+
+#: Family trees are held in memory, so they have a limit of their own.
+MOST_IN_TREES = 2e6
+_CELLS_PER_CALL = 5e6
+_NO_TREE = np.empty((0, len(TREE)))
+
+
+@attrs.frozen
+class Agents(CountSimulator):
+    """Follows every cell from its birth to its division or death, with no time step.
+
+    `sister_lifetimes` and `mother_lifetimes` correlate the normal scores of relatives' times.
+    `sister_fates` is the chance that sisters share one draw of their fate, and `mother_fates` the
+    chance that a cell inherits its mother's. Only `mother_lifetimes` changes the expected counts.
+
+    With `separate`, each harvest has cultures of its own, as when measuring uses a well up;
+    otherwise each replicate is one culture, seen at every time. By default, measured wells are
+    separate. `sample` follows only so many founders of a culture, and scales the counts up.
+    A simulation that is expected to pass `limit` cells in all is refused.
+    """
+
+    sister_lifetimes: float = ranged(0.0, -1, 1, prior=(-0.95, 0.95))
+    sister_fates: float = ranged(0.0, 0, 1, prior=(0, 1))
+    mother_lifetimes: float = ranged(0.0, -1, 1, prior=(-0.95, 0.95))
+    mother_fates: float = ranged(0.0, 0, 1, prior=(0, 1))
+    separate: bool | None = attrs.field(
+        default=None, validator=attrs.validators.optional(attrs.validators.instance_of(bool))
+    )
+    sample: float | None = ranged(None, 1, 1e12)
+    limit: float = ranged(2e9, 1, MOST_COUNTED / 2)
+
+    @property
+    def ties(self) -> Ties:
+        return Ties(*(getattr(self, name) for name in Ties._fields))
+
+    def unsuited(self, model: Model) -> str | None:
+        if reason := super().unsuited(model):
+            return reason
+        if isinstance(model, Cyton2):
+            shared = "its families already share all their times, so leave dependence at 0"
+            return shared if any(self.ties) else None
+        if not isinstance(model, FateModel):
+            return "the model declares no fates and lifetimes; use the poisson simulator"
+        if self.sister_fates or self.mother_fates:
+            typical = {p.name: np.float64(p.value) for p in model.parameters}
+            later = model.fates(typical, np.array([1]))
+            if len(later) == 1 and type(later[0].share) in (int, float) and later[0].share == 1:
+                return "a race of clocks alone decides its fates, so tie lifetimes instead of fates"
+        return None
+
+    def cells(
+        self, model: Model, values: Values, grid: Grid, cultures: int, rng: Generator
+    ) -> Array:
+        runs = self._runs(model, values, grid.times, cultures, self.limit)
+        counts = np.concatenate([run.grown(rng, grid.last)[0] for run in runs], axis=3)
+        return counts * max(values["founders"] / (self.sample or np.inf), 1)
+
+    def trees(
+        self, model: Model, values: Values, design: Design, rng: Generator
+    ) -> dict[str, Array]:
+        """Return one row per cell: the very cells that `simulate` counts with an equal generator.
+
+        `harvest` is when its culture was last seen; times after that are unknown, and NaN.
+        """
+        if reason := self.unsuited(model):
+            raise InputError(f"Simulator {self.name!r} cannot run {model.name!r}: {reason}.")
+        labels, parts, cells, families = cultures_of(design)[0], [], 0, 0
+        limit = min(self.limit, MOST_IN_TREES)
+        for run in self._runs(model, values, Grid(design).times, len(labels), limit):
+            tree = np.empty((int(run.grown(deepcopy(rng), 0)[1]), len(TREE)))
+            run.grown(rng, 0, tree)
+            culture, family, mother, generation = tree[:, :4].T.astype(np.int64)
+            born, divided, died, vanished = np.where(tree < run.times[-1], tree, np.nan).T[4:]
+            parts.append(
+                {
+                    "replicate": labels[culture],
+                    "harvest": np.full(len(tree), run.times[-1]),
+                    "family": families + family + 1,
+                    "cell": cells + np.arange(1, len(tree) + 1),
+                    "mother": np.where(mother < 0, 0, cells + mother + 1),
+                    "generation": generation,
+                    "born": np.nan_to_num(born),
+                    "fate": np.select([divided >= 0, died >= 0], ["divided", "died"], "alive"),
+                    "ended": np.fmin(divided, died),
+                    "disintegrated": vanished,
+                }
+            )
+            cells, families = cells + len(tree), families + family.max(initial=-1) + 1
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _runs(
+        self, model: Model, values: Values, times: Array, cultures: int, limit: float
+    ) -> Iterator["_Run"]:
+        separate = self.measures if self.separate is None else self.separate
+        founders = min(values["founders"], self.sample or np.inf)
+        each = cells_per_founder(model, values, times)
+        expected = founders * cultures * (each.sum() if separate else each[-1])
+        if not expected <= limit:
+            size = f"about {expected:.2g}" if np.isfinite(expected) else "more than 1e+300"
+            way = (
+                "Family trees keep every cell; use fewer founders, replicates or hours."
+                if limit < self.limit
+                else "Use fewer founders, replicates or hours, or slower growth; or set the "
+                "simulator's sample or limit, as in agents:sample=10000."
+            )
+            raise InputError(
+                f"These parameters would give {size} cells by {times[-1]:g} h, and the limit is "
+                f"{limit:.3g}. {way}"
+            )
+        rules = rules_for(model, values, expected)
+        for part in np.split(np.arange(len(times)), len(times) if separate else 1):
+            yield _Run(rules, self.ties, times[part], cultures, founders, each[part[-1]], limit)
+
+    def resembling(self, fit: Fit) -> Self:
+        """Also keep each simulation small, since an estimator needs thousands of them."""
+        small: dict[str, Any] = {"sample": self.sample or 4000, "separate": bool(self.separate)}
+        times = np.unique(fit.data["time"])
+        each = max(
+            cells_per_founder(fit.model, fit.values_for(name), times)[-1]
+            for name in fit.data.conditions
+        )
+        wells = len(np.unique(fit.data.unit)) / (1 if self.separate else len(times))
+        small["limit"] = min(self.limit, 30 * each * small["sample"] * wells)
+        return attrs.evolve(super().resembling(fit), **small)
+
+    def expectation(self, model: Model, values: Values, design: Design) -> Array:
+        """Return the mean counts: by formula where there is one, or else from a fixed stream."""
+        if not self.mother_lifetimes:
+            return model.predict(values, design)
+        exact = Agents(mother_lifetimes=self.mother_lifetimes)
+        many = {**values, "founders": 5e4}
+        rows = {name: column for name, column in design.items() if name != "replicate"}
+        counts = exact.simulate(model, many, rows, np.random.default_rng(0))
+        return counts * (values["founders"] / many["founders"])
+
+
+@attrs.frozen(eq=False)
+class _Run:
+    """Cultures that are all seen at the same times; `each` is the cells expected per founder."""
+
+    rules: Rules
+    ties: Ties
+    times: Array
+    cultures: int
+    founders: float
+    each: float
+    limit: float
+
+    def grown(self, rng: Generator, last: int, tree: Array = _NO_TREE) -> tuple[Array, float]:
+        """Return the counts, and the number of cells that ever lived."""
+        whole, part = divmod(self.founders, 1)
+        founders = np.cumsum(int(whole) + (rng.random(self.cultures) < part))
+        changes = np.zeros((self.cultures, 2, last + 1, len(self.times) + 1))
+        total, step, cells = int(founders[-1]), max(int(_CELLS_PER_CALL / self.each), 1), 0.0
+        for start in range(0, total, step):
+            report_progress("Simulating", start, total if total > step else 1)
+            span = (start, min(start + step, total))
+            shared = (rng, self.rules, self.ties, founders, span, self.times, changes, tree)
+            cells = grow(*shared, cells, 2 * self.limit)
+            if cells == np.inf:
+                raise InputError(
+                    f"The simulation grew far past its expected {total * self.each:.2g} cells, or "
+                    f"past 65,000 generations; the limit is {self.limit:.3g} cells. Use fewer "
+                    "founders or hours, slower growth or a weaker mother_lifetimes."
+                )
+        if total > step:
+            report_progress("Simulating", total, total)
+        return np.cumsum(changes, axis=3)[..., :-1], cells

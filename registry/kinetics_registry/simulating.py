@@ -1,0 +1,185 @@
+"""Simulated experiments and recovery studies, with components given by name or as objects."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from kinetics_core import InputError, Model, Plan, Simulator
+from kinetics_core.comparison import stream
+from kinetics_core.output import as_columns
+from kinetics_core.recovery import Experiment, Trial, check_size, recovery, run_trials
+
+from .planning import planned
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .registry import Registry
+
+#: Tried before any others, in this order, when no simulator is named.
+_PREFERRED = ("agents", "poisson")
+#: The measurement that a recovery study assumes, where the simulator has it and none is given.
+_TYPICAL = {"well_noise": 0.07, "events": 5000}
+_PLAN = tuple(attrs.fields_dict(Plan))
+MOST_ROWS = 5_000_000
+
+
+def experiment(
+    registry: Registry,
+    model: Any,
+    values: Mapping[str, float] | None,
+    *,
+    times: Sequence[float],
+    lifetime: Any = None,
+    simulator: Any = None,
+    dead: bool = True,
+    **options: Any,
+) -> Experiment:
+    """Set up an experiment. `options` are the other fields of a `Plan`, and the simulator's."""
+    plan = _plan(times, {key: options.pop(key) for key in _PLAN if key in options})
+    model, full, layout = planned(registry, model, values or {}, lifetime, plan)
+    if not dead and "status" in layout.columns:
+        layout = layout.take(layout["status"] != "dead")
+    return Experiment(model, full, layout, _simulator(registry, simulator, model, options))
+
+
+def _plan(times: Any, fields: dict[str, Any]) -> Plan:
+    for key in ("replicates", "last_generation"):
+        if not isinstance(fields.get(key, 1), int | np.integer):
+            raise InputError(f"{key} is {fields[key]!r}; give a whole number.")
+    try:
+        plan = Plan(times, **fields)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Times and concentrations must be lists of numbers: {error}") from error
+    rows = (
+        len(plan.times) * plan.replicates * (len(plan.concentrations) or plan.last_generation + 1)
+    )
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"This plan has {rows:,} rows, and the limit is {MOST_ROWS:,}; use fewer replicates, "
+            "times or generations."
+        )
+    return plan
+
+
+def _simulator(registry: Registry, spec: Any, model: Model, options: dict[str, Any]) -> Simulator:
+    if spec is None:
+        spec = _first_suited(registry, model)
+    simulator: Simulator = registry.create("simulator", spec, **options)
+    if reason := simulator.unsuited(model):
+        raise InputError(f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}.")
+    return simulator
+
+
+def _first_suited(registry: Registry, model: Model) -> Simulator:
+    names = registry.names("simulator")
+    for name in dict.fromkeys([*(name for name in _PREFERRED if name in names), *names]):
+        try:
+            simulator: Simulator = registry.create("simulator", name)
+        except Exception as error:  # A broken plugin must not stand in the way of the others.
+            registry.record(str(error))
+            continue
+        if not simulator.unsuited(model):
+            return simulator
+    raise InputError(
+        f"No installed simulator can run {model.name!r}; `kinetics predict` gives its expectation."
+    )
+
+
+def simulated_table(setup: Experiment, seed: int = 0, trees: bool = False) -> Mapping[str, Any]:
+    """Return the columns that `kinetics simulate` prints, or those of the same cells' trees."""
+    check_size(1, seed)
+    rng = stream(seed, "simulate")
+    if not trees:
+        return setup.layout.assay.table(setup.simulated(rng))
+    if not (grown := getattr(setup.simulator, "trees", None)):
+        raise InputError(
+            f"Simulator {setup.simulator.name!r} follows no single cells, so it has no family "
+            "trees. They need a model that declares its fates and lifetimes."
+        )
+    return grown(setup.model, setup.values, setup.design, rng)
+
+
+def experiments(
+    registry: Registry,
+    model: Any,
+    values: Mapping[str, float] | None,
+    plans: Mapping[str, Mapping[str, Any]] | None = None,
+    **base: Any,
+) -> dict[str, Experiment]:
+    """Set up the plans of a recovery study: `base`, and each of `plans` as changes to it."""
+    setups = {}
+    for name, changes in {"base": {}, **(plans or {})}.items():
+        given = {"replicates": 3, "dead": False, **base, **changes}
+        setup = experiment(registry, model, values, **given)
+        if given["dead"] and "dead" not in setup.model.statuses:
+            raise InputError(f"Plan {name!r} counts dead cells, but {setup.model.name!r} has none.")
+        spec, simulator = given.get("simulator"), setup.simulator
+        if not isinstance(spec, Simulator):
+            stated = {*given, *(spec if isinstance(spec, Mapping) else ())}
+            typical = (_TYPICAL.keys() & attrs.fields_dict(type(simulator))) - stated
+            simulator = registry.create("simulator", simulator, **{k: _TYPICAL[k] for k in typical})
+        # A fit to dead cells allows for their disintegration, so the truth needs a value for it.
+        adapted = setup.model.adapted(setup.layout) if given["dead"] else setup.model
+        setups[name] = Experiment(adapted, adapted.complete(values or {}), setup.layout, simulator)
+    return setups
+
+
+def recovery_table(
+    registry: Registry,
+    setups: Mapping[str, Experiment],
+    datasets: int = 100,
+    seed: int = 0,
+    jobs: int = 1,
+    fitting: Mapping[str, Any] | None = None,
+) -> dict[str, list[Any]]:
+    """Run a recovery study. `fitting` holds the options of `fit`, and perhaps another `model`."""
+    check_size(datasets, seed)
+    options = dict(fitting or {})
+    fitted = options.pop("model", None)
+    trials, truths = [], []
+    for name, setup in setups.items():
+        example = setup.simulated(stream(seed, "example"))
+        study = registry.study(example, [fitted or setup.model], **{"seed": seed, **options})
+        study.problem(study.candidates[0], study.data)  # Refuse too small a plan now.
+        truths.append(setup.truth(study.data))
+        trials += [Trial(setup, {name: study}, seed, str(i)) for i in range(datasets)]
+    found, rows = run_trials(trials, jobs), []
+    for name, truth in zip(setups, truths):
+        outcomes = [outcome[name] for outcome in found if name in outcome]
+        rows += [{"plan": name, **row} for row in recovery(truth, outcomes, study.intervals)]
+    if not rows:
+        raise InputError("The fitted model has no free parameter with a true value to recover.")
+    return as_columns(rows)
+
+
+def simulate(
+    registry: Registry, model: Any, values: Any, seed: int = 0, trees: bool = False, **plan: Any
+) -> pd.DataFrame:
+    """Do the work of `Registry.simulate`."""
+    import pandas as pd
+
+    setup = experiment(registry, model, values, **plan)
+    return pd.DataFrame(dict(simulated_table(setup, seed, trees)))
+
+
+def recover(
+    registry: Registry,
+    model: Any,
+    values: Any,
+    plans: Mapping[str, Mapping[str, Any]] | None = None,
+    datasets: int = 100,
+    seed: int = 0,
+    jobs: int = 1,
+    fit: Mapping[str, Any] | None = None,
+    **base: Any,
+) -> pd.DataFrame:
+    """Do the work of `Registry.recover`."""
+    import pandas as pd
+
+    setups = experiments(registry, model, values, plans, **base)
+    return pd.DataFrame(recovery_table(registry, setups, datasets, seed, jobs, fit))
