@@ -48,8 +48,12 @@ def versions(study: Study) -> dict[str, str]:
     """Return the versions of Python, this package, the main libraries and the study's plugins."""
     pack = Packer(study.providers)
     pack((study.data.assay, study.candidates, study.noise, study.estimator, study.criteria))
-    plugins = {p.distribution: p.version for p in pack.used.values() if p and p.version}
-    return _installed_versions() | plugins
+    found = _installed_versions().copy()
+    for provider in filter(None, pack.used.values()):
+        if provider.version:  # Models from plain files each have their own: the file's checksum.
+            shared = found.setdefault(provider.distribution, provider.version) == provider.version
+            found |= {} if shared else {provider.name: provider.version}
+    return found
 
 
 def pack_study(study: Study, pack: Packer) -> Any:

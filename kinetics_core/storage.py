@@ -119,11 +119,14 @@ class Unpacker:
         cls = self.find(name, provider) if provider else None
         cls = cls or _beside(name, owners) or self.find(name, None)
         if cls is None:
-            what = f"the {provider.kind} {provider.name!r}" if provider else "a component"
+            what = (
+                f"{provider.kind} {provider.name!r} from {provider.distribution}"
+                if provider
+                else name
+            )
             raise InputError(
-                f"it uses {what} of class {name}, which is not installed. Install its "
-                f"distribution{f' ({provider.distribution})' if provider else ''}, or supply it: "
-                f"--model-file FILE.py on the command line, components=[{name}] in Python."
+                f"it uses {what}, which is not installed. Install it, or supply its class: with "
+                f"--model-file FILE.py on the command line, or components=[{name}] in Python."
             )
         if provider:
             self.providers[class_key(cls)] = provider

@@ -27,12 +27,12 @@ class Catalog:
     """
 
     def __init__(self, discover: bool = True) -> None:
-        self._plugins = installed() if discover else []
+        self.problems: list[str] = []
+        self._plugins = installed(self.record) if discover else []
         self._loaded: dict[type, Plugin] = {}
         self._files: dict[str, list[Plugin]] = {}
         self._hooks: pluggy.PluginManager | None = None
         self._lock = RLock()
-        self.problems: list[str] = []
 
     def plugins(self, kind: str | None = None) -> list[Plugin]:
         """List the plugins of one kind, or of all."""
@@ -57,6 +57,7 @@ class Catalog:
 
     def add_file(self, path: str) -> None:
         """Run a .py file, and make the models that it defines available by name."""
+        self._files.pop(path, None)
         for plugin in self._run(path):
             self._add(plugin)
 

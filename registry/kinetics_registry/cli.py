@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -15,18 +16,35 @@ from .registry import Registry
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command line, and return its exit code: 2 for a mistake in the input."""
+    """Run a command line, and return its exit code: 2 for a mistake in the input.
+
+    With no arguments it is the program itself, and tunes the process to suit.
+    """
+    if arguments is not None:
+        return _run(list(arguments))
     # The matrices are small: threads would only spin, and `--jobs` uses the cores better.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(encoding="utf-8")
+    # Searching the imported libraries for garbage, while they load and again at exit, would take
+    # a fifth of a short run.
+    gc.set_threshold(50_000)
+    try:
+        return _run(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def _run(words: list[str]) -> int:
     registry, bar = Registry(), _ProgressBar()
     try:
         with monitored(bar):
-            dispatch(registry, list(sys.argv[1:] if arguments is None else arguments))
+            dispatch(registry, words)
         sys.stdout.flush()
     except KineticsError as error:
         bar.close()
+        for problem in registry.problems:  # A broken plugin may be the cause.
+            print(f"note: {problem}", file=sys.stderr)
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
@@ -45,7 +63,11 @@ def dispatch(registry: Registry, words: list[str]) -> None:
     while True:
         if words[:1] == ["--version"]:
             return print(registry.find("command", registry.intended("command", "fit")).version)
-        if default and (not words or words[0].startswith("-")) and words[:1] != ["--help"]:
+        if (
+            default
+            and (not words or words[0].startswith("-"))
+            and not {"-h", "--help"} & {*words[:1]}
+        ):
             words = [default, *words]
         if not words or words[0] in ("-h", "--help"):
             return _print_choices(registry, kind, program, about)

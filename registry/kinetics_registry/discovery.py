@@ -1,7 +1,7 @@
 """Finding installed plugins without importing them."""
 
 import re
-import sys
+from collections.abc import Callable
 from importlib import metadata
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
@@ -30,6 +30,12 @@ HOOK_GROUP = "kinetics_core.hooks"
 #: The distribution of the built-in plugins, and what stands for one where a host added the class.
 BUILT_IN = "cell-kinetics"
 HOST = "host"
+
+_DOCSTRING = re.compile(
+    r"(?:\A|^class (?P<name>\w+)[^:]*:[^\n]*\n)"
+    r"""\s*r?(?P<quotes>"{3}|'{3})\s*(?P<line>.*?)(?:(?P=quotes)|$)""",
+    re.MULTILINE,
+)
 
 
 class Plugin(NamedTuple):
@@ -67,26 +73,30 @@ class Plugin(NamedTuple):
         if isinstance(self.target, type):
             return (self.target.__doc__ or "").strip().partition("\n")[0]
         module, _, name = self.target.partition(":")
-        heading = rf"^class {re.escape(name)}\b[^:]*:[^\n]*\n" if name else r"\A"
-        found = re.search(heading + r'''\s*r?("""|\'\'\')\s*(.*?)(\1|$)''', _source(module), re.M)
-        return found[2].strip() if found else ""
+        found = (m for m in _DOCSTRING.finditer(_source(module)) if (m["name"] or "") == name)
+        return next((match["line"].strip() for match in found), "")
 
 
-def installed() -> list[Plugin]:
-    """List the plugins that installed distributions declare."""
+def installed(record: Callable[[str], None]) -> list[Plugin]:
+    """List the plugins that installed distributions declare, and `record` unreadable lists."""
     kinds = {group: kind for kind, (group, _) in KINDS.items()} | {HOOK_GROUP: "hook"}
     plugins, seen = [], set()
     for distribution in metadata.distributions():
-        if "[kinetics_core." not in (distribution.read_text("entry_points.txt") or ""):
-            continue
-        about = distribution.metadata
-        if about["Name"] not in seen:  # The first on the path shadows other copies.
-            seen.add(about["Name"])
-            plugins += [
-                Plugin(kinds[point.group], point.name, about["Name"], about["Version"], point.value)
-                for point in distribution.entry_points
-                if point.group in kinds
-            ]
+        name = "unknown"
+        try:
+            if "[kinetics_core." not in (distribution.read_text("entry_points.txt") or ""):
+                continue
+            about = distribution.metadata
+            name, version = about["Name"] or name, about["Version"] or ""
+            if name not in seen:  # The first on the path shadows other copies.
+                seen.add(name)
+                plugins += [
+                    Plugin(kinds[point.group], point.name, name, version, point.value)
+                    for point in distribution.entry_points
+                    if point.group in kinds
+                ]
+        except (TypeError, ValueError) as error:
+            record(f"The entry points of distribution {name!r} cannot be read: {error}")
     return plugins
 
 
@@ -94,7 +104,7 @@ def _source(module: str) -> str:
     """Return a module's text without running it or its packages; nothing if it cannot be found."""
     top, *rest = module.split(".")
     try:
-        spec = sys.modules[top].__spec__ if top in sys.modules else find_spec(top)
+        spec = find_spec(top)
         for part in rest:
             folders = list(spec.submodule_search_locations or ()) if spec else []
             spec = PathFinder.find_spec(part, folders)
