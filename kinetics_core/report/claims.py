@@ -58,9 +58,9 @@ def featured(rivals: Sequence[Entry]) -> Entry:
 
 
 def standings(results: Results) -> dict[str, float | None]:
-    """Order the models by their differences from each condition's best, summed over conditions.
+    """Order the models by their scores summed over conditions, less the best such sum.
 
-    The sum is None for a model that was not scored in every condition.
+    That is None for a model that was not scored in every condition.
     """
     criterion, groups = results.study.criteria[0].name, results.by_condition
     gaps: dict[str, list[float]] = {entry.model: [] for entry in results.fits}
@@ -70,7 +70,8 @@ def standings(results: Results) -> dict[str, float | None]:
     # Each condition of a joint fit already carries the whole fit's score.
     copies = len(groups) if results.fits[0].joint else 1
     order = sorted(gaps, key=lambda model: (-len(gaps[model]), sum(gaps[model])))
-    return {m: sum(gaps[m]) / copies if len(gaps[m]) == len(groups) else None for m in order}
+    behind = {model: (sum(gaps[model]) - sum(gaps[order[0]])) / copies for model in order}
+    return {m: gap if len(gaps[m]) == len(groups) else None for m, gap in behind.items()}
 
 
 def leading(results: Results) -> list[Entry]:

@@ -26,6 +26,10 @@ __all__ = ["estimate_parts", "estimates_section", "forest_panels", "profile_pane
 #: Up to these numbers of conditions, each shows every model's estimates, and its own profiles.
 _EVERY_MODEL, _PROFILED = 4, 16
 _FOREST_PANELS = 8
+_BARS = (
+    "Bars are 95% intervals. A dashed bar has an open end, at its arrow; a solid bar with an arrow "
+    "ends beyond the scale. "
+)
 _OPEN = "An open end means that the data set no limit on that side."
 
 
@@ -36,7 +40,8 @@ def estimates_section(results: Results) -> Section:
         return Section("Estimates", [])
     lead = leading(results)
     if len(groups) == 1:
-        return Section("Estimates", _condition(results, results.fits, lead[0].model, True))
+        title = f"Estimates under {featured(results.fits).model}"
+        return Section(title, _condition(results, results.fits, lead[0].model, True))
     folded = []
     for i, (name, rivals) in enumerate(groups.items()):
         parts = _condition(results, rivals, lead[0].model, i == 0 or len(groups) <= _PROFILED)
@@ -127,10 +132,13 @@ def profile_panel(fit: Fit, name: str, condition: str) -> Panel:
 
 
 def _forests(results: Results, lead: Sequence[Entry]) -> list[Figure | Section]:
-    panels = list(forest_panels(results).values())
+    named = forest_panels(results)
+    # Spreads seldom answer the question, so they yield their places to the other parameters.
+    order = sorted(named, key=lambda name: (name not in lead[0].parameters, name.endswith("_sd")))
+    panels = [named[name] for name in order]
     caption = (
         f"Every condition under one model, {lead[0].model}. "
-        + "Bars are 95% intervals; a grey arrow marks an open end. " * results.study.intervals
+        + _BARS * results.study.intervals
         + "An empty row has nothing that the data support."
     )
     first, rest = panels[:_FOREST_PANELS], panels[_FOREST_PANELS : 3 * _FOREST_PANELS]
@@ -160,23 +168,28 @@ def forest_panels(results: Results) -> dict[str, Panel]:
 
 def _forest(name: str, by_row: dict[int, Estimate], rows: Scale, intervals: bool) -> Panel:
     sure = {row: e for row, e in by_row.items() if e.determined or not intervals}
-    ends = [v for e in by_row.values() for v in (e.low, e.high) if v is not None]
-    ends += [e.value for e in sure.values() if e.value is not None]
-    scale = Scale(log=_wide(np.array(ends)), ticks=None if ends else {})
+    values = [e.value for e in sure.values() if e.value is not None]
+    ends = np.array([v for e in by_row.values() for v in (e.low, e.high) if v is not None] + values)
+    if len(values) > 4:  # A few very long bars must not squeeze the others together.
+        bars = [e.high - e.low for e in sure.values() if e.high is not None and e.low is not None]
+        reach = 3 * float(np.median(bars or [0]))
+        ends = ends[(ends >= min(values) - reach) & (ends <= max(values) + reach)]
+    scale = Scale(log=_wide(ends), ticks=None if len(ends) else {})
     panel = Panel(_titled(name, next(iter(by_row.values())).unit), scale, rows)
-    least, most = min(ends, default=0.0), max(ends, default=1.0)
-    room = 0.12 * ((most - least) or abs(most) or 1.0)
-    least, most = (least / 2, most * 2) if scale.log else (least - room, most + room)
+    least, most = (ends.min(), ends.max()) if len(ends) else (0.0, 1.0)
+    room = 0.1 * ((most - least) or abs(most) or 1.0)
+    least, most = (least / 1.6, most * 1.6) if scale.log else (least - room, most + room)
     for row, e in by_row.items():
+        shade = BLUE if row in sure else MUTED
         if row in sure:
-            panel.line([e.low, e.high], row, BLUE, width=1.3)
-            panel.points(e.value, row, BLUE, size=4.4)
-            continue
-        low, high = least if e.low is None else e.low, most if e.high is None else e.high
-        panel.line([low, high], row, MUTED, dashed=True, width=0.9)
-        for end, limit, arrow in ((low, e.low, "<"), (high, e.high, ">")):
-            if limit is None:
-                panel.points(end, row, MUTED, marker=arrow, size=5)
+            panel.points(e.value, row, shade, size=4.4)
+        if intervals:
+            limits = [-np.inf if e.low is None else e.low, np.inf if e.high is None else e.high]
+            bar = np.clip(limits, least, most)
+            panel.line(bar, row, shade, dashed=row not in sure, width=1.3 if row in sure else 0.9)
+            for end, cut, arrow in zip(bar, (limits[0] < least, limits[1] > most), "<>"):
+                if cut:
+                    panel.points(end, row, shade, marker=arrow, size=5)
     return panel
 
 

@@ -28,8 +28,9 @@ _GRID, _FRAME, _RULE = (
     Style(MUTED, "--", size=0.8),
 )
 #: The width of a character of small text, in inches.
-_LETTER = 0.064
+_LETTER = 0.07
 _LONGEST_TICK = 34
+_STROKE = np.array([[0, 0], [1 / 1440, 0], [np.nan, np.nan]])
 
 
 def chart(
@@ -77,7 +78,7 @@ class _Ruler:
     def _round_ticks(self, length: float) -> dict[float, str]:
         from matplotlib.ticker import MaxNLocator
 
-        bins, decades = int(np.clip(2.4 * length, 3, 7)), self.high - self.low
+        bins, decades = int(np.clip(3 * length, 4, 8)), self.high - self.low
         if self.log and decades > 0.8:
             stride = math.ceil(decades / (bins + 0.5))
             powers = np.arange(math.floor(self.low / stride) * stride, self.high + 1, stride)
@@ -112,17 +113,27 @@ class _Sheet:
         from matplotlib.collections import PolyCollection
         from matplotlib.lines import Line2D
 
+        height = math.ceil(72 * height) / 72
         self.figure.set_size_inches(WIDTH, height)
         self.flip.translate(0, height)
-        add = self.figure.add_artist
+        add, placed = self.figure.add_artist, {"transform": self.inches, "snap": False}
         for colour, shapes in self.bands.items():
-            shade = PolyCollection(shapes, facecolor=colour, alpha=BAND_OPACITY, linewidth=0)
-            shade.set_transform(self.inches)
+            shade = PolyCollection(list(map(_rounded, shapes)), alpha=BAND_OPACITY, linewidth=0)
+            shade.set(facecolor=colour, **placed)
             add(shade)
         for style, pieces in self.marks.items():
-            x, y = np.hstack(pieces)
+            points, options = _rounded(np.hstack(pieces).T), style.options()
+            if style.marker == "o" and not style.hollow:
+                # Very short strokes with round ends: one path, where markers are an element each.
+                points = points[~np.isnan(points).any(axis=1), None] + _STROKE
+                options |= {"marker": "none", "linestyle": "-", "solid_capstyle": "round"}
             layer = 0 if style == _GRID else 2 + (style.marker != "none")
-            add(Line2D(x, y, transform=self.inches, zorder=layer, snap=False, **style.options()))
+            add(Line2D(*points.reshape(-1, 2).T, zorder=layer, **options, **placed))
+
+
+def _rounded(inches: Array) -> Array:
+    """Round to a twentieth of a point, which halves the size of the SVG."""
+    return np.round(inches * 1440) / 1440
 
 
 def _lay_out(
@@ -146,13 +157,19 @@ def _lay_out(
     own_labels = len({panel.y.label for panel in panels}) > 1
     gap = 0.2 if share_y else 0.14 + ticks + label * own_labels
     width = min((WIDTH - ticks - label - 0.2 + gap) / columns - gap, 6.0)
-    above = 0.28 if any(panel.title for panel in panels) else 0.1
+    letters = max(int((width + 0.12) / (1.16 * _LETTER)), 4)
+    titles = [_wrapped(panel.title, letters) for panel in panels]
+    lines = max(map(len, titles), default=0)
+    above = 0.14 + 0.14 * lines
     own_x = len({panel.x.label for panel in panels}) > 1
     pitch = above + height + (0.42 if own_x else 0.26)
     for i, (panel, y) in enumerate(zip(panels, rulers)):
         row, column = divmod(i, columns)
         left, bottom = ticks + label + column * (width + gap), top + row * pitch + above + height
         _place(sheet, panel, y, (left, bottom, width, height), column == 0 or not share_y)
+        for up, line in enumerate(reversed(titles[i])):
+            level = bottom - height - 0.08 - 0.14 * up
+            sheet.text(left, level, line, "left", size=8.5, color=INK, weight="bold")
         if own_x or i + columns >= len(panels):
             sheet.text(left + width / 2, bottom + 0.33, panel.x.label, color=INK)
         if own_labels or column == 0:
@@ -160,6 +177,15 @@ def _lay_out(
                 left - ticks - 0.06, bottom - height / 2, panel.y.label, color=INK, rotation=90
             )
     sheet.finish(top + math.ceil(len(panels) / columns) * pitch + 0.16)
+
+
+def _wrapped(title: str, letters: int) -> list[str]:
+    """Break a title into at most two lines."""
+    title = " ".join(title.split())
+    if len(title) <= letters:
+        return [title] * bool(title)
+    cut = max(title.rfind(" ", 0, letters + 1), title.rfind("_", 0, letters)) + 1 or letters
+    return [title[:cut], shortened(title[cut:], letters)]
 
 
 def _heights(panel: Panel) -> list[Any]:
@@ -177,7 +203,7 @@ def _heights(panel: Panel) -> list[Any]:
 def _place(sheet: _Sheet, panel: Panel, y: _Ruler, box: tuple[float, ...], labels: bool) -> None:
     left, bottom, width, height = box
     right, top = left + width, bottom - height
-    x = _Ruler(panel.x, [panel.x_rules, *(m.x for m in (*panel.marks, *panel.bands))], 0.8 * width)
+    x = _Ruler(panel.x, [panel.x_rules, *(m.x for m in (*panel.marks, *panel.bands))], 0.7 * width)
 
     def at(xs: Any, ys: Any) -> tuple[Array, Array]:
         """What lies beyond a scale, such as zero on a log scale, is drawn on its edge."""
@@ -204,8 +230,6 @@ def _place(sheet: _Sheet, panel: Panel, y: _Ruler, box: tuple[float, ...], label
         if style.line != "none":
             ys = np.where(_off_scale(y(ys)), np.nan, ys)
         sheet.mark(style, *at(xs, ys))
-    title = shortened(panel.title, int((width + 0.15) / (1.08 * _LETTER)))
-    sheet.text(left, top - 0.08, title, "left", size=8.5, color=INK, weight="bold")
 
 
 def _off_scale(places: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from importlib.metadata import PackageNotFoundError, version
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,18 +20,21 @@ if TYPE_CHECKING:
 def methods_section(results: Results) -> Section:
     """Describe the data, models, fitting, ranking and intervals."""
     study, data, lead = results.study, results.study.data, leading(results)[0]
-    models = listed((_model(candidate) for candidate in study.candidates), 100)
+    models = listed((candidate.label for candidate in study.candidates), 100)
     several = len(study.candidates) > 1
     how = "" if len(data.conditions) == 1 else " to each condition separately"
     if lead.joint:
         how = f" to all conditions jointly, sharing {listed(study.share, 100) or 'no parameter'}"
+    program = f"cell-kinetics {results.versions.get('cell-kinetics', '')}".strip()
     sentences = [
-        f"Data ({_extent(results)}) were analysed with {_program()}.",
+        f"Data ({_extent(results)}) were analysed with {program}.",
         f"The models {models} were fitted{how}."
         if several
         else f"The model {models} was fitted{how}.",
+        *_lifetimes(study.candidates),
         f"Fitting used the {_described(lead.whole.estimator)}, with random seed {study.seed}.",
-        f"Residuals were weighed by the {_described(study.noise, 'noise model')}.",
+        *[f"Residuals were weighted by the {_described(study.noise, 'noise model')}."]
+        * bool(lead.parameters),
         *_settings(results),
     ]
     if several:
@@ -44,7 +47,8 @@ def methods_section(results: Results) -> Section:
     parts = [Text(" ".join([*sentences, *data.excluded]))]
     if data.origin.checksum:
         parts.append(Text(f"Input: {data.origin.name}, SHA-256 {data.origin.checksum}."))
-    return Section("Methods", parts)
+    versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
+    return Section("Methods", [*parts, Text(f"Software: {versions}.")] if versions else parts)
 
 
 def _extent(results: Results) -> str:
@@ -57,20 +61,17 @@ def _extent(results: Results) -> str:
     return text
 
 
-def _program() -> str:
-    try:
-        return f"cell-kinetics {version('cell-kinetics')}"
-    except PackageNotFoundError:
-        return "cell-kinetics"
-
-
-def _model(candidate: Candidate) -> str:
-    family = getattr(candidate.model, "lifetime", None)
-    return (
-        f"{candidate.label} ({family.name} lifetimes)"
-        if isinstance(family, Component)
-        else candidate.label
-    )
+def _lifetimes(candidates: Sequence[Candidate]) -> list[str]:
+    """Name each family of waiting times once, with its models unless it serves them all."""
+    users: dict[str, list[str]] = {}
+    for candidate in candidates:
+        if isinstance(family := getattr(candidate.model, "lifetime", None), Component):
+            users.setdefault(family.name, []).append(candidate.label)
+    families = [
+        name + f" in {listed(labels, 100)}" * (len(labels) < len(candidates))
+        for name, labels in users.items()
+    ]
+    return [f"Waiting times were {'; '.join(families)}."] if families else []
 
 
 def _described(component: Component, kind: str = "estimator") -> str:

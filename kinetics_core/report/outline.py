@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from .. import treatments
 from ..errors import Cancelled
 from .estimates import estimates_section
 from .methods import methods_section
@@ -29,12 +30,13 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
     """
     data = results.study.data
     findings, own = _headlines(_guarded("Data and fit", data.assay.sections, results))
-    effects, compared = _headlines(_guarded("Treatments", _treatments, results))
+    effects, compared = _headlines(_guarded("Treatments", treatments.sections, results))
     sections = [
         Section("Conclusion", [*effects, *verdict(results, findings)]),
-        *compared,
+        *(section for section in compared if not section.folded),
         *own[:1],
         ranking_section(results),
+        *(section for section in compared if section.folded),
         estimates_section(results),
         *own[1:],
         warnings_section(results),
@@ -47,14 +49,6 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
     )
     subtitle = " · ".join([data.assay.name.replace("-", " ").capitalize(), *sizes])
     return page_files(data.origin.name, sections, subtitle)
-
-
-def _treatments(results: Results) -> Sequence[Section]:
-    if not results.study.compares_conditions:
-        return ()
-    from ..treatments import sections
-
-    return sections(results)
 
 
 def _guarded(

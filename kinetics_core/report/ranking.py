@@ -50,8 +50,10 @@ def ranking_section(results: Results) -> Section:
         }
         winners = {"Condition": list(groups), "Best": [g[0].model for g in groups.values()]}
         caption = f"Δ{title} is the distance from each condition's best model; smaller is better."
+        summed = f"Distance from the best {title}, summed over conditions; smaller is better."
+        summed += " A dash marks a model not scored in all of them." * (None in models.values())
         parts = [
-            Table(overall, f"{caption} A dash marks a model not scored in every condition.", [0]),
+            Table(overall, summed, [0]),
             Section("Every model in every condition", [Table(winners | each, caption)], True),
         ]
     caption = f"Each model's distance from the best {title}; shorter is better."

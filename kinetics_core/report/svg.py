@@ -14,6 +14,7 @@ _TURN = threading.RLock()
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.image_inline": True,
+    "path.simplify": False,
     "text.parse_math": False,
     "text.usetex": False,
     "font.family": "sans-serif",

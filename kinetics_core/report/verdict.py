@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 #: The doubts that belong beside the conclusion, as said of several conditions at once.
 _GRAVE = {
-    "lack-of-fit": "Even the best model lacks fit in {}: it misses the data by more than the "
-    "replicates scatter, so read its estimates as a description, not as proof of a mechanism.",
-    "not-converged": "The search did not converge for the best model in {}.",
+    "lack-of-fit": "{best} lacks fit in {where}, so read its estimates as a description of the "
+    "data, not as proof of a mechanism.",
+    "not-converged": "{best} did not converge in {where}, so a better fit may exist.",
 }
 #: Differences in a likelihood-based criterion below which a rival is as good, and not ruled out.
 _TIED, _PLAUSIBLE = 2.0, 10.0
@@ -42,23 +42,26 @@ def verdict(results: Results, findings: Sequence[Text] = ()) -> list[Text]:
     for code, wording in _GRAVE.items():
         names = [name for name, rivals in groups.items() if doubt(rivals[:1], code)]
         if names:
-            share = f"{len(names)} of the {len(groups)} conditions"
-            where = listed(names) if len(names) <= 3 else share
-            text = wording.format(where)
-            if len(standings(results)) == 1:
-                text = text.replace("Even the best", "The").replace("the best", "the")
-            texts.append(Text(text, "warning"))
+            share = "all" if len(names) == len(groups) else f"{len(names)} of the"
+            where = listed(names) if len(names) <= 3 else f"{share} {len(groups)} conditions"
+            best = "Even the best model" if len(standings(results)) > 1 else "The model"
+            texts.append(Text(wording.format(best=best, where=where), "warning"))
     if results.failures:
         text = f"{counted(len(results.failures), 'fit')} failed; the reasons are under Warnings."
         texts.append(Text(text, "warning"))
     return texts
 
 
+def _in_brief(entry: Entry) -> str:
+    about = summary(entry.fit.model)
+    return about and f"The model in brief: “{about}”"
+
+
 def _one(results: Results) -> str:
     best, *rivals = results.fits
     criterion = results.study.criteria[0]
     name, title = criterion.name, criterion_title(criterion.name)
-    about = summary(best.fit.model)
+    about = _in_brief(best)
     if not rivals:
         return f"{best.model} was fitted to {best.condition}. {about}"
     gaps = {e.model: e.differences[name] for e in rivals if name in e.differences}
@@ -83,7 +86,7 @@ def _several(results: Results) -> str:
     groups, models = results.by_condition, standings(results)
     (model, total), count = next(iter(models.items())), len(groups)
     entry = next(e for e in results.fits if e.model == model)
-    about = summary(entry.fit.model)
+    about = _in_brief(entry)
     if len(models) == 1:
         how = "jointly to" if entry.joint else "to each of"
         return f"{model} was fitted {how} {count} conditions. {about}"
@@ -95,8 +98,8 @@ def _several(results: Results) -> str:
     second, behind = list(models.items())[1]
     criterion = results.study.criteria[0]
     if behind is not None:
-        tied = criterion.has_weights and behind - total < _TIED
-        margin = f"Δ{criterion_title(criterion.name)} {number(behind - total)}"
+        tied = criterion.has_weights and behind < _TIED
+        margin = f"Δ{criterion_title(criterion.name)} {number(behind)}"
         text += (
             f", {'but these data cannot tell it from' if tied else 'ahead of'} {second} ({margin})"
         )

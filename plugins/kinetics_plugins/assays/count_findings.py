@@ -2,11 +2,19 @@
 
 import numpy as np
 
-from kinetics_core import Entry
+from kinetics_core import Entry, Estimate, Results
 from kinetics_core.generations.summaries import FORMULAS, POOLED_LIMIT
 from kinetics_core.report import Table
-from kinetics_core.report.claims import estimates, stated
-from kinetics_core.report.wording import DASH, listed, number
+from kinetics_core.report.claims import (
+    NO_DIVISION,
+    doubt,
+    estimates,
+    featured,
+    leading,
+    stated,
+    withheld,
+)
+from kinetics_core.report.wording import DASH, cell, listed, number
 
 from .count_tables import Wells
 
@@ -14,7 +22,7 @@ from .count_tables import Wells
 _TIMERS = {
     "time to first division": ("first_division_age", "first_division_mean"),
     "time between later divisions": ("cycle", "division_age", "division_mean"),
-    "point at which families stop dividing": ("destiny_mean",),
+    "time at which families stop dividing": ("destiny_mean",),
     "time to death": ("death_mean",),
 }
 #: Pooling hides divisions, so it makes these too high and the other indices too low.
@@ -27,21 +35,59 @@ _OTHER_NAMES = {
 }
 
 
-def timers_sentence(entry: Entry, hidden: set[str], intervals: bool) -> str:
-    """State a fit's main timers, leaving out any that the data do not pin down."""
-    found, said = {e.name: e for e in estimates(entry)}, []
+def _timers(entry: Entry, results: Results) -> dict[str, Estimate]:
+    """Return a fit's main timers, leaving out any that the data do not pin down."""
+    found, hidden = {e.name: e for e in estimates(entry)}, withheld(entry, results)
+    timers = {}
     for timer, names in _TIMERS.items():
-        names = tuple(n for name in names for n in (f"{name}_with_shift", name) if n in found)
-        if not names or names[0] in hidden:
-            continue
-        if (e := found[names[0]]).determined or e.fixed or not intervals:
-            value, limits = stated(e, intervals)
-            said.append(f"{timer} is {value} {e.unit}" + f" ({limits})" * (limits != DASH))
-    if not said:
-        return ""
-    closing = " Brackets give 95% intervals." * intervals
-    timers = listed([said[0], *("the " + text for text in said[1:])])
-    return f"Under {entry.model}, the mean {timers}.{closing}"
+        known = [found[n] for name in names for n in (f"{name}_with_shift", name) if n in found]
+        for e in known[:1]:
+            sure = e.determined or e.fixed or not results.study.intervals
+            # A destiny in divisions is the centre of a cut curve, and may even be negative.
+            if sure and e.name not in hidden and e.value is not None and e.unit == "h":
+                timers[timer] = e
+    return timers
+
+
+def timers_sentences(results: Results, most: int) -> list[str]:
+    """State the leading model's timers: for up to `most` conditions each, or else their ranges."""
+    groups, intervals = results.by_condition, results.study.intervals
+    entries = [featured(results.fits)] if len(groups) == 1 else leading(results)
+    # Where nothing divided, a model's timers mean something else than in the other conditions.
+    alike = [e for e in entries if len(groups) == 1 or not doubt(groups[e.condition], NO_DIVISION)]
+    timers = {entry.condition: _timers(entry, results) for entry in alike}
+    opening, sentences = f"Under {entries[0].model}, the mean", []
+    for timer in _TIMERS:
+        found = {name: own[timer] for name, own in timers.items() if timer in own}
+        if timer == "time to death" and "first_death_mean" in entries[0].parameters:
+            timer += (
+                " of a responding cell" if "cycle" in entries[0].parameters else " after a division"
+            )
+        if len(found) > most:
+            order = sorted(found, key=lambda name: found[name].value or 0.0)
+            ends = [f"{cell(found[n].value)} {found[n].unit} ({n})" for n in (order[0], order[-1])]
+            same = found[order[0]].value == found[order[-1]].value
+            text = (
+                f"is {_quoted(found[order[0]], intervals)}"
+                if same
+                else "runs from " + " to ".join(ends)
+            )
+            sentences.append(f"{timer} {text}")
+        elif found:
+            places = (
+                _quoted(e, intervals) + f" in {name}" * (len(groups) > 1)
+                for name, e in found.items()
+            )
+            sentences.append(f"{timer} is {listed(places)}")
+    if not sentences:
+        return []
+    closing = ["Ranges in brackets are 95% intervals."] * (intervals and len(groups) <= most)
+    return [f"{opening} {sentences[0]}.", *(f"The {text}." for text in sentences[1:]), *closing]
+
+
+def _quoted(estimate: Estimate, intervals: bool) -> str:
+    value, limits = stated(estimate, intervals)
+    return f"{value} {estimate.unit}" + f" ({limits})" * (limits != DASH)
 
 
 def growth_sentence(wells: Wells) -> str:

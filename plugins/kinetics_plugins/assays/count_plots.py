@@ -49,6 +49,8 @@ class CountPlots:
     ) -> None:
         self.whole, self.condition = fit, condition or fit.data.conditions[0]
         self.fit, self.hidden, self.bands = fit.part(self.condition), set(hidden), bands
+        #: Parameters with an open interval, whose clocks are drawn dashed.
+        self.loose: set[str] = set()
         data = self.fit.data
         self.wells = {s: Wells(data, s) for s in ("live", "dead") if (data["status"] == s).any()}
         self.last = int(data["generation"].max())
@@ -197,9 +199,13 @@ class CountPlots:
                 peak = clock.pdf(inner[inner > end / 400], values).max(initial=curve.max())
                 curve = curve / (peak or 1.0)
             shade = colour(_CLOCK_ORDER.get(clock.name, len(panel.marks) + 6))
-            panel.line(time, curve, shade, clock.name.replace("_", " ").capitalize())
+            loose = bool(self.loose.intersection(clock.names))
+            name = clock.name.replace("_", " ").capitalize() + " (uncertain)" * loose
+            panel.line(time, curve, shade, name, dashed=loose)
         if "cycle" in values and "cycle" not in self.hidden:
-            panel.line(values["cycle"], [0, 1], MUTED, "Cycle (one fixed time)", dashed=True)
+            panel.line(
+                values["cycle"], [0, 1], MUTED, "Cycle (one fixed time)", "cycle" in self.loose
+            )
         return panel
 
     def residuals(self, against: str = "time") -> Panel:

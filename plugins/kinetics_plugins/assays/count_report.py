@@ -16,7 +16,7 @@ from .count_findings import (
     growth_sentence,
     harvest_table,
     peak_table,
-    timers_sentence,
+    timers_sentences,
 )
 from .count_plots import COURSES, CountPlots
 from .count_tables import Wells, tables
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 __all__ = ["plots", "sections", "tables"]
 
-#: Up to these numbers of conditions, each gets every plot, and the main ones.
-_FULL, _MAIN = 4, 16
+#: Up to these numbers of conditions, each gets every plot, the main ones, and any of its own.
+_FULL, _MAIN, _ANY = 4, 16, 100
 _BOUNDS = (
     f"Hollow points are only bounds: over {POOLED_LIMIT:.0%} of that well's cells are in the "
     "pooled last generation, or it lacks a count."
@@ -63,10 +63,11 @@ def sections(results: Results) -> Sequence[Section]:
     shown = [_Condition(results, rivals) for rivals in groups.values()]
     wells = {name: Wells(data.select(name)) for name in groups}
     wells = {name: own for name, own in wells.items() if len(own.time)}
+    said = timers_sentences(results, most=3)
+    said += map(growth_sentence, wells.values()) if len(shown) == 1 else []
+    finding = [Text(" ".join(said), "finding")] * any(said)
     if len(shown) == 1:
         (one,) = shown
-        said = [one.timers(), *map(growth_sentence, wells.values())]
-        finding = [Text(" ".join(filter(None, said)), "finding")] * any(said)
         summaries = [*map(harvest_table, wells.values()), formula_table()]
         return [
             Section("Data and fit", [*finding, *one.fit_parts()]),
@@ -75,7 +76,11 @@ def sections(results: Results) -> Sequence[Section]:
             Section("Summaries without a model", summaries),
         ]
     folded = len(shown) > _MAIN
-    each = [Section(f"{c.name} ({c.entry.model})", c.parts(len(shown)), True) for c in shown]
+    each: list[Any] = [
+        Section(f"{c.name} ({c.entry.model})", c.parts(len(shown)), True) for c in shown[:_ANY]
+    ]
+    if len(shown) > _ANY:
+        each.append(Text(f"Only the first {_ANY} are drawn; choose others with --condition."))
     harvests = [Section(name, [harvest_table(own)], True) for name, own in wells.items()]
     summaries = [
         Section("At each condition's peak", [peak_table(wells)], folded),
@@ -83,7 +88,8 @@ def sections(results: Results) -> Sequence[Section]:
     ]
     return [
         Section(
-            "Data and fit", [*_overview(shown), Section("Each condition in detail", each, folded)]
+            "Data and fit",
+            [*finding, *_overview(shown), Section("Each condition in detail", each, folded)],
         ),
         Section("Summaries without a model", [*summaries, formula_table()]),
     ]
@@ -99,9 +105,6 @@ def _overview(shown: Sequence[_Condition]) -> list[Any]:
         text = f"{COURSES[name]} in each condition, on one scale, with its own best fit. {caption}"
         return grid(name.replace("_", "-"), text, lambda c: c.view.course(name, c.name), True)
 
-    parts: list[Any] = []
-    if len(shown) <= _FULL:
-        parts += [Text(f"{c.name}: {text}", "finding") for c in shown if (text := c.timers())]
     caption = (
         "Mean live cells in each generation (points) and each condition's own best fit (lines)."
     )
@@ -110,7 +113,7 @@ def _overview(shown: Sequence[_Condition]) -> list[Any]:
     cohort = [course(name, _BOUNDS) for name in ("cohort_number", "division_index")]
     if len(shown) > _MAIN:
         return [total, Section("Cohort number and mean division number", cohort, True)]
-    return [*parts, overlay, total, Section("Cohort number and mean division number", cohort, True)]
+    return [overlay, total, Section("Cohort number and mean division number", cohort, True)]
 
 
 class _Condition:
@@ -120,12 +123,14 @@ class _Condition:
         self.entry = entry = featured(rivals)
         self.entries, self.name, self.intervals = rivals, entry.condition, results.study.intervals
         self.hidden = withheld(entry, results)
-        steps = 48 if len(results.by_condition) <= _FULL else 28
+        steps = 60 if len(results.by_condition) <= _FULL else 40
         self.view = CountPlots(entry.whole, self.name, self.hidden, self.intervals, steps)
+        self.view.loose = {
+            name
+            for name, p in entry.parameters.items()
+            if self.intervals and not (p.determined or p.fixed)
+        }
         self.shading = "Shading is the 95% band of the fitted mean. " * self.intervals
-
-    def timers(self) -> str:
-        return timers_sentence(self.entry, self.hidden, self.intervals)
 
     def parts(self, conditions: int) -> list[Any]:
         """Return as much as suits a report on this many conditions."""
@@ -181,7 +186,7 @@ class _Condition:
             return []
         caption = (
             "Each timer as it would run if no other cut it short. Beyond the last harvest, a curve "
-            "rests on its assumed shape alone."
+            "rests on its assumed shape alone. A dashed curve is one of many that fit as well."
         )
         if len(view.clocks) < len(getattr(view.fit.model, "clocks", ())):
             caption += " Timers that these data cannot support are left out."
