@@ -53,7 +53,9 @@ def meaningless(doubts: Iterable[Doubt]) -> set[str]:
 def featured(rivals: Sequence[Entry]) -> Entry:
     """Return a condition's best fit; where cells did not divide, the best without division."""
     if doubt(rivals, NO_DIVISION):
-        return next((e for e in rivals if not getattr(e.fit.model, "divides", True)), rivals[0])
+        for entry in rivals:
+            if not getattr(getattr(entry.fit.model, "inner", entry.fit.model), "divides", True):
+                return entry
     return rivals[0]
 
 
