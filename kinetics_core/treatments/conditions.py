@@ -39,11 +39,13 @@ def read_conditions(source: Any, data: Dataset) -> tuple[dict[str, Any], ...]:
             "at least one of control, drug and dose, a column of doses per drug, group and donor."
         )
     known = _Names(data.conditions)
+    _keep_bare_rows(table, known)
     names = [known.resolve(name) for name in table.text("condition").tolist()]
     labels = {column: _labels(table, column) for column in _LABELS}
     labels["control"] = [
         name and known.resolve(name) for name in _controls(table, labels["control"], known)
     ]
+    table.problems.raise_if_any()
     dosing = read_doses(table, names, set(labels["control"]))
     unused = _unused(table, dosing.columns)
 
@@ -64,10 +66,6 @@ def read_conditions(source: Any, data: Dataset) -> tuple[dict[str, Any], ...]:
                 )
             record["doses"][drug] = dose or record["doses"].get(drug, 0.0)
             record["units"][drug] = dosing.units.get(drug, "")
-    # The toolkit takes a row with nothing but a name for a remark; a control's row may be so.
-    for row in table.sheet.rows[table.header_row + 1 :]:
-        if (name := known.resolve(name_of(row[table.position("condition")]))) in known.names:
-            records.setdefault(name, _record(name, unused))
 
     _check_names(table, names, labels["control"], list(records), data)
     table.problems.raise_if_any()
@@ -97,6 +95,18 @@ class _Names:
 
 def _fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _keep_bare_rows(table: Table, known: _Names) -> None:
+    """A row with nothing but a name passes for a remark, yet an untreated control's may be so."""
+    controls = {name_of(cell) for cell in table.cells("control")} if "control" in table else set()
+    wanted, column = (known.names | controls) - {""}, table.position("condition")
+    bare = (
+        row
+        for row in range(table.header_row + 1, len(table.sheet.rows))
+        if known.resolve(name_of(table.sheet.cell(row, column))) in wanted
+    )
+    table.rows[:] = sorted({*table.rows, *bare})
 
 
 def _labels(table: Table, column: str) -> list[str | None]:
@@ -158,8 +168,9 @@ def _check_names(
             ),
         )
 
-    if set(unlisted) - set(controls):
-        rows = [i for i, name in enumerate(names) if name and name not in present]
-        reject("condition", names, rows, unlisted)
+    rows = [i for i, name in enumerate(names) if name and name not in present]
+    if set(unlisted) <= set(controls):  # Nothing is missing, so only a near miss is a mistake.
+        rows = [i for i in rows if get_close_matches(names[i], unlisted, cutoff=0.8)]
+    reject("condition", names, rows, unlisted)
     rows = [i for i, c in enumerate(controls) if c and c not in present and c not in mentioned]
     reject("control", controls, rows, list(data.conditions))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -115,7 +116,9 @@ def _wide(
     for column, header in enumerate(table.headers):
         if column in table.index.values() or not header.key:
             continue
-        label = header.text[: header.text.rfind(header.unit)] if header.unit else header.text
+        label = " ".join(unicodedata.normalize("NFKC", header.text).split())
+        unit = unicodedata.normalize("NFKC", header.unit)
+        label = label[: label.rfind(unit)] if unit else label
         label = re.sub(r"(?:\sin\s)?[\s_.,/(\[-]*$", "", label)
         drug = _DOSE_WORD.sub(" ", label).strip() or "drug"
         if _UNIT.fullmatch(header.unit.casefold()) or drug != label:
