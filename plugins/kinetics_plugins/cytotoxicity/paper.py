@@ -1,0 +1,248 @@
+"""What the paper's two estimators share: their objectives' descent, Wald intervals and tests."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import cached_property
+from math import comb
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+from scipy.special import chdtrc, erf, fdtrc, ndtri
+
+from kinetics_core import Dataset, Estimator, Fit, FitError, InputError, Problem
+from kinetics_core.arrays import Array, Design, Values
+from kinetics_core.descent import descend
+from kinetics_core.inference.nested import NestedTest
+from kinetics_core.inference.profile import Figures
+from kinetics_core.inference.uncertainty import Uncertainty
+
+from ..estimators.least_squares import LeastSquares
+from ..noises.constant import Constant
+from .wells import wells_of
+
+
+class Ratio(NamedTuple):
+    """A well's count of living cells over the mean of r controls' counts, both taken as normal."""
+
+    mean: Array
+    variance: Array
+    control_mean: Array
+    control_variance: Array
+
+    @classmethod
+    def of(cls, model: Any, values: Values, design: Design, cells: float, controls: Any) -> Ratio:
+        alive, control = model.log_alive(values, design)
+        treated, untreated = cells * np.exp(alive), cells * np.exp(control)
+        return cls(
+            treated,
+            -treated * np.expm1(alive),
+            untreated,
+            -untreated * np.expm1(control) / controls,
+        )
+
+    @property
+    def first_order_mean(self) -> Array:
+        return self.mean / self.control_mean
+
+    @property
+    def second_order_mean(self) -> Array:
+        return self.first_order_mean * (1 + self.control_variance / self.control_mean**2)
+
+    @property
+    def normal_variance(self) -> Array:
+        """The variance of the normal approximation, which needs many living control cells."""
+        spread = self.variance + self.first_order_mean**2 * self.control_variance
+        return spread / self.control_mean**2
+
+    def density(self, z: Any) -> Array:
+        """Return Hinkley's exact density, against which the approximation can be judged."""
+        m1, v1, m2, v2 = self
+        u, v, w = np.sqrt(z**2 / v1 + 1 / v2), m1 * z / v1 + m2 / v2, m1**2 / v1 + m2**2 / v2
+        main = v * np.exp((v**2 / u**2 - w) / 2) * erf(v / (u * np.sqrt(2))) / np.sqrt(2 * np.pi)
+        return (main / u + np.exp(-w / 2) / np.pi) / (np.sqrt(v1 * v2) * u**2)
+
+
+class Ratios(NamedTuple):
+    """One condition's values over their control mean, with replicates merged."""
+
+    design: Design
+    count: Array
+    mean: Array
+    #: The sum of squares about `mean`, and the number of controls that were averaged.
+    squares: Array
+    controls: Array
+    #: Each well's set of replicates.
+    sets: Array
+
+    @classmethod
+    def of(cls, data: Dataset) -> Ratios:
+        wells = wells_of(data)
+        first = np.unique(sets := wells.replicates, return_index=True)[1]
+        count = np.bincount(sets)
+        mean = np.bincount(sets, wells.ratio) / count
+        squares = np.bincount(sets, (wells.ratio - mean[sets]) ** 2)
+        design = {name: column[first] for name, column in data.design.items()}
+        return cls(design, count, mean, squares, wells.controls[wells.group[first]], sets)
+
+
+class Terms(NamedTuple):
+    """An objective at a batch of points, each followed by its neighbours along the coordinates.
+
+    Half the objective's gradient is Σ `score`·d`moment`, and half its expected curvature is
+    Σ `weight`·d`moment`·d`moment`ᵀ.
+    """
+
+    cost: Array
+    moment: Array
+    score: Array
+    weight: Array
+
+
+@attrs.frozen
+class PaperEstimator(Estimator):
+    """Fits values over their control mean, whatever noise model was asked for."""
+
+    #: True if the objective is −2 log-likelihood, and not a sum of squares of unknown scale.
+    is_likelihood: ClassVar[bool]
+
+    cells: float = attrs.field(default=1e6, converter=float, validator=attrs.validators.ge(1))
+
+    @abstractmethod
+    def terms(self, model: Any, values: Values, ratios: Ratios) -> Terms:
+        """Evaluate the objective, which must be positive, for values shaped (batch, 1)."""
+
+    def log_likelihood(self, fit: Fit) -> float:
+        """Return the log-density of the ratios."""
+        count = len(fit.data)
+        return float(-count / 2 * (np.log(2 * np.pi * max(fit.objective, 1e-300) / count) + 1))
+
+    def fit(self, problem: Problem, rng: Generator) -> Fit:
+        plain = self._plain(problem)
+        return self.refit(plain, LeastSquares().fit(plain, rng).x, rng)
+
+    def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
+        problem = self._plain(problem)
+        ratios = [Ratios.of(block.data) for block in problem.blocks]
+        found = descend(
+            lambda x, _: self.gram(problem, ratios, x),
+            start[None],
+            problem.lower,
+            problem.upper,
+            iterations=300,
+            tolerance=1e-8,
+            damping=1e-6,
+        )
+        if not np.isfinite(found.cost[0]):
+            raise FitError(f"{self.name} has no finite objective here; use the default estimator.")
+        diagnostics = {"evaluations": found.evaluations}
+        return PaperFit(problem, found.x[0], self, bool(found.converged[0]), diagnostics)
+
+    def _plain(self, problem: Problem) -> Problem:
+        if not hasattr(problem.model, "log_alive"):
+            raise InputError(
+                f"{self.name} needs a model that counts cells, and {problem.model.name} does not; "
+                "use ldh-time, ldh-dose or ldh-power."
+            )
+        plain = isinstance(problem.noise, Constant)
+        return problem if plain else attrs.evolve(problem, noise=Constant())
+
+    def gram(self, problem: Problem, ratios: list[Ratios], x: Array) -> Array:
+        """Return the objective, half its gradient and half its curvature, as `Problem.gram` does."""
+        gram = np.zeros((len(x), 1 + problem.size, 1 + problem.size))
+        for merged, index in zip(ratios, problem.index):
+            size = len(index)
+            steps = np.where(x[:, index] + 1e-6 > problem.coordinates.upper, -1e-6, 1e-6)
+            moved = x[:, None, index] + steps[:, None] * np.eye(1 + size, size, -1)
+            rows = problem.coordinates.decode(moved.reshape(len(x) * (1 + size), size))[0]
+            with np.errstate(all="ignore"):
+                terms = self.terms(problem.model, dict(zip(problem.names, rows.T[..., None])), merged)
+                cost, moment, score, weight = (t.reshape(len(x), 1 + size, -1) for t in terms)
+                slopes = (moment[:, 1:] - moment[:, :1]) / steps[..., None]
+                gram[:, 0, 0] += cost[:, 0, 0]
+                gram[:, 1 + index, 0] += (slopes * score[:, :1]).sum(axis=2)
+                curvature = (slopes * weight[:, :1]) @ slopes.transpose(0, 2, 1)
+                gram[:, 1 + index[:, None], 1 + index] += curvature
+        return gram
+
+
+class PaperFit(Fit):
+    """A fit whose intervals and tests are the paper's, which treat the ratios as independent."""
+
+    estimator: PaperEstimator
+
+    @cached_property
+    def gram(self) -> Array:
+        ratios = [Ratios.of(block.data) for block in self.problem.blocks]
+        return self.estimator.gram(self.problem, ratios, self.x[None])[0]
+
+    @cached_property
+    def objective(self) -> float:
+        return float(self.gram[0, 0])
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        return self.estimator.log_likelihood(self)
+
+    @property
+    def n_parameters(self) -> int:
+        return self.problem.size + (not self.estimator.is_likelihood)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Wald(self)
+
+    def test_against(self, restricted: Fit, boundary: int) -> NestedTest:
+        """Give the likelihood-ratio test, and the F test on the extra sum of squares."""
+        count, freedom = (self.problem.size - restricted.problem.size, len(self.data) - self.problem.size)
+        squares = [fit.rss if self.estimator.is_likelihood else fit.objective for fit in (restricted, self)]
+        f = max(squares[0] - squares[1], 0.0) / count / max(squares[1] / freedom, 1e-300)
+        ratio = max(2 * (self.log_likelihood - restricted.log_likelihood), 0.0)
+        mixture = [(comb(boundary, i) / 2**boundary, count - i) for i in range(boundary + 1)]
+        p_f = sum(w * fdtrc(k, freedom, f * count / k) for w, k in mixture if k)
+        p_ratio = sum(w * chdtrc(k, ratio) for w, k in mixture if k)
+        p_f, p_ratio = (float(p) if x > 1e-6 else 1.0 for p, x in ((p_f, f), (p_ratio, ratio)))
+        return NestedTest(count, f, freedom, p_f, ratio, p_ratio)
+
+
+class Wald(Uncertainty):
+    """Normal intervals for logarithms, from the objective's curvature."""
+
+    fit: PaperFit
+
+    @cached_property
+    def covariance(self) -> Array:
+        fit = self.fit
+        curvature, spare = fit.gram[1:, 1:], len(fit.data) - fit.problem.size
+        scale = 1.0 if fit.estimator.is_likelihood else max(fit.objective / spare, 1e-200)
+        # The ridge gives a direction that the data leave flat a vast variance, and not an error.
+        ridge = 1e-14 * np.trace(curvature) + 1e-12 * scale
+        return scale * np.linalg.inv(curvature + ridge * np.eye(len(curvature)))
+
+    @property
+    def method(self) -> str:
+        if self.fit.samples is not None:
+            return super().method
+        return (
+            "95% intervals are Wald intervals on the logarithms, which treat values divided by one "
+            "control mean as independent (Renner et al. 2013)."
+        )
+
+    def _profiled(self, position: int) -> Array:
+        """Return Wald limits on the figures' own scales, in place of the profiles' limits."""
+        figures, index = Figures(self.fit, position), self.fit.problem.index[position]
+        count, size, box = len(figures.lower), len(index), figures.box
+        sloped = figures.sloped(np.tile(self.fit.x[index], (count, 1)), np.arange(count))
+        centre, slopes = sloped[:, 0], sloped[:, 1:]
+        with np.errstate(all="ignore"):
+            error = np.sqrt(((slopes @ self.covariance[np.ix_(index, index)]) * slopes).sum(axis=1))
+            reach = ndtri(0.975) * error * np.array([[-1.0], [1.0]])
+            limits = np.where(np.abs(reach) < 20, centre + reach, np.nan)
+            # A parameter's search scale is log(value + offset); the paper's has no offset.
+            values = np.tile(self.fit.matrix[position], (2, 1))
+            logs = reach[:, :size] * np.exp(centre[:size]) / values[:, box.free]
+            values[:, box.free] *= np.exp(np.where(np.abs(logs) < 20, logs, np.nan))
+            limits[:, :size] = box.scaled(values)[:, box.free]
+        return limits

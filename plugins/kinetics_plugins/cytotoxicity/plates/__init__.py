@@ -1,0 +1,1 @@
+"""From plate exports and plate maps to datasets."""

@@ -1,0 +1,103 @@
+"""Plain statements about what a fit can and cannot say."""
+
+import attrs
+import numpy as np
+from scipy.special import fdtrc
+
+from kinetics_core import Doubt, Estimate, Fit
+
+from .curves import LETHAL
+from .donors import donors_of
+from .memo import remembered
+from .wells import wells_of
+
+#: Treated wells that average more than this share of the controls' signal have plainly risen.
+_RISEN = 1.15
+
+
+def doubts(fit: Fit) -> list[Doubt]:
+    """Say if the response is flat, if it rises, or if donors differ."""
+    wells, found = wells_of(fit.data), []
+    design, mean, count = wells.means
+    what = "concentration" if len(wells.doses) else "time"
+    top = design[what] == design[what].max()
+    risen = np.average(mean[top], weights=count[top]) > _RISEN
+    if is_flat(fit):
+        text = (
+            f"The signal does not fall with {what} by more than chance, so no rate or lethal "
+            "concentration can be estimated."
+        )
+        withheld = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, fit.data))]
+        found.append(Doubt("flat", ("" if risen else "The response is flat. ") + text, withheld))
+    if risen and mean[top].min() > 1:
+        text = (
+            f"The signal rises with {what}, but it is read as that of living cells. If it is LDH "
+            "released into the medium, give the full-lysis wells the role lysis."
+        )
+        found.append(Doubt("rising", text))
+    if (donors := donors_of(fit)) and not is_flat(fit):
+        test = donors.test
+        if test and test.p_f < 0.05:
+            chance = "p < 0.001" if test.p_f < 0.001 else f"p = {test.p_f:.3f}"
+            text = (
+                f"Donors differ ({chance}). The intervals of lethal concentrations and waiting "
+                "times allow for that; those of the parameters hold for these donors only."
+            )
+            found.append(Doubt("donors-differ", text))
+    return found
+
+
+@remembered
+def is_flat(fit: Fit) -> bool:
+    """Say whether the fit is no better than no effect at all, by an F test at 5%."""
+    data, noise, size = fit.data, fit.problem.noise, fit.problem.size
+    if not size:
+        return False
+    flat = np.square(noise.residuals(data, np.ones(len(data)))).sum()
+    left = np.square(fit.residuals).sum()
+    freedom = len(data) - size - len(wells_of(data).first)
+    if np.abs(fit.expected - 1).max() < 1e-3 or flat <= left:
+        return True
+    # With no replicates to spare the test has no power, and a fall by half speaks for itself.
+    if freedom < 1 or (freedom < 5 and fit.expected.min() < 0.5):
+        return False
+    return bool(fdtrc(size, freedom, (flat - left) / size / max(left / freedom, 1e-300)) > 0.05)
+
+
+def qualified(estimate: Estimate, fit: Fit) -> Estimate:
+    """Allow for donors, and mark a figure that lies outside what was tested."""
+    if donors := donors_of(fit):
+        estimate = donors.widened(estimate)
+    if estimate.name in LETHAL:
+        return within_range(estimate, fit)
+    if estimate.note == "not estimable":
+        return attrs.evolve(estimate, value=None)
+    return estimate
+
+
+def within_range(estimate: Estimate, fit: Fit) -> Estimate:
+    """Withhold a lethal concentration that was not reached, and mark one that is extrapolated."""
+    wells, time, value = wells_of(fit.data), estimate.at["time"], estimate.value
+    tested, notes = wells.doses_at(time), []
+    lowest, highest = (f"{dose:g} {estimate.unit}".strip() for dose in tested[[0, -1]])
+    if not wells.times[0] <= time <= wells.times[-1]:
+        notes.append("extrapolated beyond the tested times")
+        if len(wells.times) == 1 and value is None:
+            return attrs.evolve(estimate, note="one tested time says nothing of another")
+    if is_flat(fit):
+        note = "not estimable: no fall up to the highest tested concentration"
+        if estimate.name != "lc10":
+            note = "not reached: above the highest tested concentration"
+        return attrs.evolve(estimate, value=None, low=None, high=None, note=f"{note}, {highest}")
+    if value is None or value > tested[-1]:
+        notes.append(f"not reached: above the highest tested concentration, {highest}")
+        if estimate.low is None or estimate.low > tested[-1]:
+            estimate = attrs.evolve(estimate, low=None, high=None)
+        elif estimate.high is not None:
+            notes.append("the upper limit is extrapolated")
+        return attrs.evolve(estimate, value=None, note="; ".join(notes))
+    if value < tested[0]:
+        notes.append(f"extrapolated below the lowest tested concentration, {lowest}")
+    elif estimate.high is not None and estimate.high > tested[-1]:
+        notes.append("the upper limit is extrapolated")
+    return attrs.evolve(estimate, note="; ".join(filter(None, [estimate.note, *notes])))

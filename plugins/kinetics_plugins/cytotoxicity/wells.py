@@ -1,0 +1,122 @@
+"""How the wells of a cytotoxicity dataset hang together: groups, controls and tested ranges."""
+
+from functools import cached_property
+
+import numpy as np
+
+from kinetics_core import Dataset
+from kinetics_core.arrays import Array, Design, label_rows
+from kinetics_core.tables.problems import some
+
+from .memo import remembered
+
+DESIGN = ("time", "concentration")
+
+
+class Wells:
+    """The control groups of a dataset.
+
+    Treated wells share controls with those of the same condition, time, `group` and `donor`. A
+    condition with no compound is a time course, whose controls are the wells of time 0.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        self.time, self.dose, self.observed = data["time"], data["concentration"], data.observed
+        names = [name for name in ("donor", "group") if name in data.columns]
+        condition = label_rows(data["condition"])[1]
+        #: Whether each row's condition was tested at some concentration above 0.
+        self.dosed = (np.bincount(condition, self.dose) > 0)[condition]
+        self.control = np.where(self.dosed, self.dose == 0, self.time == 0)
+        keys = [condition, self.time * self.dosed, *(data[name] for name in names)]
+        if "group" in names and not self.dosed.all():
+            # Groups that are each read at one time would absorb the whole time course.
+            first, group = label_rows(*keys)
+            spans = np.bincount(group, self.time != self.time[first][group]) > 0
+            kept = self.dosed | (np.bincount(condition, spans[group]) > 0)[condition]
+            keys[-1] = np.where(kept, keys[-1], "")
+        #: The first row of each control group, and each row's group.
+        self.first, self.group = label_rows(*keys)
+        self.controls = np.bincount(self.group, self.control)
+
+    @cached_property
+    def control_mean(self) -> Array:
+        """Each group's mean control; NaN if it has none."""
+        with np.errstate(invalid="ignore"):
+            return np.bincount(self.group, np.where(self.control, self.observed, 0)) / self.controls
+
+    @cached_property
+    def ratio(self) -> Array:
+        """Each value over its group's mean control."""
+        return self.observed / self.control_mean[self.group]
+
+    @cached_property
+    def replicates(self) -> Array:
+        """Number the sets of wells that were treated alike and share controls."""
+        return label_rows(self.group, self.time, self.dose)[1]
+
+    @cached_property
+    def times(self) -> Array:
+        """The tested times after 0."""
+        return np.unique(self.time[self.time > 0])
+
+    @cached_property
+    def doses(self) -> Array:
+        """The tested concentrations above 0."""
+        return np.unique(self.dose[self.dose > 0])
+
+    @cached_property
+    def means(self) -> tuple[Design, Array, Array]:
+        """The distinct times and concentrations, with each one's mean ratio and number of wells."""
+        first, point = label_rows(self.time, self.dose)
+        count = np.bincount(point)
+        design = {"time": self.time[first], "concentration": self.dose[first]}
+        return design, np.bincount(point, np.nan_to_num(self.ratio, nan=1.0)) / count, count
+
+    def doses_at(self, time: float) -> Array:
+        """Return the concentrations tested at a time; at an untested time, all of them."""
+        design = self.means[0]
+        doses = design["concentration"][(design["time"] == time) & (design["concentration"] > 0)]
+        return doses if len(doses) else self.doses
+
+    def half_dose(self, time: float) -> float:
+        """Read roughly where the response at a time crosses half, as a starting value."""
+        design, mean, _ = self.means
+        at = (design["time"] == time) & (design["concentration"] > 0)
+        doses, mean = design["concentration"][at], mean[at]
+        if not len(doses):
+            return float(self.doses.max(initial=1.0))
+        falling = np.maximum.accumulate(mean[::-1])  # From the top dose down, so it only rises.
+        if falling[0] > 0.5:
+            return float(doses[-1] * 2 * min(falling[0], 1.0))
+        return float(np.exp(np.interp(0.5, falling, np.log(doses[::-1]))))
+
+
+wells_of = remembered(Wells)
+
+
+def with_controls(data: Dataset) -> Dataset:
+    """Leave out the groups that have nothing to be divided by, and name them."""
+    wells = wells_of(data)
+    causes = (
+        (wells.controls == 0, "No controls"),
+        (wells.control_mean <= 0, "Failed controls, with a mean of 0 or less,"),
+    )
+    reasons = [
+        f"{cause} in {some(wells.first[faulty].tolist(), lambda row: _group_name(data, row))}."
+        for faulty, cause in causes
+        if faulty.any()
+    ]
+    lost = ~(wells.control_mean > 0)[wells.group]
+    if not lost.any():
+        return data
+    advice = (
+        "Survival is measured against untreated wells of the same time and group: rows with "
+        "concentration 0, or with time 0 if no well was treated."
+    )
+    return data.without(lost, " ".join([*reasons, advice, f"{lost.sum()} wells cannot be fitted."]))
+
+
+def _group_name(data: Dataset, row: int) -> str:
+    names = [f"{name} {data[name][row]}" for name in ("donor", "group") if name in data.columns]
+    place = ", ".join([f"time {data['time'][row]:g}", *names])
+    return f"{data['condition'][row]} ({place})"

@@ -1,0 +1,189 @@
+"""The default for cytotoxicity: raw readings, with a free level for each control group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from kinetics_core import Dataset, Fit, InputError, Model, Noise
+from kinetics_core.arrays import Array, Sloped, label_rows
+
+from ..cytotoxicity.scatter import floored, variance_line
+from ..cytotoxicity.wells import wells_of
+
+_ROUNDS = 3
+
+
+@attrs.frozen(eq=False)
+class Spread:
+    """A fitted curve, and the variance A·signal² + B that replicates showed about it."""
+
+    model: Model | None
+    values: Mapping[str, float]
+    proportional: float = 0.0
+    constant: float = 0.0
+
+
+@attrs.frozen
+class Levels(Noise):
+    """Raw readings with a fitted level per control group, weighted by the replicates' scatter.
+
+    A reading's variance is A·signal² + B. A and B are learnt from replicates in three rounds, and
+    then frozen. `cells`, the number of cells put in a well, adds the chance variation in how many
+    survive. Without replicates, all readings have equal weight.
+    """
+
+    assay = "cytotoxicity"
+
+    cells: float | None = attrs.field(
+        default=None,
+        converter=attrs.converters.optional(float),
+        validator=attrs.validators.optional(attrs.validators.ge(1)),
+    )
+    #: What has been learnt, by condition, and in how many rounds.
+    spreads: Mapping[str, Spread] = attrs.field(factory=dict, repr=False, hash=False)
+    rounds: int = attrs.field(default=0, repr=False)
+
+    def bind(self, data: Dataset, point: Array) -> _Projection:
+        return _Projection(data, point, *self.variances(data))
+
+    def variances(self, data: Dataset) -> tuple[Array, Array]:
+        """Return each reading's variance, and that of the lysis mean that its group subtracted."""
+        if spread := self.spreads.get(str(data["condition"][0])):
+            signal, chance = self._pilot(spread, data)
+            variance = spread.proportional * signal**2 + spread.constant + chance
+            variance = floored(variance, self._floor)
+        else:
+            variance = np.full(len(data), np.mean(wells_of(data).control_mean ** 2))
+        if "maximum" not in data.columns:
+            return variance, np.zeros(len(data))
+        lysed = spread.proportional * data["maximum"] ** 2 + spread.constant if spread else variance
+        return variance, lysed / data["lysis_wells"]
+
+    def _pilot(self, spread: Spread, data: Dataset) -> tuple[Array, Array]:
+        """Return what the instrument is expected to read, and the variance from counting cells."""
+        model: Any = spread.model
+        if model is None:
+            return np.zeros(len(data)), np.zeros(len(data))
+        group, ratio = wells_of(data).group, model.predict(spread.values, data.design)
+        level = (np.bincount(group, ratio * data.observed) / np.bincount(group, ratio**2))[group]
+        chance = np.zeros(len(data))
+        if self.cells:
+            if not hasattr(model, "log_alive"):
+                raise InputError(
+                    f"{model.name} does not count cells, so the noise option cells cannot apply. "
+                    "Drop the option, or use ldh-time, ldh-dose or ldh-power."
+                )
+            alive, control = np.exp(model.log_alive(spread.values, data.design))
+            chance = level**2 * ratio * (1 - alive) / (self.cells * np.maximum(control, 0.01))
+        signal = level * ratio
+        return data["maximum"] - signal if "maximum" in data.columns else signal, chance
+
+    def refined(self, fit: Fit) -> Levels | None:
+        if self.rounds >= _ROUNDS:
+            return None
+        spreads = {}
+        for block in fit.problem.blocks:
+            name = block.data.conditions[0]
+            if spread := self._learnt(Spread(fit.model, fit.values_for(name)), block.data):
+                spreads[name] = spread
+        # Conditions that are fitted together must all be weighted on one scale.
+        if len(spreads) < len(fit.problem.blocks):
+            return None
+        return attrs.evolve(self, spreads=spreads, rounds=self.rounds + 1)
+
+    def for_parts(self, data: Dataset, names: Iterable[str]) -> Levels:
+        """Return the weights of one condition, for its parts under other names."""
+        spread = self.spreads.get(data.conditions[0])
+        if spread is None:
+            spread = Spread(None, {}, constant=float(self.variances(data)[0][0]))
+        return attrs.evolve(self, spreads=dict.fromkeys(names, spread))
+
+    def _learnt(self, spread: Spread, data: Dataset) -> Spread | None:
+        signal, chance = self._pilot(spread, data)
+        line = variance_line(wells_of(data).replicates, data.observed, signal, chance, self._floor)
+        if line is None:
+            return spread if chance.any() else None
+        return attrs.evolve(spread, proportional=line[0], constant=line[1])
+
+    @property
+    def _floor(self) -> float:
+        return 1e-8 if self.cells else 1e-4
+
+    def log_likelihood(self, data: Dataset, expected: Array) -> float:
+        bound = self.bind(data, np.arange(len(data)))
+        residuals = bound(expected[None, None].copy())[0, 0]
+        scale = max(residuals @ residuals / len(data), np.finfo(float).tiny)
+        return float(-len(data) * (np.log(2 * np.pi * scale) + 1) - bound.log_determinant()) / 2
+
+    def n_parameters(self, data: Dataset) -> int:
+        return len(wells_of(data).first) + (2 if self.spreads else 1)
+
+    def nuisance(self, data: Dataset, expected: Array) -> Array:
+        slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group
+        bound = self.bind(data, np.arange(len(data)))
+        slopes[bound.order, group[bound.order]] = bound.whitened(expected[bound.order])
+        return slopes / np.linalg.norm(slopes, axis=0)
+
+    def observations(self, data: Dataset, expected: Array, residuals: Array) -> Array:
+        bound = self.bind(data, np.arange(len(data)))
+        curve = bound.whitened(expected[bound.order])
+        level = bound.sums(curve * bound.mean) / bound.sums(curve**2)
+        observed = np.empty(len(data))
+        observed[bound.order] = bound.coloured(level * curve - residuals[bound.order])
+        return observed
+
+
+class _Projection:
+    """Residuals once each group's level takes its best value, which has a closed form.
+
+    Replicates are merged, and sorted by group. Released LDH is subtracted from a mean of lysis
+    wells, whose error the whole group shares; whitening takes that out too.
+    """
+
+    def __init__(self, data: Dataset, point: Array, variance: Array, shared: Array) -> None:
+        group, self.variance = wells_of(data).group, variance
+        self.order, merged = label_rows(group, point)
+        self.point, self.group = point[self.order], group[self.order]
+        self.starts = np.flatnonzero(np.diff(self.group, prepend=-1))
+        #: Each row's place, if no rows were merged.
+        self.place = merged if len(self.order) == len(data) else None
+        weight = np.bincount(merged, 1 / variance)
+        mean = np.bincount(merged, data.observed / variance) / weight
+        self.constant = float((data.observed - mean[merged]) ** 2 @ (1 / variance))
+        self.root, self.shared = np.sqrt(weight), bool(shared.any())
+        total = self.sums(weight)
+        self.along = self.root / np.sqrt(total)
+        self.stretch = np.sqrt(1 + total * (np.bincount(group, shared) / np.bincount(group))[self.group])
+        self.mean = self.whitened(mean)
+
+    def sums(self, values: Array) -> Array:
+        """Give each entry the sum over its group, along the last axis."""
+        return np.add.reduceat(values, self.starts, axis=-1).take(self.group, axis=-1)
+
+    def whitened(self, values: Array) -> Array:
+        values = values * self.root
+        if self.shared:
+            values += (1 / self.stretch - 1) * self.along * self.sums(self.along * values)
+        return values
+
+    def coloured(self, values: Array) -> Array:
+        """Undo `whitened`."""
+        return (values + (self.stretch - 1) * self.along * self.sums(self.along * values)) / self.root
+
+    def log_determinant(self) -> float:
+        return float(np.log(self.variance).sum() + 2 * np.log(self.stretch[self.starts]).sum())
+
+    def __call__(self, expected: Sloped) -> Sloped:
+        sloped = self.whitened(expected.take(self.point, axis=-1))
+        curve = sloped[:, :1]
+        along_data, along_curve = self.sums(sloped * self.mean), self.sums(sloped * curve)
+        level = along_data[:, :1] / along_curve[:, :1]
+        residuals = level * sloped
+        moves = (along_data[:, 1:] - 2 * level * along_curve[:, 1:]) / along_curve[:, :1]
+        residuals[:, 1:] += curve * moves
+        residuals[:, 0] -= self.mean
+        return residuals if self.place is None else residuals.take(self.place, axis=-1)
