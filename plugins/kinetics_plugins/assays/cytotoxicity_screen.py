@@ -66,7 +66,11 @@ class CytotoxicityScreen(Assay):
         return estimate
 
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        return {"Percent cytotoxicity, with tests against untreated wells": self.tables(results)["samples"]}
+        return {
+            "Percent cytotoxicity, with tests against untreated wells": self.tables(results)[
+                "samples"
+            ]
+        }
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         from ..cytotoxicity.screen import sample_table

@@ -25,7 +25,7 @@ class Donors:
     """
 
     fit: Fit
-    test: NestedTest | None
+    test: NestedTest
     figures: Mapping[Key, list[float]]
 
     def widened(self, estimate: Estimate) -> Estimate:

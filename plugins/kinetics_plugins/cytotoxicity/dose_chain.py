@@ -70,7 +70,9 @@ class DoseChain(DoseResponse):
         """Return the log share of the starting cells alive in each well, and in its controls."""
         a0, _, d0, _ = self.terms(values)
         time = design["time"]
-        return log_alive(time, *self.rates(values, design["concentration"])), log_alive(time, a0, d0)
+        return log_alive(time, *self.rates(values, design["concentration"])), log_alive(
+            time, a0, d0
+        )
 
     def predict(self, values: Values, design: Design) -> Array:
         treated, control = self.log_alive(values, design)

@@ -158,7 +158,9 @@ class PaperEstimator(Estimator):
             moved = x[:, None, index] + steps[:, None] * np.eye(1 + size, size, -1)
             rows = problem.coordinates.decode(moved.reshape(len(x) * (1 + size), size))[0]
             with np.errstate(all="ignore"):
-                terms = self.terms(problem.model, dict(zip(problem.names, rows.T[..., None])), merged)
+                terms = self.terms(
+                    problem.model, dict(zip(problem.names, rows.T[..., None])), merged
+                )
                 cost, moment, score, weight = (t.reshape(len(x), 1 + size, -1) for t in terms)
                 slopes = (moment[:, 1:] - moment[:, :1]) / steps[..., None]
                 gram[:, 0, 0] += cost[:, 0, 0]
@@ -196,8 +198,13 @@ class PaperFit(Fit):
 
     def test_against(self, restricted: Fit, boundary: int) -> NestedTest:
         """Give the likelihood-ratio test, and the F test on the extra sum of squares."""
-        count, freedom = (self.problem.size - restricted.problem.size, len(self.data) - self.problem.size)
-        squares = [fit.rss if self.estimator.is_likelihood else fit.objective for fit in (restricted, self)]
+        count, freedom = (
+            self.problem.size - restricted.problem.size,
+            len(self.data) - self.problem.size,
+        )
+        squares = [
+            fit.rss if self.estimator.is_likelihood else fit.objective for fit in (restricted, self)
+        ]
         f = max(squares[0] - squares[1], 0.0) / count / max(squares[1] / freedom, 1e-300)
         ratio = max(2 * (self.log_likelihood - restricted.log_likelihood), 0.0)
         mixture = [(comb(boundary, i) / 2**boundary, count - i) for i in range(boundary + 1)]

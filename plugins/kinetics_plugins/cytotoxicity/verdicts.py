@@ -37,7 +37,7 @@ def doubts(fit: Fit) -> list[Doubt]:
         found.append(Doubt("rising", text))
     if (donors := donors_of(fit)) and not is_flat(fit):
         test = donors.test
-        if test and test.p_f < 0.05:
+        if test.p_f < 0.05:
             chance = "p < 0.001" if test.p_f < 0.001 else f"p = {test.p_f:.3f}"
             text = (
                 f"Donors differ ({chance}). The intervals of lethal concentrations and waiting "

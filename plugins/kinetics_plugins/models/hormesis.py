@@ -41,7 +41,9 @@ class Hormesis(HillTime):
     def predict(self, values: Values, design: Design) -> Array:
         relative = design["concentration"] / self.ec50(values, design["time"])
         with np.errstate(over="ignore"):
-            return (1 + self.rise(values, design["time"]) * relative) / (1 + relative ** values["h"])
+            return (1 + self.rise(values, design["time"]) * relative) / (
+                1 + relative ** values["h"]
+            )
 
     def lethal(self, values: Values, time: Array, surviving: Array) -> Array:
         """Solve r·u^h = 1 − r + f·u. In log u it is concave, so Newton's method cannot fail."""

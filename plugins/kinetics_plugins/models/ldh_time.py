@@ -28,7 +28,9 @@ class LdhTime(CytotoxicityModel):
     def parameters(self) -> Sequence[Parameter]:
         rate, unit = 1 / self.scales.time, f"1/{self.scales.time_unit}"
         parameters = [
-            Parameter("a", rate, 0, 1e4 * rate, unit, "rate at which healthy cells become stressed"),
+            Parameter(
+                "a", rate, 0, 1e4 * rate, unit, "rate at which healthy cells become stressed"
+            ),
             Parameter("b", 0, 0, 0, unit, "rate at which stressed cells recover"),
             Parameter("e", 0, 0, 0, unit, "rate at which healthy cells die"),
             Parameter("d", 3 * rate, 0, 1e4 * rate, unit, "rate at which stressed cells die"),

@@ -157,7 +157,9 @@ class _Projection:
         self.root, self.shared = np.sqrt(weight), bool(shared.any())
         total = self.sums(weight)
         self.along = self.root / np.sqrt(total)
-        self.stretch = np.sqrt(1 + total * (np.bincount(group, shared) / np.bincount(group))[self.group])
+        self.stretch = np.sqrt(
+            1 + total * (np.bincount(group, shared) / np.bincount(group))[self.group]
+        )
         self.mean = self.whitened(mean)
 
     def sums(self, values: Array) -> Array:
@@ -172,7 +174,9 @@ class _Projection:
 
     def coloured(self, values: Array) -> Array:
         """Undo `whitened`."""
-        return (values + (self.stretch - 1) * self.along * self.sums(self.along * values)) / self.root
+        return (
+            values + (self.stretch - 1) * self.along * self.sums(self.along * values)
+        ) / self.root
 
     def log_determinant(self) -> float:
         return float(np.log(self.variance).sum() + 2 * np.log(self.stretch[self.starts]).sum())

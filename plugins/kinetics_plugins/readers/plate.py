@@ -91,4 +91,6 @@ class PlateWells(Reader):
             columns, value = readings._asdict(), readings.value
             notes = left_out(readings.plate, readings.well, readings.flag, [""] * len(value))
         columns["condition"] = np.where(columns["plate"] == "", "plate", columns["plate"])
-        return Dataset(PlateReadings(), columns, value, np.arange(len(value)), ("well",), excluded=tuple(notes))
+        return Dataset(
+            PlateReadings(), columns, value, np.arange(len(value)), ("well",), excluded=tuple(notes)
+        )

@@ -63,10 +63,16 @@ class TidyCytotoxicity(WellReader):
             table.reject(nameless & filled, "condition", "fill it in on every row")
         if "concentration" in table and (columns["concentration"] > 0).any():
             empty = np.array([cell is None for cell in table.cells("concentration")])
-            table.reject(empty & (columns["role"] == "sample"), "concentration", "give one, or 0 for a control")
+            table.reject(
+                empty & (columns["role"] == "sample"),
+                "concentration",
+                "give one, or 0 for a control",
+            )
         cells = table.cells("value")
         columns["value"], unread = parse_numbers(cells, table.sheet)
-        printed = [i for i in unread if not is_number(cells[i]) and _INSTRUMENT.fullmatch(cells[i].lower())]
+        printed = [
+            i for i in unread if not is_number(cells[i]) and _INSTRUMENT.fullmatch(cells[i].lower())
+        ]
         table.reject_each({i: why for i, why in unread.items() if i not in printed}, "value")
         if printed:
             columns["flag"], columns["place"] = np.full((2, len(cells)), "", dtype=object)

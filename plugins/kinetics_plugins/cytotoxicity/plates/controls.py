@@ -32,7 +32,9 @@ class Plate:
 
         A treatment's own wells come before the plate's common ones.
         """
-        dose = np.nan_to_num(self["concentration"], nan=-1.0) if by_dose else -np.ones(len(self.role))
+        dose = (
+            np.nan_to_num(self["concentration"], nan=-1.0) if by_dose else -np.ones(len(self.role))
+        )
         place = [
             [None if cell == "" or cell != cell else cell for cell in self[name].tolist()]
             for name in self.place

@@ -38,7 +38,9 @@ class WellReader(Reader):
             raise InputError(f"{file}: every well is empty. Name the wells' conditions.")
         lysis, dosed = (plate.role == "lysis").any(), (plate["concentration"] > 0).any()
         times = np.unique(plate.columns.get("time", np.ones(1)))
-        course = (~np.isnan(times)).sum() > 1 and not (lysis and (plate.role == "sample").any() and (plate.role == "control").any())
+        course = (~np.isnan(times)).sum() > 1 and not (
+            lysis and (plate.role == "sample").any() and (plate.role == "control").any()
+        )
         released = self.signal == "released" or (self.signal is None and lysis)
         if "well" in columns or lysis:
             plate.reject_failed(released)
@@ -46,7 +48,9 @@ class WellReader(Reader):
         blank, blanks = plate.mean(plate.serving("blank"))
         raw, plate.value = plate.value, plate.value - np.nan_to_num(blank)
         if blanks.any():
-            notes.append("The mean of the blank wells is subtracted from the others on their plate.")
+            notes.append(
+                "The mean of the blank wells is subtracted from the others on their plate."
+            )
         if dosed or course:
             data = _survival(plate, released, dosed, notes, file)
         else:
@@ -63,7 +67,12 @@ def _heat_map(plate: Plate) -> list[dict[str, Any]]:
     if "time" in plate.columns and len(label_rows(groups, plate["well"])[0]) < len(groups):
         groups = groups + " time " + plate["time"].astype(str)
     return [
-        {"name": name, "wells": plate["well"][rows], "values": plate.value[rows], "roles": plate.role[rows]}
+        {
+            "name": name,
+            "wells": plate["well"][rows],
+            "values": plate.value[rows],
+            "roles": plate.role[rows],
+        }
         for name in dict.fromkeys(groups.tolist())
         for rows in [groups == name]
     ]
@@ -82,14 +91,18 @@ def _survival(plate: Plate, released: bool, dosed: bool, notes: list[str], file:
     treated = (role == "sample") & (dose > 0) if dosed else np.isin(role, ("sample", "control"))
     if dosed and (undosed := (role == "sample") & np.isnan(dose)).any():
         names = list(dict.fromkeys(plate["condition"][undosed].tolist()))
-        notes.append(f"{undosed.sum()} wells have no concentration, and are left out: {some(names)}.")
+        notes.append(
+            f"{undosed.sum()} wells have no concentration, and are left out: {some(names)}."
+        )
     which, controls = plate.serving("control")
     # Each row is taken for the sake of an owner, whose compound, time, group and donor it gets.
     rows = owner = np.flatnonzero(treated)
     if dosed:
         first = rows[np.unique(which[rows], return_index=True)[1]]
         borrowed = [controls[i] for i in which[first]]
-        idle = np.setdiff1d(np.flatnonzero((role == "control") & plate["own"]), np.concatenate([rows, *borrowed]))
+        idle = np.setdiff1d(
+            np.flatnonzero((role == "control") & plate["own"]), np.concatenate([rows, *borrowed])
+        )
         owner = np.concatenate([rows, idle, np.repeat(first, [len(b) for b in borrowed])])
         rows = np.concatenate([rows, idle, *borrowed])
         order = np.argsort(rows, kind="stable")
@@ -108,7 +121,9 @@ def _survival(plate: Plate, released: bool, dosed: bool, notes: list[str], file:
     if "donor" in plate.columns:
         columns["donor"] = plate["donor"][owner]
     replicate = plate.columns.get("replicate", plate.columns.get("well"))
-    columns["replicate"] = occurrence(*columns.values()).astype(str) if replicate is None else replicate[rows]
+    columns["replicate"] = (
+        occurrence(*columns.values()).astype(str) if replicate is None else replicate[rows]
+    )
     columns |= {n: plate[n][rows] for n in ("well", "maximum", "lysis_wells") if n in plate.columns}
     value = plate.value[rows]
     if released:
@@ -168,7 +183,9 @@ def _screen(plate: Plate, raw: Array, time_unit: str, notes: list[str], file: st
             "a role."
         )
     if "time" in plate.columns and len(np.unique(plate["time"][role == "sample"])) > 1:
-        names = np.array([f"{n} at {t:g} {time_unit}".strip() for n, t in zip(names, plate["time"])])
+        names = np.array(
+            [f"{n} at {t:g} {time_unit}".strip() for n, t in zip(names, plate["time"])]
+        )
     controls, lysis = plate.serving("control"), plate.serving("lysis", by_dose=True)
     (low, _), (high, _) = plate.mean(controls), plate.mean(lysis)
     with np.errstate(invalid="ignore"):

@@ -38,7 +38,9 @@ _WAVELENGTH = re.compile(
     r"\b(?:a|abs|od|absorbance|wavelength|raw data)[\W_]{0,3}([2-9]\d\d)\b",
     re.IGNORECASE,
 )
-_PLATE_LINE = re.compile(r"plate(?: number| name| id)?\s*:\s*(.+)|plate number (.+)|(plate ?\d.*)", re.I)
+_PLATE_LINE = re.compile(
+    r"plate(?: number| name| id)?\s*:\s*(.+)|plate number (.+)|(plate ?\d.*)", re.I
+)
 REFERENCE = re.compile(r"\bref(?:erence)?\b|background", re.IGNORECASE)
 #: Readers report these in place of any higher absorbance or count.
 _CEILINGS = (3.5, 4.0, 65535.0, 260000.0)
@@ -78,7 +80,9 @@ def listed_wells(table: Table) -> Iterator[tuple[int, str, str]]:
     for row in range(table.header_row + 1, len(table.sheet.rows)):
         cells = table.sheet.rows[row]
         if well := well_name("".join(name_of(cells[column]) for column in where)):
-            plate = {name: name_of(cells[table.index[name]]) or last for name, last in plate.items()}
+            plate = {
+                name: name_of(cells[table.index[name]]) or last for name, last in plate.items()
+            }
             yield row, " ".join(plate.values()).strip(), well
 
 
@@ -104,7 +108,9 @@ def _named(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
     for block in blocks:
         for cells in sheet.rows[row : block.row + 1]:
             line = " ".join(name_of(cell) for cell in cells[:2]).strip()
-            if named := _PLATE_LINE.fullmatch(line.removesuffix(" 1") if cells is sheet.rows[block.row] else line):
+            if named := _PLATE_LINE.fullmatch(
+                line.removesuffix(" 1") if cells is sheet.rows[block.row] else line
+            ):
                 name = _WAVELENGTH.sub("", next(filter(None, named.groups()))).strip(" ,;:-()")
                 plate = f"{own} {name}".strip()
         row = block.row + 1
@@ -112,13 +118,17 @@ def _named(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
         telling = (t for t in titles if wavelength(t) or (grids > 1 and _is_read(t)))
         channel, here = block.label or next(telling, ""), plate
         if not channel and grids > 1 and plate == own:  # Titles then tell plates apart.
-            here = " ".join([own, *[t for t in block.titles if len(t) > 3 or t[0].isdigit()][:1]]).strip()
+            here = " ".join(
+                [own, *[t for t in block.titles if len(t) > 3 or t[0].isdigit()][:1]]
+            ).strip()
         seen[key := (here, channel, block.clock)] += 1
         yield here, channel if seen[key] == 1 else f"{channel} grid {seen[key]}".strip(), block
 
 
 def _is_read(title: str) -> bool:
-    return bool(REFERENCE.search(title) or _COMPUTED.search(title)) or "measurement" in title.lower()
+    return (
+        bool(REFERENCE.search(title) or _COMPUTED.search(title)) or "measurement" in title.lower()
+    )
 
 
 def _listed(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
@@ -133,7 +143,11 @@ def _listed(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
             continue
         parts: dict[tuple[str, str], dict[str, tuple[int, int]]] = {}
         for row, plate, well in wells:
-            extra = [name_of(sheet.rows[row][table.index[n]]) for n in ("time", "wavelength") if n in table]
+            extra = [
+                name_of(sheet.rows[row][table.index[n]])
+                for n in ("time", "wavelength")
+                if n in table
+            ]
             channel = extra.pop() if "wavelength" in table else " ".join(header.text.split())
             time = [f"{t} {table.unit('time')}" for t in extra]
             plate = " ".join([sheet.name * several, plate, *time]).strip()

@@ -80,7 +80,9 @@ def _lettered(sheet: Sheet, header: int, run: dict[int, int]) -> Iterator[Block]
             lines.append((letter, [row]))
         elif not sheet.filled(row):
             continue
-        elif not letter and lines and lines[-1][1][-1] == row - 1 and not _runs_like(sheet, row, run):
+        elif (
+            not letter and lines and lines[-1][1][-1] == row - 1 and not _runs_like(sheet, row, run)
+        ):
             lines[-1][1].append(row)
         else:
             break

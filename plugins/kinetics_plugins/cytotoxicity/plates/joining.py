@@ -111,10 +111,14 @@ def joined(
         )
     if (row < 0).any():
         notes.append(f"{(row < 0).sum()} wells are not in the map, and are left out.")
-    unread = (layout["role"] != "empty") & np.isin(layout["plate"], [m for m in match.values() if m is not None])
+    unread = (layout["role"] != "empty") & np.isin(
+        layout["plate"], [m for m in match.values() if m is not None]
+    )
     unread[row[row >= 0]] = False
     if unread.any():
-        notes.append(f"These wells of the map have no reading: {some(layout['well'][unread].tolist())}.")
+        notes.append(
+            f"These wells of the map have no reading: {some(layout['well'][unread].tolist())}."
+        )
     readings = readings.take(row >= 0)
     columns = {name: column[row[row >= 0]] for name, column in layout.items()}
     columns |= {"plate": readings.plate, "value": readings.value, "flag": readings.flag}

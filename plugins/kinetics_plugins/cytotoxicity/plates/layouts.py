@@ -41,8 +41,12 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, st
         cells = table.cells("concentration")
         if "unit" in table:
             units = map(name_of, table.cells("unit"))
-            cells = [f"{name_of(c)} {u}" if u and c is not None else c for c, u in zip(cells, units)]
-        split = {n: (n, None, None) if parts[1] or not parts[2] else parts for n, parts in split.items()}
+            cells = [
+                f"{name_of(c)} {u}" if u and c is not None else c for c, u in zip(cells, units)
+            ]
+        split = {
+            n: (n, None, None) if parts[1] or not parts[2] else parts for n, parts in split.items()
+        }
     else:
         cells = [split[label][1] for label in labels]
     heading = table.unit("concentration") if stated else ""
@@ -57,7 +61,9 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, st
     dosed = {n for n in set(names.tolist()) if len(set(dose[(names == n) & (dose > 0)])) > 1}
     implied = {n: None if n in dosed else role_of(n) for n in set(names.tolist())}
     words = {c: role_of(c) if isinstance(c, str) else None for c in set(cells)}
-    roles = [split[l][2] or words[c] or implied[n] for l, c, n in zip(labels, cells, names.tolist())]
+    roles = [
+        split[l][2] or words[c] or implied[n] for l, c, n in zip(labels, cells, names.tolist())
+    ]
     if "role" in table:
         given = table.text("role", missing=True).tolist()
         known = {word: role_of(word) for word in set(given)}
