@@ -13,6 +13,11 @@ from .wells import wells_of
 
 #: Treated wells that average more than this share of the controls' signal have plainly risen.
 _RISEN = 1.15
+#: The two steps can be swapped without changing the curve.
+_OTHER_READING = {
+    "time_healthy": "stressed, if the steps are swapped",
+    "time_stressed": "healthy, if the steps are swapped",
+}
 
 
 def doubts(fit: Fit) -> list[Doubt]:
@@ -72,6 +77,8 @@ def qualified(estimate: Estimate, fit: Fit) -> Estimate:
         return within_range(estimate, fit)
     if estimate.note == "not estimable":
         return attrs.evolve(estimate, value=None)
+    if estimate.name in _OTHER_READING and not estimate.note:
+        return attrs.evolve(estimate, note=f"or the time {_OTHER_READING[estimate.name]}")
     return estimate
 
 

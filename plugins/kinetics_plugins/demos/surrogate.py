@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from kinetics_core.command import Command, Host
-from kinetics_core.output import csv_text, write_files
 
 
 class SurrogateDemo(Command):

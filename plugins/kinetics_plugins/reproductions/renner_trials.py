@@ -13,8 +13,14 @@ from kinetics_core.comparison import stream
 from kinetics_core.fit import solve
 
 from ..assays.cytotoxicity import Cytotoxicity
-from ..cytotoxicity.hypotheses import EQUAL_INTERCEPTS, EQUAL_RATES, EQUAL_SLOPES, EQUAL_STEPS
-from ..cytotoxicity.hypotheses import compared, restricted_fit
+from ..cytotoxicity.hypotheses import (
+    EQUAL_INTERCEPTS,
+    EQUAL_RATES,
+    EQUAL_SLOPES,
+    EQUAL_STEPS,
+    compared,
+    restricted_fit,
+)
 from ..estimators.least_squares import LeastSquares
 from ..estimators.ratio_least_squares import RatioLeastSquares
 from ..estimators.ratio_likelihood import RatioLikelihood

@@ -41,6 +41,7 @@ _WAVELENGTH = re.compile(
 _PLATE_LINE = re.compile(
     r"plate(?: number| name| id)?\s*:\s*(.+)|plate number (.+)|(plate ?\d.*)", re.I
 )
+_ABSORBANCE = re.compile(r"-?\d[.,]\d{3}")
 REFERENCE = re.compile(r"\bref(?:erence)?\b|background", re.IGNORECASE)
 #: Readers report these in place of any higher absorbance or count.
 _CEILINGS = (3.5, 4.0, 65535.0, 260000.0)
@@ -166,7 +167,11 @@ def read_export(blocks: Sequence[tuple[str, str, Block]], saturation: float | No
     rows = []
     for plate, channel, block in blocks:
         cells = block.cells
-        values, unread = parse_numbers(cells, block.sheet)
+        numbers = [cell for cell in cells if is_number(cell)]
+        # If every reading is like 2.100, they are absorbances, and not thousands.
+        decimal = all(isinstance(cell, str) and _ABSORBANCE.fullmatch(cell) for cell in numbers)
+        padded = [f"{cell}0" if decimal and is_number(cell) else cell for cell in cells]
+        values, unread = parse_numbers(padded, block.sheet)
         for i, (well, cell) in enumerate(zip(block.places, cells)):
             if i in unread and is_number(cell):
                 place = block.sheet.place(*block.places[well])

@@ -10,6 +10,7 @@ from .labels import ROWS, well_name
 
 #: The rows of a plate with so many columns.
 _HEIGHTS = {3: 2, 4: 3, 6: 4, 8: 6, 12: 8, 24: 16}
+_BOUNDS = ("~End", "Plate:")
 _CLOCK = re.compile(r"(?:\d+\.)?\d+:\d\d(?::\d\d)?")
 
 
@@ -38,8 +39,11 @@ def find_blocks(sheet: Sheet) -> list[Block]:
     while row < len(sheet.rows):
         found: list[Block] = []
         if sheet.rows[row][0] == "Plate:" and sheet.cell(row, 3) in ("PlateFormat", "TimeFormat"):
-            found = list(_softmax(sheet, row))
-        elif sheet.filled(row) >= 3:
+            blocks += _softmax(sheet, row)
+            ends = (r for r in range(row + 1, len(sheet.rows)) if sheet.rows[r][0] in _BOUNDS)
+            row = end = next(ends, len(sheet.rows))
+            continue
+        if sheet.filled(row) >= 3:
             found = [b for run in _runs(sheet, row) for b in _lettered(sheet, row, run)]
             found = found or list(_well_columns(sheet, row))
             if found:

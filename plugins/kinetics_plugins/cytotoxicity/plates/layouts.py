@@ -7,8 +7,17 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
-from kinetics_core.tables import Header, Problems, Sheet, Table, find_table, name_key, name_of
-from kinetics_core.tables import hours_per, split_header
+from kinetics_core.tables import (
+    Header,
+    Problems,
+    Sheet,
+    Table,
+    find_table,
+    hours_per,
+    name_key,
+    name_of,
+    split_header,
+)
 
 from .exports import holds_numbers, listed_wells, well_list
 from .grids import Block, find_blocks
