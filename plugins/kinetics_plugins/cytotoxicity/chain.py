@@ -66,6 +66,39 @@ def _log_alive_each(rows: Array) -> Array:
 
 
 @compiled
+def _log_alive_slopes(t: float, a: float, d: float) -> tuple[float, float, float]:
+    """With b = e = 0, return log S and its slopes along a and d."""
+    m, g = _terms(t, a, 0.0, 0.0, d)
+    gap = abs(a - d)
+    bend = (t * (1 - gap * g) - g) / gap if gap * t > 1e-5 else t * t * (gap * t / 3 - 0.5)
+    faster, slower = m * bend / (1 + m * g), (g - m * bend) / (1 + m * g) - t
+    value = np.log1p(m * g) - m * t
+    return (value, slower, faster) if a < d else (value, faster, slower)
+
+
+@compiled
+def ratio_slopes(terms: Array, exposure: Array, time: Array) -> Array:
+    """Return survival over the controls', then its slopes along a0, a1, d0, d1 and log f.
+
+    `terms` holds those four rates for each of a batch, and `exposure` its f at each point.
+    """
+    result = np.empty((len(terms), 6, len(time)))
+    for i in range(len(terms)):
+        a0, a1, d0, d1 = terms[i, 0], terms[i, 1], terms[i, 2], terms[i, 3]
+        base = base_a = base_d = 0.0
+        for j, t in enumerate(time):
+            if j == 0 or t != time[j - 1]:
+                base, base_a, base_d = _log_alive_slopes(t, a0, d0)
+            f = exposure[i, j]
+            value, along_a, along_d = _log_alive_slopes(t, a0 + a1 * f, d0 + d1 * f)
+            result[i, 0, j] = ratio = np.exp(value - base)
+            result[i, 1, j], result[i, 2, j] = ratio * (along_a - base_a), ratio * along_a * f
+            result[i, 3, j], result[i, 4, j] = ratio * (along_d - base_d), ratio * along_d * f
+            result[i, 5, j] = ratio * f * (along_a * a1 + along_d * d1)
+    return result
+
+
+@compiled
 def _states_each(rows: Array) -> Array:
     result = np.empty((2, rows.shape[1]))
     for i in range(rows.shape[1]):

@@ -97,9 +97,18 @@ class DoseResponse(CytotoxicityModel):
             return "no well was exposed to a compound"
         return None
 
-    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
+    def reported_times(self, data: Dataset) -> Array:
+        """Return the tested times, and any others that were asked for."""
         times = wells_of(data).times
-        times = np.union1d(times, self.times) if self.times else times
+        return np.union1d(times, self.times) if self.times else times
+
+    def derived_each(self, values: Values, data: Dataset, which: Array) -> Array:
+        time, level = np.divmod(which, len(LETHAL))
+        with np.errstate(all="ignore"):
+            return self.lethal(values, self.reported_times(data)[time], _SURVIVING[level, 0])
+
+    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
+        times = self.reported_times(data)
         spread = {name: np.asarray(value)[..., None, None] for name, value in values.items()}
         with np.errstate(all="ignore"):
             doses = self.lethal(spread, times, _SURVIVING)

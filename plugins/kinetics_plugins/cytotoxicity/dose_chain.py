@@ -7,11 +7,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Derived, Doubt, Fit, Parameter
-from kinetics_core.arrays import Array, Design, Values
+from kinetics_core import Accuracy, Dataset, Derived, Doubt, Fit, Parameter
+from kinetics_core.arrays import Array, Design, Sloped, Values
+from kinetics_core.model import Evaluator
 
-from .chain import lethal_exposure, log_alive
-from .curves import DoseResponse
+from .chain import lethal_exposure, log_alive, ratio_slopes
+from .curves import LETHAL, DoseResponse
 from .wells import wells_of
 
 WAITING_TIMES = ("time_healthy", "time_stressed", "lifetime")
@@ -54,7 +55,7 @@ class DoseChain(DoseResponse):
         ]
         return [p for p in parameters if p.name not in _TIED[self.equal]]
 
-    def terms(self, values: Values) -> tuple[Array, Array, Array, Array]:
+    def terms(self, values: Values) -> tuple[Any, Any, Any, Any]:
         """Return a0, a1, d0 and d1."""
         tied = _TIED[self.equal]
         d0, d1 = (values[f"a{i}" if f"d{i}" in tied else f"d{i}"] for i in (0, 1))
@@ -77,6 +78,27 @@ class DoseChain(DoseResponse):
     def predict(self, values: Values, design: Design) -> Array:
         treated, control = self.log_alive(values, design)
         return np.exp(treated - control)
+
+    def bind(self, design: Design) -> Evaluator:
+        names, dose = [p.name for p in self.parameters], design["concentration"]
+        columns = list(self.terms({name: i for i, name in enumerate(names)}))
+        # From the kernel's slopes to the parameters': tied rates add up, and h acts through log f.
+        mixing = np.zeros((1 + len(names), 6))
+        mixing[[0, *(1 + column for column in columns)], range(5)] = 1
+        if exponent := "h" in names and 1 + names.index("h"):
+            mixing[exponent, 5] = 1
+        time = np.ascontiguousarray(design["time"], dtype=float)
+
+        def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+            named = dict(zip(names, values.T[..., None]))
+            exposure = np.empty((len(values), len(time)))
+            exposure[:] = self.exposure(named, dose)
+            sloped = ratio_slopes(values.take(columns, axis=1), exposure, time)
+            if exponent:
+                sloped[:, 5] *= np.log(np.maximum(exposure, 1e-300)) / named["h"]
+            return mixing @ sloped
+
+        return evaluate
 
     def lethal(self, values: Values, time: Array, surviving: Array) -> Array:
         return self.concentration(values, lethal_exposure(time, surviving, *self.terms(values)))
@@ -101,20 +123,32 @@ class DoseChain(DoseResponse):
         swapped = {"a0": d0, "a1": d1, "d0": a0, "d1": a1}
         return {name: swapped.get(name, value) for name, value in values.items()}
 
-    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
-        doses = wells_of(data).doses
-        if len(doses) > _MOST_DOSES:
-            doses = doses[np.linspace(0, len(doses) - 1, _MOST_DOSES).round().astype(int)]
-        spread = {name: np.asarray(value)[..., None] for name, value in values.items()}
+    def waiting_times(self, values: Values, concentration: Any) -> tuple[Array, Array, Array]:
+        """Return the mean times for which a cell is healthy, stressed and alive."""
         with np.errstate(divide="ignore", over="ignore"):
-            healthy, stressed = (1 / rate for rate in self.rates(spread, doses))
+            healthy, stressed = (1 / rate for rate in self.rates(values, concentration))
+        return healthy, stressed, healthy + stressed
+
+    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
+        doses = _reported_doses(data)
+        spread = {name: np.asarray(value)[..., None] for name, value in values.items()}
         unit = data.meta.get("time_unit", "")
         waits = [
             Derived(name, wait[..., i], unit, {"concentration": dose})
-            for name, wait in zip(WAITING_TIMES, (healthy, stressed, healthy + stressed))
+            for name, wait in zip(WAITING_TIMES, self.waiting_times(spread, doses))
             for i, dose in enumerate(doses.tolist())
         ]
         return [*super().derived(values, data), *waits]
+
+    def derived_each(self, values: Values, data: Dataset, which: Array) -> Array:
+        doses = _reported_doses(data)
+        place = which - len(LETHAL) * len(self.reported_times(data))
+        waits = self.waiting_times(values, doses[place % len(doses)])
+        found = np.choose(place // len(doses), waits, mode="clip")
+        if (lethal := place < 0).any():
+            own = {name: value[lethal] for name, value in values.items()}
+            found[lethal] = super().derived_each(own, data, which[lethal])
+        return found
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         free = [name for name, v in zip(fit.problem.names, fit.problem.coordinates.varied) if v]
@@ -128,3 +162,10 @@ class DoseChain(DoseResponse):
             "range, but its rates and waiting times have no meaning."
         )
         return [Doubt("diverging", text, (*diverged, *WAITING_TIMES))]
+
+
+def _reported_doses(data: Dataset) -> Array:
+    doses = wells_of(data).doses
+    if len(doses) <= _MOST_DOSES:
+        return doses
+    return doses[np.linspace(0, len(doses) - 1, _MOST_DOSES).round().astype(int)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from kinetics_core import Dataset, Fit, InputError, Model, Noise
 from kinetics_core.arrays import Array, Sloped, label_rows
+from kinetics_core.jit import compiled
 
 from ..cytotoxicity.scatter import floored, variance_line
 from ..cytotoxicity.wells import wells_of
@@ -149,6 +150,7 @@ class _Projection:
         self.order, merged = label_rows(group, point)
         self.point, self.group = point[self.order], group[self.order]
         self.starts = np.flatnonzero(np.diff(self.group, prepend=-1))
+        self.edges = np.append(self.starts, len(self.group))
         #: Each row's place, if no rows were merged.
         self.place = merged if len(self.order) == len(data) else None
         weight = np.bincount(merged, 1 / variance)
@@ -182,12 +184,27 @@ class _Projection:
         return float(np.log(self.variance).sum() + 2 * np.log(self.stretch[self.starts]).sum())
 
     def __call__(self, expected: Sloped) -> Sloped:
-        sloped = self.whitened(expected.take(self.point, axis=-1))
-        curve = sloped[:, :1]
-        along_data, along_curve = self.sums(sloped * self.mean), self.sums(sloped * curve)
-        level = along_data[:, :1] / along_curve[:, :1]
-        residuals = level * sloped
-        moves = (along_data[:, 1:] - 2 * level * along_curve[:, 1:]) / along_curve[:, :1]
-        residuals[:, 1:] += curve * moves
-        residuals[:, 0] -= self.mean
+        residuals = self.whitened(expected.take(self.point, axis=-1))
+        _level_out(residuals, self.mean, self.edges)
         return residuals if self.place is None else residuals.take(self.place, axis=-1)
+
+
+@compiled
+def _level_out(sloped: Sloped, mean: Array, edges: Array) -> None:
+    """Turn curves and their slopes into residuals and theirs, with each group's best level."""
+    for b in range(len(sloped)):
+        for g in range(len(edges) - 1):
+            first, last = edges[g], edges[g + 1]
+            along = size = 0.0
+            for j in range(first, last):
+                along += sloped[b, 0, j] * mean[j]
+                size += sloped[b, 0, j] ** 2
+            level = along / size
+            for k in range(1, sloped.shape[1]):
+                move = 0.0
+                for j in range(first, last):
+                    move += sloped[b, k, j] * (mean[j] - 2 * level * sloped[b, 0, j])
+                for j in range(first, last):
+                    sloped[b, k, j] = level * sloped[b, k, j] + move / size * sloped[b, 0, j]
+            for j in range(first, last):
+                sloped[b, 0, j] = level * sloped[b, 0, j] - mean[j]

@@ -1,4 +1,4 @@
-"""The simulated experiments of Renner, Zurich and Kopp-Schneider (2013), and what each one yields."""
+"""The simulated experiments of Renner et al. (2013), and what each one yields."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -74,12 +74,10 @@ Outcome = tuple[tuple[str, str, Any, str], float]
 
 @attrs.frozen
 class _Rates(LdhDose):
-    """The model with no derived figures to find intervals for, but the LC50 at `times`."""
+    """The model with no derived figures to find intervals for."""
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
-        with np.errstate(all="ignore"):
-            doses = [self.lethal(values, np.array(t), np.array(0.5)) for t in self.times]
-        return [Derived("lc50", dose, at={"time": t}) for t, dose in zip(self.times, doses)]
+        return ()
 
 
 def _simulated(model: Any, truth: Values, plan: Plan, noise: float, rng: Generator) -> Dataset:
@@ -168,13 +166,14 @@ def noise_trials(
     The default estimator is told the number of cells only where that is all the noise there is.
     """
     for label, design in DESIGNS.items():
-        model = _Rates(times=(design.time,))
+        model = LdhDose()
         lc50 = float(model.lethal(design.truth, np.array(design.time), np.array(0.5)))
         for noise in noises:
             data, null = (_simulated(model, r, design.plan, noise, rng) for r in design[2:])
             for name in names:
                 cells = None if noise else CELLS
-                (found,) = (fit := _fitted(model, data, name, rng, cells)).uncertainty.report()[1]
+                fit = _fitted(model, data, name, rng, cells)
+                found = Estimate("lc50", None, *fit.uncertainty.interval("lc50", {"time": design.time}))
                 yield ("lc50", label, noise, name), _covers(found, lc50)
                 if design.null is not design.truth:
                     fit = _fitted(model, null, name, rng, cells)
