@@ -1,7 +1,7 @@
 """The chain with a fitted exponent, for curves steeper than linear rates can draw."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -22,8 +22,6 @@ class LdhPower(DoseChain):
     h is. The two steps can be swapped; the one with the larger slope is called death. `equal` and
     `times` are as in ldh-dose.
     """
-
-    nests: ClassVar[Mapping[str, tuple[str, ...]]] = {"ldh-dose": ()}
 
     @property
     def parameters(self) -> Sequence[Parameter]:
