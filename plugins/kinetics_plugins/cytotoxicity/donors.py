@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy.special import stdtrit
 
-from kinetics_core import Estimate, Fit, FitError, InputError
+from kinetics_core import Estimate, Fit, FitError, InputError, Problem
 from kinetics_core.inference.nested import NestedTest, nested_test
 
 from ..noises.levels import Levels
@@ -76,12 +76,12 @@ def donors_of(fit: Fit) -> Donors | None:
     except (InputError, FitError):
         return None
     own = Fit(separate, separate.point(np.vstack([part.matrix for part in each])), estimator)
-    common = attrs.evolve(separate, shared=problem.names)
+    common = Problem(problem.model, apart, noise, problem.settings, [*problem.names])
     pooled = Fit(common, common.point(np.repeat(fit.matrix, len(names), axis=0)), estimator)
     figures: dict[Key, list[float]] = {}
-    for part in each:
-        missed = np.setdiff1d(wells_of(data).times, wells_of(part.data).times)
-        for figure in fit.model.derived(part.values, data):
+    for one in each:
+        missed = np.setdiff1d(wells_of(data).times, wells_of(one.data).times)
+        for figure in fit.model.derived(one.values, data):
             if figure.at.get("time") not in missed.tolist():
                 key = (figure.name, *figure.at.values())
                 figures.setdefault(key, []).append(float(figure.value))

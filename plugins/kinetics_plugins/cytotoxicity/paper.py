@@ -69,7 +69,7 @@ class Ratios(NamedTuple):
     """One condition's values over their control mean, with replicates merged."""
 
     design: Design
-    count: Array
+    wells: Array
     mean: Array
     #: The sum of squares about `mean`, and the number of controls that were averaged.
     squares: Array
@@ -150,7 +150,7 @@ class PaperEstimator(Estimator):
         return problem if plain else attrs.evolve(problem, noise=Constant())
 
     def gram(self, problem: Problem, ratios: list[Ratios], x: Array) -> Array:
-        """Return the objective, half its gradient and half its curvature, as `Problem.gram` does."""
+        """Return the objective, and half its gradient and curvature, as `Problem.gram` does."""
         gram = np.zeros((len(x), 1 + problem.size, 1 + problem.size))
         for merged, index in zip(ratios, problem.index):
             size = len(index)
@@ -237,7 +237,7 @@ class Wald(Uncertainty):
             "control mean as independent (Renner et al. 2013)."
         )
 
-    def _profiled(self, position: int) -> Array:
+    def _profiled(self, position: int, only: int | None = None) -> Array:
         """Return Wald limits on the figures' own scales, in place of the profiles' limits."""
         figures, index = Figures(self.fit, position), self.fit.problem.index[position]
         count, size, box = len(figures.lower), len(index), figures.box

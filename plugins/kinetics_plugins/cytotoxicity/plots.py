@@ -148,14 +148,14 @@ def _draw_plate(plate: Mapping[str, Any], ax: Axes) -> None:
     )
     for r, c, value, role in zip(row, column, values, plate["roles"]):
         if mark := _MARKS.get(role, "") + "×" * bool(np.isnan(value)):
-            dark = np.isfinite(value) and mesh.norm(value) > 0.6
+            dark = value > 0.6 * np.nanmax(values) + 0.4 * np.nanmin(values)
             ax.text(c, r, mark, ha="center", va="center", size=56 / height, c="w" if dark else INK)
     ax.set_xticks(range(0, width, width // 12), map(str, range(1, width + 1, width // 12)))
     ax.set_yticks(range(height), ROWS[:height])
     ax.set(ylim=(height - 0.5, -0.5), aspect="equal", anchor="W")
     ax.set_title(shortened(plate["name"] or "Plate", 40), parse_math=False)
     bar = ax.inset_axes((1.02, 0, 0.035, 1))
-    ax.figure.colorbar(mesh, cax=bar, format=lambda value, _: number(value))  # type: ignore[arg-type]
+    ax.figure.colorbar(mesh, cax=bar, format=lambda value, _: number(value))
 
 
 def plots(fit: Fit) -> dict[str, Callable[[Axes], None]]:

@@ -45,7 +45,7 @@ def simulated_wells(
 
 
 def simulated_plate(seed: int = 1) -> tuple[str, str]:
-    """Simulate the export of a supernatant kit after 7 days, read at two wavelengths, and its map."""
+    """Simulate a supernatant kit's export after 7 days, at two wavelengths, and its map."""
     rng, doses = np.random.default_rng(seed), [0, 0, *(2.0 ** np.arange(2, 10))]
     labels = ["blank", *(f"{{}} {dose:g} µM" for dose in doses), "lysis"]
     design = {"time": np.full(len(doses), 7.0), "concentration": np.array(doses)}

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from kinetics_core.command import Command, Host
+from kinetics_core.output import csv_text, write_files
 
 
 class SurrogateDemo(Command):

@@ -23,5 +23,5 @@ class RatioLeastSquares(PaperEstimator):
     def terms(self, model: Any, values: Values, ratios: Ratios) -> Terms:
         mean = Ratio.of(model, values, ratios.design, self.cells, ratios.controls).second_order_mean
         miss = mean - ratios.mean
-        cost = miss**2 @ ratios.count + ratios.squares.sum()
-        return Terms(cost, mean, ratios.count * miss, np.broadcast_to(ratios.count, mean.shape))
+        cost = miss**2 @ ratios.wells + ratios.squares.sum()
+        return Terms(cost, mean, ratios.wells * miss, np.broadcast_to(ratios.wells, mean.shape))

@@ -35,7 +35,7 @@ class RatioLikelihood(PaperEstimator):
             return self._binomial(model, values, ratios)
         ratio = Ratio.of(model, values, ratios.design, self.cells, ratios.controls)
         mean, variance = ratio.first_order_mean, ratio.normal_variance + self._least
-        count, miss = ratios.count, mean - ratios.mean
+        count, miss = ratios.wells, mean - ratios.mean
         squares = (count * miss**2 + ratios.squares) / variance
         logs = np.log(variance / self._least)
         return Terms(
@@ -50,7 +50,7 @@ class RatioLikelihood(PaperEstimator):
         edge = 1e-6 / self.cells
         alive = np.clip(model.predict(values, ratios.design), edge, 1 - max(edge, 1e-15))
         seen = self._shares(ratios.mean)
-        cells = self.cells * ratios.count * (ratios.design["time"] > 0)
+        cells = self.cells * ratios.wells * (ratios.design["time"] > 0)
         deviance = xlogy(seen, seen / alive) + xlogy(1 - seen, (1 - seen) / (1 - alive))
         weight = cells / (alive * (1 - alive))
         return Terms(1 + 2 * deviance @ cells, alive, weight * (alive - seen), weight)

@@ -41,9 +41,8 @@ class LdhEndpoint(Model):
         return attrs.evolve(self, size=size, lysed=bool((data["role"] == "lysis").any()))
 
     def predict(self, values: Values, design: Design) -> Array:
-        return sum(
-            values[n] * (design["role"] == role) for n, role in _ROLES.items() if n in values
-        )
+        means = (values[n] * (design["role"] == role) for n, role in _ROLES.items() if n in values)
+        return np.asarray(sum(means))
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         wells = {name: data.observed[data["role"] == role] for name, role in _ROLES.items()}

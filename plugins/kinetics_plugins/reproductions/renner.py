@@ -17,7 +17,7 @@ from kinetics_core.report import Section, Table, Text
 from .renner_trials import DESIGNS, DOSE, ESTIMATORS, STUDIES, TIME, TIME_NULL, run_trials
 from .running import add_arguments, present
 
-Means = Mapping[tuple[str, str, Any, str], float]
+Means = Mapping[tuple[Any, ...], float]
 
 # The paper's figures, in percent. Its coverages are known here only as ranges over the scenarios.
 _COVERAGE = {"time": "90–97 / 61–97", "concentration": "58–78 / 77–87"}
@@ -62,7 +62,7 @@ class Renner(Command):
             names = ("study", "measure", "scenario", "setting", "estimator", "mean", "datasets")
             rows += [dict(zip(names, (study, *key, mean, count))) for key, mean in means.items()]
         size = (
-            f"Each figure rests on {count} datasets, so a rate of 95% or 5% has a standard error of "
+            f"Each figure rests on {count} datasets, so 95% or 5% has a standard error of "
             f"{100 * np.sqrt(0.0475 / count):.1f} points. The paper's tests used 1000."
         )
         title = "Renner, Zurich and Kopp-Schneider (2013): the simulation studies"
@@ -79,7 +79,7 @@ def _published(study: str, means: Means) -> Section:
     coverage, bias = [], []
     for scenario in scenarios:
         for replicates in (3, 10):
-            row = {"scenario": scenario, "replicates": replicates}
+            row: dict[str, Any] = {"scenario": scenario, "replicates": replicates}
             paper = _COVERAGE[study] if replicates == 3 else None
             paper = _EQUAL_SLOPES[replicates] if scenario == "equal slopes" else paper
             coverage.append(
@@ -118,7 +118,7 @@ def _published(study: str, means: Means) -> Section:
         text = (
             "The concentrations (0 to 1) and the rates of the equal-slopes and equal-rates "
             "scenarios are not the paper's own, which were not available. Where the rates are "
-            "equal, their differences are barely identifiable, and no estimator's figures are regular."
+            "equal, their differences are barely identifiable, so no estimator is regular."
         )
         parts.append(Text(text))
     return Section(f"The {study} model", parts)

@@ -69,7 +69,7 @@ DESIGNS = {
 }
 
 #: What was measured, in which scenario, under which setting and by which estimator; and its value.
-Outcome = tuple[tuple[str, str, Any, str], float]
+Outcome = tuple[tuple[Any, ...], float]
 
 
 @attrs.frozen
@@ -173,7 +173,9 @@ def noise_trials(
             for name in names:
                 cells = None if noise else CELLS
                 fit = _fitted(model, data, name, rng, cells)
-                found = Estimate("lc50", None, *fit.uncertainty.interval("lc50", {"time": design.time}))
+                found = Estimate(
+                    "lc50", None, *fit.uncertainty.interval("lc50", {"time": design.time})
+                )
                 yield ("lc50", label, noise, name), _covers(found, lc50)
                 if design.null is not design.truth:
                     fit = _fitted(model, null, name, rng, cells)

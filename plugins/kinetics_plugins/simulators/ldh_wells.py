@@ -9,7 +9,7 @@ from numpy.random import Generator
 from kinetics_core import Model, Simulator
 from kinetics_core.arrays import Array, Design, Values
 
-_SIZE = [attrs.validators.ge(0), attrs.validators.le(10)]
+_SIZE = [attrs.validators.ge(0.0), attrs.validators.le(10.0)]
 
 
 @attrs.frozen

@@ -36,7 +36,7 @@ class WellReader(Reader):
         plate = Plate(columns)
         if not len(plate.role):
             raise InputError(f"{file}: every well is empty. Name the wells' conditions.")
-        lysis, dosed = (plate.role == "lysis").any(), (plate["concentration"] > 0).any()
+        lysis, dosed = (plate.role == "lysis").any(), bool((plate["concentration"] > 0).any())
         times = np.unique(plate.columns.get("time", np.ones(1)))
         course = (~np.isnan(times)).sum() > 1 and not (
             lysis and (plate.role == "sample").any() and (plate.role == "control").any()
@@ -150,7 +150,7 @@ def _living(
         raise InputError(
             " ".join(
                 [
-                    f"{file} has no valid lysis control, so released LDH cannot be turned into survival.",
+                    f"{file} has no valid lysis control, so released LDH gives no survival.",
                     *plate.flagged(),
                     "If the readings are LDH inside the cells, add signal=inside to the reader's "
                     "options, as in --reader plate:signal=inside.",

@@ -180,13 +180,13 @@ def read_export(blocks: Sequence[tuple[str, str, Block]], saturation: float | No
                 flag = f"reads {name_of(cell)[:30]}" if np.isnan(values[i]) else ""
                 rows.append((plate, well, channel, block.clock, values[i], flag))
     columns = Readings(*map(np.array, zip(*rows)))
-    flag, value = columns.flag.astype(object), columns.value
+    flags, value = columns.flag.astype(object), columns.value
     first, read = label_rows(columns.plate, columns.channel)
     for rows_of_read in (np.flatnonzero(read == i) for i in range(len(first))):
         ceiling = saturation or _ceiling(value[rows_of_read])
         high = rows_of_read[value[rows_of_read] >= ceiling]
-        flag[high], value[high] = f"saturated at {ceiling:g}", np.nan
-    return columns._replace(flag=flag.astype(str))
+        flags[high], value[high] = f"saturated at {ceiling:g}", np.nan
+    return columns._replace(flag=flags.astype(str))
 
 
 def _ceiling(values: Array) -> float:

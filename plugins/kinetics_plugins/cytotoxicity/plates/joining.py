@@ -105,7 +105,7 @@ def joined(
     row = np.array([rows.get((match[p], w), -1) for p, w in zip(readings.plate, readings.well)])
     if (row < 0).all():
         raise InputError(
-            f"No well of the map was read. The map has the plates {some(mapped, repr)} and the wells "
+            f"No mapped well was read. The map has the plates {some(mapped, repr)} and the wells "
             f"{some(layout['well'].tolist())}; the export has {some(plates, repr)} and "
             f"{some(readings.well.tolist())}."
         )

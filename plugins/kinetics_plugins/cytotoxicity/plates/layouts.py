@@ -49,9 +49,9 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, st
     if stated:
         cells = table.cells("concentration")
         if "unit" in table:
-            units = map(name_of, table.cells("unit"))
+            written = map(name_of, table.cells("unit"))
             cells = [
-                f"{name_of(c)} {u}" if u and c is not None else c for c, u in zip(cells, units)
+                f"{name_of(c)} {u}" if u and c is not None else c for c, u in zip(cells, written)
             ]
         split = {
             n: (n, None, None) if parts[1] or not parts[2] else parts for n, parts in split.items()
@@ -71,7 +71,7 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, st
     implied = {n: None if n in dosed else role_of(n) for n in set(names.tolist())}
     words = {c: role_of(c) if isinstance(c, str) else None for c in set(cells)}
     roles = [
-        split[l][2] or words[c] or implied[n] for l, c, n in zip(labels, cells, names.tolist())
+        split[t][2] or words[c] or implied[n] for t, c, n in zip(labels, cells, names.tolist())
     ]
     if "role" in table:
         given = table.text("role", missing=True).tolist()
@@ -113,8 +113,8 @@ def map_table(sheets: Sequence[Sheet]) -> tuple[Table, Array, Array] | None:
         wrong = np.array([row not in places for row in listed.rows], dtype=bool)
         listed.reject(wrong, source, "name a well from A1 to P24")
         listed.problems.raise_if_any()
-        plates, wells = map(np.array, zip(*(places[row] for row in listed.rows)))
-        return listed, plates, wells
+        plates, names = map(np.array, zip(*(places[row] for row in listed.rows)))
+        return listed, plates, names
     blocks = [block for sheet in sheets for block in find_blocks(sheet)]
     if not blocks:
         return None
@@ -131,7 +131,7 @@ def map_table(sheets: Sequence[Sheet]) -> tuple[Table, Array, Array] | None:
     wells = list(dict.fromkeys(well for block in blocks for well in block.places))
     columns = [dict(zip(block.places, block.cells)) for _, block in fields.values()]
     wells = [w for w in wells if any(column.get(w) is not None for column in columns)]
-    rows = [["well", "plate", *(header.text for header, _ in fields.values())]]
+    rows: list[list[Any]] = [["well", "plate", *(header.text for header, _ in fields.values())]]
     rows += [[well, "-", *(column.get(well) for column in columns)] for well in wells]
     sheet = _ByWell("", rows, blocks[0].sheet.title)
     table = find_table([sheet], DESCRIPTION, lambda _: True)
@@ -159,7 +159,7 @@ def read_layout(sheets: Sequence[Sheet], name: str) -> tuple[dict[str, Array], d
     found = map_table(sheets)
     if found is None:
         raise InputError(
-            f"{name} is not a plate map. Give a grid with the rows A, B, … and the columns 1, 2, …, "
+            f"{name} is not a plate map. Give a grid with rows A, B, … and columns 1, 2, …,  "
             "or a table with the columns well and condition."
         )
     table, plates, wells = found
