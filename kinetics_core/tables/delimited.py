@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from ..errors import InputError
-from .limits import check_grid
+from .limits import check_columns, check_grid
 from .numbers import is_number
 from .sheet import Sheet
 
@@ -39,6 +39,7 @@ def text_sheet(data: bytes, file: str) -> Sheet:
     if spanning:
         _check_quotes(text, separator, starts, file)
     width = max(map(len, rows), default=0)
+    check_columns(width, file)
     check_grid(len(rows), len(rows) * width, file)
     for cells in rows:
         if len(cells) < width:

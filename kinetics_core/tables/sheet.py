@@ -10,6 +10,9 @@ import attrs
 from ..output import unguard_text
 from .numbers import decimal_marks
 
+#: Spaces that look like any other, and characters that cannot be seen.
+_INVISIBLE = str.maketrans("\u00a0\u202f\u2009", "   ", "\u200b\u2060\ufeff\u00ad")
+
 
 @attrs.frozen(eq=False, slots=False, repr=False)
 class Sheet:
@@ -28,6 +31,8 @@ class Sheet:
     separator: str = ""
     #: The line on which each row starts, if quoted cells span lines.
     lines: Sequence[int] | None = None
+    #: How many empty columns `flush_left` took away.
+    left: int = 0
 
     @property
     def width(self) -> int:
@@ -43,6 +48,13 @@ class Sheet:
         """The marks that some number in this sheet's text can only mean as its decimal mark."""
         return decimal_marks("\n".join(c for row in self.rows for c in row if type(c) is str))
 
+    def flush_left(self) -> "Sheet":
+        """Return the sheet without its leading empty columns. Places keep their names."""
+        used = (c for c in range(self.width) if any(row[c] is not None for row in self.rows))
+        if not (left := next(used, 0)):
+            return self
+        return attrs.evolve(self, rows=[row[left:] for row in self.rows], left=self.left + left)
+
     def cell(self, row: int, column: int) -> Any:
         """Return a cell, counting from 0, or None beyond the grid."""
         return self.rows[row][column] if row < len(self.rows) and column < self.width else None
@@ -57,7 +69,9 @@ class Sheet:
             return f"line {self.lines[row] if self.lines and row < len(self.lines) else row + 1}"
         if not self.file:
             return f"row {row - 1}" if row else "header"  # As `iloc` counts.
-        return f"row {row + 1}" if column is None else f"cell {column_letters(column)}{row + 1}"
+        if column is None:
+            return f"row {row + 1}"
+        return f"cell {column_letters(self.left + column)}{row + 1}"
 
     def place(self, row: int, column: int | None = None) -> str:
         """Name a place in full: `counts.csv, line 14` or `a.xlsx, sheet 'live', cell B7`."""
@@ -75,7 +89,7 @@ def name_of(cell: Any) -> str:
     if cell is None:
         return ""
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", unguard_text(cell))
+        return unicodedata.normalize("NFC", unguard_text(cell.translate(_INVISIBLE).strip()))
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 

@@ -86,7 +86,7 @@ class Table:
 
     sheet: Sheet
     header_row: int
-    headers: Sequence[Header]
+    headers: list[Header]
     #: The position of each wanted column that is present.
     index: Mapping[str, int]
     problems: Problems = attrs.field(factory=Problems)
@@ -118,6 +118,14 @@ class Table:
         """Take some of the sheet's rows out of `rows`, with a note, before reading columns."""
         self.problems.note(self.sheet.title, f"skipped as {what}: {some(rows, self._remark)}.")
         self.rows[:] = sorted(set(self.rows) - set(rows))
+
+    def take_units(self, row: int) -> None:
+        """Move a row of units into the headings above it, before reading columns."""
+        for i, (header, cell) in enumerate(zip(self.headers, self.sheet.rows[row])):
+            if header.text and (unit := name_of(cell).strip("()[]-–")):
+                self.headers[i] = Header(f"{header.text} ({unit})", header.key, unit)
+        self.problems.note(self.sheet.place(row), "this row is read as the columns' units.")
+        self.rows.remove(row)
 
     def _remark(self, row: int) -> str:
         return f"{self.sheet.spot(row)} ({shown(next(filter(None, self.sheet.rows[row])))})"

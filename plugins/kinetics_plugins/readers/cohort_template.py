@@ -1,13 +1,12 @@
 """The Cohort Explorer's template, format HL-SEP-2016."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, Reader, ReadOptions
 from kinetics_core.arrays import Array
-from kinetics_core.errors import suggest
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.source import Source
 from kinetics_core.tables import Problems, Sheet, hours_per, name_key, name_of, occurrence
@@ -20,7 +19,14 @@ from .count_values import by_generation, generation_of, name_at, note_skipped, v
 
 #: Columns, and the rows of the settings in column B below the format's name.
 TIME, NAME, BEADS, GENERATIONS = 3, 4, 5, 7
-HARVESTS, LAST_GENERATION, BEADS_ADDED, BEADS_GATED, CONDITIONS = 2, 3, 6, 7, 11
+HARVESTS, LAST_GENERATION, BEADS_ADDED, BEADS_GATED, CONDITIONS = 2, 3, 6, 7, 10
+_LABELS = {
+    HARVESTS: "numberoftimepoints",
+    LAST_GENERATION: "lastgeneration",
+    BEADS_ADDED: "numberofbeads",
+    BEADS_GATED: "propbeadsgated",
+    CONDITIONS: "withoutrepeating",
+}
 
 
 @attrs.frozen
@@ -62,16 +68,29 @@ def _templates(source: Source) -> list[tuple[Sheet, int]]:
     """Return each template and the row that names the format; those with samples come first."""
     found = [
         (sheet, row)
-        for sheet in source.sheets
+        for sheet in map(Sheet.flush_left, source.sheets)
         for row in range(20)
-        if name_key(name_of(sheet.cell(row, 1))) == "hlsep2016"
+        if _names_format(sheet.cell(row, 1))
     ]
+    # With no labels in column A, the template is in place already.
+    found = found or [(sheet, 0) for sheet in source.sheets if _names_format(sheet.cell(0, 1))]
     return sorted(found, key=lambda at: at[0].cell(at[1] + 1, GENERATIONS) is None)
+
+
+def _names_format(cell: object) -> bool:
+    return name_key(name_of(cell)) == "hlsep2016"
+
+
+def _row(sheet: Sheet, top: int, setting: int) -> int:
+    """Find a setting by its label, since a row inserted among the samples moves it down."""
+    rows = range(top, top + 40)
+    labelled = (r for r in rows if name_key(name_of(sheet.cell(r, 0))) == _LABELS[setting])
+    return next(labelled, top + setting)
 
 
 def _width(sheet: Sheet, top: int, problems: Problems) -> int:
     """Return the number of generations."""
-    spot, columns = (top + LAST_GENERATION, 1), max(sheet.width - GENERATIONS, 0)
+    spot, columns = (_row(sheet, top, LAST_GENERATION), 1), max(sheet.width - GENERATIONS, 0)
     last, most = generation_of(sheet.cell(*spot)), min(columns - 1, MAX_GENERATION)
     if last is None or last.number > most:
         problems.add(
@@ -107,17 +126,18 @@ def _conditions(
     sheet: Sheet, top: int, rows: Sequence[int], problems: Problems
 ) -> tuple[list[str], Array]:
     """Return the listed conditions, and which of them each sample belongs to."""
-    listed = (name_at(sheet, (r, 0), problems) for r in range(top + CONDITIONS, len(sheet.rows)))
+    start = _row(sheet, top, CONDITIONS) + 1
+    listed = (name_at(sheet, (r, 0), problems) for r in range(start, len(sheet.rows)))
     index = {name: i for i, name in enumerate(dict.fromkeys(filter(None, listed)))}
     names = {row: name_at(sheet, (row, NAME), problems) for row in rows}
 
     def describe(row: int) -> tuple[str, str]:
-        place = sheet.place(row) + (", column E" if not sheet.separator else "")
+        place = sheet.place(row)
         if not names[row]:
             return place, "this sample has counts but no name. Name its condition."
         return place, (
-            f"{names[row]!r} is not among the conditions listed from A{top + CONDITIONS + 1} "
-            f"down. {suggest(names[row], index)} Correct it, or add it to the list."
+            f"{names[row]!r} is not among the conditions listed from A{start + 1} "
+            f"down. {_nearest(names[row], index)} Correct it, or add it to the list."
         )
 
     problems.add_each([row for row in rows if names[row] not in index], describe)
@@ -125,6 +145,14 @@ def _conditions(
     if unused := [repr(name) for name in index if name not in present]:
         problems.note(sheet.title, f"listed as conditions but without samples: {some(unused)}.")
     return list(index), np.array([index.get(name, -1) for name in names.values()])
+
+
+def _nearest(name: str, listed: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    folded = {choice.casefold(): choice for choice in listed}
+    near = get_close_matches(name.casefold(), folded, n=1, cutoff=0)
+    return f"The nearest is {folded[near[0]]!r}." if near else "The list is empty."
 
 
 def _times(sheet: Sheet, top: int, rows: Sequence[int], problems: Problems) -> Array:
@@ -135,7 +163,7 @@ def _times(sheet: Sheet, top: int, rows: Sequence[int], problems: Problems) -> A
     hours = hours_per(name_of(sheet.cell(top, TIME))) or 1.0
     times = values_at(sheet, [(row, TIME) for row in stated], "time", problems, False, hours)
     time = times[np.searchsorted(stated, rows, side="right") - 1]
-    spot, found = (top + HARVESTS, 1), len(np.unique(time))
+    spot, found = (_row(sheet, top, HARVESTS), 1), len(np.unique(time))
     if (promised := name_of(sheet.cell(*spot))).isdecimal() and promised != str(found):
         problems.note(
             sheet.place(*spot),
@@ -151,7 +179,7 @@ def _scaled(
     """Scale events to cells in the well, by the beads that were recovered."""
     settings = []
     for row, what, most in ((BEADS_ADDED, "number", np.inf), (BEADS_GATED, "share", 1)):
-        spot = (top + row, 1)
+        spot = (_row(sheet, top, row), 1)
         [value] = values_at(sheet, [spot], f"the beads' {what}", problems, missing=False)
         if value == 0 or value > most:
             limits = "above 0" if most > 1 else "above 0 and at most 1"

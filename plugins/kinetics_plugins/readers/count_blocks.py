@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -20,6 +20,7 @@ from .count_values import (
     TOO_MANY_GENERATIONS,
     by_generation,
     generation_of,
+    is_summary,
     name_at,
     note_skipped,
     values_at,
@@ -97,6 +98,8 @@ def _outlines(sheet: Sheet, problems: Problems) -> list[_Outline]:
     outlines: list[_Outline] = []
     for row, cells in enumerate(sheet.rows):
         last = outlines[-1] if outlines else None
+        if last and is_summary(cells[0]) and not any(map(is_number, _below(sheet, row))):
+            continue
         if starts_block(sheet, row):
             columns = [c for c in range(1, sheet.width) if is_time(cells[c])]
             if last and last.rows[-1:] == [row - 1] and not _like_times(sheet, row, columns, last):
@@ -114,6 +117,12 @@ def _outlines(sheet: Sheet, problems: Problems) -> list[_Outline]:
         elif cells[0] is None and sum(map(is_number, cells)) > 1:
             problems.add(sheet.place(row, 0), "numbers come before any name. Name the condition.")
     return outlines
+
+
+def _below(sheet: Sheet, row: int) -> list[Any]:
+    """Return the next row's cells, unless it has a label of its own."""
+    unlabelled = row + 1 < len(sheet.rows) and sheet.rows[row + 1][0] is None
+    return sheet.rows[row + 1] if unlabelled else []
 
 
 def _like_times(sheet: Sheet, row: int, columns: Sequence[int], before: _Outline) -> bool:

@@ -1,16 +1,20 @@
 """What tidy and wide tables of counts have in common: their wells, totals and numbering."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from kinetics_core import ReadOptions
 from kinetics_core.arrays import Array, label_rows
-from kinetics_core.tables import Table, name_key, name_of, occurrence, parse_numbers
+from kinetics_core.tables import Table, name_of, occurrence, parse_numbers
 from kinetics_core.tables.problems import some
+from kinetics_core.tables.units import is_time
 
-from .count_values import MAX_VALUE, out_of_range
+from .count_values import MAX_VALUE, is_summary, out_of_range
 
 _TREATMENTS = ["conditions", "treatment", "group", "stimulus", "stimulation", "genotype"]
 WELL_COLUMNS = {
@@ -22,13 +26,13 @@ WELL_COLUMNS = {
 }
 #: Rows that differ in such a column are not replicates of each other.
 _FACTORS = {*_TREATMENTS, "drug", "dose", "concentration", "celltype", "status", "state"}
-_SUMMARIES = {"mean", "sd", "total", "totals", "sum", "average", "grandtotal"}
 _POWER = re.compile(r"[x×*]?\s*(?:10\^|1e\+?|10\*\*)(\d)\b|[x×*]\s*1(0{1,9})\b")
+_WHOLE = re.compile(r"\d+[.,]0")
 _SCALES = {"10³": 1e3, "10⁴": 1e4, "10⁵": 1e5, "10⁶": 1e6, "thousand": 1e3, "million": 1e6}
 
 
 def require(table: Table, names: Sequence[str]) -> None:
-    """Refuse a table that lacks a column, and set aside summary rows such as FlowJo's Mean."""
+    """Refuse a table that lacks a column, and set aside its rows of units and summaries."""
     for name in names:
         if name not in table:
             found = ", ".join(repr(header.text) for header in table.headers[:30] if header.text)
@@ -37,18 +41,24 @@ def require(table: Table, names: Sequence[str]) -> None:
                 f"no column is headed {name!r}; there are {found}. Add or rename one.",
             )
     table.problems.raise_if_any()
-    times = table.cells("time")
-    blank = {t for t in set(times) if t is None or name_key(name_of(t)) in _SUMMARIES}
-    summaries = [
-        row
-        for row, time in zip(table.rows, times)
-        if time in blank
-        and name_key(name_of(next(filter(None, table.sheet.rows[row]), None))) in _SUMMARIES
-    ]
-    if 0 < len(summaries) < len(times):
-        table.skip(summaries, "summaries")
     if not table.rows:
         table.problems.raise_if_any()
+    grid, time = table.sheet.rows, table.index["time"]
+    first = grid[table.rows[0]]
+    if len(table.rows) > 1 and not any(map(is_time, first)):
+        table.take_units(table.rows[0])
+
+    def label(row: int) -> Any:
+        return next(filter(None, grid[row]), None)
+
+    # FlowJo ends a table with Mean and SD. A condition of such a name has other rows too.
+    summaries = [row for row in table.rows[1:][-4:] if is_summary(label(row))]
+    if summaries:
+        uses = Counter(map(label, table.rows))
+        summaries = [row for row in summaries if uses[label(row)] == 1]
+    untimed = [row for row in table.rows[1:] if grid[row][time] is None]
+    if summaries := sorted({*summaries, *(row for row in untimed if is_summary(label(row)))}):
+        table.skip(summaries, "summaries")
 
 
 def amounts(table: Table, column: str | int, what: str, percent: bool = False) -> Array:
@@ -82,11 +92,13 @@ def wells(table: Table, used: Collection[int], generation: Array | None = None) 
     read = {*used, *(table.index[n] for n in ("condition", "time", "replicate") if n in table)}
     if "condition" not in table and _distinct(sample, time) > _distinct(sample) > 1:
         condition = table.text("sample")  # Names that recur at several harvests are not wells.
-    group = label_rows(condition)[1]
+    first, group = label_rows(condition)
     key = [group, time] if generation is None else [group, time, generation]
     others = [i for i, h in enumerate(table.headers) if h.text and i not in read]
     if "replicate" in table:
         replicate = table.text("replicate")
+        if all(map(_WHOLE.fullmatch, map(name_of, set(table.cells("replicate"))))):
+            replicate = _without_decimals(replicate)
         _check_repeats(table, [*key, replicate], others)
     else:
         replicate = occurrence(*key)
@@ -100,8 +112,14 @@ def wells(table: Table, used: Collection[int], generation: Array | None = None) 
             )
     if ignored := [repr(table.headers[i].text) for i in others if i != table.index.get("sample")]:
         table.problems.note(table.sheet.title, f"columns not read: {some(ignored)}.")
-    _note_lookalikes(table, condition[np.unique(group, return_index=True)[1]].tolist())
+    _check_spellings(table, condition, first, key[1:])
     return [condition, time, replicate]
+
+
+def _without_decimals(replicate: Array) -> Array:
+    """Undo an export that wrote replicate 1 as 1.0."""
+    names, which = np.unique(replicate, return_inverse=True)
+    return np.array([name[:-2] for name in names.tolist()])[which]
 
 
 def _distinct(*columns: Array) -> int:
@@ -145,12 +163,22 @@ def _check_factors(table: Table, key: Sequence[Array], others: Sequence[int]) ->
             )
 
 
-def _note_lookalikes(table: Table, names: Sequence[str]) -> None:
+def _check_spellings(table: Table, condition: Array, first: Array, design: Sequence[Array]) -> None:
+    """Names that differ only in case or spacing are two conditions if each has the whole design."""
     seen: dict[str, str] = {}
-    for name in names:
-        if (other := seen.setdefault("".join(name.casefold().split()), name)) != name:
-            table.problems.note(
-                table.sheet.title, f"{other!r} and {name!r} are read as different conditions."
+    for row in np.sort(first).tolist():
+        name = str(condition[row])
+        other = seen.setdefault(normalize("NFKC", "".join(name.casefold().split())), name)
+        if other == name or table.problems.count > 100:
+            continue
+        masks = [condition == name, condition == other, np.isin(condition, [name, other])]
+        if len({_distinct(*(column[mask] for column in design)) for mask in masks}) == 1:
+            table.problems.note(table.place(row), f"{name!r} and {other!r} are two conditions.")
+        else:
+            table.problems.add(
+                table.place(row),
+                f"{name!r} differs from {other!r} only in letter case or spacing. Spell them "
+                "alike if they are one condition, or more distinctly if they are two.",
             )
 
 

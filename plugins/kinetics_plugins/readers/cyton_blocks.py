@@ -20,7 +20,9 @@ class CytonBlocks(Reader):
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
         alone = len(source.sheets) == 1 and name_key(source.sheets[0].name) != "live"
-        return bool(_marked(source)) or (alone and _opens_with_a_block(source.sheets[0]))
+        return bool(_marked(source)) or (
+            alone and _opens_with_a_block(source.sheets[0].flush_left())
+        )
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         sheet, *copies = _marked(source) or source.sheets[:1]
@@ -28,7 +30,7 @@ class CytonBlocks(Reader):
         if copies:
             others = some([repr(copy.name) for copy in copies])
             problems.note(sheet.title, f"only this sheet was read, not the similar {others}.")
-        return block_dataset(read_blocks(sheet, problems), problems)
+        return block_dataset(read_blocks(sheet.flush_left(), problems), problems)
 
 
 def _marked(source: Source) -> list[Sheet]:

@@ -38,7 +38,9 @@ class CytonFitter(Reader):
 
 
 def _sheet(source: Source, name: str) -> Sheet | None:
-    return next((sheet for sheet in source.sheets if name_key(sheet.name) == name), None)
+    return next(
+        (sheet.flush_left() for sheet in source.sheets if name_key(sheet.name) == name), None
+    )
 
 
 def _dead_counts(sheet: Sheet, live: Sequence[Block], problems: Problems) -> Array | None:
