@@ -60,7 +60,7 @@ def blamed(label: str) -> Iterator[None]:
 def run_study(
     study: Study,
     jobs: int = 1,
-    finished: Callable[[Entry], None] | None = None,
+    finished: Callable[[Entry], object] | None = None,
     checkpoints: Checkpoints | None = None,
 ) -> Results:
     """Fit and rank. A fit that fails is recorded and the others go on, unless all fail.
@@ -90,7 +90,7 @@ def run_study(
 def _outcomes(
     tasks: Sequence[Study],
     jobs: int,
-    finished: Callable[[Entry], None] | None,
+    finished: Callable[[Entry], object] | None,
     checkpoints: Checkpoints | None,
 ) -> list[list[Entry] | KineticsError]:
     outcomes: list[list[Entry] | KineticsError] = [

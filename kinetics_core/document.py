@@ -201,7 +201,7 @@ def _unpack_fit(stored: Mapping[str, Any], study: Study, unpack: Unpacker) -> Fi
 
 
 def _unpack_entries(document: Mapping[str, Any], study: Study, unpack: Unpacker) -> list[Entry]:
-    wholes = {}
+    wholes: dict[tuple[str, str], Fit] = {}
     for stored in document["stored"]["fits"]:
         fit = _unpack_fit(stored, study, unpack)
         wholes |= {(stored["label"], condition): fit for condition in stored["conditions"]}

@@ -25,8 +25,10 @@ __all__ = [
     "load",
     "predict",
     "read",
+    "recover",
     "run",
     "save",
+    "simulate",
 ]
 
 _P = ParamSpec("_P")
@@ -49,5 +51,7 @@ compare = _function(Registry.compare)
 run = _function(Registry.run)
 load = _function(Registry.load_results)
 predict = _function(Registry.predict)
+simulate = _function(Registry.simulate)
+recover = _function(Registry.recover)
 create = _function(Registry.create)
 save = _function(Registry.save)

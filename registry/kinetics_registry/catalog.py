@@ -177,8 +177,8 @@ class Catalog:
             spec = options.pop("use")
         if isinstance(spec, str | ModelFile):
             spec = self.load(kind, spec)
-        cls = spec if isinstance(spec, type) else type(spec)
-        if not issubclass(cls, _base(kind)):
+        cls: Any = spec if isinstance(spec, type) else type(spec)
+        if _base(kind) not in cls.__mro__:
             raise InputError(f"{spec!r} is not a {kind}; give its name or a {kind} object.")
         plugin = self.plugin_of(kind, cls)
         owner = f"The {kind} {plugin.name!r}"

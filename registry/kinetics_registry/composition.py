@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from kinetics_core import Candidate, Dataset, InputError, Model, Study
+from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
 from kinetics_core.comparison import blamed
 from kinetics_core.parameter import check_names
 
@@ -46,13 +46,14 @@ def compose(catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any]
         return catalog.intended(kind, spec, type(data.assay))
 
     criteria = options.criteria or [default("criterion", c) for c in defaults["criteria"]]
+    estimator = options.estimator or default("estimator", defaults["estimator"])
+    estimator = catalog.create("estimator", estimator)
+    settings = options.settings(estimator.settings())
     return Study(
         data,
-        _configured(catalog, data, _labelled(candidates), options),
+        _configured(catalog, data, _labelled(candidates), settings, options),
         catalog.create("noise", options.noise or default("noise", defaults["noise"])),
-        catalog.create(
-            "estimator", options.estimator or default("estimator", defaults["estimator"])
-        ),
+        estimator,
         tuple(catalog.create("criterion", spec) for spec in criteria),
         seed=0 if options.seed is None else options.seed,
         share=options.share,
@@ -106,8 +107,9 @@ def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candida
             if not data.assay.accepts(cls):
                 continue
             model = catalog.create(kind, cls)
-            if not (reason := model.unsuited(data)):
-                _ = [p.name for p in data.assay.adapt(model, data).parameters]
+            adapted = data.assay.adapt(model, data)
+            if not (reason := adapted.unsuited(data)):
+                _ = [p.name for p in adapted.parameters]
         except InputError as error:
             reason = str(error).rstrip(".")
         except Exception as error:  # An outside model may raise anything.
@@ -147,15 +149,19 @@ def _labelled(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _configured(
-    catalog: Catalog, data: Dataset, candidates: Sequence[Candidate], options: Options
+    catalog: Catalog,
+    data: Dataset,
+    candidates: Sequence[Candidate],
+    settings: Mapping[str, Setting],
+    options: Options,
 ) -> tuple[Candidate, ...]:
-    settings = options.settings()
     lifetime = options.lifetime and catalog.create("lifetime", options.lifetime)
-    asked, known, configured = [*settings, *options.share], {}, []
+    asked, configured = [*settings, *options.share], []
+    known: set[str] = set()
     for candidate in candidates:
         model: Model = candidate.model
         if lifetime and "lifetime" in attrs.fields_dict(type(model)):
-            model = attrs.evolve(model, lifetime=lifetime)
+            model = catalog.create(data.assay.candidate_kind, model, lifetime=lifetime)
         with blamed(candidate.label):
             model = model.including([*asked, *candidate.settings])
             parameters = {p.name: p for p in data.assay.adapt(model, data).parameters}
@@ -164,10 +170,10 @@ def _configured(
         own |= candidate.settings
         for name, setting in own.items():
             setting.limits(parameters[name])
-        known |= parameters
+        known.update(parameters)
         configured.append(Candidate(candidate.label, model, own))
     owner = f"Model {candidates[0].label!r}" if len(candidates) == 1 else "This set of models"
-    check_names(asked, known, owner)
+    check_names(asked, sorted(known), owner)
     if lifetime and not any(hasattr(c.model, "lifetime") for c in candidates):
         raise InputError(f"{owner} has no lifetimes to choose a family for; drop that option.")
     return tuple(configured)

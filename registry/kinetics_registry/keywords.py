@@ -48,6 +48,7 @@ class Fitting(Reading, total=False):
     fix: Mapping[str, float] | None
     bounds: Mapping[str, tuple[float | None, float | None]] | None
     start: Mapping[str, float] | None
+    tie: Mapping[str, str] | None
     share: str | Sequence[str] | None
     seed: int | None
     intervals: bool

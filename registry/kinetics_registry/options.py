@@ -41,7 +41,9 @@ def _whole(value: Any) -> Any:
 
 def _by_name(value: Any) -> dict[str, Any]:
     if value is not None and not hasattr(value, "items"):
-        raise InputError(f"fix, bounds and start take values by parameter name, not {value!r}.")
+        raise InputError(
+            f"fix, bounds, start and tie take values by parameter name, not {value!r}."
+        )
     return {} if value is None else {str(name): item for name, item in value.items()}
 
 
@@ -49,7 +51,7 @@ def _by_name(value: Any) -> dict[str, Any]:
 class Options:
     """How to fit. A component is a name, a table with `use`, or an object.
 
-    `lifetime`, `fix`, `bounds`, `start` and `share` apply to every model that has them.
+    `lifetime`, `fix`, `bounds`, `start`, `tie` and `share` apply to every model that has them.
     """
 
     lifetime: Any = None
@@ -59,6 +61,7 @@ class Options:
     fix: dict[str, Any] = attrs.field(default=None, converter=_by_name)
     bounds: dict[str, Any] = attrs.field(default=None, converter=_by_name)
     start: dict[str, Any] = attrs.field(default=None, converter=_by_name)
+    tie: dict[str, Any] = attrs.field(default=None, converter=_by_name)
     share: tuple[str, ...] = attrs.field(default=(), converter=_names)
     seed: Any = attrs.field(default=None, converter=_whole)
     intervals: bool = True
@@ -67,13 +70,16 @@ class Options:
     bootstrap: Any = attrs.field(default=None, converter=_whole)
     bootstrap_method: str | None = None
 
-    def settings(self) -> dict[str, Setting]:
-        """Gather what was fixed, bounded or started, by parameter."""
-        settings = {}
-        for name in (*self.fix, *self.bounds, *self.start):
+    def settings(self, base: Mapping[str, Setting]) -> dict[str, Setting]:
+        """Add what was fixed, bounded, started or tied to an estimator's own settings."""
+        settings = dict(base)
+        for name in (*self.fix, *self.bounds, *self.start, *self.tie):
             try:
                 lower, upper = self.bounds.get(name, (None, None))
-                settings[name] = Setting(self.fix.get(name), lower, upper, self.start.get(name))
+                asked = {"fixed": self.fix.get(name), "lower": lower, "upper": upper}
+                asked |= {"start": self.start.get(name), "expr": self.tie.get(name)}
+                given = {key: value for key, value in asked.items() if value is not None}
+                settings[name] = attrs.evolve(base.get(name, Setting()), **given)
             except (TypeError, ValueError, OverflowError) as error:
                 raise InputError(
                     f"{name} needs a number to fix or start at, or a (lower, upper) pair: {error}"

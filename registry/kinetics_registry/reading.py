@@ -22,7 +22,7 @@ KEYS = ("condition", "exclude", "reader", "assay", *attrs.fields_dict(ReadOption
 def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Dataset:
     """Read all of a path, DataFrame or dataset."""
     check_keys(options, KEYS, "Reading has")
-    assay = options.get("assay") and catalog.create("assay", options["assay"])
+    assay: Any = options.get("assay") and catalog.create("assay", options["assay"])
     found = []
     for data in [content] if isinstance(content, Dataset) else _readings(catalog, content, options):
         if not assay or type(data.assay) is type(assay):

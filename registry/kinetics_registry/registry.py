@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from kinetics_core.errors import InputError
 from kinetics_core.progress import Flag, Progress, monitored
@@ -97,6 +97,8 @@ class Registry(Catalog):
             Components, in place of the assay's defaults. The first criterion ranks.
         fix, bounds, start
             Numbers, or (lower, upper) pairs, by parameter name, for every model that has it.
+        tie
+            Formulas by parameter name, as in `{"death_sd": "0.5 * death_mean"}`.
         share
             Parameters with one value for all conditions, which are then fitted jointly.
         control, conditions
@@ -157,6 +159,40 @@ class Registry(Catalog):
 
         plan = Plan(times, last_generation, concentrations)
         return pd.DataFrame(predicted_table(*planned(self, model, values or {}, lifetime, plan)))
+
+    def simulate(
+        self,
+        model: Spec[Model],
+        values: Mapping[str, float] | None = None,
+        *,
+        times: Sequence[float],
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Return one simulated experiment, as a table that `fit` reads.
+
+        `options` are `replicates`, `seed`, `lifetime`, `last_generation`, `concentrations`, `dead`,
+        `simulator` and that simulator's own. With `trees=True`, return every cell's life instead.
+        """
+        from .simulating import simulate
+
+        return simulate(self, model, values, times=times, **options)
+
+    def recover(
+        self,
+        model: Spec[Model],
+        values: Mapping[str, float] | None = None,
+        *,
+        times: Sequence[float],
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Simulate and fit many times; return each parameter's bias, error and coverage.
+
+        `options` are those of `simulate`, with `datasets`, `jobs`, `plans` (labelled changes to
+        compare with the base plan) and `fit` (options of `fit`, and perhaps another `model`).
+        """
+        from .simulating import recover
+
+        return recover(self, model, values, times=times, **options)
 
     def save(self, results: Results, folder: File) -> Path:
         """Write results.json, tidy tables and report.html, with any sections that hooks add."""

@@ -39,7 +39,7 @@ _WHOLE = _Kind("a whole number", (int,))
 _NUMBER = _Kind("a number", (int, float))
 _SWITCH = _Kind("true or false", (bool,))
 _COMPONENT = _Kind('a name in quotes, or a table with use = "NAME"', (str, dict))
-_SETTING = _table(fixed=_NUMBER, lower=_NUMBER, upper=_NUMBER, start=_NUMBER)
+_SETTING = _table(fixed=_NUMBER, lower=_NUMBER, upper=_NUMBER, start=_NUMBER, expr=_TEXT)
 _STUDY = _table(
     format=_WHOLE,
     data=_table(
@@ -62,6 +62,7 @@ _STUDY = _table(
     fix=_named(_NUMBER),
     bounds=_named(_Kind("[lower, upper]", (list,), each=_NUMBER)),
     start=_named(_NUMBER),
+    tie=_named(_TEXT),
     share=_several(_TEXT),
     seed=_WHOLE,
     intervals=_SWITCH,

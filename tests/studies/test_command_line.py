@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,16 @@ def test_a_bad_option_exits_with_2(run, folder, words, message):
     code, out, err = run(*(start + words).split())
     assert (code, out) == (2, "")
     assert message in err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--tie", "death = min(division, 1) / 2"],
+        ["--estimator", 'lmfit:constraints={"death": "division / 2"}'],
+    ],
+)
+def test_a_formula_ties_one_parameter_to_another(run, folder, words):
+    out = run("fit", "counts.csv", "--model", "my.py", "--condition", "low", "--json", *words)[1]
+    values = {name: p["value"] for name, p in json.loads(out)["fits"][0]["parameters"].items()}
+    assert values["death"] == pytest.approx(values["division"] / 2)

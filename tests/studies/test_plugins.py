@@ -172,6 +172,7 @@ def test_a_model_file_serves_every_command(run, folder):
     assert "lag " in run("describe", "my.py")[1]
     words = ("my.py:LaggedBirthDeath", "--set", "founders=5", "--times", "0")
     assert run("predict", *words, "--last-generation", "1")[1].splitlines()[1] == "0.0,0,5.0"
+    assert run("simulate", *words, "--seed", 1)[0] == 0
     (fit,) = json.loads(run(*FIT[:5], "./my.py", "--json")[1])["fits"]
     assert fit["parameters"]["division"]["value"] == pytest.approx(0.03, rel=0.03)
 

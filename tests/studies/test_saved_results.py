@@ -40,7 +40,7 @@ def forbid_fitting(monkeypatch, registry):
     [
         {"bootstrap": 20, "control": "medium"},
         {"share": "founders", "fix": {"death": 0.01}, "exclude": "time=36"},
-        {"noise": Reweighted(), "condition": "drug"},
+        {"noise": Reweighted(), "condition": "drug", "tie": {"death": "division / 2"}},
     ],
     ids=["resampled", "joint", "refined"],
 )

@@ -106,6 +106,7 @@ def add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--fix", **several, metavar="NAME=VALUE", help="hold a parameter; repeatable")
     add("--bound", **several, metavar="NAME=LOW:HIGH", help="either end may be empty; repeatable")
     add("--start", **several, metavar="NAME=VALUE", help="search near this value; repeatable")
+    add("--tie", **several, metavar="NAME=FORMULA", help="as death_sd=0.5*death_mean; repeatable")
     add("--share", **several, metavar="NAME", help="fit jointly, with one value; repeatable")
     add("--control", metavar="NAME", help="test which parameters differ from this condition's")
     add("--conditions", metavar="TABLE", help="each condition's control, doses, group and donor")
@@ -123,9 +124,17 @@ def fitting(arguments: argparse.Namespace) -> dict[str, Any]:
         "fix": values(arguments.fix),
         "start": values(arguments.start),
         "bounds": {name: _range(name, text) for name, text in assignments(arguments.bound).items()},
+        "tie": dict(map(_formula, arguments.tie)),
         "share": [name for text in arguments.share for name in names(text)],
         "intervals": not arguments.no_intervals,
     }
+
+
+def _formula(text: str) -> tuple[str, str]:
+    name, equals, formula = text.partition("=")
+    if not equals:
+        raise InputError(f"{text!r} has no formula; write it as NAME=FORMULA.")
+    return name.strip(), formula.strip()
 
 
 def _range(name: str, text: str) -> tuple[float | None, float | None]:
