@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import FitError, InputError
 from ..output import as_columns
+from ..report.claims import NO_DIVISION
 from ..report.wording import listed
 from .doses import dose_responses, dose_rows
 from .effects import combination_effects, treatment_effects
@@ -38,9 +39,9 @@ def tables(results: Results) -> dict[str, Mapping[str, Any]]:
             except (FitError, InputError) as error:
                 notes.append(f"The sharing is not tested, as a separate fit failed. {error}")
         if reason and any(rows.values()):
-            notes.insert(0, reason)
+            rows["treatment_notes"] = [{"note": reason, "warning": False}]
     rows["nested"] = nested_rows(results)
-    rows["treatment_notes"] = [{"note": note} for note in notes]
+    rows.setdefault("treatment_notes", []).extend({"note": n, "warning": True} for n in notes)
     return {name: as_columns(table) for name, table in rows.items() if table}
 
 
@@ -50,7 +51,7 @@ def common_model(results: Results) -> tuple[str, str]:
     It has the best summed criterion over the conditions that divide, among the models that could
     be fitted to most of them.
     """
-    resting = {e.condition for e in results if any(d.code == "no-division" for d in e.doubts)}
+    resting = _resting(results)
     resting = resting if len(resting) < len(results.by_condition) else set()
     criterion = results.study.criteria[0].name
     scores: dict[str, list[float]] = {entry.model: [] for entry in results}
@@ -67,15 +68,23 @@ def common_model(results: Results) -> tuple[str, str]:
     )
 
 
+def _resting(results: Results) -> set[str]:
+    return {e.condition for e in results if any(d.code == NO_DIVISION for d in e.doubts)}
+
+
 def _compared(results: Results, entries: Mapping[str, Entry]) -> tuple[dict[str, Rows], list[str]]:
     study = results.study
-    readings = Readings(study.data, entries, study.intervals)
+    readings = Readings(results, entries)
     layout = Layout(study.conditions, study.control, list(results.by_condition))
+    resting = _resting(results)
     combined, notes = combination_effects(readings, layout)
     responses, found = dose_responses(readings, layout), cohorts(layout)
     rows = {
         "treatments": [effect.row() for effect in treatment_effects(readings, layout)],
-        "overall": overall_rows(study, entries, layout.controls),
+        "overall": [
+            row | {"note": "little or no division" * (row["condition"] in resting)}
+            for row in overall_rows(study, entries, layout.controls)
+        ],
         "doses": dose_rows(readings, responses),
         "half_effects": [response.row() for response in responses],
         "combinations": [effect.row() for effect in combined],

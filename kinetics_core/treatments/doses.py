@@ -47,10 +47,9 @@ class DoseResponse:
         """Why these doses give no half-effect dose; empty if they give one."""
         curve, given = self.curve, {dose for dose in self.doses.values() if dose}
         if curve is None:
-            return (
-                f"a curve needs {LEVELS} doses, counting the control, and it is determined at "
-                f"{len(set(self.doses.values()))}"
-            )
+            tested = len(set(self.series.doses.values()))
+            lack = f"only {tested} were tested" if tested < LEVELS else "it is determined at fewer"
+            return f"a curve needs {LEVELS} doses, counting the control, and {lack}"
         if self.p_adjusted is None or self.p_adjusted >= LEVEL:
             return "no dependence on dose was detected"
         if curve.p_shape < 0.001:

@@ -17,6 +17,8 @@ from .statistics import between_donors
 
 #: The conditions of one group, by donor.
 Members = Mapping[str, Sequence[str]]
+#: With more groups than this and no control among them, each is compared with the first.
+_ALL_PAIRS = 8
 
 
 @attrs.frozen(eq=False)
@@ -30,8 +32,9 @@ class Cohort:
     @property
     def pairs(self) -> list[tuple[str, str]]:
         """Each group with the one that it is compared against."""
-        if self.reference:
-            return [(group, self.reference) for group in self.groups if group != self.reference]
+        if self.reference or len(self.groups) > _ALL_PAIRS:
+            reference = self.reference or next(iter(self.groups))
+            return [(group, reference) for group in self.groups if group != reference]
         return [(later, earlier) for earlier, later in combinations(self.groups, 2)]
 
 

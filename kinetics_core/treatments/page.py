@@ -7,17 +7,18 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..report import Figure, Section, Table, Text, chart
-from ..report.wording import counted, number
+from ..report.wording import number
 from . import sentences
 from .plots import donor_panels, dose_panels, effect_panels
-from .sentences import FINDINGS, Row, effect, gathered, half_effect, leading, rows_of
+from .sentences import FINDINGS, Row, Said, effect, gathered, half_effect, leading, rows_of
 
 if TYPE_CHECKING:
     from ..results import Results
 
 Part = Text | Table | Figure | Section
-#: More findings, or more figures of one kind, than this are folded away.
-_OPEN = 12
+_FEW = 3
+#: More figures of one kind than this are folded away.
+_OPEN = 6
 _HOLM = (
     "Intervals are 95%, each on its own. Verdicts are at the 5% level after Holm's correction "
     "over all parameters in the table, and apart over all derived figures."
@@ -28,7 +29,10 @@ def sections(results: Results) -> list[Section]:
     """Return a section for each kind of comparison that was made; the first has the headline."""
     writers = (_treatments, _groups, _doses, _combinations, _sharing, _nested)
     found = [section for write in writers if (section := write(results))]
-    notes = [Text(note, "warning") for note in sentences.notes(results)]
+    notes = [
+        Text(r["note"], "warning" if r["warning"] else "plain")
+        for r in rows_of(results, "treatment_notes")
+    ]
     if not notes:
         return found
     first = found[0] if found else Section("Treatments", [])
@@ -36,10 +40,11 @@ def sections(results: Results) -> list[Section]:
     return [Section(first.title, [*lead, *notes, *first.parts[len(lead) :]]), *found[1:]]
 
 
-def _findings(lines: Sequence[str]) -> list[Part]:
-    if len(lines) <= _OPEN:
-        return [Text(line, "finding") for line in lines]
-    return [Section("Each comparison in words", [Text(line) for line in lines], folded=True)]
+def _findings(said: Said, heading: str) -> list[Part]:
+    """A few findings stand out as sentences; more are easier to read as a table."""
+    if len(said) <= _FEW:
+        return [Text(line, "finding") for line in sentences.lines_of(said)]
+    return [Table({heading: list(said), "Finding": list(said.values())})]
 
 
 def _column(rows: Sequence[Row], name: str) -> list[Any]:
@@ -79,15 +84,12 @@ def _effect_chart(name: str, caption: str, rows: Sequence[Row], combined: bool) 
 def _treatments(results: Results) -> Section | None:
     if not (rows := rows_of(results, "treatments")):
         return None
-    lines = sentences.treatment_lines(results)
-    overall = rows_of(results, "overall")
-    changed = {r["condition"] for r in (*rows, *overall) if r["verdict"] in (*FINDINGS, "differs")}
+    said, overall = sentences.treatment_verdicts(results), rows_of(results, "overall")
     whole = _test_table(
         overall,
         {"Condition": "condition", "Control": "control"},
         "One set of parameters for a condition and its control, against a set for each.",
     )
-    count = f"{len(changed)} of {counted(len(lines), 'condition')} differ from their control."
     values = {"Control": _column(rows, "control_value"), "Treated": _column(rows, "value")}
     method = (
         f"Each condition is compared with its control under {rows[0]['model']}, by t tests that "
@@ -98,8 +100,8 @@ def _treatments(results: Results) -> Section | None:
     return Section(
         "What each treatment changed",
         [
-            *([Text(count, "finding")] if len(lines) > _OPEN else []),
-            *_findings(lines),
+            *[Text(sentences.treatment_headline(results), "finding")] * (len(said) > _FEW),
+            *_findings(said, "Condition"),
             Text(method),
             *_effect_chart("treatment-effects", caption, rows, False),
             _effect_table(rows, "Condition", sentences.treatment_title, values),
@@ -138,7 +140,7 @@ def _doses(results: Results) -> Section | None:
     return Section(
         "Doses",
         [
-            *_findings(sentences.dose_lines(results)),
+            *_findings(sentences.dose_verdicts(results), "Drug"),
             *charts[:_OPEN],
             *more,
             Section("Every curve", [table], folded=True),
@@ -165,7 +167,7 @@ def _combinations(results: Results) -> Section | None:
     return Section(
         "Combinations against their single drugs",
         [
-            *_findings(sentences.combination_lines(results)),
+            *_findings(sentences.combination_verdicts(results), "Combination"),
             Text(method),
             *_effect_chart("combinations", caption, rows, True),
             _effect_table(rows, "Combination", lambda row: row["condition"], extra),
@@ -202,7 +204,8 @@ def _groups(results: Results) -> Section | None:
     }
     table = _effect_table(rows, "Groups", sentences.group_title, extra)
     return Section(
-        "Groups", [*_findings(sentences.group_lines(results)), Text(method), *charts, table]
+        "Groups",
+        [*_findings(sentences.group_verdicts(results), "Groups"), Text(method), *charts, table],
     )
 
 
@@ -227,7 +230,8 @@ def _sharing(results: Results) -> Section | None:
         return None
     caption = "The joint fit against one in which each condition has its own value of these."
     table = _test_table(rows, {"Shared": "shared"}, caption)
-    return Section("Test of the sharing", [*_findings(sentences.sharing_lines(results)), table])
+    lines = [Text(line, "finding") for line in sentences.sharing_lines(results)[:1]]
+    return Section("Test of the sharing", [*lines, table])
 
 
 def _nested(results: Results) -> Section | None:

@@ -34,6 +34,12 @@ def effect_panels(rows: Sequence[Row], combination: bool = False) -> list[Panel]
         ratio = same[0]["measure"] == "ratio"
         lines = Scale(low=0.4 - len(places), high=0.6, ticks=ticks)
         panel = Panel(label, _effect_scale(same[0]), lines, x_rules=[float(ratio)])
+        if ratio and not combination:  # One very wide interval must not flatten the others.
+            sizes = [1.0, *(row["effect"] for row in same)]
+            if min(row["low"] for row in same) < min(sizes) / 4:
+                panel.x.low = min(sizes) / 4
+            if max(row["high"] for row in same) > max(sizes) * 4:
+                panel.x.high = max(sizes) * 4
         for row in same:
             y, found = places[row["condition"]], row["verdict"] in FINDINGS
             size = np.array([row["effect"], row["low"], row["high"]])

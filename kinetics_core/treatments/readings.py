@@ -12,13 +12,13 @@ import attrs
 import numpy as np
 
 from ..arrays import Array
-from ..dataset import Dataset
 from ..findings import Estimate
+from ..report.claims import unsupported
 from .copies import Copies
 from .statistics import Contrast, satterthwaite
 
 if TYPE_CHECKING:
-    from ..results import Entry
+    from ..results import Entry, Results
 
 #: A parameter's or derived figure's name, and where it applies.
 Key = tuple[str, tuple[tuple[str, Any], ...]]
@@ -63,12 +63,12 @@ def _key(figure: Any) -> Key:
 class _Reading:
     """One condition's estimates, and their slopes along the coordinates of its whole fit."""
 
-    def __init__(self, entry: Entry, intervals: bool) -> None:
+    def __init__(self, entry: Entry, results: Results) -> None:
         fit, model = entry.whole, entry.whole.model
         self.fit = fit
-        self.withheld = {name: d.code for d in reversed(entry.doubts) for name in d.withheld}
+        self.withheld = unsupported(entry, results)
         parameters, derived = entry.parameters, entry.derived
-        if not intervals:  # Only intervals tell what is undetermined.
+        if not results.study.intervals:  # Only intervals tell what is undetermined.
             parameters, derived, _ = fit.uncertainty.report(entry.condition)
         self.estimates = {_key(e): e for e in (*parameters.values(), *derived)}
 
@@ -100,10 +100,8 @@ class _Reading:
         if key not in self.slopes:
             return "not fitted"
         estimate = self.estimates[key]
-        if code := self.withheld.get(estimate.name):
-            return (
-                "undetermined" if code == "undetermined" else f"withheld ({code.replace('-', ' ')})"
-            )
+        if estimate.name in self.withheld:
+            return "not estimable"
         if estimate.value is None:
             return estimate.note.rstrip(".") or "undefined"
         return "" if estimate.determined and np.isfinite(self.slopes[key]).all() else "undetermined"
@@ -113,13 +111,12 @@ class _Reading:
 class Readings:
     """The fits of one model, by condition, whether they were made apart or jointly."""
 
-    data: Dataset
+    results: Results
     entries: Mapping[str, Entry]
-    intervals: bool = True
 
     @cached_property
     def _readings(self) -> dict[str, _Reading]:
-        return {n: _Reading(e, self.intervals) for n, e in self.entries.items()}
+        return {n: _Reading(e, self.results) for n, e in self.entries.items()}
 
     @cached_property
     def quantities(self) -> list[Quantity]:
@@ -187,7 +184,8 @@ class Readings:
 
     @cached_property
     def _copies(self) -> Copies:
-        return Copies(self.data, {name: entry.whole for name, entry in self.entries.items()})
+        fits = {name: entry.whole for name, entry in self.entries.items()}
+        return Copies(self.results.study.data, fits)
 
     def _value(self, condition: str, quantity: Quantity) -> float:
         value = self.estimate(condition, quantity).value

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ..output import as_rows
@@ -13,9 +15,11 @@ if TYPE_CHECKING:
     from ..results import Results
 
 Row = Mapping[str, Any]
+#: What was found, by the name of the comparison.
+Said = dict[str, str]
 FINDINGS = ("higher", "lower")
 #: How many lines of one kind the terminal gets.
-_LINES = 12
+_LINES = 16
 
 
 def rows_of(results: Results, table: str) -> list[Row]:
@@ -69,34 +73,59 @@ def _effects(rows: Iterable[Row]) -> str:
     return listed((f"{row['label']} {effect(row)}" for row in surest_first), 4)
 
 
-def _verdicts(rows: Sequence[Row], nothing: str) -> str:
-    open_ = [row["label"] for row in rows if row["verdict"] == "no verdict"]
-    if len(open_) == len(rows):
-        return f"no verdict ({rows[0]['note']})."
-    text = _effects(row for row in rows if row["verdict"] in FINDINGS) or nothing
-    return f"{text}." + (f" No verdict on {listed(open_, 3)}." if open_ else "")
+def _verdicts(groups: Mapping[str, Sequence[Row]], nothing: Callable[[Sequence[Row]], str]) -> Said:
+    """Word each comparison's findings. What is open in all of several is said once, at the end."""
+    gaps = {t: [r["label"] for r in rows if r["effect"] is None] for t, rows in groups.items()}
+    counts = Counter(label for labels in gaps.values() for label in labels)
+    common = [label for label, count in counts.items() if count == len(groups) > 1]
+    said = {}
+    for title, rows in groups.items():
+        found = _effects(row for row in rows if row["verdict"] in FINDINGS) or nothing(rows)
+        open_ = listed((label for label in gaps[title] if label not in common), 3)
+        said[title] = f"{found}." + f" No verdict on {open_}." * bool(open_)
+        if all(row["effect"] is None for row in rows):
+            said[title] = f"no verdict ({rows[0]['note']})."
+    return said | ({"All of these": f"no verdict on {listed(common)}."} if common else {})
 
 
-def treatment_lines(results: Results) -> list[str]:
-    overall, lines = {row["condition"]: row for row in rows_of(results, "overall")}, []
-    for title, rows in gathered(leading(rows_of(results, "treatments")), treatment_title).items():
-        nothing, whole = "no change detected", overall.get(rows[0]["condition"])
-        if whole and whole["verdict"] == "differs":
-            nothing = f"differs ({p_text(whole['p_adjusted'])}), but in no one parameter for sure"
-            hints = [r for r in rows if r["p_value"] is not None and r["p_value"] < LEVEL]
-            nothing += f"; before correction, {_effects(hints)}" * bool(hints)
-        lines.append(f"{title}: {_verdicts(rows, nothing)}")
-    return lines
+def treatment_verdicts(results: Results) -> Said:
+    overall = {row["condition"]: row for row in rows_of(results, "overall")}
+
+    def nothing(rows: Sequence[Row]) -> str:
+        whole = overall.get(rows[0]["condition"])
+        if not whole or whole["verdict"] != "differs":
+            return "no change detected"
+        differs = f"differs overall ({p_text(whole['p_adjusted'])})"
+        if whole["note"]:
+            return f"{differs}, with {whole['note']}"
+        hints = _effects(r for r in rows if r["p_value"] is not None and r["p_value"] < LEVEL)
+        return f"{differs}, but no one parameter is sure" + f"; uncorrected, {hints}" * bool(hints)
+
+    return _verdicts(gathered(leading(rows_of(results, "treatments")), treatment_title), nothing)
 
 
-def combination_lines(results: Results) -> list[str]:
+def treatment_headline(results: Results) -> str:
+    """Sum up many treatments by the parameters that they changed."""
+    rows = leading(rows_of(results, "treatments"))
+    found = gathered((row for row in rows if row["verdict"] in FINDINGS), "label")
+    differing = {r["condition"] for r in rows_of(results, "overall") if r["verdict"] == "differs"}
+    differing |= {row["condition"] for same in found.values() for row in same}
+    parts = []
+    for label, same in sorted(found.items(), key=lambda item: -len(item[1])):
+        sizes = dict.fromkeys(change(end(same, key=itemgetter("effect"))) for end in (min, max))
+        parts.append(f"{label} in {len(same)} ({' to '.join(sizes)})")
+    count = f"{len(differing)} of {len(gathered(rows, 'condition'))} conditions"
+    return f"{count} differ from their control." + f" Changed: {listed(parts)}." * bool(parts)
+
+
+def combination_verdicts(results: Results) -> Said:
     groups = gathered(leading(rows_of(results, "combinations")), "condition")
-    return [f"{name}: {_verdicts(rows, 'no departure detected')}" for name, rows in groups.items()]
+    return _verdicts(groups, lambda _: "no departure detected")
 
 
-def group_lines(results: Results) -> list[str]:
+def group_verdicts(results: Results) -> Said:
     groups = gathered(leading(rows_of(results, "groups")), group_title)
-    return [f"{name}: {_verdicts(rows, 'no difference detected')}" for name, rows in groups.items()]
+    return _verdicts(groups, lambda _: "no difference detected")
 
 
 def half_effect(row: Row) -> str:
@@ -105,8 +134,8 @@ def half_effect(row: Row) -> str:
     return f"{dose} ({number(row['low'])} to {number(row['high'])})"
 
 
-def dose_lines(results: Results) -> list[str]:
-    lines = []
+def dose_verdicts(results: Results) -> Said:
+    said = {}
     for series, rows in gathered(leading(rows_of(results, "half_effects")), "series").items():
         given = [f"{r['label']} at {half_effect(r)}" for r in rows if not r["note"]]
         parts = [f"half the effect on {listed(given)}"] * bool(given)
@@ -114,8 +143,12 @@ def dose_lines(results: Results) -> list[str]:
         for note, same in gathered(changed, "note").items():
             parts.append(f"no half-effect dose for {listed(r['label'] for r in same)}, as {note}")
         best = max(rows, key=lambda row: row["doses"])
-        lines.append(f"{series}: {'; '.join(parts) or 'no half-effect dose, as ' + best['note']}.")
-    return lines
+        said[series] = ("; ".join(parts) or f"no half-effect dose, as {best['note']}") + "."
+    return said
+
+
+def lines_of(said: Said) -> list[str]:
+    return [f"{title}: {text}" for title, text in said.items()]
 
 
 def sharing_lines(results: Results) -> list[str]:
@@ -140,24 +173,21 @@ def nested_lines(results: Results) -> list[str]:
     return lines
 
 
-def notes(results: Results) -> list[str]:
-    return [row["note"] for row in rows_of(results, "treatment_notes")]
-
-
 def summary(results: Results) -> str:
     """Return what the comparisons found, for the terminal; it is empty if none applies."""
+    changes = "Changes against the control (95% intervals; Holm-corrected at 5%)"
+    sums = "Combinations against the sum of their single effects (log scale)"
     topics = {
-        "Changes against the control (95% intervals; Holm-corrected at 5%)": treatment_lines,
-        "Doses": dose_lines,
-        "Combinations against the sum of their single effects (log scale)": combination_lines,
-        "Groups, with the donor as the unit": group_lines,
-        "Shared parameters (F test)": sharing_lines,
-        "Nested models (F test)": nested_lines,
-        "About these comparisons": notes,
+        changes: lines_of(treatment_verdicts(results)),
+        "Doses": lines_of(dose_verdicts(results)),
+        sums: lines_of(combination_verdicts(results)),
+        "Groups, with the donor as the unit": lines_of(group_verdicts(results)),
+        "Shared parameters (F test)": sharing_lines(results),
+        "Nested models (F test)": nested_lines(results),
+        "About these comparisons": [row["note"] for row in rows_of(results, "treatment_notes")],
     }
     parts = []
-    for heading, write in topics.items():
-        lines = write(results)
+    for heading, lines in topics.items():
         if len(lines) > _LINES + 1:
             lines[_LINES:] = [f"… and {len(lines) - _LINES} more, in the report that --out writes."]
         parts += ["\n  ".join([f"{heading}:", *lines])] if lines else []
