@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import FitError, InputError
 from ..output import as_columns
 from ..report.claims import NO_DIVISION
-from ..report.wording import listed
+from ..report.wording import criterion_title, listed
 from .doses import dose_responses, dose_rows
 from .effects import combination_effects, treatment_effects
 from .groups import cohorts, donor_rows, group_effects
@@ -64,7 +64,7 @@ def common_model(results: Results) -> tuple[str, str]:
     over = " over the conditions that divide" if resting else ""
     return (
         model,
-        f"Conditions are compared under {model}, which has the best summed {criterion}{over}.",
+        f"Conditions are compared under {model}, which has the best summed {criterion_title(criterion)}{over}.",
     )
 
 

@@ -58,5 +58,5 @@ def _wells(data: Dataset) -> Iterator[tuple[bytes, Array]]:
     """Yield each unit's rows, with what identifies it across conditions: its time and values."""
     order = np.argsort(data.unit, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(data.unit[order])) + 1):
-        time = data["time"][rows] if "time" in data.columns else []
+        time = data["time"][rows] if "time" in data.columns else np.zeros(0)
         yield np.append(data.observed[rows], time).tobytes(), rows

@@ -124,12 +124,10 @@ def _respond(readings: Readings, series: Series, quantity: Quantity) -> DoseResp
     doses = {name: d for name, d in series.doses.items() if not readings.gap(name, quantity)}
     if len(set(doses.values())) < LEVELS:
         return DoseResponse(series, quantity, doses, None)
-    alone = [readings.contrast({name: 1.0}, quantity) for name in doses]
-    values = np.array([quantity.natural(contrast.value) for contrast in alone])
-    covariance = readings.covariance(list(doses), quantity)
+    values = np.array([readings.estimate(name, quantity).value for name in doses])
+    covariance, freedoms = readings.covariance(list(doses), quantity)
     if quantity.ratio:
         covariance = covariance * np.outer(values, values)
-    freedoms = np.array([contrast.degrees_of_freedom for contrast in alone])
     curve = fit_hill(np.array(list(doses.values())), values, covariance, freedoms)
     return DoseResponse(series, quantity, doses, curve)
 

@@ -55,7 +55,7 @@ class Effect:
             **self.details,
             "measure": "ratio" if self.quantity.ratio else "difference",
             **dict(zip(("effect", "low", "high"), self.size if test else [None] * 3)),
-            "degrees_of_freedom": test and test.degrees_of_freedom,
+            "degrees_of_freedom": test and test.inner.degrees_of_freedom,
             "p_value": self.p_value,
             "p_adjusted": self.p_adjusted,
             "verdict": self.verdict,
@@ -145,14 +145,16 @@ def _tests(
 ) -> Iterator[tuple[Quantity, Contrast | None, str]]:
     """Yield the weighted sum of conditions for each quantity, or the reason that there is none."""
     for quantity in readings.quantities:
-        if not any(readings.has(name, quantity) for name in weights):
+        # A figure at a time or concentration that only some of them had is no open question.
+        present = all if quantity.key[1] else any
+        if not present(readings.has(name, quantity) for name in weights):
             continue
         gaps = [f"{why} in {name}" for name in weights if (why := readings.gap(name, quantity))]
         if gaps:
             yield quantity, None, "; ".join(gaps)
             continue
         contrast = readings.contrast(weights, quantity)
-        if 0 < contrast.error < np.inf:
+        if contrast.inner.error > 0 and np.isfinite(contrast.limits).all():
             notes = ((name, readings.note(name, quantity)) for name in weights)
             yield quantity, contrast, "; ".join(f"{name}: {note}" for name, note in notes if note)
         else:

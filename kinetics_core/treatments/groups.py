@@ -116,7 +116,7 @@ def _compare(
     # Values are undetermined when they are extreme, so the remaining few would mislead.
     elif any(len(side) < max(2, len(whole) / 2) for side, whole in zip(sides, members)):
         note = "determined in too few donors"
-    elif not (contrast := between_donors(ours, theirs)).error > 0:
+    elif not (contrast := between_donors(ours, theirs)).inner.error > 0:
         contrast, note = None, "the donors do not vary"
     means = [quantity.natural(fmean(side.values())) if side else None for side in sides]
     details = {

@@ -15,7 +15,7 @@ from ..arrays import Array
 from ..findings import Estimate
 from ..report.claims import unsupported
 from .copies import Copies
-from .statistics import Contrast, satterthwaite
+from .statistics import Contrast, Spread, satterthwaite
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
@@ -113,6 +113,7 @@ class Readings:
 
     results: Results
     entries: Mapping[str, Entry]
+    _stretched: dict[tuple[str, Key], Array] = attrs.field(factory=dict, init=False)
 
     @cached_property
     def _readings(self) -> dict[str, _Reading]:
@@ -155,32 +156,58 @@ class Readings:
         return sum(w * quantity.scaled(self._value(name, quantity)) for name, w in weights.items())
 
     def contrast(self, weights: Mapping[str, float], quantity: Quantity) -> Contrast:
-        """Return `total` with its standard error, by the delta method."""
-        slopes = {name: w * self._slopes(name, quantity) for name, w in weights.items() if w}
-        by_fit: dict[Any, Any] = defaultdict(float)
-        for name, gradient in slopes.items():
-            by_fit[self._readings[name].fit] += gradient
-        errors, freedoms = zip(*(fit.uncertainty.contrast(g) for fit, g in by_fit.items()))
-        variances = [float(error) ** 2 for error in errors]
-        shared = sum(
-            slopes[a] @ block @ slopes[b]
-            for a, b in combinations(slopes, 2)
-            if (block := self._copies.covariance(a, b)) is not None
-        )
-        error = float(np.sqrt(max(sum(variances) + 2 * shared, 0.0)))
-        return Contrast(self.total(weights, quantity), error, satterthwaite(variances, freedoms))
+        """Return `total` with its precision to either side.
 
-    def covariance(self, conditions: Sequence[str], quantity: Quantity) -> Array:
-        """Return the covariance of some conditions' values, on the quantity's scale."""
-        covariance = np.diag([self.contrast({c: 1.0}, quantity).error ** 2 for c in conditions])
-        slopes = [self._slopes(name, quantity) for name in conditions]
+        Each condition's variance is recovered from the end of its own interval that moves the sum
+        that way (the MOVER of Zou and Donner, 2008); correlations come from the linearised fits.
+        Standard errors alone would mislead wherever a profile is far from a parabola.
+        """
+        below, above = (
+            self._spread(
+                {n: w * self._sides(n, quantity)[int(w * way > 0)] for n, w in weights.items()}
+            )
+            for way in (-1, 1)
+        )
+        return Contrast(self.total(weights, quantity), below, above)
+
+    def covariance(self, conditions: Sequence[str], quantity: Quantity) -> tuple[Array, Array]:
+        """Return the covariance of conditions' scaled values, and their degrees of freedom."""
+        slopes = [self._sides(name, quantity).mean(axis=0) for name in conditions]
+        errors, freedoms = np.array([self._spread({c: s}) for c, s in zip(conditions, slopes)]).T
+        covariance = np.diag(errors**2)
         for (i, a), (j, b) in combinations(enumerate(conditions), 2):
             fit = self._readings[a].fit
             joint = fit is self._readings[b].fit
             block = fit.uncertainty.covariance if joint else self._copies.covariance(a, b)
             if block is not None:
                 covariance[i, j] = covariance[j, i] = slopes[i] @ block @ slopes[j]
-        return covariance
+        return covariance, freedoms
+
+    def _spread(self, slopes: Mapping[str, Array]) -> Spread:
+        """Describe a sum of linear functions, each of the point of one condition's fit."""
+        by_fit: dict[Any, Any] = defaultdict(float)
+        for name, gradient in slopes.items():
+            by_fit[self._readings[name].fit] += gradient
+        parts = [Spread(*fit.uncertainty.contrast(g)) for fit, g in by_fit.items() if g.any()]
+        variances = [part.error**2 for part in parts]
+        shared = sum(
+            slopes[a] @ block @ slopes[b]
+            for a, b in combinations(slopes, 2)
+            if (block := self._copies.covariance(a, b)) is not None
+        )
+        freedom = satterthwaite(variances, [part.degrees_of_freedom for part in parts])
+        return Spread(float(np.sqrt(max(sum(variances) + 2 * shared, 0.0))), freedom)
+
+    def _sides(self, condition: str, quantity: Quantity) -> Array:
+        """Return a value's slopes twice: stretched to give its lower limit, and its upper one."""
+        if (key := (condition, quantity.key)) not in self._stretched:
+            estimate: Any = self.estimate(condition, quantity)
+            slopes = self._readings[condition].slopes[quantity.key]
+            ends = np.array([quantity.scaled(end) for end in (estimate.low, estimate.high)])
+            reaches = np.abs(ends - quantity.scaled(estimate.value))
+            linear = self._spread({condition: slopes}).reach
+            self._stretched[key] = np.outer(reaches / (linear or np.inf), slopes)
+        return self._stretched[key]
 
     @cached_property
     def _copies(self) -> Copies:
@@ -191,7 +218,3 @@ class Readings:
         value = self.estimate(condition, quantity).value
         assert value is not None
         return value
-
-    def _slopes(self, condition: str, quantity: Quantity) -> Array:
-        slopes = self._readings[condition].slopes[quantity.key]
-        return slopes / self._value(condition, quantity) if quantity.ratio else slopes

@@ -34,9 +34,14 @@ def gathered(rows: Iterable[Row], key: str | Callable[[Row], str]) -> dict[str, 
     return groups
 
 
-def leading(rows: Iterable[Row]) -> list[Row]:
-    """Keep parameters, and derived figures such as an LC50 at a time; the others restate them."""
-    return [row for row in rows if row["kind"] == "parameter" or row["label"] != row["parameter"]]
+def leading(rows: Sequence[Row]) -> list[Row]:
+    """Leave out derived figures that restate a parameter, as `death_median` does `death_mean`."""
+    stems = {row["parameter"].split("_")[0] for row in rows if row["kind"] == "parameter"}
+    return [
+        row
+        for row in rows
+        if row["kind"] == "parameter" or row["parameter"].split("_")[0] not in stems
+    ]
 
 
 def change(row: Row, column: str = "effect") -> str:
@@ -45,7 +50,7 @@ def change(row: Row, column: str = "effect") -> str:
     if row["measure"] == "ratio" and value > 10:
         return f"×{number(value, 2)}"
     ratio = row["measure"] == "ratio"
-    size = number(100 * (value - 1) if ratio else value, 2)
+    size = number(100 * (value - 1) if ratio else value, 3 if ratio and value < 0.1 else 2)
     return ("" if size.startswith("−") else "+") + size + "%" * ratio
 
 

@@ -10,24 +10,41 @@ from ..arrays import Array
 LEVEL = 0.05
 
 
-class Contrast(NamedTuple):
-    """An estimate that is t-distributed about its true value."""
+class Spread(NamedTuple):
+    """A standard error, and the degrees of freedom with which it was estimated."""
 
-    value: float
     error: float
     degrees_of_freedom: float
 
     @property
+    def reach(self) -> float:
+        """The distance to a 95% limit."""
+        return critical_t(self.degrees_of_freedom) * self.error
+
+
+class Contrast(NamedTuple):
+    """An estimate, whose precision may differ `below` and `above` it."""
+
+    value: float
+    below: Spread
+    above: Spread
+
+    @property
     def limits(self) -> tuple[float, float]:
-        reach = critical_t(self.degrees_of_freedom) * self.error
-        return self.value - reach, self.value + reach
+        return self.value - self.below.reach, self.value + self.above.reach
+
+    @property
+    def inner(self) -> Spread:
+        """The side that faces zero."""
+        return self.below if self.value > 0 else self.above
 
     @property
     def p_value(self) -> float:
         """The two-sided p-value for a true value of zero."""
         from scipy.special import stdtr
 
-        return float(2 * stdtr(self.degrees_of_freedom, -abs(self.value) / self.error))
+        error, freedom = self.inner
+        return float(2 * stdtr(freedom, -abs(self.value) / error))
 
 
 def critical_t(degrees_of_freedom: float) -> float:
@@ -72,4 +89,5 @@ def between_donors(group: Mapping[str, float], reference: Mapping[str, float]) -
     welch = min(satterthwaite(variances, [size - 1 for size in sizes]), sum(sizes))
     freedom = len(pairs) - 1 + (welch - len(pairs) + 1) * alone / sum(sizes)
     difference = float(samples[0].mean() - samples[1].mean())
-    return Contrast(difference, float(np.sqrt(max(variance, 0.0))), freedom)
+    spread = Spread(float(np.sqrt(max(variance, 0.0))), freedom)
+    return Contrast(difference, spread, spread)
