@@ -62,10 +62,8 @@ def common_model(results: Results) -> tuple[str, str]:
     if len(scores) == 1:
         return model, ""
     over = " over the conditions that divide" if resting else ""
-    return (
-        model,
-        f"Conditions are compared under {model}, which has the best summed {criterion_title(criterion)}{over}.",
-    )
+    score = f"the best summed {criterion_title(criterion)}{over}"
+    return model, f"Conditions are compared under {model}, which has {score}."
 
 
 def _resting(results: Results) -> set[str]:

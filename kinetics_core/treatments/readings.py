@@ -129,7 +129,8 @@ class Readings:
         quantities = []
         for key, readings in holders.items():
             derived, positive = readings[0].kinds[key]
-            ratio = positive and all(r.gap(key) or r.estimates[key].low for r in readings)
+            lows = [r.estimates[key].low or 0.0 for r in readings if not r.gap(key)]
+            ratio = positive and min(lows, default=1) > 0
             quantities.append(Quantity(key, readings[0].estimates[key].unit, derived, ratio))
         return sorted(quantities, key=lambda quantity: quantity.derived)
 

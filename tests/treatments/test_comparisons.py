@@ -124,6 +124,33 @@ def test_a_linear_model_gets_the_regressions_interval():
     assert rows.loc["level at time 10", "effect"] == pytest.approx(ratio)
 
 
+def test_an_effect_follows_a_lopsided_interval():
+    results = compare_lines(lines({"a": 1, "b": 2}), control="a")
+    control, treated = results
+    slope = treated.parameters["slope"]
+    lopsided = {**treated.parameters, "slope": attrs.evolve(slope, low=slope.value - 10)}
+    results = attrs.evolve(results, fits=[control, attrs.evolve(treated, parameters=lopsided)])
+    row = table(results, "treatments", "label").loc["slope"]
+    assert row["verdict"] == "not detected" and row["high"] - row["effect"] < 0.6
+    assert row["effect"] - row["low"] == pytest.approx(10, rel=0.01)
+
+
+def test_compounds_are_compared_by_their_lc50():
+    rng, doses = np.random.default_rng(4), np.array([0, 1, 3, 10, 30, 100, 300.0])
+    wells = [
+        (name, time, dose, replicate, rng.normal(1000, 40) / (1 + (dose / half) ** 2))
+        for name, scale in (("known", 1), ("potent", 0.25))
+        for time in (1, 2, 7)
+        for half in [scale * (10 + 30 / time)]
+        for dose in doses
+        for replicate in (1, 2, 3)
+    ]
+    data = pd.DataFrame(wells, columns=["condition", "time", "concentration", "replicate", "value"])
+    rows = table(kinetics.compare(data, ["hill-time"], control="known"), "treatments", "parameter")
+    assert rows.loc["lc50", "verdict"].tolist() == ["lower"] * 3
+    assert rows.loc["lc50", "effect"].tolist() == pytest.approx([0.25] * 3, rel=0.1)
+
+
 def test_copied_wells_cancel_in_a_difference():
     data = lines({"a": 1, "b": 1})
     start = (data["time"] == 0).to_numpy()
