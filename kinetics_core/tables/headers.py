@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from .sheet import name_of
 from .units import hours_per
 
+# Not NFKC, which would also turn the 10³ of a unit into 103.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _BRACKETS = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SEPARATED = re.compile(r"(.+?)\s*(?:,|/|\sin\s)\s*(.+)")
 _LAST_WORD = re.compile(r"(.+)[\s_.-]([^\s_.-]+)\.?")
@@ -32,7 +34,7 @@ def split_header(cell: Any, known: Container[str] = ()) -> Header:
     A heading whose whole key is among `known` is not split.
     """
     text = name_of(cell)
-    line = " ".join(text.split())
+    line = " ".join(text.translate(_FULL_WIDTH).split())
     if name_key(line) not in known and len(line) <= 200:
         last = _LAST_WORD.fullmatch(line)
         if last and not (hours_per(last[2]) or _CONCENTRATION.fullmatch(last[2])):

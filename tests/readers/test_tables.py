@@ -73,6 +73,7 @@ def test_generations_from_one_are_asked_about(text, table, refusal, content):
         ("time,G0,G1\n0,100,0\n24,60,40\n48,10.2,89.7", "'total'"),
         ("time,total,G0 %,G1 %\n0,,60,40", "total is empty"),
         ("time,total,G0 %,G1 %\n0,10,90,40", "add up to 130"),
+        ("time,total,G0,G1\n0,900,100,0\n1,900,60,40\n2,900,90,40", "line 4: the percentages"),
     ],
 )
 def test_a_doubtful_table_gets_a_message(text, refusal, content, words):
@@ -104,6 +105,8 @@ def test_counts_and_percentages_give_the_same_cells(text, table, content):
 def test_sample_names_are_conditions_only_if_they_recur(text, table):
     recurring = table(text("sample,time,G0,G1\nWT,0,1,2\nKO,0,3,4\nWT,9,5,6\nKO,9,7,8"))
     assert recurring["condition"][::2] == ["WT", "KO", "WT", "KO"]
+    plate = table(text("well,time,G0,G1\nA1,0,1,2\nA2,0,3,4\nA1,9,5,6\nA2,9,7,8"))
+    assert (set(plate["condition"]), plate["replicate"][::2]) == ({"all"}, ["1", "2", "1", "2"])
     files = table(text("sample,time,G0,G1\nb.fcs,0,1,2\na.fcs,0,3,4\nc.fcs,9,5,6"))
     assert (set(files["condition"]), files["replicate"][::2]) == ({"all"}, ["1", "2", "1"])
 

@@ -27,6 +27,7 @@ WELL_COLUMNS = {
 #: Rows that differ in such a column are not replicates of each other.
 _FACTORS = {*_TREATMENTS, "drug", "dose", "concentration", "celltype", "status", "state"}
 _POWER = re.compile(r"[x×*]?\s*(?:10\^|1e\+?|10\*\*)(\d)\b|[x×*]\s*1(0{1,9})\b")
+_WELL_NAME = re.compile(r"(?:[a-p]|(?:well|rep|replicate|sample)[ _]?)?\d{1,2}|", re.IGNORECASE)
 _WHOLE = re.compile(r"\d+[.,]0")
 _SCALES = {"10³": 1e3, "10⁴": 1e4, "10⁵": 1e5, "10⁶": 1e6, "thousand": 1e3, "million": 1e6}
 
@@ -90,8 +91,8 @@ def wells(table: Table, used: Collection[int], generation: Array | None = None) 
     condition = table.text("condition", default="all")
     sample = table.text("sample", default="", missing=True)
     read = {*used, *(table.index[n] for n in ("condition", "time", "replicate") if n in table)}
-    if "condition" not in table and _distinct(sample, time) > _distinct(sample) > 1:
-        condition = table.text("sample")  # Names that recur at several harvests are not wells.
+    if "condition" not in table and "sample" in table and _names_conditions(sample, time):
+        condition = table.text("sample")
     first, group = label_rows(condition)
     key = [group, time] if generation is None else [group, time, generation]
     others = [i for i, h in enumerate(table.headers) if h.text and i not in read]
@@ -114,6 +115,12 @@ def wells(table: Table, used: Collection[int], generation: Array | None = None) 
         table.problems.note(table.sheet.title, f"columns not read: {some(ignored)}.")
     _check_spellings(table, condition, first, key[1:])
     return [condition, time, replicate]
+
+
+def _names_conditions(sample: Array, time: Array) -> bool:
+    """Say whether samples recur at several harvests, under names that are not those of wells."""
+    names = np.unique(sample).tolist()
+    return _distinct(sample, time) > len(names) and not all(map(_WELL_NAME.fullmatch, names))
 
 
 def _without_decimals(replicate: Array) -> Array:
@@ -206,7 +213,7 @@ def shares_to_counts(table: Table, values: Array, well: Array, stated: bool) -> 
     if not (sums > 0).any():
         return None
     typical, title = float(np.median(sums[sums > 0])), table.sheet.title
-    whole = 1.0 if sums.max() <= 1.05 else 100.0
+    whole = 1.0 if typical <= 1.05 else 100.0
     if "total" not in table:
         exact = (sums > 0).sum() > 2 and np.allclose(sums[sums > 0], whole, rtol=0.02)
         if stated or (exact and values.size == well.max() + 1):
@@ -218,7 +225,13 @@ def shares_to_counts(table: Table, values: Array, well: Array, stated: bool) -> 
         return None
     total = amounts(table, "total", "total")
     if not stated:
-        if sums.max() > 1.05 * whole or np.allclose(sums[well], total, rtol=0.02):
+        agree = np.isclose(sums[well], total, rtol=0.2) | np.isnan(total)
+        if typical > 1.05 * whole or (agree.all() and not np.allclose(sums, whole, rtol=0.02)):
+            if rows := [table.sheet.spot(table.rows[i]) for i in np.flatnonzero(~agree)]:
+                table.problems.note(
+                    title,
+                    f"the generations are read as counts, far from the total on {some(rows)}.",
+                )
             return None
         if typical < 0.8 * whole:
             table.problems.add(
