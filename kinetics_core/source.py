@@ -50,7 +50,8 @@ class Source:
         if self.path is None:
             return Origin()
         checksum = hashlib.sha256(self._stored).hexdigest()
-        return Origin(self.path.name, checksum, (str(self.path.resolve()),))
+        paths: Any = [str(self.path.resolve())]
+        return Origin(self.path.name, checksum, paths)
 
     @cached_property
     def sheets(self) -> list[Sheet]:

@@ -33,7 +33,7 @@ class Column(NamedTuple):
 class WideCounts(Reader):
     """Generation counts or percentages with one row per sample, as pasted from FlowJo."""
 
-    priority = -10
+    priority = -7  # Before plate maps, which a column of wells would suggest.
     expects = "generation counts, with a time column and columns such as Gen 0, Gen 1, … 5+"
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
