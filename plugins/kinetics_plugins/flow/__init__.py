@@ -1,0 +1,1 @@
+"""From cytometer events to generation counts: what the flow plugins share."""

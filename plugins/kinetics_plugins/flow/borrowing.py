@@ -1,0 +1,45 @@
+"""Letting each well lean on the rest of its experiment."""
+
+import numpy as np
+
+from . import mixture as m
+from .histograms import Histograms
+from .mixture import HALVING, Mixtures, Prior
+
+# Each array follows the columns of a shape. These two say what is expected before any fit.
+TYPICAL = np.array([0.0, 0.0, 0.0, np.log(0.16), 0.0, 0.0, 0.0, HALVING, 0.7])
+FREEDOM = np.array([10.0, 1.0, 1.5, 0.7, 0.15, 0.07, 0.2, 0.015, 0.3])
+# How far the columns of a shape differ at least between harvests, and between replicates.
+_BETWEEN = np.array([0, 0.03, 0.25, 0.12, 0.03, 0.05, 0.12, 0.004, 0.2])
+_WITHIN = np.array([0, 0.02, 0.12, 0.08, 0.02, 0.03, 0.08, 0.002, 0.1])
+
+
+def borrowed(fits: Mixtures, prior: Prior, data: Histograms) -> Prior:
+    """Return a prior for each well from the others' shapes; positions keep the one that they had.
+
+    Wells vary about their harvest, and harvests about the experiment, by as much as they are
+    seen to.
+    """
+    harvest = data.harvest
+    member = (harvest == np.arange(harvest.max() + 1)[:, None]).astype(float)
+    # What each well says by itself, once the pull of its prior is taken off.
+    pull = np.minimum(prior.sd**-2.0 / fits.information, 3.0)
+    alone = fits.shapes + pull * (fits.shapes - prior.mean)
+    weight = 1 / (1 / fits.information + _WITHIN**2)
+    total = member @ weight
+    means = member @ (weight * alone) / total
+    vague, expected = FREEDOM**-2.0, TYPICAL
+    between = _BETWEEN**2 + 1e-12
+    for _ in range(8):
+        trust = 1 / (1 / total + between)
+        precision = trust.sum(axis=0) + vague
+        centre = ((trust * means).sum(axis=0) + vague * expected) / precision
+        seen = (trust**2 * ((means - centre) ** 2 - 1 / total)).sum(axis=0) / (trust**2).sum(axis=0)
+        between = np.clip(seen, _BETWEEN**2 + 1e-12, np.maximum(1 / vague, _BETWEEN**2))
+    # A well's own evidence is left out, since its next fit counts that again.
+    outer = 1 / (between + 1 / precision)
+    others = total[harvest] - weight + outer
+    mean = ((total * means)[harvest] - weight * alone + outer * centre) / others
+    sd = np.sqrt(1 / others + _WITHIN**2)
+    mean[:, m.POSITION], sd[:, m.POSITION] = prior.mean[:, m.POSITION], prior.sd[:, m.POSITION]
+    return Prior(mean, sd)

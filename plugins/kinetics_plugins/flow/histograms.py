@@ -1,0 +1,73 @@
+"""An experiment's dye histograms, on one set of bins."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from kinetics_core.arrays import Array, label_rows
+
+#: The width of a bin among bright cells, on the natural log scale: about 11 bins to a division.
+_STEP = 0.0625
+_MOST_BINS = 320
+
+
+@attrs.frozen(eq=False)
+class Bins:
+    """Bins of equal width in asinh(x / knee), of which the first and last are open-ended.
+
+    `unit` is a fiftieth of the experiment's bright cells, and makes fits blind to the gain.
+    """
+
+    knee: float
+    start: float
+    step: float
+    size: int
+    unit: float
+
+    @classmethod
+    def covering(cls, samples: Sequence[Array]) -> "Bins":
+        """Choose bins from a sample of each well's values, some of which must be positive."""
+        lows, highs, tops = np.array([np.quantile(s, [0.002, 0.98, 0.999]) for s in samples]).T
+        pooled = np.concatenate(samples)
+        bright = float(np.median(highs[highs > 0]) if (highs > 0).any() else pooled.max())
+        negative = -pooled[pooled < 0]
+        noise = np.median(negative) if len(negative) > 0.01 * len(pooled) else 0.0
+        knee = float(np.clip(2 * noise, bright / 300, bright / 10))
+        low = max(lows.min(), np.quantile(pooled, 0.0005), -10 * knee)
+        # Events piled up on either limit of the detector fall in the open bins.
+        start, stop = np.arcsinh(np.array([low, tops.max()]) / knee) + np.array([1e-4, -1e-4])
+        step = float(np.clip((stop - start) / 24, 0.01, _STEP))
+        size = int(np.clip((stop - start) / step, 8, _MOST_BINS))
+        return cls(knee, float(start), max(float(stop - start) / size, 0.01), size + 2, bright / 50)
+
+    @property
+    def edges(self) -> Array:
+        """The inner edges, on the linear scale."""
+        return self.knee * np.sinh(self.start + self.step * np.arange(self.size - 1))
+
+    def count(self, values: Array) -> Array:
+        place = (np.arcsinh(values / self.knee) - self.start) / self.step + 1
+        return np.bincount(np.clip(place, 0, self.size - 1).astype(np.intp), minlength=self.size)
+
+
+@attrs.frozen(eq=False)
+class Histograms:
+    """Events by (well, bin), with each well's place in the experiment. `dead` may be absent."""
+
+    bins: Bins
+    condition: Array
+    time: Array
+    replicate: Array
+    live: Array
+    dead: Array | None = None
+
+    @property
+    def edges(self) -> Array:
+        """The inner edges, in the unit that shapes use."""
+        return self.bins.edges / self.bins.unit
+
+    @property
+    def harvest(self) -> Array:
+        """Each well's number among the pairs of condition and time."""
+        return label_rows(self.condition, self.time)[1]
