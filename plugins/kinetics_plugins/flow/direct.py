@@ -1,0 +1,110 @@
+"""Hyrien's direct method: a generation model supplies the weights of the dye's mixture."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from kinetics_core import Accuracy, BoundModel, Dataset, Derived, Doubt, Fit, Model, Parameter
+from kinetics_core import Problem, ScaleNoise
+from kinetics_core.arrays import Array, Design, Sloped, Values, label_rows
+from kinetics_core.model import Evaluator
+
+from .dataset import SOURCES, as_counts
+
+
+@attrs.frozen
+class HistogramModel(BoundModel):
+    """A generation model, seen through the peaks of a division dye."""
+
+    assay = "dye-histograms"
+    statuses = ("live", "dead")
+
+    inner: Model
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.inner.name
+
+    @property
+    def nests(self) -> Mapping[str, tuple[str, ...]]:  # type: ignore[override]
+        return self.inner.nests
+
+    @property
+    def divides(self) -> bool:
+        return getattr(self.inner, "divides", True)
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return self.inner.parameters
+
+    def options(self) -> dict[str, Any]:
+        return self.inner.options()
+
+    def bind(self, design: Design) -> Evaluator:
+        # A design of generations, rather than of bins, asks for the counts themselves.
+        return _Rows(self.inner, design) if "kind" in design else self.inner.bind(design)
+
+    def unsuited(self, data: Dataset) -> str | None:
+        return self.inner.unsuited(as_counts(data))
+
+    def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
+        return self.inner.guesses(as_counts(data))
+
+    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
+        return self.inner.derived(values, as_counts(data))
+
+    def doubts(self, fit: Fit) -> Sequence[Doubt]:
+        return self.inner.doubts(on_counts(fit))
+
+
+def on_counts(fit: Fit) -> Fit:
+    """Return one condition's fit as if its values had been found from the wells' counts."""
+    model, counts = fit.model, as_counts(fit.data)
+    assert isinstance(model, HistogramModel)
+    # Only values and curves are asked of it, so it needs no more rows than it has parameters.
+    rows = np.tile(np.arange(len(counts)), fit.problem.size // len(counts) + 1)
+    problem = Problem(model.inner, counts.take(rows), ScaleNoise(), fit.problem.settings)
+    return attrs.evolve(fit, problem=problem, x=problem.point(fit.matrix), samples=None)
+
+
+class _Rows:
+    """Every row is a weighted sum of one harvest's counts, or the ratio of two such sums."""
+
+    def __init__(self, model: Model, design: Design) -> None:
+        first, when = label_rows(design["time"])
+        dead, kind = design["status"] == "dead", design["kind"]
+        statuses, peaks = 1 + int(dead.any()), len(SOURCES)
+        time, status, generation = np.indices((len(first), statuses, peaks)).reshape(3, -1)
+        self.evaluate = model.bind(
+            {
+                "time": design["time"][first][time],
+                "generation": generation,
+                "pooled": generation == peaks - 1,
+                "status": np.array(["live", "dead"])[status],
+            }
+        )
+        sources = np.column_stack([design[name] for name in SOURCES])
+        sources[kind != "bin"] = 1.0
+        same_time = time[:, None] == when
+        own = same_time & (status[:, None] == dead)
+        self.above = own * sources.T[generation]
+        self.plain = kind == "total"
+        # Rows share their few denominators. A trace of a cell keeps an empty well's shares finite.
+        below = np.where(kind == "dead-share", same_time, own) & ~self.plain
+        distinct, self.which = label_rows(when, dead, kind)
+        self.below, self.trace = below[:, distinct].astype(float), 1e-9 * (generation == 0)
+
+    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+        counts = self.evaluate(values, varied, accuracy)[:, : 1 if varied is None else None]
+        counts[:, 0] = np.maximum(counts[:, 0], 0) + self.trace
+        flat, shape = counts.reshape(-1, counts.shape[2]), (*counts.shape[:2], -1)
+        above = (flat @ self.above).reshape(shape)
+        below = (flat @ self.below).reshape(shape)[..., self.which]
+        below[:, 0, self.plain] = 1.0
+        above /= below[:, :1]
+        above[:, 1:] -= below[:, 1:] * (above[:, :1] / below[:, :1])
+        return above

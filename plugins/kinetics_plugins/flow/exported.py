@@ -1,0 +1,78 @@
+"""Events exported as text, one row each, perhaps gzipped."""
+
+import gzip
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kinetics_core import InputError
+from kinetics_core.arrays import Array
+from kinetics_core.tables import parse_numbers
+from kinetics_core.tables.delimited import text_sheet
+
+from .channels import Channel
+
+_HEAD = 16_384
+_DAMAGE = (OSError, EOFError, zlib.error)
+
+
+class ExportedFile:
+    """A table too long to hold as cells: its first lines give the layout, and pandas the rest."""
+
+    def __init__(self, path: Path, label: str, zipped: bool) -> None:
+        self.path, self.label, self.zipped = path, label, zipped
+        try:
+            with gzip.open(path) if zipped else path.open("rb") as file:
+                head = file.read(_HEAD)
+                self.encoding = "utf-16" if head[:2] in (b"\xff\xfe", b"\xfe\xff") else "latin-1"
+                head += file.readline(_HEAD) if self.encoding == "latin-1" else b""
+        except _DAMAGE as error:
+            raise self._damaged(error) from error
+        self.sheet = sheet = text_sheet(head, label)
+        filled = [row for row in range(len(sheet.rows)) if sheet.filled(row)]
+        numeric = (r for r in filled if np.isfinite(parse_numbers(sheet.rows[r], sheet)[0]).sum() > sheet.filled(r) / 2)
+        first = next(numeric, len(sheet.rows))
+        header = max((row for row in filled if row < first), default=None)
+        if header is None:
+            raise InputError(f"{label} has no row of channel names. Export it with its header.")
+        self.skipped = sheet.lines[header + 1] - 1 if sheet.lines else header + 1
+        names = [cell or "" for cell in sheet.rows[header]]
+        while not names[-1]:
+            names.pop()
+        self.channels = [Channel(*(part.strip() for part in name.split("::", 1))) for name in names]
+
+    def read(self, wanted: Sequence[int], compensate: bool = True) -> list[Array]:
+        """Return channels as they are stored. A text file states no spillover."""
+        import pandas as pd
+
+        last = len(self.channels) - 1
+        try:
+            frame = pd.read_csv(
+                self.path,
+                sep=self.sheet.separator,
+                decimal="," if self.sheet.decimal_marks == {","} else ".",
+                header=None,
+                skiprows=self.skipped,
+                usecols=sorted({*wanted, last}),
+                dtype=dict.fromkeys(wanted, float),
+                skipinitialspace=True,
+                encoding=self.encoding,
+                compression="gzip" if self.zipped else None,
+            ).dropna(how="all")
+        except pd.errors.EmptyDataError:
+            return [np.zeros(0) for _ in wanted]
+        except _DAMAGE as error:
+            raise self._damaged(error) from error
+        except ValueError as error:
+            raise InputError(
+                f"{self.label} is not a table of events ({str(error).strip()}). Below the channel "
+                "names it must hold numbers only; export it again."
+            ) from error
+        if frame[last].iloc[-1:].isna().any() and frame[last].notna().any():
+            raise self._damaged("its last line is cut short")
+        return [frame[i].to_numpy() for i in wanted]
+
+    def _damaged(self, why: object) -> InputError:
+        return InputError(f"{self.label} is truncated or damaged ({why}). Copy or export it again.")

@@ -1,0 +1,96 @@
+"""How far the peaks can be trusted: where to pool generations, and which wells to flag."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kinetics_core.arrays import Array
+
+from . import mixture as m
+from .deconvolution import PEAKS, Deconvolution
+
+FLAGS = {
+    "unresolvable": "the dye forms a smear and not peaks, so generations cannot be told apart",
+    "numbering": "the peaks could be numbered otherwise; add an unstimulated well or a time 0, or "
+    "say where the undivided peak is",
+    "cohort": "by these numbers there are far more founders than at the first harvest, so "
+    "the numbering or the totals are wrong",
+    "diluted": "most cells have too little dye left for their divisions to be counted",
+    "misfit": "evenly spaced peaks do not describe the histogram",
+    "strays": "over a tenth of the events belong to no peak, and are shared out like the rest",
+    "few-events": "fewer than 100 live cells were seen",
+}
+#: Neighbours closer than this, in standard deviations, are pooled.
+_POOLED = 1.0
+#: Bright peaks closer than this show no valley between them.
+_SMEARED = 2.2
+_CONFIDENT = 0.95
+
+
+class Verdict(NamedTuple):
+    last: Array
+    usable: Array
+    flag: Array
+
+
+def review(found: Deconvolution, live_total: Array, last: int | None = None) -> Verdict:
+    """Judge every well. `last` overrides the generation from which on cells are pooled."""
+    data, peaks, shares = found.data, found.peaks(), found.live.fractions
+    events = data.live.sum(axis=1)
+    onward = np.cumsum(shares[:, ::-1], axis=1)[:, ::-1]
+
+    # Among dim cells the background blurs any peaks, and pooling is the answer to that.
+    bright = shares[:, :5] + 1e-9
+    spacing = (bright * peaks.separation[:, :5]).sum(axis=1) / bright.sum(axis=1)
+    blurred = (spacing < _SMEARED) | (~found.located & (events > 2000))
+    timed = (data.time > 0) | (np.ptp(data.time) == 0)
+    smear = blurred & timed & (onward[:, 5] < 0.7)
+
+    ends = np.full(len(events), _last(peaks.separation, onward, events, ~smear) if last is None else last)
+    usable = ~smear
+    for name in np.unique(data.condition[smear]):
+        own = data.condition == name
+        # A few smears are left out. If they are the rule, all that can be told apart is kept:
+        # undivided cells from the rest, provided that some well shows where they stand.
+        if smear[own].sum() >= 0.5 * (own & timed & (smear | (shares[:, 0] < 0.8))).sum():
+            split = found.single.any() and np.median(peaks.separation[own, 0]) > 1.5
+            ends[own], usable[own] = (int(split) if last is None else last), True
+
+    model = (found.live.fits.weights[:, None] @ m.with_strays(peaks.shares))[:, 0] * events[:, None]
+    chance = 0.8 * np.sqrt(model).sum(axis=1)
+    raised = {
+        "unresolvable": smear,
+        "numbering": (found.confidence < _CONFIDENT) & timed,
+        "cohort": _gained_founders(found, live_total) & ~smear,
+        "diluted": (onward[np.arange(len(ends)), ends] > 0.5) & ~smear & (ends > 1),
+        "misfit": np.abs(data.live - model).sum(axis=1) - 1.5 * chance > 0.15 * events,
+        "strays": (found.live.fits.weights[:, -1] > 0.1) & (events >= 100),
+        "few-events": events < 100,
+    }
+    flag = ["; ".join(code for code in FLAGS if raised[code][i]) for i in range(len(events))]
+    return Verdict(ends, usable, np.array(flag, dtype=str))
+
+
+def _last(separation: Array, onward: Array, events: Array, clear: Array) -> int:
+    """Return the first generation that cannot be told from the next, or that no cell has passed."""
+    for generation in range(1, PEAKS - 2):
+        reached = onward[:, generation] * clear
+        if not ((reached > 0.005) & (reached * events > 5)).any():
+            return generation
+        order = np.argsort(separation[:, generation])
+        middle = order[np.searchsorted(np.cumsum(reached[order]), reached.sum() / 2)]
+        if separation[middle, generation] < _POOLED:
+            return generation
+    return PEAKS - 2
+
+
+def _gained_founders(found: Deconvolution, live_total: Array) -> Array:
+    """Mark harvests whose cohort number, which division cannot raise, has nearly doubled."""
+    data, gained = found.data, np.zeros(len(live_total), dtype=bool)
+    cohort = live_total * (found.live.fractions @ 0.5 ** np.arange(PEAKS))
+    known, start = ~np.isnan(cohort), dict[str, float]()
+    for harvest in np.unique(data.harvest[known]):
+        wells = data.harvest == harvest
+        typical = float(np.median(cohort[wells & known]))
+        gained[wells] = typical > 1.8 * start.setdefault(data.condition[wells][0], typical)
+    return gained
