@@ -85,7 +85,9 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
     if not (seen := [values for values in seen if len(values)]):
         raise _empty_gate(files[0], len(glimpses[0][choices.dye]))
     if max(values.max() for values in seen) <= 0:
-        raise InputError(f"{files[0].label}: {choices.dye} is never above 0. Name the dye's channel.")
+        raise InputError(
+            f"{files[0].label}: {choices.dye} is never above 0. Name the dye's channel."
+        )
     bins = Bins.covering(seen)
 
     tally, counts = np.zeros((len(files), 4), dtype=int), np.zeros((2, len(files), bins.size))
@@ -100,9 +102,13 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
         counts[:, i] = [bins.count(events[choices.dye][kind == which]) for which in (LIVE, DEAD)]
         report_progress("Reading events", len(files) + i + 1, 2 * len(files))
     if not counts[0].any():
-        raise InputError(f"{files[0].label}: no cell is live, in it or any file. Check the dead gate.")
+        raise InputError(
+            f"{files[0].label}: no cell is live, in it or any file. Check the dead gate."
+        )
     dead = counts[1] if gating.dead else None
-    histograms = Histograms(bins, samples.condition, samples.time, samples.replicate, counts[0], dead)
+    histograms = Histograms(
+        bins, samples.condition, samples.time, samples.replicate, counts[0], dead
+    )
     return Acquisition(histograms, tally, picture, digest.hexdigest())
 
 

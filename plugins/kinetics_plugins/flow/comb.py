@@ -8,9 +8,10 @@ import numpy as np
 from kinetics_core.arrays import Array
 
 from . import mixture as m
-from .borrowing import FREEDOM, TYPICAL, borrowed
+from .borrowing import FREEDOM, TYPICAL, borrowed, restarts
+from .fitting import Mixtures, Prior, apportion, fit_mixtures, tempered
 from .histograms import Histograms
-from .mixture import HALVING, Mixtures, Peaks, Prior
+from .mixture import HALVING, Peaks
 
 _PHASES = 8
 _BACKGROUNDS = (-1.5, -0.8, -0.4, -0.15, 0.0, 0.15, 0.4, 0.8, 1.6, 3.2)
@@ -43,39 +44,29 @@ def find_combs(data: Histograms) -> Combs:
     for shape, (phase, background, (width, noise)) in zip(grid, trials):
         position = top + HALVING * phase / _PHASES
         shape[:4] = position, background, np.log(noise / width), np.log(width)
-    counts = m.tempered(data.live).astype(np.float32)[None]
+    counts = tempered(data.live).astype(np.float32)[None]
     costs = []
     for part in np.split(grid, len(grid) // 10):
         shares = m.with_strays(Peaks(part, edges, count).shares) + 1e-9
-        costs.append(m.apportion(shares.astype(np.float32), counts, 6)[1])
+        costs.append(apportion(shares.astype(np.float32), counts, 6)[1])
     cost = np.concatenate(costs) + (grid[:, m.BACKGROUND, None] / _FREEDOM[m.BACKGROUND]) ** 2
     by_phase = cost.reshape(_PHASES, -1, wells)
     best = by_phase.argmin(axis=1) + by_phase.shape[1] * np.arange(_PHASES)[:, None]
     order = np.argsort(by_phase.min(axis=1), axis=0)
-    starts = grid[np.take_along_axis(best, order[:2], axis=0)].reshape(-1, m.SHAPE)
+    starts = grid[np.take_along_axis(best, order[:2], axis=0)]
+    allowed = np.ones((wells, count), dtype=bool)
 
-    def refine(starts: Array, mean: Array, sd: Array, iterations: int) -> Mixtures:
-        well = np.arange(len(starts)) % wells
-        mean = np.broadcast_to(mean, starts.shape).copy()
-        mean[:, m.POSITION] = starts[:, m.POSITION]
-        prior = Prior(mean, np.broadcast_to(sd, starts.shape))
-        allowed = np.ones((len(starts), count), dtype=bool)
-        return m.fit_mixtures(data.live[well], edges, starts, prior, allowed, iterations)
-
-    def winners(fits: Mixtures) -> Mixtures:
-        return fits.take(fits.cost.reshape(-1, wells).argmin(axis=0) * wells + np.arange(wells))
-
-    fits = winners(refine(starts, TYPICAL, _FREEDOM, 15))
+    prior = Prior(np.tile(TYPICAL, (wells, 1)), np.tile(_FREEDOM, (wells, 1)))
+    prior.mean[:, m.POSITION] = top
+    fits = fit_mixtures(data.live, edges, starts, prior, allowed, 15)
     # Wells then borrow the experiment's background and width, which few of them settle alone.
-    prior = borrowed(fits, Prior(np.tile(TYPICAL, (wells, 1)), np.tile(_FREEDOM, (wells, 1))), data)
+    prior = borrowed(fits, prior, data)
     prior.mean[:, NUMBERED], prior.sd[:, NUMBERED] = TYPICAL[NUMBERED], _FREEDOM[NUMBERED]
-    common = prior.mean.copy()
-    common[:, m.POSITION] = fits.shapes[:, m.POSITION]
-    starts = np.vstack([fits.shapes, common])
-    fits = winners(refine(starts, np.tile(prior.mean, (2, 1)), np.tile(prior.sd, (2, 1)), 12))
-    shifted, held = fits.shapes.copy(), prior.sd.copy()
+    fits = fit_mixtures(data.live, edges, restarts(fits), prior, allowed, 12)
+
+    shifted, held = fits.shapes.copy(), Prior(prior.mean.copy(), prior.sd.copy())
     shifted[:, m.POSITION] += HALVING / 2
-    held[:, m.POSITION] = 0.003
-    located = refine(shifted, prior.mean, held, 8).cost - fits.cost > _CONTRAST
+    held.mean[:, m.POSITION], held.sd[:, m.POSITION] = shifted[:, m.POSITION], 0.003
+    worse = fit_mixtures(data.live, edges, shifted, held, allowed, 8).cost - fits.cost
     error = np.minimum(fits.information[:, m.POSITION] ** -0.5, HALVING / 2)
-    return Combs(fits, np.where(located, error, HALVING / 2), prior)
+    return Combs(fits, np.where(worse > _CONTRAST, error, HALVING / 2), prior)

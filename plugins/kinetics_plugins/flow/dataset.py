@@ -50,7 +50,9 @@ def histogram_dataset(wells: Wells) -> Dataset:
                 shares = (1 - strays) * found.shares[well] + strays / found.shares.shape[2]
                 sources = dict(zip(SOURCES, np.add.reduceat(shares, starts, axis=1)))
                 order = np.arange(len(starts))
-                add(well, status, "bin", counts / events, events, bin=order, start=starts, **sources)
+                add(
+                    well, status, "bin", counts / events, events, bin=order, start=starts, **sources
+                )
         if not np.isnan(total) and seen[well, 0]:
             # A total counts for as many events as would give it the same relative error.
             error = np.nan_to_num(wells.total_error[well] / total)

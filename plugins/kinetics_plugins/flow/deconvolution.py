@@ -9,11 +9,12 @@ from kinetics_core import InputError
 from kinetics_core.arrays import Array
 
 from . import mixture as m
-from .borrowing import FREEDOM, borrowed
+from .borrowing import FREEDOM, borrowed, restarts
 from .comb import NUMBERED, Combs, find_combs
 from .evidence import FASTEST_CYCLE, weigh_candidates
+from .fitting import Mixtures, Prior, fit_mixtures
 from .histograms import Histograms
-from .mixture import HALVING, Mixtures, Peaks, Prior
+from .mixture import HALVING, Peaks
 from .numbering import Numbering, anchored, number_peaks
 
 #: Peaks in a numbered mixture; the last stands for all later generations too.
@@ -90,10 +91,10 @@ def _fit_live(data: Histograms, combs: Combs, numbering: Numbering) -> tuple[Gen
     crowd = (data.live[:, :-1] * dim).sum(axis=1) > 0.25 * data.live.sum(axis=1)
     allowed |= (crowd | (np.ptp(data.time) == 0))[:, None]
 
-    fits = m.fit_mixtures(data.live, data.edges, starts, prior, allowed, 20, smooth=True)
-    for _ in range(2):
-        prior = borrowed(fits, prior, data)
-        fits = m.fit_mixtures(data.live, data.edges, fits.shapes, prior, allowed, 25, smooth=True)
+    fits = fit_mixtures(data.live, data.edges, starts, prior, allowed, 20, smooth=True)
+    for again in (True, False):
+        prior, starts = borrowed(fits, prior, data), restarts(fits) if again else fits.shapes
+        fits = fit_mixtures(data.live, data.edges, starts, prior, allowed, 25, smooth=True)
     return _shared_out(data, data.live, fits), allowed
 
 
@@ -102,7 +103,7 @@ def _fit_dead(data: Histograms, counts: Array, live: Mixtures, allowed: Array) -
     offset, sd = np.zeros(m.SHAPE), np.array([0.15, 0.3, 0.5, 0.4, 0.05, 0.03, 0.1, 0.003, 0.2])
     for _ in range(3):
         prior = Prior(live.shapes + offset, np.tile(sd, (len(counts), 1)))
-        fits = m.fit_mixtures(counts, data.edges, prior.mean, prior, allowed, 15, smooth=True)
+        fits = fit_mixtures(counts, data.edges, prior.mean, prior, allowed, 15, smooth=True)
         weight = 1 / (1 / fits.information + sd**2) * (counts.sum(axis=1, keepdims=True) > 0)
         moved = (fits.shapes - prior.mean) * np.minimum(1 + sd**-2 / fits.information, 4)
         offset = offset + (weight * moved).sum(axis=0) / (weight.sum(axis=0) + sd**-2)

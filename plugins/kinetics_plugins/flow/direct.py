@@ -8,8 +8,18 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Accuracy, BoundModel, Dataset, Derived, Doubt, Fit, Model, Parameter
-from kinetics_core import Problem, ScaleNoise
+from kinetics_core import (
+    Accuracy,
+    BoundModel,
+    Dataset,
+    Derived,
+    Doubt,
+    Fit,
+    Model,
+    Parameter,
+    Problem,
+    ScaleNoise,
+)
 from kinetics_core.arrays import Array, Design, Sloped, Values, label_rows
 from kinetics_core.model import Evaluator
 
@@ -38,6 +48,10 @@ class HistogramModel(BoundModel):
         return getattr(self.inner, "divides", True)
 
     @property
+    def clocks(self) -> Sequence[Any]:
+        return getattr(self.inner, "clocks", ())
+
+    @property
     def parameters(self) -> Sequence[Parameter]:
         return self.inner.parameters
 
@@ -61,9 +75,9 @@ class HistogramModel(BoundModel):
         return self.inner.doubts(on_counts(fit))
 
 
-def on_counts(fit: Fit) -> Fit:
+def on_counts(fit: Fit, rows: Array | None = None) -> Fit:
     """Return one condition's fit as if its values had been found from the wells' counts."""
-    model, counts = fit.model, as_counts(fit.data)
+    model, counts = fit.model, as_counts(fit.data if rows is None else fit.data.take(rows))
     assert isinstance(model, HistogramModel)
     # Only values and curves are asked of it, so it needs no more rows than it has parameters.
     rows = np.tile(np.arange(len(counts)), fit.problem.size // len(counts) + 1)

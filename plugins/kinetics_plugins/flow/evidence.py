@@ -8,8 +8,9 @@ from kinetics_core.arrays import Array
 from . import mixture as m
 from .borrowing import FREEDOM
 from .comb import Combs
+from .fitting import Prior, fit_mixtures
 from .histograms import Histograms
-from .mixture import HALVING, Prior
+from .mixture import HALVING
 
 # Candidates, in divisions above the brightest peak that holds many cells. Above the fitted ones
 # there are only more empty peaks, which fit no better.
@@ -53,13 +54,17 @@ def weigh_candidates(data: Histograms, combs: Combs) -> Candidates:
     # Cells do not divide in step, so one bright peak that holds nearly all of them is undivided.
     largest = weights.argmax(axis=1)
     bright = shapes[:, m.POSITION] - HALVING * largest > shapes[:, m.KNEE] + 1
+    bright &= shapes[:, m.WIDTH] < np.quantile(shapes[:, m.WIDTH], 0.1) + 0.5
     alone = np.clip((weights.max(axis=1) - 0.7) / 0.2, 0, 1) * bright
     in_step = 12 * alone[:, None] * (tooth != largest[:, None])
     hasty = 6 * np.clip(divisions - 0.4 - data.time[:, None] / FASTEST_CYCLE, 0, 3)
     cost = vanished + skipped + in_step + hasty * (np.ptp(data.time) > 0)
     # Doublets put a few per cent of a peak's events one peak higher, but never many.
     cost += 40 * np.clip(brighter - 0.06, 0, 0.5)
-    cost += _misfit(data, combs, position) * (1 - alone[:, None])
+    doublets = brighter / ((held * (generation == 0)).sum(axis=2) + 1e-9) / 0.025
+    misfit = _misfit(data, combs, position)
+    above = np.minimum.accumulate(misfit[:, ::-1], axis=1)[:, ::-1]
+    cost += np.minimum(misfit, above + 0.3 * doublets**2) * (1 - alone[:, None])
     replicates = np.bincount(data.harvest)[data.harvest]
     return Candidates(position, cost / replicates[:, None], alone > 0.9)
 
@@ -86,10 +91,12 @@ def _misfit(data: Histograms, combs: Combs, position: Array) -> Array:
     # All candidates end on the same dim peak, so that they differ only at the bright end.
     size = combs.fits.weights.shape[1]
     dimmest = combs.fits.shapes[:, m.POSITION] - HALVING * (size - 2.5)
-    allowed = starts[:, m.POSITION, None] - HALVING * np.arange(size) > dimmest.repeat(count)[:, None]
+    allowed = (
+        starts[:, m.POSITION, None] - HALVING * np.arange(size) > dimmest.repeat(count)[:, None]
+    )
     allowed[:, 0] = True
     counts = np.repeat(data.live, count, axis=0)
-    fits = m.fit_mixtures(counts, data.edges, starts, Prior(mean, sd), allowed, 12)
+    fits = fit_mixtures(counts, data.edges, starts, Prior(mean, sd), allowed, 12)
     cost = fits.cost.reshape(-1, count)
     best = cost.min(axis=1, keepdims=True)
     excess = (cost - best) / np.maximum(best / (0.6 * data.bins.size), 1) / 2

@@ -32,7 +32,11 @@ class ExportedFile:
             raise self._damaged(error) from error
         self.sheet = sheet = text_sheet(head, label)
         filled = [row for row in range(len(sheet.rows)) if sheet.filled(row)]
-        numeric = (r for r in filled if np.isfinite(parse_numbers(sheet.rows[r], sheet)[0]).sum() > sheet.filled(r) / 2)
+        numeric = (
+            r
+            for r in filled
+            if np.isfinite(parse_numbers(sheet.rows[r], sheet)[0]).sum() > sheet.filled(r) / 2
+        )
         first = next(numeric, len(sheet.rows))
         header = max((row for row in filled if row < first), default=None)
         if header is None:

@@ -43,8 +43,16 @@ class FcsFile:
         self.events, self.kind = parsed.event_count, self.text["datatype"].upper()
         self.order = _ORDERS.get(self.text.get("byteord", "").replace(" ", ""), "")
         sizes = {"I": {8, 16, 24, 32, 64}, "F": {32}, "D": {64}}.get(self.kind, set())
-        mixed = any(self.text.get(f"p{i + 1}datatype", self.kind) != self.kind for i in range(len(self.bits)))
-        if mixed or not self.order or set(self.bits) - sizes or self.text.get("mode", "L") not in "Ll":
+        mixed = any(
+            self.text.get(f"p{i + 1}datatype", self.kind) != self.kind
+            for i in range(len(self.bits))
+        )
+        if (
+            mixed
+            or not self.order
+            or set(self.bits) - sizes
+            or self.text.get("mode", "L") not in "Ll"
+        ):
             raise InputError(
                 f"{label} stores its events in a form that cannot be read (type {self.kind}, "
                 f"{sorted(set(self.bits))} bits). Export it as FCS 3.1 or as CSV."

@@ -30,7 +30,7 @@ class Bins:
         """Choose bins from a sample of each well's values, some of which must be positive."""
         lows, highs, tops = np.array([np.quantile(s, [0.002, 0.98, 0.999]) for s in samples]).T
         pooled = np.concatenate(samples)
-        bright = float(np.median(highs[highs > 0]) if (highs > 0).any() else pooled.max())
+        bright = float(np.quantile(highs[highs > 0], 0.7) if (highs > 0).any() else pooled.max())
         negative = -pooled[pooled < 0]
         noise = np.median(negative) if len(negative) > 0.01 * len(pooled) else 0.0
         knee = float(np.clip(2 * noise, bright / 300, bright / 10))

@@ -29,7 +29,9 @@ def reading_notes(wells: Wells, anchored: bool) -> list[str]:
         )
     channel = wells.picture.get("viability", {}).get("channel")
     if len(wells.histograms) == 2:
-        notes.append(f"{shares[DEAD] / shares[BEAD + 1 :].sum():.1%} of the cells are dead by {channel}.")
+        notes.append(
+            f"{shares[DEAD] / shares[BEAD + 1 :].sum():.1%} of the cells are dead by {channel}."
+        )
     elif channel:
         notes.append(f"{channel} shows no separate dead cells, so all cells count as live.")
     else:

@@ -21,7 +21,7 @@ from .histograms import Histograms
 # Violet, to CFSE, which can lose nine tenths in a day.
 _LOSSES = ((0.05, 0.15), (0.28, 0.5), (0.55, 0.2), (1.0, 0.1), (1.7, 0.05))
 # How far apart conditions start: from one labelled stock, or from several.
-_CONDITIONS = ((0.07, 0.8), (0.5, 0.2))
+_CONDITIONS = ((0.07, 0.88), (0.5, 0.12))
 # The same for replicates: wells of one culture, or donors.
 _REPLICATES = ((0.01, 0.9), (0.3, 0.1))
 _BEAM = 48

@@ -24,7 +24,10 @@ FLAGS = {
 _POOLED = 1.0
 #: Bright peaks closer than this show no valley between them.
 _SMEARED = 2.2
-_CONFIDENT = 0.95
+#: The least chance of a right numbering that passes, with and without undivided cells to go by.
+_CONFIDENT, _CONFIDENT_UNANCHORED = 0.95, 0.98
+#: With more than this share of a well beyond a peak, the next peak must be plain to see.
+_CROWD = 0.3
 
 
 class Verdict(NamedTuple):
@@ -46,7 +49,9 @@ def review(found: Deconvolution, live_total: Array, last: int | None = None) -> 
     timed = (data.time > 0) | (np.ptp(data.time) == 0)
     smear = blurred & timed & (onward[:, 5] < 0.7)
 
-    ends = np.full(len(events), _last(peaks.separation, onward, events, ~smear) if last is None else last)
+    ends = np.full(
+        len(events), _last(peaks.separation, onward, events, ~smear) if last is None else last
+    )
     usable = ~smear
     for name in np.unique(data.condition[smear]):
         own = data.condition == name
@@ -58,9 +63,10 @@ def review(found: Deconvolution, live_total: Array, last: int | None = None) -> 
 
     model = (found.live.fits.weights[:, None] @ m.with_strays(peaks.shares))[:, 0] * events[:, None]
     chance = 0.8 * np.sqrt(model).sum(axis=1)
+    needed = _CONFIDENT if found.single.any() else _CONFIDENT_UNANCHORED
     raised = {
         "unresolvable": smear,
-        "numbering": (found.confidence < _CONFIDENT) & timed,
+        "numbering": (found.confidence < needed) & timed,
         "cohort": _gained_founders(found, live_total) & ~smear,
         "diluted": (onward[np.arange(len(ends)), ends] > 0.5) & ~smear & (ends > 1),
         "misfit": np.abs(data.live - model).sum(axis=1) - 1.5 * chance > 0.15 * events,
@@ -79,7 +85,11 @@ def _last(separation: Array, onward: Array, events: Array, clear: Array) -> int:
             return generation
         order = np.argsort(separation[:, generation])
         middle = order[np.searchsorted(np.cumsum(reached[order]), reached.sum() / 2)]
-        if separation[middle, generation] < _POOLED:
+        crowded = clear & (onward[:, generation + 1] > _CROWD) & (events >= 200)
+        if (
+            separation[middle, generation] < _POOLED
+            or (separation[crowded, generation] < _SMEARED).any()
+        ):
             return generation
     return PEAKS - 2
 

@@ -74,9 +74,13 @@ def read_samples(table: Table, folder: Path) -> Samples:
         replicate = occurrence(condition, time).astype(str)
     amounts = []
     for name in ("total", "beads_added"):
-        amounts.append(table.numbers(name, missing=True) if name in table else np.full(wells, np.nan))
+        amounts.append(
+            table.numbers(name, missing=True) if name in table else np.full(wells, np.nan)
+        )
         if name in table:
             table.reject(amounts[-1] <= 0, name, "give a number above 0, or leave it empty")
     table.problems.raise_if_any()
     total, beads = amounts
-    return Samples(file, path, condition, time, replicate, total, beads, tuple(table.problems.notes))
+    return Samples(
+        file, path, condition, time, replicate, total, beads, tuple(table.problems.notes)
+    )

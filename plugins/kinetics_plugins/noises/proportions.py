@@ -100,4 +100,6 @@ def proportion_doubts(fit: Fit) -> list[Doubt]:
         names = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, data))]
         withheld += [name for name in names if "death" in name or "die" in name.split("_")]
     text += f"That leaves undetermined {' and '.join(lost)}; " if lost else ""
-    return [Doubt("no-totals", text + "give totals or counting beads to learn more.", withheld)] * bool(lost)
+    return [
+        Doubt("no-totals", text + "give totals or counting beads to learn more.", withheld)
+    ] * bool(lost)

@@ -12,17 +12,16 @@ from kinetics_core.arrays import Array, Sloped, label_rows
 from kinetics_core.noise import Residuals
 
 _KINDS = ("bin", "dead-share", "total")
-#: Events added to a bin, so that an empty one has a finite weight.
-_OFFSET = 0.5
+#: Events added to a bin, seen and expected alike, so that no one event is infinitely unlikely.
+_OFFSET = 0.25
 
 
 @attrs.frozen
 class PseudoLikelihood(Noise):
     """Histograms, dead shares and totals as if independent, each with its own dispersion.
 
-    Rows are put on scales where sampling gives them unit variance: roots of the events in a bin,
-    the arcsine of the dead share, the logarithm of the total. Families and wells add to that
-    variance, by factors that are learnt from the fit in `rounds` further fits.
+    Bins and dead shares enter by their multinomial deviance, and totals by their logarithm.
+    Families and wells vary more than sampling does, by factors that `rounds` further fits learn.
     """
 
     assay = "dye-histograms"
@@ -41,11 +40,17 @@ class PseudoLikelihood(Noise):
         squares = scale(expected[None, None].copy())[0, 0] ** 2
         variance = _dispersions(scale.kind, squares)[scale.kind]
         density = -(np.log(2 * np.pi * variance) + squares / variance).sum() / 2
-        return float(density + np.log(scale.transform(data.observed)[1]).sum())
+        return float(density + np.log(scale.signed(data.observed, data.observed)[1]).sum())
 
     def observations(self, data: Dataset, expected: Array, residuals: Array) -> Array:
         scale = _Scaled(data, np.arange(len(data)), self.dispersion)
-        return scale.inverse(scale.transform(expected)[0] - residuals)
+        # A residual falls as its observation rises, so bisection finds the observation.
+        low, high = np.zeros(len(data)), np.where(scale.total, 100 * expected, 1.0)
+        for _ in range(30):
+            middle = (low + high) / 2
+            above = scale.signed(expected, middle)[0] > residuals
+            low, high = np.where(above, middle, low), np.where(above, high, middle)
+        return low
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
         kind = _kinds(data)
@@ -81,30 +86,33 @@ class _Scaled:
         self.share, self.total = self.kind == 1, self.kind == 2
         self.offset = np.where(self.total, 1e-6, _OFFSET / data["events"])
         self.weight = np.sqrt(data["events"] / np.array(dispersion)[self.kind])
-        self.observed = self.transform(data.observed)[0]
+        self.observed = data.observed
 
-    def transform(self, values: Array) -> tuple[Array, Array]:
-        """Return values (..., rows) on their scales, and those scales' slopes."""
-        root = np.sqrt(np.maximum(values, 0) + self.offset)
-        scaled, slope = 2 * root, 1 / root
-        rest = np.sqrt(np.maximum(1 - values[..., self.share], 0) + self.offset[self.share])
-        scaled[..., self.share] = 2 * np.arctan2(root[..., self.share], rest)
-        slope[..., self.share] /= rest
-        scaled[..., self.total] = 2 * np.log(root[..., self.total])
-        slope[..., self.total] **= 2
-        return scaled * self.weight, slope * self.weight
-
-    def inverse(self, scaled: Array) -> Array:
-        half = scaled / self.weight / 2
-        values = np.maximum(half, 0) ** 2
-        angle = np.clip(half[self.share], 0, np.pi / 2)
-        values[self.share] = np.sin(angle) ** 2 * (1 + 2 * self.offset[self.share])
-        values[self.total] = np.exp(2 * half[self.total])
-        return np.clip(values - self.offset, 0, np.where(self.total, np.inf, 1))
+    def signed(self, expected: Array, observed: Array) -> tuple[Array, Array]:
+        """Return the signed roots of the deviances (..., rows), and their slopes."""
+        mean, seen = np.maximum(expected, 0) + self.offset, observed + self.offset
+        # The deviance is gap² times this, which stays finite as the gap closes.
+        gap, factor, variance = mean - seen, _factor(mean, seen), mean.copy()
+        whole = 1 + 2 * self.offset[self.share]
+        rest = np.maximum(whole - mean[..., self.share], 1e-12)
+        factor[..., self.share] += _factor(rest, whole - seen[self.share])
+        variance[..., self.share] *= rest / whole
+        root = np.sqrt(factor)
+        residual, slope = gap * root, 1 / (variance * root)
+        residual[..., self.total] = np.log(mean[..., self.total] / seen[self.total])
+        slope[..., self.total] = 1 / mean[..., self.total]
+        return residual * self.weight, slope * self.weight
 
     def __call__(self, expected: Sloped) -> Sloped:
         rows = expected.take(self.point, axis=2)
-        scaled, slope = self.transform(rows[:, :1])
+        residual, slope = self.signed(rows[:, :1], self.observed)
         rows *= slope
-        rows[:, :1] = scaled - self.observed
+        rows[:, :1] = residual
         return rows
+
+
+def _factor(mean: Array, seen: Array) -> Array:
+    """Return a Poisson deviance divided by (mean − seen)²."""
+    x = mean / seen - 1
+    x = np.where(np.abs(x) < 1e-6, 1e-6, np.maximum(x, 1e-15 - 1))
+    return 2 * (x - np.log1p(x)) / (x * x * seen)

@@ -70,7 +70,9 @@ class SampleSheet(Reader):
         wells = describe_wells(samples, acquired, found, choices.dye, self.last_generation)
         origin = attrs.evolve(
             source.origin,
-            checksum=hashlib.sha256((source.origin.checksum + acquired.checksum).encode()).hexdigest(),
+            checksum=hashlib.sha256(
+                (source.origin.checksum + acquired.checksum).encode()
+            ).hexdigest(),
             paths=[*source.origin.paths, *(str(path.resolve()) for path in samples.path)],
         )
         notes = (*samples.notes, *reading_notes(wells, found.single.any() or bool(undivided)))

@@ -19,7 +19,12 @@ from ..assays.generation_counts import GenerationCounts
 from ..flow.channels import Channel
 from ..flow.fcs import fcs_bytes
 
-CHANNELS = (Channel("FSC-A"), Channel("SSC-A"), Channel("V450-A", "CTV"), Channel("R780-A", "Viability"))
+CHANNELS = (
+    Channel("FSC-A"),
+    Channel("SSC-A"),
+    Channel("V450-A", "CTV"),
+    Channel("R780-A", "Viability"),
+)
 
 
 def _size(default: float, *limits: Any) -> Any:
@@ -62,7 +67,7 @@ class FlowEvents(Simulator):
         return seen * self.beads_added / beads[well]
 
     def _cells(self, expected: Array, well: Array, rng: Generator) -> Array:
-        factor = rng.lognormal(-self.well_cv**2 / 2, self.well_cv, well.max() + 1)
+        factor = rng.lognormal(-(self.well_cv**2) / 2, self.well_cv, well.max() + 1)
         return rng.poisson(np.maximum(expected, 0) * factor[well])
 
     def events(self, live: Array, dead: Array, time: float, rng: Generator) -> dict[Channel, Array]:
@@ -81,10 +86,26 @@ class FlowEvents(Simulator):
         kept = (1 - self.first_day_loss) ** (np.log1p(time / 12) / np.log(3))
         spread = np.sqrt(self.dye_cv**2 + generation * self.division_cv**2 + died * 0.01)
         dye = around(self.brightness * kept * 0.5**generation * (1 - 0.1 * died), spread)
-        forward = [around(60e3 * size * (1 - 0.35 * died), 0.08), around(35e3, 0.03, beads), around(9e3, 0.4, debris)]
-        side = [around(20e3 * size * (1 + 0.4 * died), 0.18), around(150e3, 0.04, beads), around(5e3, 0.5, debris)]
-        dyes = [dye + around(self.background / 1.046, 0.3), around(2e4, 0.05, beads), around(self.background / 2, 1, debris)]
-        stain = [around(np.where(died, 2e4, 200), 0.45), around(3e4, 0.05, beads), around(300, 1, debris)]
+        forward = [
+            around(60e3 * size * (1 - 0.35 * died), 0.08),
+            around(35e3, 0.03, beads),
+            around(9e3, 0.4, debris),
+        ]
+        side = [
+            around(20e3 * size * (1 + 0.4 * died), 0.18),
+            around(150e3, 0.04, beads),
+            around(5e3, 0.5, debris),
+        ]
+        dyes = [
+            dye + around(self.background / 1.046, 0.3),
+            around(2e4, 0.05, beads),
+            around(self.background / 2, 1, debris),
+        ]
+        stain = [
+            around(np.where(died, 2e4, 200), 0.45),
+            around(3e4, 0.05, beads),
+            around(300, 1, debris),
+        ]
         columns = np.array([np.concatenate(parts) for parts in (forward, side, dyes, stain)])
         columns[2:] += [[self.noise], [80]] * rng.standard_normal(columns[2:].shape)
         columns[2] += self.spillover * columns[3]
@@ -99,7 +120,8 @@ class FlowEvents(Simulator):
         files: dict[str, str | bytes] = {}
         sheet, truth = [], []
         for condition, values in conditions.items():
-            expected = model.predict(model.complete(values), layout.design)
+            own = model.including(values)
+            expected = own.predict(own.complete(values), layout.design)
             held = self._cells(expected, layout.unit, rng)
             seen = rng.binomial(held, self.sampled)
             table = layout.assay.table(attrs.evolve(layout, observed=held.astype(float)))
