@@ -1,7 +1,11 @@
 """The one place where work is spread over processes."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from typing import TypeVar
 
 from .errors import Cancelled, FitError, InputError, KineticsError, import_extra
@@ -48,7 +52,7 @@ def as_finished(
 ) -> Generator[tuple[int, R], None, None]:
     """As `map_tasks`, but yield each task's position and result as soon as it is ready."""
     if worker_count(jobs) == 1 or len(tasks) < 2:
-        results = (_numbered(function, *item) for item in enumerate(tasks))
+        results = ((position, function(task)) for position, task in enumerate(tasks))
     else:
         results = _on_workers(function, tasks, jobs)
     report_progress(label, 0, len(tasks))
@@ -58,8 +62,22 @@ def as_finished(
             report_progress(label, done, len(tasks))
 
 
-def _numbered(function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
+def _work(parent: int, function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
+    if os.getppid() == parent:
+        _follow(parent)
     return position, function(task)
+
+
+@cache
+def _follow(parent: int) -> None:
+    """End this worker if its parent is killed; left alone, it would linger for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_workers(
@@ -70,7 +88,7 @@ def _on_workers(
     # Memory-mapped arrays would be read-only, for which numba compiles every kernel again.
     workers = Parallel(min(jobs, len(tasks)), return_as="generator_unordered", max_nbytes=None)
     try:
-        results = workers(delayed(_numbered)(function, *item) for item in enumerate(tasks))
+        results = workers(delayed(_work)(os.getpid(), function, *item) for item in enumerate(tasks))
         for result in results:
             try:
                 yield result

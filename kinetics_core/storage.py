@@ -116,8 +116,8 @@ class Unpacker:
 
     def _class(self, data: Mapping[str, Any], owners: Sequence[type]) -> type:
         name, provider = data["class"], Provider(*data["plugin"]) if data["plugin"] else None
-        cls = self.find(name, provider) if provider else None
-        cls = cls or _beside(name, owners) or self.find(name, None)
+        cls = self.find(name, provider) if provider else _beside(name, owners)
+        cls = cls or self.find(name, None)
         if cls is None:
             what = (
                 f"{provider.kind} {provider.name!r} from {provider.distribution}"
@@ -134,14 +134,14 @@ class Unpacker:
 
 
 def _beside(name: str, owners: Sequence[type]) -> type | None:
-    """Find an owner, or an attrs class that its module holds, of its own package or of the core."""
+    """Find an owner, or an attrs class of its own package that its module, or a base's, holds."""
     for owner in owners:
-        cls = getattr(sys.modules.get(owner.__module__), "__dict__", {}).get(name)
         if owner.__name__ == name:
             return owner
-        if isinstance(cls, type) and attrs.has(cls):
-            package = cls.__module__.partition(".")[0]
-            if package in (owner.__module__.partition(".")[0], __package__):
+        for base in owner.__mro__:
+            cls = getattr(sys.modules.get(base.__module__), "__dict__", {}).get(name)
+            homes = (base.__module__.partition(".")[0], __package__)
+            if isinstance(cls, type) and attrs.has(cls) and cls.__module__.split(".")[0] in homes:
                 return cls
     return None
 

@@ -45,11 +45,11 @@ def _run(words: list[str]) -> int:
         bar.close()
         for problem in registry.problems:  # A broken plugin may be the cause.
             print(f"note: {problem}", file=sys.stderr)
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as error:
         bar.close()
-        print("Interrupted.", file=sys.stderr)
+        print("Interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr)
         return 130
     except BrokenPipeError:  # As in `kinetics read FILE | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

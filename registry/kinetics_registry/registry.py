@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from kinetics_core.errors import InputError
 from kinetics_core.progress import Flag, Progress, monitored
 
 from .catalog import Catalog
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kinetics_core import Dataset, Fit, Lifetime, Model, Results, Study
-    from kinetics_core.storage import Provider
 
     from .keywords import Data, File, Fitting, Models, Reading, Spec
 
@@ -211,20 +209,9 @@ class Registry(Catalog):
 
         `components` supplies the classes that it uses and that are not installed plugins.
         """
-        from kinetics_core.document import load_results
+        from .running import load_results
 
-        supplied = {cls.__name__: cls for cls in components}
-
-        def find(name: str, provider: Provider | None) -> type | None:
-            return self.stored_class(name, provider) or (None if provider else supplied.get(name))
-
-        file = Path(path)
-        try:
-            file = file / "results.json" if file.is_dir() else file
-            content = file.read_bytes()
-        except OSError as error:
-            raise InputError(f"Cannot read {file}: {error.strerror}. Check its name.") from error
-        return load_results(content, str(file), find)
+        return load_results(self, Path(path), components)
 
     def run_command(self, arguments: list[str]) -> None:
         """Run what would follow `kinetics` on a command line."""

@@ -1,14 +1,15 @@
-"""Running a study as a batch: on workers, with its finished fits kept, into a folder."""
+"""Running a study as a batch, with its finished fits kept, and loading what it saved."""
 
 from __future__ import annotations
 
 import logging
 import os
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kinetics_core import Cancelled, InputError, Results, Study
+from kinetics_core import InputError, KineticsError, Results, Study
 from kinetics_core.comparison import run_study
 from kinetics_core.parallel import cluster, worker_count
 from kinetics_core.results import FILES
@@ -42,9 +43,9 @@ def run_batch(
                 lambda entry: registry.call_hook("fit_finished", entry=entry),
                 checkpoints,
             )
-    except (KeyboardInterrupt, Cancelled):
+    except (KeyboardInterrupt, KineticsError) as error:
         if checkpoints and (kept := len(checkpoints.paths)):
-            _log.info("%d finished fit(s) are kept in %s; run this again to resume.", kept, out)
+            error.add_note(f"{kept} finished fit(s) are kept in {out}; run this again to resume.")
         raise
     if out is not None and checkpoints:
         _log.info("The report is %s", registry.save(results, out))
@@ -65,3 +66,25 @@ def _checkpoints(registry: Registry, study: Study, out: str | os.PathLike[str]) 
         return registry.stored_class(name, provider) if provider else unregistered.get(name)
 
     return Checkpoints(Path(out), study, find)
+
+
+def load_results(registry: Registry, path: Path, components: Iterable[type]) -> Results:
+    """Load saved results with the registry's plugins, and with any other classes supplied."""
+    from kinetics_core import document
+
+    supplied = {cls.__name__: cls for cls in components}
+
+    def find(name: str, provider: Provider | None) -> type | None:
+        return registry.stored_class(name, provider) or (None if provider else supplied.get(name))
+
+    try:
+        path = path / "results.json" if path.is_dir() else path
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check its name.") from error
+    results, now = document.load_results(content, str(path), find), registry.providers()
+    then = results.study.providers
+    if changed := [p.name for key, p in then.items() if now.get(key, p).version != p.version]:
+        names = ", ".join(changed)
+        _log.info("The fits used another version of %s, so the curves may differ.", names)
+    return results

@@ -1,12 +1,17 @@
 import json
+import os
 import socket
+import subprocess
+import sys
 import threading
+import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from kinetics_core import Cancelled, FitError, InputError, hook, parallel
+from kinetics_core.progress import monitored
 
 MODELS = ["lagged-birth-death", "birth-death"]
 
@@ -84,9 +89,32 @@ def test_work_that_cannot_reach_a_worker_is_explained():
         list(parallel.map_tasks(id, [threading.Lock(), threading.Lock()], "Testing", 2))
 
 
+@pytest.mark.skipif(os.name != "posix", reason="a process learns of its parent's end only on POSIX")
+def test_workers_end_with_a_killed_parent():
+    script = """
+import os, time
+from kinetics_core.parallel import as_finished
+seen = set()
+for _, worker in as_finished(lambda _: time.sleep(0.05) or os.getpid(), range(9999), "", 2):
+    seen.add(worker)
+    if len(seen) == 2:
+        os._exit(9)
+"""
+    # The workers hold the same pipes, so this returns only once they have ended too.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.returncode == 9
+
+
+@pytest.mark.filterwarnings("error")
+def test_cancelling_stops_workers_quietly():
+    stop = threading.Event()
+    with pytest.raises(Cancelled), monitored(lambda label, done, total: done and stop.set(), stop):
+        list(parallel.map_tasks(time.sleep, [0, 0, 0.5, 60, 60, 60], "Testing", 2))
+
+
 def interrupt(registry, **options):
     listener = Listener(registry, stop_after=2)
-    with pytest.raises(Cancelled):
+    with pytest.raises(Cancelled, match="2 finished fit"):
         registry.compare("counts.csv", MODELS, out="out", cancel=listener.stop, **options)
 
 

@@ -92,6 +92,18 @@ def test_a_model_from_a_file_must_be_supplied_again(run, folder, plain_report):
     code, _, err = run("report", "out")
     assert code == 2 and "lagged-birth-death" in err and "--model-file" in err
     assert run("report", "out", "--model-file", "my.py", "--out", "out")[0] == 0
+    Path("my.py").write_text(Path("my.py").read_text().replace("upper=96", "upper=9600"))
+    assert "another version" in run("report", "out", "--model-file", "my.py")[2]
+
+
+def test_cytotoxicity_results_load_with_their_learnt_weights(registry, tmp_path):
+    plan = {"times": [1, 7], "concentrations": [0, 4, 16, 64, 256], "replicates": 3}
+    models = [n for n, c in registry.load_all("model").items() if c.assay == "cytotoxicity"]
+    made = registry.compare(registry.simulate(models[0], **plan), models[0])
+    (tmp_path / "results.json").write_text(made.to_json())
+    loaded = registry.load_results(tmp_path)
+    assert dump_results(loaded) == made.to_json()
+    np.testing.assert_array_equal(loaded.best().fit.residuals, made.best().fit.residuals)
 
 
 def resealed(text):
