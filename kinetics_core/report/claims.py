@@ -95,7 +95,7 @@ def stated(estimate: Estimate, intervals: bool = True) -> tuple[str, str]:
         return cell(value), "fixed" if estimate.fixed else DASH
     if low is not None and high is not None:
         # Enough digits to tell the limits apart.
-        digits = next((d for d in (3, 4, 5) if high - low > 10.0 ** (1.5 - d) * abs(high)), 5)
+        digits = next((d for d in (3, 4, 5) if high - low > 10.0 ** (1 - d) * abs(high)), 5)
         best = DASH if value is None else number(value, digits)
         return best, f"{number(low, digits)} to {number(high, digits)}"
     if low is not None:

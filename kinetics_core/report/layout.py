@@ -28,7 +28,7 @@ _GRID, _FRAME, _RULE = (
     Style(MUTED, "--", size=0.8),
 )
 #: The width of a character of small text, in inches.
-_LETTER = 0.07
+_LETTER = 0.072
 _LONGEST_TICK = 34
 _STROKE = np.array([[0, 0], [1 / 1440, 0], [np.nan, np.nan]])
 
@@ -86,7 +86,7 @@ class _Ruler:
             places = np.outer(10.0 ** powers.clip(-300, 300), steps).ravel()
         else:
             ends = (10**self.low, 10**self.high) if self.log else (self.low, self.high)
-            places = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(*ends))
+            places = np.asarray(MaxNLocator(bins, steps=[1, 2, 2.5, 4, 5, 10]).tick_values(*ends))
         return {p: tick_label(p) for p in places[abs(self(places) - 0.5) < 0.5001].tolist()}
 
 
@@ -116,7 +116,8 @@ class _Sheet:
         height = math.ceil(72 * height) / 72
         self.figure.set_size_inches(WIDTH, height)
         self.flip.translate(0, height)
-        add, placed = self.figure.add_artist, {"transform": self.inches, "snap": False}
+        add = self.figure.add_artist
+        placed: dict[str, Any] = {"transform": self.inches, "snap": False}
         for colour, shapes in self.bands.items():
             shade = PolyCollection(list(map(_rounded, shapes)), alpha=BAND_OPACITY, linewidth=0)
             shade.set(facecolor=colour, **placed)
@@ -128,7 +129,8 @@ class _Sheet:
                 points = points[~np.isnan(points).any(axis=1), None] + _STROKE
                 options |= {"marker": "none", "linestyle": "-", "solid_capstyle": "round"}
             layer = 0 if style == _GRID else 2 + (style.marker != "none")
-            add(Line2D(*points.reshape(-1, 2).T, zorder=layer, **options, **placed))
+            x, y = points.reshape(-1, 2).T
+            add(Line2D(x, y, zorder=layer, **options, **placed))
 
 
 def _rounded(inches: Array) -> Array:
@@ -157,7 +159,7 @@ def _lay_out(
     own_labels = len({panel.y.label for panel in panels}) > 1
     gap = 0.2 if share_y else 0.14 + ticks + label * own_labels
     width = min((WIDTH - ticks - label - 0.2 + gap) / columns - gap, 6.0)
-    letters = max(int((width + 0.12) / (1.16 * _LETTER)), 4)
+    letters = max(int((width + 0.12) / (1.14 * _LETTER)), 4)
     titles = [_wrapped(panel.title, letters) for panel in panels]
     lines = max(map(len, titles), default=0)
     above = 0.14 + 0.14 * lines
@@ -203,7 +205,8 @@ def _heights(panel: Panel) -> list[Any]:
 def _place(sheet: _Sheet, panel: Panel, y: _Ruler, box: tuple[float, ...], labels: bool) -> None:
     left, bottom, width, height = box
     right, top = left + width, bottom - height
-    x = _Ruler(panel.x, [panel.x_rules, *(m.x for m in (*panel.marks, *panel.bands))], 0.7 * width)
+    spans = [panel.x_rules, *(m.x for m in panel.marks), *(band.x for band in panel.bands)]
+    x = _Ruler(panel.x, spans, 0.8 * width)
 
     def at(xs: Any, ys: Any) -> tuple[Array, Array]:
         """What lies beyond a scale, such as zero on a log scale, is drawn on its edge."""

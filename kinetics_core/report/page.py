@@ -57,8 +57,8 @@ class _Writer:
             return {"kind": "section", "of": part, "anchor": anchor, "parts": parts}
         if isinstance(part, Table):
             columns = [[cell(value) for value in part.columns[name]] for name in part.columns]
-            numeric = [all(map(_NUMERIC.fullmatch, column)) for column in columns]
-            return {"kind": "table", "of": part, "rows": list(zip(*columns)), "numeric": numeric}
+            styles = list(map(_column_style, columns))
+            return {"kind": "table", "of": part, "rows": list(zip(*columns)), "styles": styles}
         return self._figure(part) if isinstance(part, Figure) else {"kind": "text", "of": part}
 
     def _figure(self, figure: Figure) -> dict[str, Any]:
@@ -82,3 +82,10 @@ class _Writer:
             name = f"{stem}-{copy}"
         self.taken.add(name.casefold())
         return name
+
+
+def _column_style(cells: Sequence[str]) -> str:
+    """Numbers align right, and only long text may break over lines."""
+    if all(map(_NUMERIC.fullmatch, cells)):
+        return "n"
+    return "long" if max(map(len, cells)) > 30 else "s"

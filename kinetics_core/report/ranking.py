@@ -45,10 +45,10 @@ def ranking_section(results: Results) -> Section:
         }
         gaps = {(e.condition, e.model): e.differences.get(criterion.name) for e in results.fits}
         each = {
-            f"Δ {model}": [_gap(gaps.get((name, model)), criterion.has_weights) for name in groups]
+            model: [_gap(gaps.get((name, model)), criterion.has_weights) for name in groups]
             for model in models
         }
-        winners = {"Condition": list(groups), "Best": [g[0].model for g in groups.values()]}
+        winners = {"Condition": list(groups), "Best model": [g[0].model for g in groups.values()]}
         caption = f"Δ{title} is the distance from each condition's best model; smaller is better."
         summed = f"Distance from the best {title}, summed over conditions; smaller is better."
         summed += " A dash marks a model not scored in all of them." * (None in models.values())

@@ -49,8 +49,9 @@ def svg_text(figure: Figure, salt: str) -> str:
     import matplotlib
     import matplotlib.figure
     from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.rcsetup import cycler
 
-    own = {"svg.hashsalt": salt, "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE)}
+    own = {"svg.hashsalt": salt, "axes.prop_cycle": cycler(color=PALETTE)}
     style: Any = _STYLE | own
     text = io.StringIO()
     with _TURN, matplotlib.rc_context(style), warnings.catch_warnings():

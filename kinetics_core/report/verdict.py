@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,13 @@ _GRAVE = {
     "lack-of-fit": "{best} lacks fit in {where}, so read its estimates as a description of the "
     "data, not as proof of a mechanism.",
     "not-converged": "{best} did not converge in {where}, so a better fit may exist.",
+}
+_KINDS = {
+    NO_DIVISION: "little or no division",
+    "lack-of-fit": "lack of fit",
+    "not-converged": "a search that did not converge",
+    "undetermined": "a parameter that the data leave open",
+    "on-bound": "a parameter on its bound",
 }
 #: Differences in a likelihood-based criterion below which a rival is as good, and not ruled out.
 _TIED, _PLAUSIBLE = 2.0, 10.0
@@ -105,7 +113,7 @@ def _several(results: Results) -> str:
         )
     if not entry.joint:
         wins = sum(rivals[0].model == model for rivals in groups.values())
-        text += f"; it comes first in {'every one' if wins == count else wins} of them"
+        text += f"; it comes first in {'each' if wins == count else wins} of them"
     return f"{text}. {about}"
 
 
@@ -121,6 +129,11 @@ def warnings_section(results: Results) -> Section:
     elif len(said) <= _IN_FULL:
         parts += [Text(f"{e.condition}, {e.model}: {text}", "warning") for e, text in said]
     else:
+        kinds = Counter(code for entry in best for code in {d.code for d in entry.doubts})
+        tally = (f"{_KINDS[code]} in {kinds[code]}" for code in _KINDS if code in kinds)
+        if found := listed(tally):
+            text = f"Of the {counted(len(best), 'fit')} shown above, there is {found}."
+            parts.append(Text(text, "warning"))
         parts.append(_folded(best, "about the fits shown above"))
     if any(entry.doubts for entry in others):
         parts.append(_folded(others, "about the other models"))

@@ -14,7 +14,7 @@ from kinetics_core.report.claims import (
     stated,
     withheld,
 )
-from kinetics_core.report.wording import DASH, cell, listed, number
+from kinetics_core.report.wording import DASH, listed, number
 
 from .count_tables import Wells
 
@@ -49,45 +49,36 @@ def _timers(entry: Entry, results: Results) -> dict[str, Estimate]:
     return timers
 
 
-def timers_sentences(results: Results, most: int) -> list[str]:
-    """State the leading model's timers: for up to `most` conditions each, or else their ranges."""
+def timers_sentences(results: Results) -> list[str]:
+    """State the main timers: one condition's with intervals, or several under the leading model."""
     groups, intervals = results.by_condition, results.study.intervals
-    entries = [featured(results.fits)] if len(groups) == 1 else leading(results)
+    alone = len(groups) == 1
+    entries = [featured(results.fits)] if alone else leading(results)
     # Where nothing divided, a model's timers mean something else than in the other conditions.
-    alike = [e for e in entries if len(groups) == 1 or not doubt(groups[e.condition], NO_DIVISION)]
+    alike = [e for e in entries if alone or not doubt(groups[e.condition], NO_DIVISION)]
     timers = {entry.condition: _timers(entry, results) for entry in alike}
-    opening, sentences = f"Under {entries[0].model}, the mean", []
+    said: list[str] = []
     for timer in _TIMERS:
         found = {name: own[timer] for name, own in timers.items() if timer in own}
-        if timer == "time to death" and "first_death_mean" in entries[0].parameters:
-            timer += (
-                " of a responding cell" if "cycle" in entries[0].parameters else " after a division"
-            )
-        if len(found) > most:
-            order = sorted(found, key=lambda name: found[name].value or 0.0)
-            ends = [f"{cell(found[n].value)} {found[n].unit} ({n})" for n in (order[0], order[-1])]
-            same = found[order[0]].value == found[order[-1]].value
-            text = (
-                f"is {_quoted(found[order[0]], intervals)}"
-                if same
-                else "runs from " + " to ".join(ends)
-            )
-            sentences.append(f"{timer} {text}")
+        if timer == "time to death" and "first_death_mean" in (names := entries[0].parameters):
+            timer += " of a responding cell" if "cycle" in names else " after a division"
+        if found and alone:
+            value, limits = stated(found[entries[0].condition], intervals)
+            label = "95% interval " * (not said and limits != "fixed")
+            said.append(f"{timer} is {value} h" + f" ({label}{limits})" * (limits != DASH))
         elif found:
-            places = (
-                _quoted(e, intervals) + f" in {name}" * (len(groups) > 1)
-                for name, e in found.items()
-            )
-            sentences.append(f"{timer} is {listed(places)}")
-    if not sentences:
-        return []
-    closing = ["Ranges in brackets are 95% intervals."] * (intervals and len(groups) <= most)
-    return [f"{opening} {sentences[0]}.", *(f"The {text}." for text in sentences[1:]), *closing]
+            said.append(f"{timer} {_across({name: e.value or 0.0 for name, e in found.items()})}")
+    openings = [f"Under {entries[0].model}, the", *["The"] * len(said)]
+    return [f"{opening} mean {text}." for opening, text in zip(openings, said)]
 
 
-def _quoted(estimate: Estimate, intervals: bool) -> str:
-    value, limits = stated(estimate, intervals)
-    return f"{value} {estimate.unit}" + f" ({limits})" * (limits != DASH)
+def _across(hours: dict[str, float]) -> str:
+    least, most = min(hours, key=hours.__getitem__), max(hours, key=hours.__getitem__)
+    if len(hours) > 1 and number(hours[least]) == number(hours[most]):
+        return f"is {number(hours[least])} h in {listed(hours, 3)}"
+    if len(hours) <= 3:
+        return "is " + listed(f"{number(value)} h in {name}" for name, value in hours.items())
+    return f"runs from {number(hours[least])} h ({least}) to {number(hours[most])} h ({most})"
 
 
 def growth_sentence(wells: Wells) -> str:

@@ -26,7 +26,7 @@ COURSES = {
     "division_index": "Mean division number",
 }
 _LINE = {"live": BLUE, "dead": RED}
-_DOT = {"live": INK, "dead": "#8c3d00"}
+_DOT = {"live": INK, "dead": RED}
 #: Log scales reach this far below the largest count.
 _DEPTH = 1e-5
 _MOST_HARVESTS = 30
@@ -98,7 +98,8 @@ class CountPlots:
 
     def _show(self, panel: Panel, status: str, x: Array, index: tuple[int | slice, ...]) -> None:
         if self.limits:
-            panel.band(x, *(edge[status][index] for edge in self.limits), _LINE[status])
+            low, high = (edge[status][index] for edge in self.limits)
+            panel.band(x, low, high, _LINE[status])
         name = f"Fit, {status}" if len(self.wells) > 1 else "Fit"
         panel.line(x, self.curves[status][index], _LINE[status], name)
 

@@ -63,7 +63,7 @@ def sections(results: Results) -> Sequence[Section]:
     shown = [_Condition(results, rivals) for rivals in groups.values()]
     wells = {name: Wells(data.select(name)) for name in groups}
     wells = {name: own for name, own in wells.items() if len(own.time)}
-    said = timers_sentences(results, most=3)
+    said = timers_sentences(results)
     said += map(growth_sentence, wells.values()) if len(shown) == 1 else []
     finding = [Text(" ".join(said), "finding")] * any(said)
     if len(shown) == 1:
@@ -77,12 +77,12 @@ def sections(results: Results) -> Sequence[Section]:
         ]
     folded = len(shown) > _MAIN
     each: list[Any] = [
-        Section(f"{c.name} ({c.entry.model})", c.parts(len(shown)), True) for c in shown[:_ANY]
+        Section(f"{c.name} · {c.entry.model}", c.parts(len(shown)), True) for c in shown[:_ANY]
     ]
     if len(shown) > _ANY:
         each.append(Text(f"Only the first {_ANY} are drawn; choose others with --condition."))
     harvests = [Section(name, [harvest_table(own)], True) for name, own in wells.items()]
-    summaries = [
+    tabled = [
         Section("At each condition's peak", [peak_table(wells)], folded),
         Section("At every harvest", harvests, True),
     ]
@@ -91,7 +91,7 @@ def sections(results: Results) -> Sequence[Section]:
             "Data and fit",
             [*finding, *_overview(shown), Section("Each condition in detail", each, folded)],
         ),
-        Section("Summaries without a model", [*summaries, formula_table()]),
+        Section("Summaries without a model", [*tabled, formula_table()]),
     ]
 
 
@@ -108,7 +108,9 @@ def _overview(shown: Sequence[_Condition]) -> list[Any]:
     caption = (
         "Mean live cells in each generation (points) and each condition's own best fit (lines)."
     )
-    overlay = grid("generations", caption, lambda c: c.view.overlay(title=c.name), False)
+    overlay = grid(
+        "generations", caption, lambda c: c.view.overlay(title=c.name), len(shown) <= _FULL
+    )
     total = course("total_cells", shown[0].shading)
     cohort = [course(name, _BOUNDS) for name in ("cohort_number", "division_index")]
     if len(shown) > _MAIN:
