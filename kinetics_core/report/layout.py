@@ -153,8 +153,8 @@ def _lay_out(
         )
     else:
         rulers = [_Ruler(panel.y, _heights(panel), height) for panel in panels]
-    longest = max((len(label) for r in rulers for label in r.ticks.values()), default=0)
-    ticks = 0.1 + _LETTER * min(longest, _LONGEST_TICK)
+    names = (shortened(label, _LONGEST_TICK) for ruler in rulers for label in ruler.ticks.values())
+    ticks = 0.1 + max(map(_width, names), default=0)
     label = 0.22 * any(panel.y.label for panel in panels)
     own_labels = len({panel.y.label for panel in panels}) > 1
     gap = 0.2 if share_y else 0.14 + ticks + label * own_labels
@@ -179,6 +179,12 @@ def _lay_out(
                 left - ticks - 0.06, bottom - height / 2, panel.y.label, color=INK, rotation=90
             )
     sheet.finish(top + math.ceil(len(panels) / columns) * pitch + 0.16)
+
+
+def _width(text: str) -> float:
+    """Allow generously for small text, which the reader's own font will draw."""
+    wide = sum(0.5 if c in "MWmw" or ord(c) > 0x2E7F else 0.15 * c.isupper() for c in text)
+    return _LETTER * (len(text) + wide)
 
 
 def _wrapped(title: str, letters: int) -> list[str]:
@@ -248,7 +254,7 @@ def _legend(sheet: _Sheet, key: dict[str, Style]) -> float:
     x, y = 0.1, 0.12
     for label, style in key.items():
         label = shortened(label, 60)
-        width = 0.45 + _LETTER * len(label)
+        width = 0.4 + _width(label)
         if x + width > WIDTH:
             x, y = 0.1, y + 0.19
         along = [x + 0.14] if style.line == "none" else [x, x + 0.2]
