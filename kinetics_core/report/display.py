@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 Plots = dict[str, Callable[["Axes"], None]]
 _SIZE = (7.0, 3.8)
-#: A notebook shows this many conditions' estimates; tables and the report hold them all.
-_SHOWN = 12
+#: A notebook shows this many conditions' estimates, and plots if there are this few.
+_SHOWN, _PLOTTED = 12, 4
 
 
 def draw(
@@ -102,7 +102,7 @@ def notebook_html(subject: Fit | Entry | Results) -> str:
         intervals = results.study.intervals if results else limited or isinstance(subject, Fit)
         shown: list[Any] = estimate_parts(entry, unsupported(entry, results), intervals)
         shown += [Text(text, "warning") for text in entry.warnings]
-        if len(entries) == 1:
+        if len(entries) <= _PLOTTED:
             shown.append(Figure("fit", "", partial(_fill, entry), (9.0, 3.6)))
         parts.append(Section(f"{entry.condition}: {entry.model}", shown, len(entries) > 1))
     if len(entries) > _SHOWN:

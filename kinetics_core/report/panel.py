@@ -135,7 +135,8 @@ class Panel:
                 ax.set(**{f"{name}lim": (scale.low, scale.high)})
         if key := self.key:
             handles = [Line2D([], [], **style.options()) for style in key.values()]
-            legend(ax, handles, key, fontsize="small", ncols=1 + len(key) // 7)
+            box = {"frameon": True, "edgecolor": "none", "labelspacing": 0.2, "handlelength": 1.2}
+            legend(ax, handles, key, fontsize="small", ncols=1 + len(key) // 13, **box)
 
 
 def _floats(*columns: Any) -> tuple[Array, ...]:

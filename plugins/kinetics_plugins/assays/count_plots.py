@@ -45,7 +45,7 @@ class CountPlots:
         condition: str | None = None,
         hidden: Collection[str] = (),
         bands: bool = True,
-        steps: int = 48,
+        steps: int = 120,
     ) -> None:
         self.whole, self.condition = fit, condition or fit.data.conditions[0]
         self.fit, self.hidden, self.bands = fit.part(self.condition), set(hidden), bands

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from kinetics_core import Entry, Fit, Results
+from kinetics_core import Entry, Estimate, Fit, Results
 from kinetics_core.generations.summaries import POOLED_LIMIT
 from kinetics_core.report import Figure, Panel, Section, Text, chart
 from kinetics_core.report.claims import NO_DIVISION, doubt, featured, meaningless, withheld
@@ -53,8 +53,14 @@ def plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
 
 
 def _determined_lifetimes(fit: Fit) -> Panel:
-    hidden = {name for d in fit.uncertainty.report()[2] for name in d.withheld}
-    return CountPlots(fit, hidden=hidden).lifetimes()
+    parameters, _, doubts = fit.uncertainty.report()
+    view = CountPlots(fit, hidden={name for d in doubts for name in d.withheld})
+    view.loose = _open_ended(parameters)
+    return view.lifetimes()
+
+
+def _open_ended(parameters: Mapping[str, Estimate]) -> set[str]:
+    return {name for name, p in parameters.items() if not (p.determined or p.fixed)}
 
 
 def sections(results: Results) -> Sequence[Section]:
@@ -127,11 +133,7 @@ class _Condition:
         self.hidden = withheld(entry, results)
         steps = 60 if len(results.by_condition) <= _FULL else 40
         self.view = CountPlots(entry.whole, self.name, self.hidden, self.intervals, steps)
-        self.view.loose = {
-            name
-            for name, p in entry.parameters.items()
-            if self.intervals and not (p.determined or p.fixed)
-        }
+        self.view.loose = _open_ended(entry.parameters if self.intervals else {})
         self.shading = "Shading is the 95% band of the fitted mean. " * self.intervals
 
     def parts(self, conditions: int) -> list[Any]:
