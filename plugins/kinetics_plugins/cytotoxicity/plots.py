@@ -37,8 +37,8 @@ def response_panel(whole: Fit, condition: str, title: str = "", bands: bool = Tr
     design, mean, _ = wells.means
     if len(wells.doses):
         # Controls have no place on a log scale, so they are drawn a little below the lowest dose.
-        zero, along = wells.doses[0] / 4, "concentration"
-        x = np.geomspace(zero, wells.doses[-1], 60)
+        zero, along = wells.doses[0] / 5, "concentration"
+        x = np.geomspace(2 * zero, wells.doses[-1], 60)
         times = wells.times[
             np.unique(np.linspace(0, len(wells.times) - 1, _MOST_TIMES).round()).astype(int)
         ]

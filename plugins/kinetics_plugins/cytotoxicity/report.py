@@ -27,6 +27,11 @@ def with_limits(value: float | None, low: float | None, high: float | None) -> s
     )
 
 
+def chance(p: float | None) -> str:
+    """Write a p-value."""
+    return "< 0.001" if p is not None and p < 0.001 else cell(p and round(p, 3))
+
+
 def _stated(estimate: Estimate) -> str:
     if estimate.value is None:
         return "above the highest tested" if "above" in estimate.note else "not estimable"
@@ -171,23 +176,20 @@ def _waiting(results: Results, table: Mapping[str, Any] | None) -> Section | Non
 
 def _renamed(table: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
     return {"Condition": table["condition"], "Model": table["model"]} | {
-        heading: table[name] for name, heading in names.items()
+        heading: list(map(chance, table[name])) if name.startswith("p_") else table[name]
+        for name, heading in names.items()
     }
 
 
 def _nested(table: Mapping[str, Any] | None) -> Section | None:
     if not table:
         return None
-    names = {"restriction": "Restriction", "parameters": "Parameters", "rss": "RSS", "f": "F"}
-    names |= {
-        "p_f": "p (F)",
-        "likelihood_ratio": "Likelihood ratio",
-        "p_likelihood_ratio": "p (ratio)",
-    }
+    names = {"restriction": "Restriction", "rss": "RSS", "f": "F", "p_f": "p (F)"}
+    names |= {"likelihood_ratio": "LR", "p_likelihood_ratio": "p (LR)"}
     caption = (
-        "Special cases of the best chain, each tested against it with the same weights; those that "
-        "the data reject at 5% are marked. Where a restriction lies on a boundary (a zero term, or "
-        "w = 0), p comes from the mixture of distributions."
+        "Special cases of the best chain, each tested against it with the same weights, by F and "
+        "by the likelihood ratio (LR); those rejected at 5% are marked. Where a restriction lies "
+        "on a boundary (a zero term, or w = 0), p comes from the mixture of distributions."
     )
     rejected = [i for i, p in enumerate(table["p_f"]) if p is not None and p < 0.05]
     shown = Table(_renamed(table, names), caption, rejected)
@@ -202,7 +204,7 @@ def _donors(table: Mapping[str, Any] | None) -> Section | None:
         _stated(Estimate("", row["lc50"], row["lc50_low"], row["lc50_high"], note=row["note"]))
         for row in _rows(table)
     ]
-    columns["p (donors alike)"] = table["p_donors_alike"]
+    columns["p (donors alike)"] = list(map(chance, table["p_donors_alike"]))
     caption = (
         "The best model fitted to each donor, and the F test of one curve for all. Elsewhere in "
         "this report, the intervals of lethal concentrations and waiting times are stretched to "

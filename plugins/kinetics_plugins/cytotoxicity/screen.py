@@ -83,7 +83,7 @@ def sections(results: Results) -> list[Section]:
     """Return the samples' percentages and tests, and the plates."""
     from kinetics_core.report import chart
 
-    from .report import plate_section, with_limits
+    from .report import chance, plate_section, with_limits
 
     table = results.tables["samples"]
     differ = [i for i, p in enumerate(table["p_adjusted"]) if p < 0.05]
@@ -108,8 +108,11 @@ def sections(results: Results) -> list[Section]:
     columns["Cytotoxicity (%)"] = list(
         map(with_limits, table["percent_cytotoxicity"], table["low"], table["high"])
     )
-    columns |= {"Reading above untreated": table["excess"], "p": table["p_value"]}
-    columns["p (Holm)"] = table["p_adjusted"]
+    columns |= {
+        "Reading above untreated": table["excess"],
+        "p": list(map(chance, table["p_value"])),
+    }
+    columns["p (Holm)"] = list(map(chance, table["p_adjusted"]))
     parts.append(Table(columns, "Samples that differ from the untreated wells are marked.", differ))
     plates = plate_section(results)
     return [Section("Percent cytotoxicity", parts), *([plates] if plates else [])]

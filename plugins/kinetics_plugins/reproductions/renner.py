@@ -102,7 +102,7 @@ def _published(study: str, means: Means) -> Section:
         row = {"truth": scenario, "test": test} | _percentages(means, "rejection", scenario, test)
         if scenario in (*TIME_NULL, "equal rates") or test.startswith(f"{scenario} /"):
             errors.append(row | {"published": _TYPE_I.get((scenario, test))})
-        elif scenario in (*TIME, "different parameters") or test.endswith(("full", scenario)):
+        elif scenario in TIME or test.endswith(("full", scenario)):
             power.append(row | {"published": 100})
     parts: list[Text | Table] = [
         Table(
