@@ -104,7 +104,7 @@ def test_lethal_concentrations_lie_on_the_curve(model, seed):
         signal = model.predict(values, at)
         assert signal == pytest.approx(alive, abs=1e-9) if reached else signal > alive
         batch = {name: np.array([value]) for name, value in values.items()}
-        assert model.derived_each(batch, data, np.array([i])) == pytest.approx(figure.value)
+        assert model.derived_each(batch, data, np.array([i])) == pytest.approx(float(figure.value))
 
 
 def test_single_waiting_times_equal_those_of_the_full_list():
