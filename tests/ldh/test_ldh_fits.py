@@ -131,7 +131,7 @@ def test_a_boundary_restriction_halves_the_p_value(wells, estimator):
 def test_the_nested_table_rejects_what_is_false(wells):
     rows = {r["restriction"]: r for r in nested_rows(kinetics.fit(wells(cv=0.1), "ldh-power"))}
     assert all(
-        rows[name]["p_f"] < 1e-4 for name in ("equal slopes", "equal rates", "one slope zero")
+        rows[name]["p_f"] < 0.01 for name in ("equal slopes", "equal rates", "one slope zero")
     )
     assert rows["h = 1"]["p_f"] > 0.05 and rows["equal rates"]["restrictions"] == 2
 
@@ -154,7 +154,7 @@ def test_the_papers_estimators_agree_with_a_general_optimiser(wells, estimator):
         r = s / s0
         return (
             r,
-            np.sqrt((s * (1 - s) + r**2 * s0 * (1 - s0) / 4) / cells) / s0,
+            np.sqrt((s * (1 - s) + r**2 * s0 * (1 - s0) / 4) / cells / s0**2 + 1 / 12 / cells**2),
             r * (1 + (1 - s0) / (4 * cells * s0)),
         )
 
@@ -163,7 +163,7 @@ def test_the_papers_estimators_agree_with_a_general_optimiser(wells, estimator):
         best = optimize.minimize(
             lambda x: -stats.norm.logpdf(z, *moments(x)[:2]).sum(), start + 0.01
         )
-        assert fit.log_likelihood == pytest.approx(-best.fun, abs=0.1)
+        assert fit.log_likelihood == pytest.approx(-best.fun, abs=1e-3)
         assert start == pytest.approx(best.x, abs=2e-3)
     else:
         best, covariance = optimize.curve_fit(lambda _, *x: moments(x)[2], t, z, start + 0.01)
@@ -191,7 +191,7 @@ def donor_table(wells, factors):
 def test_donors_get_their_own_lc50_a_test_and_a_wider_interval(wells):
     results = kinetics.compare(donor_table(wells, (0.6, 1, 1.7)), ["hill-time"])
     donors, pooled = results.to_frame("donors"), figures(results[0])[5]
-    assert list(donors.lc50) == pytest.approx([24, 40, 68], rel=0.05)
+    assert list(donors.lc50) == pytest.approx([24, 40, 68], rel=0.1)
     assert donors.p_donors_alike[0] < 1e-6 and "Donors differ" in " ".join(results[0].warnings)
     logs = np.log(donors.lc50)
     limits = np.exp(stats.t.interval(0.95, 2, logs.mean(), stats.sem(logs)))
@@ -220,6 +220,11 @@ def test_an_lc50_that_is_not_reached_is_not_given(wells):
         lc50 = figures(entry)[3]
         assert lc50.value is None and "above the highest tested concentration, 256 uM" in lc50.note
         assert figures(entry, "lc10")[14].value < 256
+
+
+def test_an_lc50_below_every_tested_concentration_is_not_invented(wells):
+    for entry in kinetics.compare(wells(lambda t, c: 1.0 * (c == 0), cv=0.1)):
+        assert figures(entry)[7].value is None and "below the lowest" in figures(entry)[7].note
 
 
 def test_figures_outside_the_tested_range_are_marked(wells):

@@ -127,6 +127,12 @@ def test_compounds_share_a_plates_controls_and_units_are_converted(files):
     assert list(table.value) == [1.0, 1.1, 1.0, 0.8, 0.6]
 
 
+def test_a_condition_with_no_dose_serves_compounds_that_lack_controls(files):
+    rows = ["condition,concentration,value", "medium,0,2", "X,1,1", "Y,1,0.5"]
+    data = kinetics.read(*files("\n".join(rows)))
+    assert data.conditions == ("X", "Y") and list(data.assay.plain(data)) == [1, 1, 0.5, 0.25]
+
+
 def test_plates_titled_by_day_are_a_time_series(files):
     plates = [f"Day {day}\n{grid([[1.0, 0.9, 0.5], [1.1, 0.8, 0.4]])}" for day in (1, 3)]
     export, layout = files("\n".join(plates), grid([[0, 1, 10]] * 2, "Dose (mM)"))

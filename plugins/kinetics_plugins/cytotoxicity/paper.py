@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import chdtrc, erf, fdtrc, ndtri
 
-from kinetics_core import Dataset, Estimator, Fit, FitError, InputError, Problem
+from kinetics_core import Dataset, Doubt, Estimator, Fit, FitError, InputError, Problem
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.descent import descend
 from kinetics_core.inference.nested import NestedTest
@@ -236,6 +236,11 @@ class Wald(Uncertainty):
             "95% intervals are Wald intervals on the logarithms, which treat values divided by one "
             "control mean as independent (Renner et al. 2013)."
         )
+
+    def _misfit(self, part: Fit, position: int) -> list[Doubt]:
+        """Wald intervals are not widened for it."""
+        doubts = super()._misfit(part, position)
+        return [attrs.evolve(d, text=d.text.partition(" Its intervals")[0]) for d in doubts]
 
     def _profiled(self, position: int, only: int | None = None) -> Array:
         """Return Wald limits on the figures' own scales, in place of the profiles' limits."""

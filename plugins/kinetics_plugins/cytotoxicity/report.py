@@ -34,7 +34,8 @@ def chance(p: float | None) -> str:
 
 def _stated(estimate: Estimate) -> str:
     if estimate.value is None:
-        return "above the highest tested" if "above" in estimate.note else "not estimable"
+        limits = [end for end in ("above the highest", "below the lowest") if end in estimate.note]
+        return f"{limits[0]} tested" if limits else "not estimable"
     text = with_limits(estimate.value, estimate.low, estimate.high)
     if "extrapolated" not in estimate.note:
         return text

@@ -103,6 +103,10 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
         elif estimate.high is not None:
             notes.append("the upper limit is extrapolated")
         return attrs.evolve(estimate, value=None, note="; ".join(notes))
+    if value < tested[0] and estimate.low is None and (estimate.high or estimate.note):
+        notes.append(f"below the lowest tested concentration, {lowest}")
+        high = estimate.high if (estimate.high or 0) >= tested[0] else None
+        return attrs.evolve(estimate, value=None, high=high, note="; ".join(notes))
     if value < tested[0]:
         notes.append(f"extrapolated below the lowest tested concentration, {lowest}")
     elif estimate.high is not None and estimate.high > tested[-1]:

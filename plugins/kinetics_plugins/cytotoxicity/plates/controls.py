@@ -27,6 +27,17 @@ class Plate:
     def __getitem__(self, name: str) -> Array:
         return self.columns[name]
 
+    def share_lone_control(self) -> str | None:
+        """If no compound has controls, make common those of the one condition that has no dose."""
+        controls = self.role == "control"
+        names = set(self["condition"][controls].tolist())
+        if len(names) != 1 or not self["own"][controls].all():
+            return None
+        if (self["concentration"][self["condition"] == min(names)] > 0).any():
+            return None
+        self.columns["own"] = self["own"] & ~controls
+        return min(names)
+
     def serving(self, role: str, by_dose: bool = False) -> tuple[Array, list[Array]]:
         """Return each well's number in a list of sets of rows: the wells of a role that serve it.
 

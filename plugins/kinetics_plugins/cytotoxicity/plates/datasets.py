@@ -38,9 +38,10 @@ class WellReader(Reader):
             raise InputError(f"{file}: every well is empty. Name the wells' conditions.")
         lysis, dosed = (plate.role == "lysis").any(), bool((plate["concentration"] > 0).any())
         times = np.unique(plate.columns.get("time", np.ones(1)))
-        course = (~np.isnan(times)).sum() > 1 and not (
-            lysis and (plate.role == "sample").any() and (plate.role == "control").any()
-        )
+        compared = {"sample", "control", "lysis"} <= set(plate.role.tolist())
+        course = (~np.isnan(times)).sum() > 1 and not compared
+        if dosed and (name := plate.share_lone_control()):
+            notes.append(f"{name} has concentration 0 only, and serves as the others' control.")
         released = self.signal == "released" or (self.signal is None and lysis)
         if "well" in columns or lysis:
             plate.reject_failed(released)
