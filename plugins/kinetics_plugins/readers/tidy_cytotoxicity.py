@@ -6,17 +6,20 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, ReadOptions
+from kinetics_core.arrays import Array, label_rows
 from kinetics_core.source import Source
-from kinetics_core.tables import Table, find_table, parse_numbers
+from kinetics_core.tables import Table, find_table, name_of, parse_numbers
 from kinetics_core.tables.numbers import is_number
 
 from ..cytotoxicity.plates.datasets import WellReader
 from ..cytotoxicity.plates.labels import well_name
 from ..cytotoxicity.plates.layouts import DESCRIPTION, describe
+from .count_tables import require
 
 _SIGNALS = ["ldh", "ldh activity", "activity", "signal", "reading", "response", "viability", "od"]
 _COLUMNS = DESCRIPTION | {
     "value": [*_SIGNALS, "absorbance", "fluorescence", "luminescence"],
+    "group": ["experiment", "run", "batch"],
     "plate": ["plate id", "plate name"],
     "well": [],
     "maximum": [],
@@ -33,6 +36,27 @@ def _find(source: Source) -> Table | None:
         return designed and "value" in table and "generation" not in table
 
     return find_table(source.sheets, _COLUMNS, suits)
+
+
+def _check_factors(table: Table, columns: dict[str, Array]) -> None:
+    """Refuse to pool wells that carry one replicate's name, but differ in a column of names."""
+    if "replicate" not in columns or table.problems.count:
+        return
+    keys = ("condition", "role", "time", "concentration", "replicate", "group", "donor", "plate")
+    design = [columns[name] for name in keys if name in columns]
+    distinct = len(label_rows(*design)[0])
+    if distinct == len(table.rows):
+        return
+    for position, header in enumerate(table.headers):
+        if header.text and position not in table.index.values():
+            names = np.array(list(map(name_of, table.cells(position))))
+            crossed = len(label_rows(*design, names)[0]) >= 1.5 * distinct
+            if crossed and 4 * len(np.unique(names)) <= len(names):
+                table.problems.add(
+                    table.sheet.place(table.header_row, position),
+                    f"wells that would be pooled differ in {header.text!r}. Rename that column to "
+                    "group or donor, make it part of the condition's name, or remove it.",
+                )
 
 
 @attrs.frozen
@@ -54,8 +78,8 @@ class TidyCytotoxicity(WellReader):
         table = _find(source)
         if table is None:
             raise InputError(f"{source.origin.name} is not {self.expects}.")
-        if not table.rows:
-            table.problems.raise_if_any()
+        if "time" in table or not table.rows:
+            require(table, ())
         columns, units = describe(table, "all")
         if "condition" in table:
             nameless = (columns["condition"] == "") & np.isin(columns["role"], ("empty", "sample"))
@@ -88,5 +112,6 @@ class TidyCytotoxicity(WellReader):
         if "maximum" in table and "lysis_wells" in table:  # As `kinetics read` prints them.
             columns |= {name: table.numbers(name) for name in ("maximum", "lysis_wells")}
             table.reject(columns["lysis_wells"] < 1, "lysis_wells", "it must be at least 1")
+        _check_factors(table, columns)
         table.problems.raise_if_any()
         return self.dataset(columns, units, list(table.problems.notes), source.origin.name)

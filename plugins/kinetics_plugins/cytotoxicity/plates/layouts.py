@@ -85,6 +85,7 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, st
     own = np.array([not implied[n] or implied[n] == "sample" for n in names.tolist()], dtype=bool)
     dose[~own & (role != "sample")] = np.nan
     role[(role == "sample") & (dose == 0)] = "control"
+    _check_spellings(table, np.where(own, names, ""))
     columns = {"condition": names, "role": role, "concentration": dose, "own": own & (names != "")}
 
     units = {"concentration_unit": dose_unit}
@@ -94,14 +95,26 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, st
         time, unread, units["time_unit"] = parse_times(table.cells("time"), table.sheet, unit)
         table.reject_each(unread, "time")
         table.reject(time < 0, "time", "times cannot be negative")
-        empty = np.isnan(time) & (role == "sample")
+        empty = np.isnan(time) & ((role == "sample") | ((role == "control") & columns["own"]))
         empty[list(unread)] = False
-        table.reject(empty, "time", "give the time of every treated well")
+        table.reject(empty, "time", "give a time for each well of a condition")
         columns["time"] = time
     for name in ("replicate", "group", "donor"):
         if name in table:
             columns[name] = table.text(name, missing=True)
     return columns, {name: unit for name, unit in units.items() if unit}
+
+
+def _check_spellings(table: Table, names: Array) -> None:
+    """Refuse to guess whether `APAP` and `apap` are one condition."""
+    seen: dict[str, str] = {}
+    for name in dict.fromkeys(names.tolist()):
+        if (other := seen.setdefault("".join(name.casefold().split()), name)) != name:
+            table.problems.add(
+                table.place(int(np.argmax(names == name))),
+                f"{name!r} and {other!r} differ only in case or spaces. Write them the same way, "
+                "or give them different names.",
+            )
 
 
 def map_table(sheets: Sequence[Sheet]) -> tuple[Table, Array, Array] | None:
