@@ -117,6 +117,8 @@ def _doses(results: Results) -> Section | None:
     for i, (series, points) in enumerate(
         gathered(leading(rows_of(results, "doses")), "series").items()
     ):
+        if len({row["dose"] for row in points}) < 3:  # One dose says no more than its effect does.
+            continue
         caption = f"Each parameter against the dose of {series}; undetermined values are left out."
         charts.append(
             chart(f"doses-{i + 1}", caption, partial(dose_panels, points, curves[series]))

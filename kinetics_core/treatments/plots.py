@@ -71,7 +71,9 @@ def dose_panels(points: Sequence[Row], curves: Sequence[Row]) -> list[Panel]:
         panel = Panel(label, doses, _value_scale(rows[0]))
         if curve := fitted.get(label):
             x = np.geomspace(zero, given[-1], 60)
-            share = occupancy(x, curve["half_effect_dose"], curve["hill_slope"])
+            # Below the lowest dose, the axis runs down to 0 at the control's place.
+            at = np.minimum(x, (x - zero) * given[0] / (given[0] - zero))
+            share = occupancy(at, curve["half_effect_dose"], curve["hill_slope"])
             y = curve["untreated_value"] * (1 - share) + curve["plateau"] * share
             panel.line(x, y, RED, "Fitted curve; dashed, its half-effect dose")
             panel.x_rules.append(curve["half_effect_dose"])
