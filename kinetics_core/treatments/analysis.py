@@ -62,8 +62,8 @@ def common_model(results: Results) -> tuple[str, str]:
     if len(scores) == 1:
         return model, ""
     over = " over the conditions that divide" if resting else ""
-    score = f"the best summed {criterion_title(criterion)}{over}"
-    return model, f"Conditions are compared under {model}, which has {score}."
+    reason = f"the best summed {criterion_title(criterion)}{over}"
+    return model, f"Conditions are compared under {model}, which has {reason}."
 
 
 def _resting(results: Results) -> set[str]:
