@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 
 from .errors import InputError
-from .output import check_targets, write_files
+from .output import check_targets, is_among, write_files
 
 LISTING = ".kinetics-files.json"
 
@@ -37,7 +37,7 @@ def check_folder(
         if not nearest.is_dir():
             raise InputError(f"Cannot write in {folder}: {nearest} is not a folder. Name another.")
         tempfile.TemporaryFile(dir=nearest).close()
-        check_targets([folder / name for name in (*names, *_listed(folder))], inputs)
+        check_targets([folder / name for name in names], inputs)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise InputError(f"Cannot write in {folder}: {reason}. Choose another --out.") from error
@@ -54,7 +54,9 @@ def write_folder(
     """
     inputs = list(inputs)
     check_folder(folder, inputs, files)
-    folder, earlier = Path(folder), _listed(Path(folder))
+    folder = Path(folder)
+    # An earlier output that now serves as an input is the user's from here on.
+    earlier = {n: sums for n, sums in _listed(folder).items() if not is_among(folder / n, inputs)}
     contents = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
     current = {name: [_checksum(content)] for name, content in contents.items()}
     # Until the new files are all in place, either version of each counts as ours.

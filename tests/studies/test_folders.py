@@ -24,6 +24,13 @@ def test_an_earlier_runs_files_go_and_other_peoples_stay(tmp_path):
     assert contents(tmp_path) == {"a.csv": "2", "d.csv": "2"} | dict.fromkeys(theirs, "theirs")
 
 
+def test_an_earlier_output_that_became_an_input_stays(tmp_path):
+    write_folder(tmp_path, {"peaks.csv": "1"})
+    write_folder(tmp_path, {"a.csv": "2"}, [tmp_path / "peaks.csv"])
+    write_folder(tmp_path, {"a.csv": "3"})
+    assert contents(tmp_path) == {"peaks.csv": "1", "a.csv": "3"}
+
+
 def test_a_second_study_leaves_no_table_of_the_first(run, folder, plain_report):
     run("fit", "counts.csv", "--model", "my.py", "--control", "medium", "--out", "out")
     assert {"treatments.csv", "figures/drug.svg"} <= set(contents("out"))

@@ -36,7 +36,7 @@ class Compare(Command):
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         options = shared.reading(arguments) | shared.fitting(arguments) | _running(arguments)
-        with _narrated():
+        with _working(arguments, host):
             results = host.compare(arguments.file, arguments.models, **options)
         _print(results, arguments.json, host)
 
@@ -65,9 +65,7 @@ class Run(Command):
         _add_running(parser)
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        with _narrated():
-            for path in arguments.model_file:
-                host.add_file(path)
+        with _working(arguments, host):
             results = host.run(arguments.study, **_running(arguments))
         _print(results, arguments.json, host)
 
@@ -81,9 +79,7 @@ class Report(Command):
         _add_output(parser)
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        with _narrated():
-            for path in arguments.model_file:
-                host.add_file(path)
+        with _working(arguments, host):
             results = host.load_results(arguments.results)
             if arguments.out is not None:
                 print_notes([f"The report is {host.save(results, arguments.out)}"])
@@ -119,8 +115,8 @@ def _running(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 @contextmanager
-def _narrated() -> Iterator[None]:
-    """Send what the library logs, and whatever a plugin prints, to standard error."""
+def _working(arguments: argparse.Namespace, host: Any) -> Iterator[None]:
+    """Add any model files, and send what is logged or what plugins print to standard error."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("note: %(message)s"))
     levels = {log: log.level for log in map(logging.getLogger, _PACKAGES)}
@@ -129,6 +125,8 @@ def _narrated() -> Iterator[None]:
         log.setLevel(logging.INFO)
     try:
         with redirect_stdout(sys.stderr):
+            for path in getattr(arguments, "model_file", ()):
+                host.add_file(path)
             yield
     finally:
         for log, level in levels.items():
