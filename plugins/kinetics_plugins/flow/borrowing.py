@@ -15,7 +15,7 @@ FREEDOM = np.array([10.0, 1.0, 1.5, 0.7, 0.15, 0.07, 0.2, 0.01, 0.5])
 # How far the columns of a shape differ at least between harvests, and between replicates. The
 # background's entries are multiples of its own noise.
 _BETWEEN = np.array([0, 0.15, 0.2, 0.12, 0.03, 0.05, 0.12, 0.004, 0.2])
-_WITHIN = np.array([0, 0.1, 0.12, 0.08, 0.02, 0.03, 0.08, 0.002, 0.1])
+_WITHIN = np.array([0, 0.2, 0.18, 0.08, 0.02, 0.03, 0.08, 0.002, 0.1])
 
 
 def borrowed(fits: Mixtures, prior: Prior, data: Histograms) -> Prior:
@@ -63,7 +63,15 @@ def _usual(fits: Mixtures) -> Array:
 
 
 def restarts(fits: Mixtures) -> Array:
-    """Return each well's own shape, and the experiment's usual one, as places to start again."""
+    """Return places to start again: each well's own shape, and the experiment's usual one.
+
+    A third takes the dimmest large peak for cells that have all but reached the background.
+    """
     usual = np.tile(_usual(fits), (len(fits.shapes), 1))
     usual[:, m.POSITION] = fits.shapes[:, m.POSITION]
-    return np.array([fits.shapes, usual])
+    spent, large = fits.shapes.copy(), fits.weights[:, :-1] >= fits.weights.max(axis=1)[:, None] / 3
+    dimmest = large.shape[1] - 1 - large[:, ::-1].argmax(axis=1)
+    dye = np.exp(spent[:, m.POSITION] - spent[:, m.SPACING] * dimmest)
+    spent[:, m.BACKGROUND] += 0.75 * dye
+    spent[:, m.KNEE] = np.log(np.hypot(np.exp(spent[:, m.KNEE]), dye))
+    return np.array([fits.shapes, usual, spent])

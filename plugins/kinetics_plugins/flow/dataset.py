@@ -71,9 +71,8 @@ def histogram_dataset(wells: Wells) -> Dataset:
 def _starts(wells: Wells, brightness: Array, last: int) -> Array:
     """Return where wide bins start among the narrow ones: two to a peak, and no more."""
     steps = np.arange(0, max(last, 4) + 1, 0.5)
-    scaled = np.arcsinh(brightness * wells.unit / wells.knee)
-    cuts = np.sinh(np.interp(steps, np.arange(PEAKS), scaled)) * wells.knee / wells.unit
-    return np.unique(np.append(0, np.searchsorted(wells.edges, cuts)))
+    cuts = np.interp(steps, np.arange(PEAKS), wells.scaled(brightness))
+    return np.unique(np.append(0, np.searchsorted(wells.scaled(wells.edges), cuts)))
 
 
 def counts_table(data: Dataset) -> dict[str, Array]:

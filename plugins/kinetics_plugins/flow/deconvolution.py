@@ -19,6 +19,8 @@ from .numbering import Numbering, anchored, number_peaks
 
 #: Peaks in a numbered mixture; the last stands for all later generations too.
 PEAKS = 12
+#: A fit that is worse by less than this deviance is as good.
+_NEARLY = 4.0
 
 
 @attrs.frozen(eq=False)
@@ -47,6 +49,8 @@ class Deconvolution:
     confidence: Array
     located: Array
     single: Array
+    #: By (well, generation): how far the share of later generations could be off, as a share.
+    leeway: Array
 
     @property
     def statuses(self) -> dict[str, Generations]:
@@ -71,13 +75,16 @@ def deconvolve(data: Histograms, undivided: Mapping[float, float] | None = None)
                 "position on the scale of the files' own values."
             )
     numbering = number_peaks(data, anchored(data, candidates, given), combs.error)
-    live, allowed = _fit_live(data, combs, numbering)
+    live, prior, allowed = _fit_live(data, combs, numbering)
     dead = None if data.dead is None else _fit_dead(data, data.dead, live.fits, allowed)
     located = combs.error < HALVING / 2
-    return Deconvolution(data, live, dead, numbering.confidence, located, candidates.single)
+    leeway = _leeway(data, live.fits, prior, allowed)
+    return Deconvolution(data, live, dead, numbering.confidence, located, candidates.single, leeway)
 
 
-def _fit_live(data: Histograms, combs: Combs, numbering: Numbering) -> tuple[Generations, Array]:
+def _fit_live(
+    data: Histograms, combs: Combs, numbering: Numbering
+) -> tuple[Generations, Prior, Array]:
     starts, mean, sd = combs.fits.shapes.copy(), combs.prior.mean.copy(), combs.prior.sd.copy()
     starts[:, m.POSITION] = mean[:, m.POSITION] = numbering.position
     sd[:, m.POSITION] = np.clip(numbering.error, 0.04, 0.1)
@@ -95,7 +102,38 @@ def _fit_live(data: Histograms, combs: Combs, numbering: Numbering) -> tuple[Gen
     for again in (True, False):
         prior, starts = borrowed(fits, prior, data), restarts(fits) if again else fits.shapes
         fits = fit_mixtures(data.live, data.edges, starts, prior, allowed, 25, smooth=True)
-    return _shared_out(data, data.live, fits), allowed
+    return _shared_out(data, data.live, fits), prior, allowed
+
+
+def _leeway(data: Histograms, fits: Mixtures, prior: Prior, allowed: Array) -> Array:
+    """See how many dim cells change generation under another background that fits nearly as well.
+
+    The fit's curvature would not show this: dim peaks can stand in for their neighbours.
+    """
+
+    def later(weights: Array) -> Array:
+        return 1 - np.cumsum(weights[:, :-1], axis=1) / weights[:, :-1].sum(axis=1, keepdims=True)
+
+    shapes, leeway = fits.shapes, np.zeros((len(fits.shapes), PEAKS))
+    dim = Peaks(shapes, data.edges, PEAKS).dye < 3 * np.exp(shapes[:, m.KNEE, None])
+    wells = np.flatnonzero((fits.weights[:, :-1] * dim).sum(axis=1) > 0.1)
+    if not len(wells):
+        return leeway
+    noise = np.exp(shapes[wells, m.KNEE] + shapes[wells, m.WIDTH])
+    for step in (-1.0, -0.4, 0.4, 1.0, None):
+        starts, mean, sd = shapes[wells], prior.mean[wells], prior.sd[wells]
+        if step is None:
+            starts = restarts(fits)[-1, wells]
+        else:
+            starts[:, m.BACKGROUND] += step * noise
+            mean[:, m.BACKGROUND], sd[:, m.BACKGROUND] = starts[:, m.BACKGROUND], 0.01 * noise
+        moved = fit_mixtures(
+            data.live[wells], data.edges, starts, Prior(mean, sd), allowed[wells], 10, smooth=True
+        )
+        change = np.abs(later(moved.weights) - later(fits.weights[wells]))
+        close = moved.cost < fits.cost[wells] + _NEARLY
+        leeway[wells] = np.maximum(leeway[wells], change * close[:, None])
+    return leeway
 
 
 def _fit_dead(data: Histograms, counts: Array, live: Mixtures, allowed: Array) -> Generations:

@@ -13,7 +13,8 @@ _UPPER = np.array([30, 30, 6, np.log(1.5), 4, 0.35, 0.75, 0.78, 1])
 _MOST_EVENTS = 20_000
 _FLOOR = 1e-5
 _BATCH = 32
-#: With `smooth`, what an event costs, in deviance, for each generation beyond the sixth.
+#: In a well whose late generations are a mere tail, what an event costs, in deviance, for each
+#: generation beyond the sixth. Badly compensated events would otherwise pass for very late ones.
 _TOLL = 0.02
 
 
@@ -75,11 +76,12 @@ def fit_mixtures(
     """
     from kinetics_core.descent import descend
 
-    objective = _Objective(tempered(counts), edges, prior, allowed, smooth)
     starts, size = np.clip(starts, _LOWER, _UPPER).reshape(-1, SHAPE), allowed.shape[1] + 1
     well = np.arange(len(starts)) % len(counts)
     shares = with_strays(Peaks(starts, edges, size - 1).shares * allowed[well, :, None])
     weights = apportion(shares, counts[well, None], 12)[0][:, 0]
+    fading = smooth & (weights[: len(counts), 6:-1].sum(axis=1) < 0.35)
+    objective = _Objective(tempered(counts), edges, prior, allowed, smooth, fading)
     found = descend(
         lambda x, members: objective(x, well[members]),
         np.hstack([starts, np.sqrt(weights + 1e-5)]),
@@ -103,14 +105,14 @@ class _Objective:
     """Poisson deviance plus the prior, over a shape and the square roots of its weights."""
 
     def __init__(
-        self, counts: Array, edges: Array, prior: Prior, allowed: Array, smooth: bool
+        self, counts: Array, edges: Array, prior: Prior, allowed: Array, smooth: bool, fading: Array
     ) -> None:
         self.counts, self.edges, self.prior = counts, edges, prior
         self.allowed = np.hstack([allowed, np.ones((len(allowed), 1))])
         size = allowed.shape[1]
         bends = np.diff(np.eye(size + 2, size + 1) * (np.arange(size + 1) < size), 2, axis=0)[5:]
         self.roughness = 30 * smooth * bends.T @ bends
-        self.toll = smooth * _TOLL * np.append(np.maximum(np.arange(size) - 6, 0), 0)
+        self.toll = np.outer(_TOLL * fading, np.append(np.maximum(np.arange(size) - 6, 0), 0))
 
     def __call__(self, x: Array, wells: Array) -> Array:
         parts = range(0, len(x), _BATCH)
@@ -131,7 +133,7 @@ class _Objective:
         own = np.maximum(gradient[:, SHAPE:], 0) / x[:, SHAPE:]
         precision = self.prior.sd[wells] ** -2.0
         away, rough = x[:, :SHAPE] - self.prior.mean[wells], roots @ self.roughness
-        toll = self.toll * events
+        toll = self.toll[wells] * events
         rough += toll * roots
         diagonal = np.arange(1, 1 + x.shape[1])
         gram[:, diagonal, diagonal] += np.hstack([precision, own + toll])

@@ -14,11 +14,12 @@ _MOST_BINS = 320
 
 @attrs.frozen(eq=False)
 class Bins:
-    """Bins of equal width in asinh(x / knee), of which the first and last are open-ended.
+    """Bins of equal width in asinh((x − origin) / knee), of which the first and last are open-ended.
 
     `unit` is a fiftieth of the experiment's bright cells, and makes fits blind to the gain.
     """
 
+    origin: float
     knee: float
     start: float
     step: float
@@ -31,23 +32,30 @@ class Bins:
         lows, highs, tops = np.array([np.quantile(s, [0.002, 0.98, 0.999]) for s in samples]).T
         pooled = np.concatenate(samples)
         bright = float(np.quantile(highs[highs > 0], 0.7) if (highs > 0).any() else pooled.max())
-        negative = -pooled[pooled < 0]
-        noise = np.median(negative) if len(negative) > 0.01 * len(pooled) else 0.0
-        knee = float(np.clip(2 * noise, bright / 300, bright / 10))
-        low = max(lows.min(), np.quantile(pooled, 0.0005), -10 * knee)
+        # Compensation can put the dimmest cells well below zero, and they need the finest bins.
+        negative, origin, noise = pooled[pooled < 0], 0.0, 0.0
+        if len(negative) > 0.01 * len(pooled):
+            origin = float(np.median(negative))
+            noise = float(np.median(np.abs(negative - origin)))
+        knee = float(np.clip(4 * noise, bright / 300, bright / 10))
+        low = max(lows.min(), np.quantile(pooled, 0.0005), origin - 10 * knee)
         # Events piled up on either limit of the detector fall in the open bins.
-        start, stop = np.arcsinh(np.array([low, tops.max()]) / knee) + np.array([1e-4, -1e-4])
+        start, stop = np.arcsinh((np.array([low, tops.max()]) - origin) / knee) + np.array(
+            [1e-4, -1e-4]
+        )
         step = float(np.clip((stop - start) / 24, 0.01, _STEP))
         size = int(np.clip((stop - start) / step, 8, _MOST_BINS))
-        return cls(knee, float(start), max(float(stop - start) / size, 0.01), size + 2, bright / 50)
+        return cls(
+            origin, knee, float(start), max(float(stop - start) / size, 0.01), size + 2, bright / 50
+        )
 
     @property
     def edges(self) -> Array:
         """The inner edges, on the linear scale."""
-        return self.knee * np.sinh(self.start + self.step * np.arange(self.size - 1))
+        return self.origin + self.knee * np.sinh(self.start + self.step * np.arange(self.size - 1))
 
     def count(self, values: Array) -> Array:
-        place = (np.arcsinh(values / self.knee) - self.start) / self.step + 1
+        place = (np.arcsinh((values - self.origin) / self.knee) - self.start) / self.step + 1
         return np.bincount(np.clip(place, 0, self.size - 1).astype(np.intp), minlength=self.size)
 
 

@@ -17,18 +17,20 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 
-def _ticks(knee: float, low: float, high: float) -> dict[float, str]:
-    """Return zero and the powers of ten, placed on the scale asinh(x / knee)."""
-    values = np.append(0, 10.0 ** (np.ceil(np.log10(2 * knee)) + np.arange(9)))
-    places = np.arcsinh(values / knee)
+def _ticks(knee: float, low: float, high: float, origin: float = 0.0) -> dict[float, str]:
+    """Return zero and the powers of ten, placed on the scale asinh((x − origin) / knee)."""
+    values = np.append(0, 10.0 ** (np.ceil(np.log10(2 * knee - origin)) + np.arange(9)))
+    places = np.arcsinh((values - origin) / knee)
     return {p: tick_label(v) for p, v in zip(places.tolist(), values) if low <= p <= high}
 
 
 def histogram_panel(wells: Wells, title: str, counts: Array, components: Array, last: int) -> Panel:
     """Draw events by bin over components (generation, bin), pooled from `last` on."""
-    edges = np.arcsinh(wells.edges * wells.unit / wells.knee)
+    edges = wells.scaled(wells.edges)
     x = np.append(edges, 2 * edges[-1] - edges[-2]) - (edges[1] - edges[0]) / 2
-    scale = Scale(wells.dye, low=x[0], high=x[-1], ticks=_ticks(wells.knee, x[0], x[-1]))
+    scale = Scale(
+        wells.dye, low=x[0], high=x[-1], ticks=_ticks(wells.knee, x[0], x[-1], wells.origin)
+    )
     panel = Panel(title, scale, Scale("Events", low=0))
     panel.line(x, counts, "#aab3bd", "Events", width=0.9)
     pooled = np.add.reduceat(components, np.arange(last + 1))
@@ -51,8 +53,7 @@ def well_panel(wells: Wells, well: int, status: int, shares: Array) -> Panel:
     components = shares * wells.weights[status, well, :-1, None] * counts.sum()
     title = f"{'! ' * bool(wells.flag[well])}{wells.time[well]:g} h, {wells.replicate[well]}"
     panel = histogram_panel(wells, title, counts, components, wells.last[well])
-    undivided = wells.peaks(status).brightness[well, 0] * wells.unit
-    panel.x_rules.append(float(np.arcsinh(undivided / wells.knee)))
+    panel.x_rules.append(float(wells.scaled(wells.peaks(status).brightness[well, 0])))
     return panel
 
 

@@ -16,6 +16,7 @@ FLAGS = {
     "cohort": "by these numbers there are far more founders than at the first harvest, so "
     "the numbering or the totals are wrong",
     "diluted": "most cells have too little dye left for their divisions to be counted",
+    "crowded": "dim peaks overlap so much that many of their cells could belong to a neighbour",
     "misfit": "evenly spaced peaks do not describe the histogram",
     "strays": "over a tenth of the events belong to no peak, and are shared out like the rest",
     "few-events": "fewer than 100 live cells were seen",
@@ -28,6 +29,8 @@ _SMEARED = 2.2
 _CONFIDENT, _CONFIDENT_UNANCHORED = 0.95, 0.98
 #: With more than this share of a well beyond a peak, the next peak must be plain to see.
 _CROWD = 0.3
+#: Generations are pooled, or a small well flagged, if this share could belong to another.
+_LEEWAY = 0.08
 
 
 class Verdict(NamedTuple):
@@ -49,9 +52,7 @@ def review(found: Deconvolution, live_total: Array, last: int | None = None) -> 
     timed = (data.time > 0) | (np.ptp(data.time) == 0)
     smear = blurred & timed & (onward[:, 5] < 0.7)
 
-    ends = np.full(
-        len(events), _last(peaks.separation, onward, events, ~smear) if last is None else last
-    )
+    ends = np.full(len(events), _last(found, onward, ~smear) if last is None else last)
     usable = ~smear
     for name in np.unique(data.condition[smear]):
         own = data.condition == name
@@ -69,6 +70,8 @@ def review(found: Deconvolution, live_total: Array, last: int | None = None) -> 
         "numbering": (found.confidence < needed) & timed,
         "cohort": _gained_founders(found, live_total) & ~smear,
         "diluted": (onward[np.arange(len(ends)), ends] > 0.5) & ~smear & (ends > 1),
+        "crowded": ((found.leeway > _LEEWAY) & (np.arange(PEAKS) < ends[:, None])).any(axis=1)
+        & ~smear,
         "misfit": np.abs(data.live - model).sum(axis=1) - 1.5 * chance > 0.15 * events,
         "strays": (found.live.fits.weights[:, -1] > 0.1) & (events >= 100),
         "few-events": events < 100,
@@ -77,19 +80,23 @@ def review(found: Deconvolution, live_total: Array, last: int | None = None) -> 
     return Verdict(ends, usable, np.array(flag, dtype=str))
 
 
-def _last(separation: Array, onward: Array, events: Array, clear: Array) -> int:
+def _last(found: Deconvolution, onward: Array, clear: Array) -> int:
     """Return the first generation that cannot be told from the next, or that no cell has passed."""
+    separation, events = found.peaks().separation, found.data.live.sum(axis=1)
     for generation in range(1, PEAKS - 2):
         reached = onward[:, generation] * clear
         if not ((reached > 0.005) & (reached * events > 5)).any():
             return generation
         order = np.argsort(separation[:, generation])
         middle = order[np.searchsorted(np.cumsum(reached[order]), reached.sum() / 2)]
-        crowded = clear & (onward[:, generation + 1] > _CROWD) & (events >= 200)
+        many = (onward[:, generation + 1] > _CROWD) | (onward[:, generation] > 2 * _CROWD)
+        crowded = clear & many & (events >= 200)
         if (
             separation[middle, generation] < _POOLED
             or (separation[crowded, generation] < _SMEARED).any()
         ):
+            return generation
+        if (found.leeway[clear & (events >= 1000), generation] > _LEEWAY).any():
             return generation
     return PEAKS - 2
 

@@ -33,9 +33,10 @@ class Wells:
     #: Live and dead cells in the well, and that number's standard error; NaN where unknown.
     total: Array
     total_error: Array
-    #: The bins' inner edges in units of `unit`, and where the bins turn from linear to logarithmic.
+    #: The bins' inner edges in units of `unit`, and their scale: see `Bins`.
     edges: Array
     unit: float
+    origin: float
     knee: float
     #: By status: events by bin, the mixture's shape and weights, and cells' shares by generation.
     histograms: Array
@@ -60,8 +61,9 @@ class Wells:
     def peaks(self, status: int = 0) -> Peaks:
         return Peaks(self.shapes[status], self.edges, PEAKS)
 
-    def label(self, well: int) -> str:
-        return f"{self.condition[well]}, {self.time[well]:g} h, {self.replicate[well]}"
+    def scaled(self, brightness: Array) -> Array:
+        """Put values that are in units of `unit` on the scale where all bins are equally wide."""
+        return np.arcsinh((brightness * self.unit - self.origin) / self.knee)
 
     @property
     def cells(self) -> Array:
@@ -116,6 +118,7 @@ def describe_wells(
         total_error=np.where(given, np.nan, error),
         edges=data.edges,
         unit=data.bins.unit,
+        origin=data.bins.origin,
         knee=data.bins.knee,
         histograms=np.array([data.live, data.dead][: len(statuses)]).astype(int),
         shapes=np.array([status.fits.shapes for status in statuses]),
