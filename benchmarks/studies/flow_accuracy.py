@@ -97,9 +97,7 @@ def main(folder=None, experiments=10):
     for name, true in TRUTH.items():
         error = np.array([fit[name].value / true - 1 for fit in fits])
         covered += [(fit[name].low or 0) <= true <= (fit[name].high or np.inf) for fit in fits]
-        print(
-            f"{name}: bias {error.mean():+.1%}, worst {abs(error).max():.1%}, covered {sum(covered[-len(fits) :])}"
-        )
+        print(f"{name}: bias {error.mean():+.1%}, worst {abs(error).max():.1%}")
     print(f"95% intervals that cover the truth: {np.mean(covered):.0%} of {len(covered)}")
 
 

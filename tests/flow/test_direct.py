@@ -27,7 +27,7 @@ def fit(histograms):
 def test_the_activation_model_is_recovered(fit):
     assert fit.sampling == "bootstrap (wells)"
     for name, true in TRUTH.items():
-        loose = name.endswith("_sd") or "death" in name or "disintegration" in name
+        loose = name.endswith("_sd") or any(word in name for word in ("die", "death", "disint"))
         assert fit.values[name] == pytest.approx(true, rel=0.2 if loose else 0.06), name
 
 

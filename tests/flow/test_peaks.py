@@ -25,7 +25,7 @@ def shares(table, last, column="count"):
 def peaks(run, *words):
     code, out, err = run("peaks", *words)
     assert code == 0, err
-    return pd.read_csv(io.StringIO(out)).fillna({"flag": ""}), err
+    return pd.read_csv(io.StringIO(out), dtype={"flag": str}).fillna({"flag": ""}), err
 
 
 def stimulated(table, size=5):

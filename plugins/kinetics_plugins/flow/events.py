@@ -69,4 +69,5 @@ def read_events(
 ) -> Events:
     """Read an FCS or exported file's channels, by default all. FCS values are made linear."""
     file = EventFile(path)
-    return file.read(channels or [c.name for c in file.channels if c.name], compensate)
+    every = [channel.name for channel in file.channels if channel.name]
+    return file.read(every if channels is None else channels, compensate)

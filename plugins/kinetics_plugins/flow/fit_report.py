@@ -12,7 +12,7 @@ from kinetics_core import Entry, Fit, Results
 from kinetics_core.report import Panel, Section, Text, chart
 from kinetics_core.report.claims import featured, meaningless, withheld
 
-from ..assays.count_findings import timers_sentence
+from ..assays.count_findings import timers_sentences
 from ..assays.count_plots import COURSES, CountPlots
 from .deconvolution import PEAKS
 from .direct import HistogramModel, on_counts
@@ -70,9 +70,8 @@ def fit_sections(results: Results) -> list[Section]:
     entries = [featured(rivals) for rivals in results.by_condition.values()]
     entries = [entry for entry in entries if isinstance(entry.fit.model, HistogramModel)]
     parts: list[Any] = []
-    for entry in entries[:4]:
-        if text := timers_sentence(entry, withheld(entry, results), results.study.intervals):
-            parts.append(Text(f"{entry.condition}: {text}", "finding"))
+    if said := timers_sentences(results):
+        parts.append(Text(" ".join(said), "finding"))
     for i, entry in enumerate(entries):
         parts.append(Section(f"{entry.condition} ({entry.model})", _figures(entry, results), i > 1))
     return [Section("Data and fit", parts)]

@@ -14,7 +14,7 @@ _MOST_BINS = 320
 
 @attrs.frozen(eq=False)
 class Bins:
-    """Bins of equal width in asinh((x − origin) / knee), of which the first and last are open-ended.
+    """Bins of equal width in asinh((x − origin) / knee), the first and last open-ended.
 
     `unit` is a fiftieth of the experiment's bright cells, and makes fits blind to the gain.
     """
