@@ -1,5 +1,6 @@
 """The two simulated cultures of Miao and colleagues (2012), section 3.1."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import attrs
@@ -94,8 +95,9 @@ def mean_times(values: Mapping[str, float], half_lives: bool = False) -> list[fl
         if f"{name}_mean" in values:
             times.append(values[f"{name}_mean"] + values.get("activation_mean", 0) * bool(stage))
         elif half_lives:
-            times.append(0.6931471805599453 / (values[f"{name}_rate"] or 1e-300))
+            times.append(math.log(2) / rate if (rate := values[f"{name}_rate"]) else math.inf)
         else:
             rate = values[f"{stage}division_rate"] + values[f"{stage}death_rate"]
-            times.append(1 / (rate or 1e-300) + values.get("delay", 0) * name.endswith("division"))
+            delay = values.get("delay", 0) * name.endswith("division")
+            times.append(delay + 1 / rate if rate else math.inf)
     return times
