@@ -17,7 +17,7 @@ from kinetics_core.recovery import Experiment, Outcome, Trial, check_size, run_t
 from ..simulators.agents import Agents
 from ..simulators.rules import cells_per_founder
 from .miao_published import ERRORS
-from .miao_report import CROWDED, WITH_DEAD, curves, sections, summary
+from .miao_report import CORRELATED, CROWDED, WITH_DEAD, curves, sections, summary
 from .miao_scenarios import JUDGED, LAST_GENERATION, RANGES, TIMES, mean_times, scenario
 from .running import add_arguments, default_study, present
 
@@ -30,6 +30,7 @@ class Miao(Command):
         add_arguments(parser, 500, 20)
         add = parser.add_argument
         add("--scenario", type=int, choices=(1, 2), help="only this one")
+        add("--own", action="store_true", help="fit only the model that suits each scenario")
         add("--counts", action="store_true", help="only print one run at the default values")
         add("--founders", type=number, default=1e6, metavar="N", help="of each run (1e6)")
 
@@ -45,7 +46,7 @@ class Miao(Command):
             return print_table(assay.table(culture.simulated(stream(arguments.seed))))
         places, trials = [], []
         for which in [arguments.scenario] if arguments.scenario else ERRORS:
-            studies = _studies(host, layout, which)
+            studies = _studies(host, layout, which, not arguments.own)
             for i in range(arguments.datasets):
                 percent, name = RANGES[i % len(RANGES)], f"{which}.{i}"
                 model, values = scenario(which, stream(arguments.seed, name), percent)
@@ -72,14 +73,16 @@ class Miao(Command):
         )
 
 
-def _studies(host: Host, layout: Dataset, which: int) -> dict[str, Study]:
+def _studies(host: Host, layout: Dataset, which: int, rivals: bool) -> dict[str, Study]:
     """Return the paper's five models, and the scenario's own one with dead cells counted too."""
     live = layout.take(layout["status"] == "live")
-    studies = {name: default_study(host, live, name) for name in ERRORS[which]}
+    names = ERRORS[which] if rivals else ["branching-3" if which == 1 else "branching-2"]
+    studies = {name: default_study(host, live, name) for name in names}
     label, own = "branching-3", {"use": "branching-3"}
     if which == 2:
         label, own = "branching-2, exponential", {"use": "branching-2", "lifetime": "exponential"}
         studies[label] = default_study(host, live, own)
+        studies[label + CORRELATED] = default_study(host, live, own, "culture")
     return studies | {label + WITH_DEAD: default_study(host, layout, own)}
 
 

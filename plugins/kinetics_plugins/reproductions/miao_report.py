@@ -22,12 +22,16 @@ Rows = Sequence[Mapping[str, Any]]
 #: A run that would pass this many cells follows fewer founders, which only adds to its noise.
 CROWDED = 1e8
 WITH_DEAD = " + dead cells"
+CORRELATED = ", culture noise"
 _SPANS = (*(f"±{percent}%" for percent in RANGES), "overall")
 _OWN = {1: "branching-3", 2: "branching-2, exponential"}
 _ABOUT = {
     1: "Gamma-distributed times, an activation stage, and cells that rest.",
     2: "Exponential times, and no cell rests. The paper does not give the share of founders that "
-    "die: we keep scenario 1's 0.9, and vary p_divide with the other divided cells dying.",
+    "die: we keep scenario 1's 0.9, and vary p_divide with the other divided cells dying. "
+    "Live counts barely tell these times from a mirror image, in which those to first division and "
+    "to death change places. Culture noise, which knows that the counts of one run err together, "
+    "tells them apart more often than the default.",
 }
 _HARVESTS = (0, 24, 48, 72, 96, 108, 120)
 _LAST = 6
@@ -69,7 +73,8 @@ def curves(host: Host) -> list[dict[str, Any]]:
 
 def sections(fits: Rows, errors: Rows, counts: Rows) -> list[Section]:
     """Return the whole account, headline first."""
-    found = [Section("Headline", list(filter(None, (_headline(errors, s) for s in ERRORS))))]
+    leading = [*_OWN.items(), (2, _OWN[2] + CORRELATED)]
+    found = [Section("Headline", list(filter(None, (_headline(errors, *x) for x in leading))))]
     for which in dict.fromkeys(row["scenario"] for row in errors):
         own = [fit for fit in fits if fit["scenario"] == which]
         notes = [f"{len({fit['set'] for fit in own})} data sets. {_ABOUT[which]}"]
@@ -86,13 +91,13 @@ def sections(fits: Rows, errors: Rows, counts: Rows) -> list[Section]:
     return [*found, _gain(errors), _table_4(counts)]
 
 
-def _headline(errors: Rows, which: int) -> Text | None:
-    if not (row := _row(errors, which, _OWN[which], "overall")):
+def _headline(errors: Rows, which: int, model: str) -> Text | None:
+    if not (row := _row(errors, which, model, "overall")):
         return None
     best = np.min([rows[-1] for rows in ERRORS[which].values()], axis=0)
     ours = np.array([row[name] for name in JUDGED])
     return Text(
-        f"Scenario {which} ({_OWN[which]}): the times to first division, division, first death "
+        f"Scenario {which} ({model}): the times to first division, division, first death "
         f"and death are off by {listed(map(number, ours))}% on average. The best published errors, "
         f"{listed(map(number, best))}%, are {listed(number(r, 2) for r in best / ours)} times that.",
         "finding",

@@ -31,13 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser, datasets: int, quick: int) ->
     add("--out", type=Path, metavar="DIR", help="write report.html, with figures, and CSV tables")
 
 
-def default_study(host: Host, data: Dataset, model: Any, settings: Any = None) -> Study:
+def default_study(host: Host, data: Dataset, model: Any, noise: Any = None) -> Study:
     """Return the fit that `kinetics fit` would make of such data, without intervals."""
     defaults, created = data.assay.defaults(data), host.create("model", model)
     return Study(
         data,
-        (Candidate(created.name, created, settings or {}),),
-        host.create("noise", defaults["noise"]),
+        (Candidate(created.name, created),),
+        host.create("noise", noise or defaults["noise"]),
         host.create("estimator", defaults["estimator"]),
         (host.create("criterion", defaults["criteria"][0]),),
         intervals=False,
