@@ -113,8 +113,8 @@ class Agents(CountSimulator):
     ) -> Iterator["_Run"]:
         separate = self.measures if self.separate is None else self.separate
         founders = min(values["founders"], self.sample or np.inf)
-        each = cells_per_founder(model, values, times)
-        expected = founders * cultures * (each.sum() if separate else each[-1])
+        each = cells_per_founder(model, values, times if separate else times[-1:])
+        expected = founders * cultures * each.sum()
         if not expected <= limit:
             size = f"about {expected:.2g}" if np.isfinite(expected) else "more than 1e+300"
             way = (
@@ -128,8 +128,8 @@ class Agents(CountSimulator):
                 f"{limit:.3g}. {way}"
             )
         rules = rules_for(model, values, expected)
-        for part in np.split(np.arange(len(times)), len(times) if separate else 1):
-            yield _Run(rules, self.ties, times[part], cultures, founders, each[part[-1]], limit)
+        for part, size in zip(np.split(times, len(each)), each):
+            yield _Run(rules, self.ties, part, cultures, founders, size, limit)
 
     def resembling(self, fit: Fit) -> Self:
         """Also keep each simulation small, since an estimator needs thousands of them."""
@@ -180,7 +180,7 @@ class _Run:
             if cells == np.inf:
                 raise InputError(
                     f"The simulation grew far past its expected {total * self.each:.2g} cells, or "
-                    f"past 65,000 generations; the limit is {self.limit:.3g} cells. Use fewer "
+                    f"past 2,000 generations; the limit is {self.limit:.3g} cells. Use fewer "
                     "founders or hours, slower growth or a weaker mother_lifetimes."
                 )
         if total > step:

@@ -17,7 +17,7 @@ REACH = 6.5
 AFTER, DIVIDE, DIE, STOP = range(4)
 #: The columns of a family tree.
 TREE = ("culture", "family", "mother", "generation", "born", "divides", "dies", "vanishes")
-_DEEPEST = 1 << 16
+_DEEPEST = 2048
 _GUIDE = 512
 
 

@@ -84,7 +84,7 @@ class Recover(Command):
             "repeatable",
         )
         add("--datasets", type=int, default=100, metavar="N", help="simulated for each plan (100)")
-        add("--fit-model", type=shared.component, metavar="MODEL", help="if not the simulated one")
+        add("--fit-model", type=shared.model, metavar="MODEL", help="if not the simulated one")
         add("--noise", type=shared.component, help=shared.COMPONENT_HELP)
         add("--estimator", type=shared.component, help=shared.COMPONENT_HELP)
         add("--fix", **several, metavar="NAME=VALUE", help="hold a parameter; repeatable")
