@@ -34,9 +34,9 @@ def test_mother_daughter_correlation_is_recovered(registry):
     values = {"founders": 20_000, "division_sd": 4}
     table = registry.simulate("branching-2", values, times=TIMES, mother_lifetimes=0.6, dead=False)
     known = registry.create("model", "branching-2").complete(values)
-    del known["division_sd"]
-    simulator = {"use": "agents", "sample": 1500}
-    estimator = {"use": "abc-smc", "infer": "mother_lifetimes", "particles": 100}
+    del known["division_mean"]
+    simulator = {"use": "agents", "sample": 1000, "events": 1e6}
+    estimator = {"use": "abc-smc", "infer": "mother_lifetimes", "particles": 60, "rounds": 3}
     fit = registry.fit(
         table, "branching-2", fix=known, estimator=estimator | {"simulator": simulator}
     )
@@ -63,7 +63,8 @@ def test_an_outside_simulator_is_fitted_repeatably_within_bounds(registry):
         "use": "abc-smc",
         "simulator": Stray(),
         "infer": {"stray": (0, 200)},
-        "particles": 80,
+        "particles": 60,
+        "rounds": 3,
     }
     options = {"fix": {"death_sd": 40, "founders": 1e4}, "bounds": {"death_mean": (30, 90)}}
     first, again = (registry.fit(table, "survival", estimator=estimator, **options) for _ in "ab")

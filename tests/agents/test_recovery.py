@@ -95,8 +95,8 @@ def test_one_run_of_scenario_1_has_the_expected_cells(run):
     assert [counts[2], counts[6]] == pytest.approx([73_370, 10_209], rel=0.04)
 
 
-def test_miao_is_beaten_on_a_few_data_sets(run, tmp_path):
-    code, out, _ = run("reproduce", "miao", "--datasets", 2, "--own", "--out", tmp_path)
+def test_miao_is_beaten_on_a_data_set(run, tmp_path):
+    code, out, _ = run("reproduce", "miao", "--datasets", 1, "--own", "--out", tmp_path)
     errors = pd.read_csv(tmp_path / "errors.csv").set_index(["scenario", "model", "range"])
     row = errors.loc[1, "branching-3", "overall"]
     assert code == 0

@@ -13,8 +13,8 @@ from kinetics_core.arrays import Array
 _ACCEPTED = 0.6
 #: The next proposal is the posterior with its likelihood taken to the power of 1 / this.
 _TEMPERING = 3.0
-#: The rounds have settled once the mean log width of the posterior changes by less than this.
-_SETTLED = 0.06
+#: The rounds have settled once the mean log width of the posterior moves less in two rounds.
+_SETTLED = 0.1
 
 
 class Posterior(NamedTuple):
@@ -61,7 +61,7 @@ def sample_posterior(
         variances = np.clip(variances, 1e-14, 1)
         root = axes / np.sqrt(1 + (1 / variances - 1) / _TEMPERING)
         widths.append(float(np.log(variances).mean() / 2))
-        if done > 2 and abs(widths[-1] - widths[-2]) < _SETTLED:
+        if done > 2 and abs(widths[-1] - widths[-3]) < _SETTLED:
             return Posterior(points, weights, done, True)
     return Posterior(points, weights, rounds, False)
 

@@ -57,7 +57,7 @@ class AbcSmc(Estimator):
 
     simulator: Simulator | None = component_field("simulator", None)
     infer: Mapping[str, Any] = attrs.field(default=(), converter=_ranges)
-    particles: int = _whole(500, 50, 100_000)
+    particles: int = _whole(400, 50, 100_000)
     rounds: int = _whole(12, 1, 100)
     reach: float = attrs.field(
         default=2.0, converter=float, validator=[attrs.validators.gt(0), attrs.validators.le(20)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import Any, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -22,6 +22,7 @@ from .rules import cells_per_founder, rules_for
 #: Family trees are held in memory, so they have a limit of their own.
 MOST_IN_TREES = 2e6
 _CELLS_PER_CALL = 5e6
+_CELLS_TO_FIT = 8e4
 _NO_TREE = np.empty((0, len(TREE)))
 
 
@@ -133,15 +134,16 @@ class Agents(CountSimulator):
 
     def resembling(self, fit: Fit) -> Self:
         """Also keep each simulation small, since an estimator needs thousands of them."""
-        small: dict[str, Any] = {"sample": self.sample or 4000, "separate": bool(self.separate)}
         times = np.unique(fit.data["time"])
         each = max(
-            cells_per_founder(fit.model, fit.values_for(name), times)[-1]
+            cells_per_founder(fit.model, fit.values_for(name), times[-1:])[0]
             for name in fit.data.conditions
         )
-        wells = len(np.unique(fit.data.unit)) / (1 if self.separate else len(times))
-        small["limit"] = min(self.limit, 30 * each * small["sample"] * wells)
-        return attrs.evolve(super().resembling(fit), **small)
+        wells = len(np.unique(fit.data.unit)) / len(fit.data.conditions)
+        each *= np.ceil(wells / (1 if self.separate else len(times)))
+        sample = self.sample or max(_CELLS_TO_FIT // each, 100)
+        limit, noisy = min(self.limit, 10 * each * sample), super().resembling(fit)
+        return attrs.evolve(noisy, sample=sample, limit=limit, separate=bool(self.separate))
 
     def expectation(self, model: Model, values: Values, design: Design) -> Array:
         """Return the mean counts: by formula where there is one, or else from a fixed stream."""

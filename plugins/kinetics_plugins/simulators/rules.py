@@ -74,7 +74,9 @@ def cells_per_founder(model: Model, values: Values, times: Array) -> Array:
     }
     row = np.array([[{**values, "founders": 1.0}[p.name] for p in model.parameters]], dtype=float)
     with np.errstate(all="ignore"):
-        tips = model.bind(design)(row, None, Accuracy.SEARCH)[0, 0].reshape(-1, len(times)).sum(axis=0)
+        tips = (
+            model.bind(design)(row, None, Accuracy.SEARCH)[0, 0].reshape(-1, len(times)).sum(axis=0)
+        )
         return np.maximum.accumulate(np.where(np.isnan(tips), np.inf, np.maximum(2 * tips - 1, 1)))
 
 
