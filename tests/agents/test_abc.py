@@ -23,7 +23,7 @@ def test_the_posterior_of_a_linear_model_is_the_exact_one(seed):
     def misfits(points):
         return points @ slopes.T + rng.standard_normal((len(points), 30)) - observed
 
-    found = sample_posterior(misfits, 6, 1000, 12, rng)
+    found = sample_posterior(misfits, 6, 3000, 12, rng)
     assert found.settled
     assert np.abs((found.weights @ found.points - mean) / sd).max() < 0.5
     widths = np.sqrt(np.diag(np.cov(found.points.T, aweights=found.weights)))

@@ -55,7 +55,7 @@ class AbcSmc(Estimator):
     `rounds` rounds of `particles` simulations are run.
     """
 
-    simulator: Simulator | None = component_field("simulator", None)
+    simulator: Simulator | None = component_field("simulator", None)  # noqa: RUF009
     infer: Mapping[str, Any] = attrs.field(default=(), converter=_ranges)
     particles: int = _whole(400, 50, 100_000)
     rounds: int = _whole(12, 1, 100)

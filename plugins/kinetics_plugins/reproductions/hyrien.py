@@ -135,7 +135,8 @@ def _estimates(fits: Sequence[Mapping[str, Any]], truth: Values) -> Section:
     }
     note = (
         "Unactivated founders die within minutes, long before the first harvest, so no fit can "
-        "find first_death_mean or first_death_sd."
+        "find first_death_mean or first_death_sd. A time to death with a huge mean and a larger SD "
+        "lets some cells die at once and the others never: so the rival models imitate the full one."
     )
     return Section("Estimates", [Table(table, "Median estimates; times in hours."), Text(note)])
 

@@ -99,7 +99,8 @@ def _headline(errors: Rows, which: int, model: str) -> Text | None:
     return Text(
         f"Scenario {which} ({model}): the times to first division, division, first death "
         f"and death are off by {listed(map(number, ours))}% on average. The best published errors, "
-        f"{listed(map(number, best))}%, are {listed(number(r, 2) for r in best / ours)} times that.",
+        f"{listed(map(number, best))}%, are {listed(number(r, 2) for r in best / ours)} "
+        "times as large.",
         "finding",
     )
 
@@ -149,7 +150,7 @@ def _table_4(counts: Rows) -> Section:
         for (cells, model), grid in grids.items():
             titles = [*(f"generation {g}" for g in range(_LAST)), f"{_LAST} and later", "in all"]
             for title, curve in zip(titles, [*grid.T, grid.sum(axis=1)]):
-                scales = Scale("Time (h)"), Scale("Live cells", log=True, low=10, high=3e6)
+                scales = Scale("Time (h)"), Scale("Live cells", log=True, low=10, high=1e7)
                 panel = drawn.setdefault((cells, title), Panel(f"{cells}, {title}", *scales))
                 dashed = model == "cyton"
                 panel.line(
@@ -161,7 +162,8 @@ def _table_4(counts: Rows) -> Section:
     about = (
         "What the paper's estimates for human T cells under PHA imply. They were fitted to data "
         "that we do not have. The paper's equation 2.10 misweights the dying cells of later "
-        "generations; these curves use the right weights, and so may differ from its Figures 2 and 3."
+        "generations; these curves use the right weights. They may therefore differ from its "
+        "Figures 2 and 3, and the two models from each other."
     )
     return Section(
         "Table 4: CD4 and CD8 cells",
