@@ -75,3 +75,17 @@ def test_the_checksum_covers_the_event_files(registry, harvest):
     first = registry.read(harvest(), dye="CTV").origin
     second = registry.read(harvest(live=(2000, 2000)), dye="CTV").origin
     assert first.checksum != second.checksum and len(first.paths) == 3
+
+
+def test_sparse_debris_on_the_cells_slope_is_removed():
+    from kinetics_plugins.flow.scatter import Plane, find_populations
+
+    rng, cell = np.random.default_rng(1), np.arange(10_500) < 10_000
+    events = {
+        name: np.where(cell, rng.normal(1, 0.2, len(cell)), rng.exponential(0.15, len(cell)))
+        for name in "xy"
+    }
+    dye = np.where(cell, rng.lognormal(10, 0.15, len(cell)), 50)
+    gate, beads = find_populations(Plane.covering(events, ("x", "y")), events, dye, 0 * dye, False)
+    assert beads is None
+    assert gate.holds(events)[cell].mean() > 0.998 and gate.holds(events)[~cell].mean() < 0.08

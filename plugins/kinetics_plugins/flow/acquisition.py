@@ -92,7 +92,7 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
 
     tally, counts = np.zeros((len(files), 4), dtype=int), np.zeros((2, len(files), bins.size))
     for i, file in enumerate(files):
-        events = kept.pop(i, None) or storage.load(file, choices)
+        events = kept.pop(i) if i in kept else storage.load(file, choices)
         kind = gating.sort(events, i)
         tally[i] = np.bincount(kind, minlength=4)
         if not tally[i, LIVE:].any():

@@ -1,9 +1,9 @@
 """Histograms and totals as the rows of a dataset, and the counts that stand behind them.
 
 A well has up to three kinds of row. A "bin" is the share of its live, or dead, cells within a
-range of brightness. "total" is its number of live cells, and "dead-share" the share of its cells
-that are dead. The columns `from_0`, `from_1`, … give the share of each generation that falls in
-a bin, so a row says all that a model needs in order to predict it.
+range of brightness. "total" is its number of live cells in units of `per`, the condition's mean,
+and "dead-share" is the share of its cells that are dead. The columns `from_0`, `from_1`, … give
+the share of each generation that falls in a bin, so a row says all that is needed to predict it.
 """
 
 from typing import Any
@@ -33,8 +33,13 @@ def histogram_dataset(wells: Wells) -> Dataset:
 
     def add(well: int, status: int, kind: str, observed: Any, events: float, **more: Any) -> None:
         size = len(observed := np.atleast_1d(observed))
-        row = {"sample": well, "status": STATUSES[status], "kind": kind, "events": float(events)}
-        row |= {"bin": 0, "start": 0, "observed": observed if wells.usable[well] else np.nan}
+        row: dict[str, Any] = {
+            "sample": well,
+            "status": STATUSES[status],
+            "kind": kind,
+            "events": float(events),
+        }
+        row |= {"bin": 0, "per": 1.0, "observed": observed if wells.usable[well] else np.nan}
         row |= dict.fromkeys(SOURCES, 0.0) | more
         parts.append({name: np.broadcast_to(value, size) for name, value in row.items()})
 
@@ -50,20 +55,20 @@ def histogram_dataset(wells: Wells) -> Dataset:
                 shares = (1 - strays) * found.shares[well] + strays / found.shares.shape[2]
                 sources = dict(zip(SOURCES, np.add.reduceat(shares, starts, axis=1)))
                 order = np.arange(len(starts))
-                add(
-                    well, status, "bin", counts / events, events, bin=order, start=starts, **sources
-                )
+                add(well, status, "bin", counts / events, events, bin=order, **sources)
         if not np.isnan(total) and seen[well, 0]:
             # A total counts for as many events as would give it the same relative error.
             error = np.nan_to_num(wells.total_error[well] / total)
             variance = error**2 + _PIPETTING**2 + 1 / seen[well, 0] - 1 / seen[well].sum()
-            add(well, 0, "total", cells[0, well], 1 / variance)
+            alike = (wells.condition == wells.condition[well]) & ~np.isnan(wells.total)
+            per = cells[0, alike].mean()
+            add(well, 0, "total", cells[0, well] / per, 1 / variance, per=per)
         if len(peaks) == 2:
             add(well, 1, "dead-share", seen[well, 1] / seen[well].sum(), seen[well].sum())
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     observed, sample = columns.pop("observed"), columns["sample"]
     places = {name: getattr(wells, name)[sample] for name in ("condition", "time", "replicate")}
-    design = ("time", "status", "kind", *SOURCES)
+    design = ("time", "status", "kind", "per", *SOURCES)
     meta = {"wells": wells.plain()}
     return Dataset(DyeHistograms(), places | columns, observed, sample, design, meta)
 
@@ -84,7 +89,7 @@ def counts_table(data: Dataset) -> dict[str, Array]:
 def as_counts(data: Dataset) -> Dataset:
     """Return the same wells as generation counts, from which models take their bearings."""
     if data not in _counts:
-        table = counts_table(data)
+        table: dict[str, Any] = counts_table(data)
         for name in ("flag", "total_se"):
             table.pop(name, None)
         counts = count_dataset(**table)

@@ -105,7 +105,7 @@ class _Rows:
         sources[kind != "bin"] = 1.0
         same_time = time[:, None] == when
         own = same_time & (status[:, None] == dead)
-        self.above = own * sources.T[generation]
+        self.above = own * sources.T[generation] / design["per"]
         self.plain = kind == "total"
         # Rows share their few denominators. A trace of a cell keeps an empty well's shares finite.
         below = np.where(kind == "dead-share", same_time, own) & ~self.plain

@@ -62,7 +62,9 @@ def weigh_candidates(data: Histograms, combs: Combs) -> Candidates:
     # Doublets put a few per cent of a peak's events one peak higher, but never many.
     cost += 40 * np.clip(brighter - 0.06, 0, 0.5)
     doublets = brighter / ((held * (generation == 0)).sum(axis=2) + 1e-9) / 0.025
-    misfit = _misfit(data, combs, position)
+    misfit = np.zeros_like(cost)
+    if len(several := np.flatnonzero(alone < 1)):
+        misfit[several] = _misfit(data, combs, position[several], several)
     above = np.minimum.accumulate(misfit[:, ::-1], axis=1)[:, ::-1]
     cost += np.minimum(misfit, above + 0.3 * doublets**2) * (1 - alone[:, None])
     replicates = np.bincount(data.harvest)[data.harvest]
@@ -79,23 +81,24 @@ def _news(data: Histograms) -> Array:
     return weight
 
 
-def _misfit(data: Histograms, combs: Combs, position: Array) -> Array:
+def _misfit(data: Histograms, combs: Combs, position: Array, wells: Array) -> Array:
     """Return how much worse each candidate fits than the best, on a scale that forgives much."""
     count = _FITTED.stop - _FITTED.start
     starts, mean, sd = (
-        np.repeat(a, count, axis=0) for a in (combs.fits.shapes, combs.prior.mean, combs.prior.sd)
+        np.repeat(a[wells], count, axis=0)
+        for a in (combs.fits.shapes, combs.prior.mean, combs.prior.sd)
     )
     starts[:, m.POSITION] = mean[:, m.POSITION] = position[:, _FITTED].ravel()
     sd[:, m.POSITION] = 0.05
     sd[:, [m.LIFT, m.SWELL]] = FREEDOM[[m.LIFT, m.SWELL]]
     # All candidates end on the same dim peak, so that they differ only at the bright end.
     size = combs.fits.weights.shape[1]
-    dimmest = combs.fits.shapes[:, m.POSITION] - HALVING * (size - 2.5)
+    dimmest = combs.fits.shapes[wells, m.POSITION] - HALVING * (size - 2.5)
     allowed = (
         starts[:, m.POSITION, None] - HALVING * np.arange(size) > dimmest.repeat(count)[:, None]
     )
     allowed[:, 0] = True
-    counts = np.repeat(data.live, count, axis=0)
+    counts = np.repeat(data.live[wells], count, axis=0)
     fits = fit_mixtures(counts, data.edges, starts, Prior(mean, sd), allowed, 12)
     cost = fits.cost.reshape(-1, count)
     best = cost.min(axis=1, keepdims=True)

@@ -14,7 +14,8 @@ from kinetics_core.tables.delimited import text_sheet
 
 from .channels import Channel
 
-_HEAD = 16_384
+#: The layout is judged from this many lines, within this many bytes.
+_LINES, _HEAD = 24, 65_536
 _DAMAGE = (OSError, EOFError, zlib.error)
 
 
@@ -26,10 +27,12 @@ class ExportedFile:
         try:
             with gzip.open(path) if zipped else path.open("rb") as file:
                 head = file.read(_HEAD)
-                self.encoding = "utf-16" if head[:2] in (b"\xff\xfe", b"\xfe\xff") else "latin-1"
-                head += file.readline(_HEAD) if self.encoding == "latin-1" else b""
         except _DAMAGE as error:
             raise self._damaged(error) from error
+        head = b"\n".join(head.split(b"\n")[:_LINES])
+        self.encoding = "latin-1"  # Only numbers are read with it.
+        if head[:2] in (b"\xff\xfe", b"\xfe\xff"):
+            self.encoding, head = "utf-16", head[: len(head) // 2 * 2]
         self.sheet = sheet = text_sheet(head, label)
         filled = [row for row in range(len(sheet.rows)) if sheet.filled(row)]
         numeric = (

@@ -64,8 +64,8 @@ def find_gating(
     cells, beads, picture = choices.cells, choices.beads, dict[str, Any]()
     plane = Plane.covering(pooled, choices.scatter) if choices.scatter else None
     if plane and not (cells and beads):
-        early = samples.time[well] == samples.time.min()
-        found = find_populations(plane, pooled, pooled[choices.dye], early, counted.any())
+        time = samples.time[well]
+        found = find_populations(plane, pooled, pooled[choices.dye], time, bool(counted.any()))
         cells, beads = cells or found[0], beads or found[1]
     if not beads and (needed := counted & np.isnan(samples.total)).any():
         raise InputError(
@@ -84,7 +84,7 @@ def find_gating(
         if (limits := find_thresholds(stained, samples.time)) is not None:
             gates = [Ranges(((name, limit, np.inf),)) for limit in limits.tolist()]
             gating, picture["thresholds"] = attrs.evolve(gating, dead=gates), limits
-    if name := choices.viability or (choices.dead and next(iter(choices.dead.channels), None)):
+    if name := next(iter(choices.dead.channels), None) if choices.dead else choices.viability:
         kind = np.concatenate([gating.sort(g, i) for i, g in enumerate(glimpses)])
         picture["viability"] = _viability_picture(name, pooled[name], kind)
     return gating, picture

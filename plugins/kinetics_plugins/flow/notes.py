@@ -13,7 +13,7 @@ def flag_notes(wells: Wells, among: np.ndarray) -> list[str]:
     """Return a sentence for each kind of flag that some wells carry."""
     notes = []
     for code, meaning in FLAGS.items():
-        if flagged := [i for i in among if code in wells.flag[i].split("; ")]:
+        if flagged := [i for i in among if code in str(wells.flag[i]).split("; ")]:
             files = listed((str(wells.file[i]) for i in flagged), 4)
             notes.append(f"{counted(len(flagged), 'well')} flagged {code} ({files}): {meaning}.")
     return notes

@@ -78,6 +78,7 @@ def undivided_panel(wells: Wells, among: Array) -> Panel:
 def draw_scatter(wells: Wells, figure: matplotlib.figure.Figure) -> None:
     """Draw a sample of all wells' events in their gates' colours, with the gates' outlines."""
     from matplotlib.lines import Line2D
+    from matplotlib.ticker import LogLocator
 
     from kinetics_core.report.plotting import legend
 
@@ -95,7 +96,8 @@ def draw_scatter(wells: Wells, figure: matplotlib.figure.Figure) -> None:
         axis.set_label_text(name, parse_math=False)
         axis.set_major_formatter(tick_label)
         low, high = axis.get_view_interval()
-        axis.set_minor_formatter(tick_label if high < 8 * low else "")
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,)))
+        axis.set_minor_formatter("")
     handles = [Line2D([], [], color=shade, marker="o", linestyle="") for _, shade in kinds.values()]
     legend(ax, handles, kinds, loc="upper left", bbox_to_anchor=(1, 1))
 

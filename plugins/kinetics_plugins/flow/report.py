@@ -65,7 +65,7 @@ def peak_sections(data: Dataset) -> list[Section]:
         "The undivided peak in every well, less the background; hollow points are flagged wells. "
         "It should fall smoothly. A step toward the dashed line would be a miscount."
     )
-    numbering = [
+    numbering: list[Text | Figure] = [
         Text(finding, "finding"),
         *(Text(text, "warning") for text in flag_notes(wells, among)),
         chart("undivided", caption, lambda: [plots.undivided_panel(wells, among)], 1, 2.2),

@@ -50,7 +50,7 @@ def review(found: Deconvolution, live_total: Array, last: int | None = None) -> 
     spacing = (bright * peaks.separation[:, :5]).sum(axis=1) / bright.sum(axis=1)
     blurred = (spacing < _SMEARED) | (~found.located & (events > 2000))
     timed = (data.time > 0) | (np.ptp(data.time) == 0)
-    smear = blurred & timed & (onward[:, 5] < 0.7)
+    smear = timed & ((blurred & (onward[:, 5] < 0.7)) | (peaks.separation[:, 0] < 1.5))
 
     ends = np.full(len(events), _last(found, onward, ~smear) if last is None else last)
     usable = ~smear

@@ -1,8 +1,8 @@
 """Telling cells, beads and debris apart on forward and side scatter.
 
 The experiment's events are pooled into a density on log scales, which is cut along its valleys.
-Beads are the hill that is far tighter than cells can be. Debris is any hill of small events that
-carry no dye. Everything else is cells, so that files which are already gated lose nothing.
+Beads are the hill that is far tighter than cells can be. Debris is where events are small and
+carry little dye. Everything else is cells, so that files which are already gated lose nothing.
 """
 
 from typing import NamedTuple
@@ -85,12 +85,12 @@ class _Hill(NamedTuple):
 
 
 def find_populations(
-    plane: Plane, events: Events, dye: Array, early: Array, expect_beads: bool
+    plane: Plane, events: Events, dye: Array, time: Array, expect_beads: bool
 ) -> tuple[Region, Ellipse | None]:
-    """Return the gates of cells and of beads. `early` marks events of the first harvest."""
+    """Return the gates of cells and of beads. `time` is each event's harvest."""
     square, logs = plane.squares(events), plane.logs(events)
-    labels = _hills(np.bincount(square, minlength=GRID**2).reshape(GRID, GRID))
-    hills = []
+    labels = _hills(np.bincount(square, minlength=GRID**2))
+    hills, early = [], time == time.min()
     for label in np.unique(labels).tolist():
         own = labels[square] == label
         if own.sum() >= 20:
@@ -109,29 +109,51 @@ def find_populations(
         others = [other for other in hills if other is not hill]
         tight = hill.spread.max() < (_TIGHT if expect_beads else _VERY_TIGHT)
         piled = (hill.spread < 1e-3).all() or (hill.centre <= plane.low + 1e-6).any()
-        # If all that is left is far smaller, then this hill is the cells.
-        if tight and not piled and others and (largest(others).centre > hill.centre - 0.9).any():
+        if not tight or piled or not others:
+            continue
+        # If all that is left is far smaller and dimmer, then this hill is the cells.
+        rest = largest(others)
+        if (rest.centre > hill.centre - 0.9).any() or rest.dye > 0.25 * hill.dye:
             beads = Ellipse(plane.channels, hill.centre, np.maximum(hill.spread, 0.015))
             hills = others
             break
-    debris = []
+    debris = np.zeros(GRID**2, dtype=bool)
     if hills:
         cells = largest(hills)
         bright = max(hill.dye for hill in hills if hill.centre[0] > cells.centre[0] - 1)
         for hill in hills:
             size = np.exp(hill.centre[0] - cells.centre[0])
             if size < 0.15 or (size < 0.6 and hill.dye < 0.25 * bright):
-                debris.append(hill.label)
-    return Region(plane, ~np.isin(labels, debris)), beads
+                debris |= labels == hill.label
+        # Sparse debris makes no hill of its own, but lies on the cells' slope.
+        kept = ~debris[square] & (~beads.holds(events) if beads else True)
+        small = plane.low[0] + plane.step[0] * (np.arange(GRID**2) // GRID) < cells.centre[0] - 0.7
+        sparse = small & _unstained(square[kept], dye[kept], time[kept])
+        debris |= sparse & (sparse[square[kept]].mean() > 0.005)
+    return Region(plane, ~debris), beads
+
+
+def _unstained(square: Array, dye: Array, time: Array) -> Array:
+    """Mark the squares where many events are far dimmer than most of their harvest."""
+    dim = np.zeros(len(dye))
+    for harvest in np.unique(time):
+        low, middle = np.quantile(dye[time == harvest], [0.35, 0.5])
+        dim[time == harvest] = dye[time == harvest] < low - 0.5 * abs(middle)
+    return _smoothed(np.bincount(square, dim - 0.4, GRID**2), 2.0) > 0
+
+
+def _smoothed(counts: Array, width: float) -> Array:
+    """Blur a grid. A faint, wide term gives empty squares a slope toward the nearest events."""
+    from scipy.ndimage import gaussian_filter
+
+    grid = counts.reshape(GRID, GRID).astype(float)
+    near, far = (gaussian_filter(grid, sigma, truncate=6) for sigma in (width, 8))
+    return (near + 1e-3 * far).ravel()
 
 
 def _hills(counts: Array) -> Array:
     """Label each square with its hill, flooding from the top and joining hills at high saddles."""
-    from scipy.ndimage import gaussian_filter
-
-    # The wide term gives empty squares a slope, toward the nearest events.
-    near, far = (gaussian_filter(counts.astype(float), s, truncate=6) for s in (1.3, 8))
-    height = (near + 1e-3 * far).ravel().tolist()
+    height = _smoothed(counts, 1.3).tolist()
     parent = [-1] * len(height)
 
     def top(square: int) -> int:

@@ -88,18 +88,16 @@ def proportion_doubts(fit: Fit) -> list[Doubt]:
     if "relative" not in data.columns and not isinstance(fit.problem.noise, Proportions):
         return []
     known = np.unique(data["time"][~_relative(data)])
-    if len(known) > 1:
-        return []
-    text = (
-        f"Totals are known at {known[0]:g} h only" if len(known) else "No well's total is known"
-    ) + ", so proportions were fitted. "
-    withheld = [] if len(known) else ["founders"]
-    lost = [] if len(known) else ["the number of founders"]
-    if not (data["status"] == "dead").any():
-        lost.append("any death that strikes all generations alike")
+    lost: dict[str, list[str]] = {} if len(known) else {"the number of founders": ["founders"]}
+    if len(known) < 2 and not (data["status"] == "dead").any():
         names = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, data))]
-        withheld += [name for name in names if "death" in name or "die" in name.split("_")]
-    text += f"That leaves undetermined {' and '.join(lost)}; " if lost else ""
-    return [
-        Doubt("no-totals", text + "give totals or counting beads to learn more.", withheld)
-    ] * bool(lost)
+        about_death = [name for name in names if "death" in name or "die" in name.split("_")]
+        lost["any death that strikes all generations alike"] = about_death
+    if not lost:
+        return []
+    why = f"Totals are known at {known[0]:g} h only" if len(known) else "No well's total is known"
+    text = (
+        f"{why}, so proportions were fitted. That leaves undetermined {' and '.join(lost)}; "
+        "give totals or counting beads to learn more."
+    )
+    return [Doubt("no-totals", text, tuple(name for group in lost.values() for name in group))]

@@ -73,9 +73,9 @@ class SampleSheet(Reader):
             checksum=hashlib.sha256(
                 (source.origin.checksum + acquired.checksum).encode()
             ).hexdigest(),
-            paths=[*source.origin.paths, *(str(path.resolve()) for path in samples.path)],
+            paths=source.origin.paths + tuple(str(path.resolve()) for path in samples.path),
         )
-        notes = (*samples.notes, *reading_notes(wells, found.single.any() or bool(undivided)))
+        notes = (*samples.notes, *reading_notes(wells, bool(found.single.any() or undivided)))
         return attrs.evolve(histogram_dataset(wells), notes=notes, origin=origin)
 
     def _choices(self, samples: Samples, dye: str | None) -> Choices:

@@ -107,7 +107,7 @@ class FlowEvents(Simulator):
             around(300, 1, debris),
         ]
         columns = np.array([np.concatenate(parts) for parts in (forward, side, dyes, stain)])
-        columns[2:] += [[self.noise], [80]] * rng.standard_normal(columns[2:].shape)
+        columns[2:] += np.array([[self.noise], [80]]) * rng.standard_normal(columns[2:].shape)
         columns[2] += self.spillover * columns[3]
         return dict(zip(CHANNELS, rng.permutation(columns, axis=1)))
 
@@ -118,7 +118,8 @@ class FlowEvents(Simulator):
         layout = GenerationCounts().planned(attrs.evolve(plan, last_generation=14), model.statuses)
         spillover = {"spillover": f"2,V450-A,R780-A,1,0,{self.spillover!r},1"}
         files: dict[str, str | bytes] = {}
-        sheet, truth = [], []
+        sheet: list[dict[str, Any]] = []
+        truth = []
         for condition, values in conditions.items():
             own = model.including(values)
             expected = own.predict(own.complete(values), layout.design)
