@@ -16,7 +16,7 @@ from kinetics_core.surrogate import Runs, long_design
 
 from .designs import sobol, towards_zero
 
-_LESSONS, _HIDDEN, _STEPS = 2048, (14, 12), 160
+_LESSONS, _HIDDEN, _STEPS = 2048, (14, 12), 300
 _CALIBRATION_RUNS = 1000
 
 

@@ -98,7 +98,7 @@ def learn_settings(
                 jac=True,
                 method="L-BFGS-B",
                 bounds=evidence.bounds,
-                options={"maxfun": 80, "ftol": 1e-5, "maxcor": 20},
+                options={"maxfun": 60, "ftol": 3e-5, "maxcor": 20},
             )
             for start in (evidence.starts() if near is None else [near[j]])
         ]

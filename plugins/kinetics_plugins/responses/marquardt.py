@@ -76,6 +76,8 @@ def _normal_equations(layers: Sequence[Array], u: Array, z: Array) -> tuple[Arra
         block = jacobian[end - layer.size : end].reshape(len(signal), *slopes.shape)
         np.multiply(signal[:, None, None], slopes, out=block)
         end -= layer.size
-        slopes = np.tensordot(layer[:-1], slopes, 1) * (1 - signal[:-1, None] ** 2)
+        if end:
+            slopes = (layer[:-1] @ slopes.reshape(len(slopes), -1)).reshape(-1, *residuals.shape)
+            slopes *= 1 - signal[:-1, None] ** 2
     jacobian = jacobian.reshape(len(jacobian), -1)
     return jacobian @ jacobian.T, jacobian @ residuals.ravel()

@@ -23,9 +23,9 @@ class NetworkEnsemble(Surrogate):
     """
 
     priority = 1
-    members: int = count(6, 1000)
-    hidden: int = count(6, 40)
-    steps: int = count(70, 100_000)
+    members: int = count(5, 1000)
+    hidden: int = count(8, 40)
+    steps: int = count(60, 100_000)
 
     def trained(self, data: Dataset, rng: Generator) -> Self:
         from ..responses.marquardt import train_network

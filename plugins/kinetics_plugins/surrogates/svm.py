@@ -12,6 +12,8 @@ from kinetics_core.predictor.formulas import SupportVectors
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
 
+MAX_RUNS = 10_000
+
 
 @attrs.frozen
 class Svm(Surrogate):
@@ -28,6 +30,9 @@ class Svm(Surrogate):
     def alternatives(self, data: Dataset) -> Sequence[Self]:
         gammas = (0.25, 1.0, 0.1, 0.01, 0.001) if self.search else (self.gamma,)
         return [attrs.evolve(self, gamma=gamma, search=False) for gamma in gammas]
+
+    def unsuited(self, data: Dataset) -> str | None:
+        return f"it takes at most {MAX_RUNS:,} runs" if len(Runs.of(data).x) > MAX_RUNS else None
 
     def trained(self, data: Dataset, rng: Generator) -> Self:
         from sklearn.svm import SVR
