@@ -70,6 +70,14 @@ def wide_design(design: Design, inputs: Sequence[str]) -> tuple[Array, Array]:
     return np.column_stack([column[first] for column in columns]), run
 
 
+def predicted_at(model: Model, runs: Runs, x: Array) -> Array:
+    """Return a trained model's outputs (rows, outputs) at inputs laid out like those of `runs`."""
+    if formula := getattr(model, "formula", None):
+        return formula.batched(x)
+    design = long_design(runs.inputs, runs.outputs, x)
+    return model.predict(model.complete({}), design).reshape(len(x), -1)
+
+
 @attrs.frozen
 class Surrogate(Model):
     """A fast stand-in for a model's settled response, learnt from runs of that model.

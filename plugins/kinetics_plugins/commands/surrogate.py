@@ -7,10 +7,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kinetics_core.command import Command, Host, assignments, names, number, numbers, print_notes
-from kinetics_core.command import print_table as print_columns
+from kinetics_core.command import (
+    Command,
+    Host,
+    assignments,
+    names,
+    number,
+    numbers,
+    print_notes,
+    print_table,
+)
 from kinetics_core.errors import InputError
-from kinetics_core.output import csv_text
+from kinetics_core.folder import check_folder
+from kinetics_core.output import check_targets, csv_text
 
 if TYPE_CHECKING:
     from kinetics_core.arrays import Array
@@ -112,7 +121,7 @@ def _sample(arguments: argparse.Namespace, host: Host) -> None:
     fix = {name: number(value) for name, value in assignments(arguments.set).items()}
     data = sample(host, arguments.model, inputs, outputs, grid=grid, fix=fix, **options)
     _warn(data.notes)
-    print_columns(data.assay.table(data))
+    print_table(data.assay.table(data))
 
 
 def _train(arguments: argparse.Namespace, host: Host) -> None:
@@ -125,6 +134,9 @@ def _train(arguments: argparse.Namespace, host: Host) -> None:
             raise InputError("--set gives the options of one surrogate; name it with --model.")
         models = [{"use": models[0], **{key: _option(text) for key, text in options.items()}}]
     data = read_runs(arguments.table, arguments.inputs, arguments.outputs)
+    check_targets([arguments.out], data.origin.paths)
+    if arguments.report:
+        check_folder(arguments.report, data.origin.paths)
     results = choose(host, data, models, search=arguments.search, seed=arguments.seed)
     predictor = export(results, distil=arguments.distil, seed=arguments.seed)
     predictor.save(arguments.out, data.origin.paths)

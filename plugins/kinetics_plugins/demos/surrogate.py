@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from kinetics_core.command import Command, Host
-from kinetics_core.output import csv_text, write_files
+from kinetics_core.folder import check_folder, write_folder
+from kinetics_core.output import csv_text
 
 
 class SurrogateDemo(Command):
@@ -14,7 +15,13 @@ class SurrogateDemo(Command):
     compiles = False
 
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("--out", type=Path, default=Path("kinetics-demo"), metavar="DIR")
+        parser.add_argument(
+            "--out",
+            type=Path,
+            default="kinetics-demo",
+            metavar="DIR",
+            help="where to write (%(default)s)",
+        )
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
         import numpy as np
@@ -26,10 +33,16 @@ class SurrogateDemo(Command):
         from ..responses.report import summary
 
         ranges, outputs, folder = dict.fromkeys(INPUTS, (0, 1)), STATES[4:], arguments.out
+        check_folder(folder)
         data = sample(host, "differentiation", ranges, outputs)
         results = choose(host, data)
         predictor = export(results)
         report = host.save(results, folder)
+        files = {
+            "runs.csv": csv_text(data.assay.table(data)),
+            "surrogate.json": predictor.to_json(),
+        }
+        write_folder(folder / "surrogate", files)
         print(summary(results, predictor))
 
         fresh = Runs.of(sample(host, "differentiation", ranges, outputs, points=200, seed=1))
@@ -37,4 +50,4 @@ class SurrogateDemo(Command):
         low, high = predictor.band(fresh.x)
         covered = np.mean((low <= fresh.y) & (fresh.y <= high))
         print(f"On 200 fresh runs its error is {error:.3g}, and its 95% bands cover {covered:.0%}.")
-        print(f"See {report}; runs.csv and surrogate.json are beside it.")
+        print(f"See {report}; the runs and the surrogate are in {folder / 'surrogate'}.")

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from kinetics_core import Dataset, Estimator, Fit, InputError, Problem
 from kinetics_core.arrays import Array
-from kinetics_core.surrogate import Runs, Surrogate
+from kinetics_core.surrogate import Runs, Surrogate, predicted_at
 
 #: How many times the leader's error makes a candidate hopeless, once this share of runs is tested.
 _HOPELESS = ((0.2, 2.5), (0.5, 1.5))
@@ -92,9 +92,10 @@ def _folds(
     if model.learnt and "out_of_bag" in model.learnt:
         yield slice(None), model.learnt["out_of_bag"], model
         return
-    outputs = len(Runs.of(data).outputs)
+    runs = Runs.of(data)
     folds = data.assay.folds(data, np.random.default_rng(0))  # The same for every candidate.
     for fold in np.unique(folds):
         out = folds == fold
         rest = model.trained(data.take(~out), rng)
-        yield out[::outputs], rest.predict({}, data.take(out).design).reshape(-1, outputs), rest
+        rows = out[:: len(runs.outputs)]
+        yield rows, predicted_at(rest, runs, runs.x[rows]), rest

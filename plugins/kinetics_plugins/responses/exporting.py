@@ -1,6 +1,7 @@
 """From a trained surrogate to a predictor that can be saved."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -12,11 +13,13 @@ from kinetics_core.predictor import Predictor
 from kinetics_core.predictor.band import Band
 from kinetics_core.predictor.formulas import Network, Scaled
 from kinetics_core.predictor.scaling import Scaling
-from kinetics_core.surrogate import Runs, long_design
+from kinetics_core.surrogate import Runs, predicted_at
 
 from .designs import sobol, towards_zero
 
-_LESSONS, _HIDDEN, _STEPS = 2048, (14, 12), 300
+_LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
+#: Beyond this share of a range, misses count by their sizes, so a switch cannot claim every unit.
+_KNEE = 0.005
 _CALIBRATION_RUNS = 1000
 
 
@@ -42,10 +45,7 @@ def export(trained: Results | Entry | Fit, *, distil: bool = False, seed: int = 
     formula: Scaled | None = getattr(fit.model, "formula", None)
     teacher = formula if distil else None
     if distil or formula is None:
-
-        def answer(x: Array) -> Array:
-            return fit.predict(long_design(runs.inputs, runs.outputs, x)).reshape(len(x), -1)
-
+        answer = partial(predicted_at, fit.model, runs)
         formula, gaps = _distilled(runs, answer, rng)
         errors, about["distillation_gap"] = errors + gaps, dict(zip(runs.outputs, gaps))
         if teacher is None:  # The network must then answer for the bands too.
@@ -68,19 +68,20 @@ def _distilled(
     """Return a network that imitates `answer`, and its mean distance from it at fresh inputs."""
     from .marquardt import train_network
 
-    x, fresh = _lessons(runs.x, _LESSONS, rng), _lessons(runs.x, _LESSONS // 2, rng)
-    before, after = Scaling.even(x), runs.output_scaling
+    x, fresh = _lessons(runs.x, _LESSONS, rng), _lessons(runs.x, _LESSONS // 4, rng)
+    before, after = Scaling.even(x[: 3 * _LESSONS // 4]), runs.output_scaling
     hidden = [max(size, len(runs.outputs) + 2) for size in _HIDDEN]
-    layers = train_network(before(x).astype(np.float32), after(answer(x)), hidden, _STEPS, rng)
+    u = before(x).astype(np.float32)
+    layers = train_network(u, after(answer(x)), hidden, _STEPS, rng, _KNEE)
     student = Scaled(before, Network(layers), after)
     return student, np.abs(student(fresh) - answer(fresh)).mean(axis=0)
 
 
 def _lessons(x: Array, count: int, rng: Generator) -> Array:
-    """Spread inputs as the runs are spread, and also evenly and towards low doses."""
+    """Spread inputs as the runs are spread, then towards low doses, and the last quarter evenly."""
     points = sobol(x.shape[1], count, rng)
     low, high = x.min(axis=0), x.max(axis=0)
-    like, even, lows = np.split(points, [count // 2, 3 * count // 4])
+    like, lows, even = np.split(points, [count // 2, 3 * count // 4])
     like = np.column_stack([np.quantile(column, share) for column, share in zip(x.T, like.T)])
     lows = np.where(low == 0, towards_zero(lows), lows)
-    return np.vstack([like, low + np.vstack([even, lows]) * (high - low)])
+    return np.vstack([like, low + np.vstack([lows, even]) * (high - low)])

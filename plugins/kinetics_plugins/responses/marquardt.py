@@ -14,12 +14,13 @@ from kinetics_core.progress import check_cancelled
 
 
 def train_network(
-    u: Array, z: Array, hidden: Sequence[int], steps: int, rng: Generator
+    u: Array, z: Array, hidden: Sequence[int], steps: int, rng: Generator, knee: float = np.inf
 ) -> tuple[Array, ...]:
     """Return the layers of a `Network` fitted to inputs and outputs that lie between 0 and 1.
 
-    The weight decay follows MacKay's evidence rule, so noisy runs are smoothed and exact ones
-    are followed closely. The work is done at the precision of `u`.
+    Errors count by their squares below `knee`, and by their sizes above it. The weight decay
+    follows MacKay's evidence rule, so noisy runs are smoothed and exact ones are followed closely.
+    The work is done at the precision of `u`.
     """
     shapes = [(a + 1, b) for a, b in pairwise([u.shape[1], *hidden, z.shape[1]])]
     ends = np.cumsum([a * b for a, b in shapes])
@@ -31,16 +32,17 @@ def train_network(
         return tuple(flat[end - a * b : end].reshape(a, b) for end, (a, b) in zip(ends, shapes))
 
     def misfit(flat: Array) -> float:
-        return float(np.square(Network(layers(flat))(centred) - z).sum())
+        squares = np.square(Network(layers(flat))(centred) - z)
+        return float(np.sum(2 * squares / (1 + np.sqrt(1 + squares / knee**2))))
 
     solve, invert = get_lapack_funcs(("posv", "trtri"), (weights,))
     identity = np.eye(len(weights))
     size = max(2**19 // (len(weights) * z.shape[1]), 64)  # Of the Jacobian that is held at once.
     batches = [slice(start, start + size) for start in range(0, len(u), size)]
-    decay, damping, squares = 1e-5 * z.size, 1.0, misfit(weights)
+    decay, damping, squares = 1e-5 * z.size * min(knee, 1), 1.0, misfit(weights)
     for step in range(steps):
         check_cancelled()
-        parts = (_normal_equations(layers(weights), centred[rows], z[rows]) for rows in batches)
+        parts = (_normal_equations(layers(weights), centred[b], z[b], knee) for b in batches)
         gram, gradient = reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), parts)
         for _ in range(12):
             matrix = gram + (decay + damping) * identity
@@ -62,16 +64,19 @@ def train_network(
     return np.vstack([4 * first[:-1], first[-1] - 2 * first[:-1].sum(axis=0)]), *rest
 
 
-def _normal_equations(layers: Sequence[Array], u: Array, z: Array) -> tuple[Array, Array]:
+def _normal_equations(
+    layers: Sequence[Array], u: Array, z: Array, knee: float
+) -> tuple[Array, Array]:
     """Return JᵀJ and Jᵀr. Rows lie along the last axis here, where NumPy's loops are quick."""
     ones = np.ones((1, len(u)), u.dtype)
     signals = [np.vstack([u.T, ones])]
     for layer in layers[:-1]:
         signals.append(np.vstack([np.tanh(layer.T @ signals[-1]), ones]))
     residuals = layers[-1].T @ signals[-1] - z.T
+    trust = (1 + np.square(residuals / knee)) ** -0.25
     end = sum(layer.size for layer in layers)
     jacobian = np.empty((end, *residuals.shape), u.dtype)
-    slopes = np.eye(z.shape[1], dtype=u.dtype)[..., None] * ones
+    slopes = np.eye(z.shape[1], dtype=u.dtype)[..., None] * trust
     for layer, signal in zip(layers[::-1], signals[::-1]):
         block = jacobian[end - layer.size : end].reshape(len(signal), *slopes.shape)
         np.multiply(signal[:, None, None], slopes, out=block)
@@ -80,4 +85,4 @@ def _normal_equations(layers: Sequence[Array], u: Array, z: Array) -> tuple[Arra
             slopes = (layer[:-1] @ slopes.reshape(len(slopes), -1)).reshape(-1, *residuals.shape)
             slopes *= 1 - signal[:-1, None] ** 2
     jacobian = jacobian.reshape(len(jacobian), -1)
-    return jacobian @ jacobian.T, jacobian @ residuals.ravel()
+    return jacobian @ jacobian.T, jacobian @ (trust * residuals).ravel()

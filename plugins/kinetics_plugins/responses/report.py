@@ -49,7 +49,9 @@ def tables(results: Results) -> dict[str, Mapping[str, Any]]:
 
 
 def settings(options: Mapping[str, Any]) -> str:
-    return ", ".join(f"{k}={v}" for k, v in options.items() if k not in ("error", "search"))
+    return ", ".join(
+        f"{k}={v}" for k, v in options.items() if k not in ("error", "search", "steps")
+    )
 
 
 def sections(results: Results) -> list[Section]:

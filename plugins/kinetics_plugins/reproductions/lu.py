@@ -1,0 +1,115 @@
+"""`kinetics reproduce lu`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kinetics_core.command import Command, Host, print_notes
+from kinetics_core.component import plain
+from kinetics_core.errors import InputError
+from kinetics_core.folder import check_folder, write_folder
+from kinetics_core.output import as_columns, csv_text
+
+if TYPE_CHECKING:
+    from kinetics_core.report import Section
+
+    from ..responses.lu_protocol import Protocol
+
+_CAPTIONS = {
+    "accuracy": "Mean absolute error on 525 grid rows, after training on the other 100",
+    "cross-validation": "Ten-fold cross-validation on the 625 rows",
+    "directions": "Directions seen in vitro, beside the equations and the surrogates",
+    "timings": "Processor time, and the first split's error",
+    "searches": "The paper's searches, by held-out error within 100 training rows",
+}
+
+
+class Lu(Command):
+    """Lu et al. (2015): four learners in place of a CD4+ T cell model, and our default.
+
+    It needs the sbml extra and the model's file, BIOMD0000000451 from BioModels.
+    """
+
+    compiles = False
+
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        add = parser.add_argument
+        add("file", type=Path, metavar="MODEL.xml", help="BIOMD0000000451, from BioModels")
+        add("--splits", type=int, default=5, help="random 100/525 splits to average (5)")
+        add("--trees", type=int, default=1000, help="trees in each forest (1000)")
+        add("--seed", type=int, default=0)
+        add("--jobs", type=int, default=1, help="processes that solve the grid")
+        add("--out", type=Path, default="kinetics-lu", metavar="DIR", help="(%(default)s)")
+        add("--json", action="store_true", help="print the tables as JSON")
+
+    def run(self, arguments: argparse.Namespace, host: Host) -> None:
+        from kinetics_core.report import page_files
+
+        from ..responses.lu_protocol import Protocol
+
+        file, folder = arguments.file, arguments.out
+        if not 1 <= arguments.splits <= 1000 or arguments.seed < 0:
+            raise InputError("Give 1 to 1000 splits, and a seed of 0 or more.")
+        host.create("surrogate", "random-forest", trees=arguments.trees)
+        check_folder(folder, [file])
+        study = Protocol(
+            host, file, arguments.splits, arguments.trees, arguments.seed, arguments.jobs
+        )
+        try:
+            print_notes(study.sampled.notes)
+        except InputError as error:
+            raise InputError(f"{error}\nThis study needs the model BIOMD0000000451.") from error
+        steps = (study.accuracy, study.cross_validation, study.directions, study.timings)
+        tables = {name: step() for name, step in zip(_CAPTIONS, (*steps, study.searches))}
+        document = json.dumps(plain({"format": 1, "splits": study.splits, **tables}))
+        files = {f"{name}.csv": csv_text(as_columns(plain(rows))) for name, rows in tables.items()}
+        files["grid.csv"] = csv_text(study.sampled.assay.table(study.sampled))
+        files["reproduction.json"] = document
+        files |= page_files("Lu et al. (2015), repeated", _sections(study, tables), file.name)
+        write_folder(folder, files, [file])
+        print(document if arguments.json else "\n\n".join(map(_text, tables.items())))
+        print_notes([f"The report is {folder / 'report.html'}"])
+
+
+def _text(item: tuple[str, list[dict[str, Any]]]) -> str:
+    from kinetics_core.report.wording import cell
+
+    name, rows = item
+    columns = [[heading, *map(cell, values)] for heading, values in as_columns(rows).items()]
+    padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
+    return "\n".join([f"{_CAPTIONS[name]}:", *("  ".join(row).rstrip() for row in zip(*padded))])
+
+
+def _sections(study: Protocol, tables: dict[str, list[dict[str, Any]]]) -> list[Section]:
+    from kinetics_core.report import Section, Table, Text
+    from kinetics_core.surrogate import Runs
+
+    from ..responses import report
+
+    shown = {name: Table(as_columns(rows), f"{_CAPTIONS[name]}.") for name, rows in tables.items()}
+    first, errors = study.clean[0], study.errors_by_output()
+    seen = Runs.of(first.training)
+    predicted = {name: first.trials[name].predicted for name in ("default", "ann", "random-forest")}
+    along = (report.slice_rows(study.predictor, seen, i, 17) for i in range(len(seen.inputs)))
+    headline = (
+        f"Over {study.splits} split(s), the default's error is {errors['default'].mean():.2g} and "
+        f"that of the paper's network {errors['ann'].mean():.2g}; the paper reports 0.0379."
+    )
+    scale = (
+        "Outputs are scaled to 0–1 by the grid's extremes. Noise is uniform, and is added to "
+        "training and test rows alike; it, the plots and the directions use the first split."
+    )
+    accuracy = [
+        Text(headline, "finding"),
+        Text(scale),
+        *(Text(note, "warning") for note in study.sampled.notes),
+        shown["accuracy"],
+        report.against_truth(first.test, predicted, "that were not trained on"),
+        *report.errors_by_output(seen.outputs, errors),
+        report.slices(study.predictor, seen, [study.solved(x) for x in along]),
+    ]
+    others = (Section(name.capitalize(), [shown[name]]) for name in list(shown)[1:])
+    return [Section("Accuracy", accuracy), *others]
