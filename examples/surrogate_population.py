@@ -44,7 +44,7 @@ def simulate(
     start = process_time()
     across, up = np.meshgrid(*[np.linspace(0, 1, SIDE)] * 2, indexing="ij")
     fields = np.stack([0 * up, np.exp(-6 * across), np.exp(-6 * (1 - across)), up**3], axis=-1)
-    places, shares = np.random.default_rng(0).random((cells, 2)), []
+    places, shares = np.outer(np.arange(cells), [0.7548776662, 0.569840291]) % 1, []  # Evenly.
     # A cell's luck follows its lineage, so one different division does not change every other cell.
     luck = np.random.default_rng(1).random((cells, 3))
     for _ in range(steps):

@@ -12,6 +12,8 @@ from kinetics_core import Assay, Dataset, Doubt, Fit, InputError
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.surrogate import Runs, long_design
 
+from ..estimators.training import recorded
+
 if TYPE_CHECKING:
     from kinetics_core import Results
     from kinetics_core.report import Section
@@ -92,7 +94,7 @@ class Responses(Assay):
         if fit.diagnostics.get("dropped"):
             text = "It was dropped early as plainly worse than the best, so its score is rough."
             return [Doubt("dropped", text)]
-        if (held_out := fit.diagnostics.get("held_out")) is None:
+        if (held_out := recorded(fit)) is None:
             return []
         runs = Runs.of(fit.data)
         return [

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from kinetics_core import Criterion, Declined, Fit
 from kinetics_core.surrogate import Runs
 
-from ..estimators.training import run_errors
+from ..estimators.training import recorded, run_errors
 from .cross_validation import held_out_predictions
 
 
@@ -21,7 +21,7 @@ class CvMae(Criterion):
     def score(self, fit: Fit, rng: Generator) -> float | Declined:
         if "output" not in fit.data.design_columns:
             return Declined("it scores settled responses only")
-        runs, held_out = Runs.of(fit.data), fit.diagnostics.get("held_out")
+        runs, held_out = Runs.of(fit.data), recorded(fit)
         if held_out is None:
             held_out = held_out_predictions(fit, rng).reshape(runs.y.shape)
         error = float(np.nanmean(run_errors(runs, held_out)))

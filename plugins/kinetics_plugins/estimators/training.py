@@ -15,6 +15,12 @@ from kinetics_core.surrogate import Runs, Surrogate, predicted_at
 _HOPELESS = ((0.2, 2.5), (0.5, 1.5))
 
 
+def recorded(fit: Fit, name: str = "held_out") -> Array | None:
+    """Return `held_out` or `spread` of a validated fit; stored results hold them as lists."""
+    values = fit.diagnostics.get(name)
+    return None if values is None else np.asarray(values, dtype=float)
+
+
 def run_errors(runs: Runs, held_out: Array) -> Array:
     """Return each run's mean absolute error, as a share of each output's range."""
     return (np.abs(held_out - runs.y) / runs.spans).mean(axis=1)

@@ -15,6 +15,7 @@ from kinetics_core.predictor.formulas import Network, Scaled
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, predicted_at
 
+from ..estimators.training import recorded
 from .designs import sobol, towards_zero
 
 _LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
@@ -31,14 +32,14 @@ def export(trained: Results | Entry | Fit, *, distil: bool = False, seed: int = 
     """
     entry = trained.best() if isinstance(trained, Results) else trained
     fit = entry.fit if isinstance(entry, Entry) else entry
-    held_out = fit.diagnostics.get("held_out")
-    if held_out is None or np.isnan(held_out).any():
+    held_out, spread = recorded(fit), recorded(fit, "spread")
+    if held_out is None or spread is None or np.isnan(held_out).any():
         raise InputError(
             f"{fit.model.name} was not fully cross-validated, so its error is unknown. "
             "Train it on its own."
         )
     runs, rng = Runs.of(fit.data), np.random.default_rng(seed)
-    misses, spread = held_out - runs.y, fit.diagnostics["spread"]
+    misses = held_out - runs.y
     errors = np.abs(misses).mean(axis=0)
     about = {"model": fit.model, "runs": len(runs.x), "table": fit.data.origin.name}
     about |= {"table_sha256": fit.data.origin.checksum, "notes": fit.data.notes}

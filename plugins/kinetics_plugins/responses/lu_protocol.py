@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -140,18 +141,24 @@ class Protocol:
         ]
 
     def cross_validation(self) -> list[dict[str, Any]]:
-        """Ten folds of the whole grid. The default is the first split's winner."""
+        """Ten folds of the whole grid, with the first split's winner and a tenth of the trees."""
         data, rows = response_dataset(self.grid), []
         folds = np.random.default_rng(self.seed).permutation(len(self.grid.x)) % 10
         for done, method in enumerate(PUBLISHED):
-            spec = self.clean[0].ranking.best().model if method == "default" else self._spec(method)
+            spec: Any = (
+                self.clean[0].ranking.best().model if method == "default" else self._spec(method)
+            )
+            label = method
+            if method == "random-forest":
+                trees = math.ceil(self.trees / 10)
+                spec, label = {"use": method, "trees": trees}, f"{method} ({trees} trees)"
             misses = np.empty_like(self.grid.y)
             for fold in range(10):
                 report_progress("Cross-validating", 10 * done + fold, 10 * len(PUBLISHED))
                 out = folds == fold
                 model = self._trained(data.take(~out[data.unit]), spec)
                 misses[out] = predicted_at(model, self.grid, self.grid.x[out]) - self.grid.y[out]
-            rows.append({"method": method, "mean squared error": np.mean(misses**2)})
+            rows.append({"method": label, "mean squared error": np.mean(misses**2)})
         report_progress("Cross-validating", 10 * len(PUBLISHED), 10 * len(PUBLISHED))
         return rows
 

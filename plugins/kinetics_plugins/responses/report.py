@@ -16,15 +16,20 @@ from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, cha
 from kinetics_core.report.plotting import MUTED, colour
 from kinetics_core.surrogate import Runs
 
+from ..estimators.training import recorded
 from .exporting import export
 
 #: The most outputs, inputs and runs that are drawn.
 _OUTPUTS, _INPUTS, _RUNS = 12, 8, 1000
 
 
+def _held_out(entry: Entry) -> Array:
+    return np.asarray(recorded(entry.fit))
+
+
 def _errors(entry: Entry) -> Array:
     runs = Runs.of(entry.fit.data)
-    return np.nanmean(np.abs(entry.fit.diagnostics["held_out"] - runs.y), axis=0) / runs.spans
+    return np.nanmean(np.abs(_held_out(entry) - runs.y), axis=0) / runs.spans
 
 
 def _validated(results: Results) -> list[Entry]:
@@ -66,7 +71,7 @@ def sections(results: Results) -> list[Section]:
             f"of each output's range on average. It was trained on {len(runs.x):,} runs.",
             "finding",
         ),
-        against_truth(runs, {best.model: best.fit.diagnostics["held_out"]}, "left out in turn"),
+        against_truth(runs, {best.model: _held_out(best)}, "left out in turn"),
         *errors_by_output(runs.outputs, errors),
     ]
     if getattr(best.fit.model, "formula", None):
