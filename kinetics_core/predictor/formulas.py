@@ -144,7 +144,7 @@ class Kriging(Formula):
         identity = np.eye(len(self.centres))
         return [
             np.linalg.inv(np.linalg.cholesky(self._kernel(self.centres, j) + nugget * identity)).T
-            for j, nugget in enumerate(self.nuggets)
+            for j, nugget in enumerate(self.nuggets + 1e-11)  # Room for another machine's rounding.
         ]
 
 

@@ -61,10 +61,10 @@ class Predictor:
         if self._shortcut and (answer := self._shortcut(x)) is not None:
             return answer
         rows, shape = self._rows(x)
-        result, outside = np.empty((len(rows), len(self.errors))), 0
+        result, outside = np.empty((len(rows), len(self.errors))), False
         for batch in self.formula.batches(len(rows)):
             part = np.asfortranarray(rows[batch], dtype=float)
-            outside += np.count_nonzero(self._outside(part, batch.start))
+            outside |= bool(self._outside(part, batch.start).any())
             result[batch] = self.formula(part)
         if outside and warn:
             ranges = ", ".join(f"{n} {a:g} to {b:g}" for n, (a, b) in self.ranges.items())

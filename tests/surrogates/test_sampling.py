@@ -55,7 +55,7 @@ def test_the_circuit_settles_and_takes_each_fate(host):
     x = np.array([[0, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1]])
     y = Runs.of(sample(host, "differentiation", INPUTS, STATES, rows=x)).y
     assert y[:, 4:7].argmax(axis=1).tolist() == [0, 1, 2]
-    assert max(np.abs(_rates(state, 0, *row)).max() for state, row in zip(y, x)) < 1e-5
+    assert max(np.abs(_rates(row, state, 0)).max() for state, row in zip(y, x)) < 1e-5
 
 
 @pytest.mark.parametrize(

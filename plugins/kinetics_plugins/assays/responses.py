@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -15,6 +15,8 @@ from kinetics_core.surrogate import Runs, long_design
 from ..estimators.training import recorded
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from kinetics_core import Results
     from kinetics_core.report import Section
 
@@ -105,6 +107,11 @@ class Responses(Assay):
             for name, error in zip(runs.outputs, np.abs(held_out - runs.y).mean(0) / runs.spans)
             if error > 0.05
         ]
+
+    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
+        from ..responses.report import plots
+
+        return plots(fit)
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         from ..responses.report import tables

@@ -28,11 +28,12 @@ def run_errors(runs: Runs, held_out: Array) -> Array:
 
 @attrs.frozen
 class Training(Estimator):
-    """Trains a surrogate, chooses among its settings and, if `validate`, cross-validates it.
+    """Trains a surrogate, chooses among its settings and cross-validates it.
 
-    The fit's diagnostics hold `held_out`, each run's outputs as predicted without that run, and
-    the `spread` expected of them. Given a `leader`'s error on each run, testing stops once the
-    surrogate is plainly worse; `dropped` is then true, and untested runs are NaN.
+    Unless `validate` is false, the fit's diagnostics hold `held_out`, each run's outputs as
+    predicted without that run, and the `spread` expected of them. Given a `leader`'s error on each
+    run, testing stops once the surrogate is plainly worse; `dropped` is then true, and untested
+    runs are NaN.
     """
 
     validate: bool = True

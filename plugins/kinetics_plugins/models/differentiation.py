@@ -1,6 +1,7 @@
 """A small, invented circuit of T-helper differentiation, for trying surrogates."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import attrs
 import numpy as np
@@ -16,10 +17,9 @@ STATES = ("stat1", "stat4", "stat3", "smad", "tbet", "rorgt", "foxp3", "ifng_mad
 _END = 400.0
 
 
-def _rates(
-    state: Array, _: float, ifng: float, il12: float, il6: float, tgfb: float
-) -> list[float]:
+def _rates(doses: list[float], state: Array, _: float) -> list[float]:
     """Return each state's change per hour: kinases are quick, and genes slow."""
+    ifng, il12, il6, tgfb = doses
     stat1, stat4, stat3, smad, tbet, rorgt, foxp3, ifng_made, il17_made = state.tolist()
     th1 = (0.02 + 0.4 * stat1 + 0.6 * stat4) / (1 + 2 * rorgt**2 + foxp3**2)
     th17 = (0.02 + 1.2 * stat3 * (0.15 + smad)) / (1 + 2 * tbet**2 + foxp3**2)
@@ -58,7 +58,7 @@ class Differentiation(System):
         doses[:, [INPUTS.index(name) for name in inputs]] = x
         naive = np.zeros(len(STATES))
         ends = [
-            odeint(_rates, naive, [0, _END], tuple(row), rtol=1e-6, atol=1e-9, mxstep=50_000)[-1]
-            for row in doses.tolist()
+            odeint(rates, naive, [0, _END], rtol=1e-6, atol=1e-9, mxstep=50_000)[-1]
+            for rates in (partial(_rates, row) for row in doses.tolist())
         ]
         return np.array(ends)[:, [STATES.index(name) for name in outputs]]

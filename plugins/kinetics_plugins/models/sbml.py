@@ -144,7 +144,7 @@ def _suspects(x: Array, z: Array) -> list[int]:
     if len(x) <= _REPEATED:
         return list(range(len(x)))
     u = Scaling.even(x)(x)
-    neighbours = KDTree(u).query(u, min(2 * x.shape[1] + 1, 9))[1]
+    neighbours = np.asarray(KDTree(u).query(u, min(2 * x.shape[1] + 1, 9))[1])
     jumps = np.max([np.abs(z[column] - z).max(axis=1) for column in neighbours.T], axis=0)
     spread = np.random.default_rng(0).permutation(len(x))[: _REPEATED // 2]
     return list(dict.fromkeys([*np.argsort(-jumps)[: _REPEATED // 2].tolist(), *spread.tolist()]))

@@ -85,6 +85,7 @@ def _text(item: tuple[str, list[dict[str, Any]]]) -> str:
 
 def _sections(study: Protocol, tables: dict[str, list[dict[str, Any]]]) -> list[Section]:
     from kinetics_core.report import Section, Table, Text
+    from kinetics_core.report.wording import counted
     from kinetics_core.surrogate import Runs
 
     from ..responses import report
@@ -95,7 +96,8 @@ def _sections(study: Protocol, tables: dict[str, list[dict[str, Any]]]) -> list[
     predicted = {name: first.trials[name].predicted for name in ("default", "ann", "random-forest")}
     along = (report.slice_rows(study.predictor, seen, i, 17) for i in range(len(seen.inputs)))
     headline = (
-        f"Over {study.splits} split(s), the default's error is {errors['default'].mean():.2g} and "
+        f"Over {counted(study.splits, 'split')}, the default's error is "
+        f"{errors['default'].mean():.2g} and "
         f"that of the paper's network {errors['ann'].mean():.2g}; the paper reports 0.0379."
     )
     scale = (

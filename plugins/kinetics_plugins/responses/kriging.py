@@ -115,4 +115,4 @@ def conditioned(u: Array, z: Array, settings: Array) -> Kriging:
         factor, _, weights, mean, variance = evidence.solve(curve[:-2] * gains, nugget)
         nugget = factor[0, 0] ** 2 - 1  # With any jitter that it took.
         parts.append((midpoints, exponents, gains, weights, mean, np.sqrt(variance), nugget))
-    return Kriging(u, *map(np.array, zip(*parts)))
+    return Kriging(np.ascontiguousarray(u), *map(np.array, zip(*parts)))

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import lapack
 
 from kinetics_core.arrays import Array
 from kinetics_core.predictor.formulas import Network
@@ -35,7 +35,6 @@ def train_network(
         squares = np.square(Network(layers(flat))(centred) - z)
         return float(np.sum(2 * squares / (1 + np.sqrt(1 + squares / knee**2))))
 
-    solve, invert = get_lapack_funcs(("posv", "trtri"), (weights,))
     identity = np.eye(len(weights))
     size = max(2**19 // (len(weights) * z.shape[1]), 64)  # Of the Jacobian that is held at once.
     batches = [slice(start, start + size) for start in range(0, len(u), size)]
@@ -46,7 +45,9 @@ def train_network(
         gram, gradient = reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), parts)
         for _ in range(12):
             matrix = gram + (decay + damping) * identity
-            factor, move, failed = solve(matrix.T, gradient + decay * weights, overwrite_a=True)
+            factor, move, failed = lapack.dposv(
+                matrix.T, gradient + decay * weights, overwrite_a=True
+            )
             trial = weights - move
             tried = np.inf if failed else misfit(trial)
             if tried + decay * trial @ trial < squares + decay * weights @ weights:
@@ -56,7 +57,7 @@ def train_network(
             break
         weights, squares = trial, tried
         if step % 5 == 4:
-            root = np.triu(invert(factor)[0])
+            root = np.triu(lapack.dtrtri(factor)[0])
             used = len(weights) - (decay + damping) * np.square(root).sum()
             decay = used / (weights @ weights) * squares / max(z.size - used, 1)
         damping /= 2

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kinetics_core import Entry, Results
+from kinetics_core import Entry, Fit, Results
 from kinetics_core.arrays import Array
 from kinetics_core.output import as_columns
 from kinetics_core.predictor import Predictor
@@ -18,6 +18,9 @@ from kinetics_core.surrogate import Runs
 
 from ..estimators.training import recorded
 from .exporting import export
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: The most outputs, inputs and runs that are drawn.
 _OUTPUTS, _INPUTS, _RUNS = 12, 8, 1000
@@ -97,6 +100,19 @@ def against_truth(runs: Runs, predicted: Mapping[str, Array], which: str) -> Fig
     return chart("predicted-against-true", f"Predicted against true, for runs {which}.", panels, 5)
 
 
+def plots(fit: Fit) -> dict[str, Callable[[Axes], None]]:
+    """Return the plot of one fit: its held-out predictions, or else its fitted ones."""
+    runs, held_out = Runs.of(fit.data), recorded(fit)
+    predicted = fit.expected.reshape(runs.y.shape) if held_out is None else held_out
+    label = "Fitted" if held_out is None else "Predicted when left out"
+    panel = Panel("", Scale("True, as a share of range"), Scale(label))
+    panel.line([0, 1], [0, 1], MUTED, width=0.8)
+    scaled = (runs.output_scaling(y).T for y in (runs.y, predicted))
+    for j, (name, true, found) in enumerate(zip(runs.outputs, *scaled)):
+        panel.points(true, found, colour(j), name)
+    return {"fit": panel.draw}
+
+
 def errors_by_output(outputs: Sequence[str], errors: Mapping[str, Array]) -> list[Figure | Table]:
     """Plot and list each method's mean absolute error, as a share of each output's range."""
 
@@ -133,7 +149,7 @@ def slices(predictor: Predictor, runs: Runs, truth: Sequence[Runs] = ()) -> Figu
         for i, name in enumerate(runs.inputs[:_INPUTS]):
             x = slice_rows(predictor, runs, i)
             y, low, high = map(runs.output_scaling, (predictor(x), *predictor.band(x)))
-            wide = bool(0 < 30 * x[0, i] < x[-1, i])
+            wide = bool(0 < 9 * x[0, i] < x[-1, i])
             panel = Panel("", Scale(name, log=wide), Scale("Share of range"))
             for j, output in enumerate(runs.outputs[:8]):
                 panel.band(x[:, i], low[:, j], high[:, j], colour(j))

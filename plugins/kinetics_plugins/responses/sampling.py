@@ -92,7 +92,7 @@ def sample(
     if isinstance(system, System):
         notes += system.cautions(Runs(every, outputs, full, y))
     file = getattr(system, "file", "")
-    origin = Origin(Path(file).name, paths=[file]) if file else Origin(system.name)
+    origin = Origin(Path(file).name, paths=(file,)) if file else Origin(system.name)
     return attrs.evolve(response_dataset(Runs(names, outputs, x, y), notes), origin=origin)
 
 
