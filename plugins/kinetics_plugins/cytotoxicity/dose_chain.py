@@ -24,7 +24,16 @@ _DIVERGED = 10.0
 #: Waiting times are reported at no more concentrations than this.
 _MOST_DOSES = 12
 # Starting intercepts a0 and d0, times the last time: both orders, and those that give a threshold.
-_INTERCEPTS = ((0.3, 0.05), (0.05, 0.3), (2, 0.1), (0.1, 2), (2, 3), (10, 2), (40, 10), (10, 40))
+_INTERCEPTS = (
+    (0.3, 0.05),
+    (0.05, 0.3),
+    (2, 0.1),
+    (0.1, 2),
+    (2, 3),
+    (10, 2),
+    (10, 40),
+    (1000, 1020),
+)
 
 
 @attrs.frozen

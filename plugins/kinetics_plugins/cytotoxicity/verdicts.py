@@ -8,16 +8,16 @@ from kinetics_core import Doubt, Estimate, Fit
 
 from .curves import LETHAL
 from .donors import donors_of
+from .dose_chain import WAITING_TIMES
 from .memo import remembered
 from .wells import wells_of
 
 #: Treated wells that average more than this share of the controls' signal have plainly risen.
 _RISEN = 1.15
 #: The two steps can be swapped without changing the curve.
-_OTHER_READING = {
-    "time_healthy": "stressed, if the steps are swapped",
-    "time_stressed": "healthy, if the steps are swapped",
-}
+_OTHER_READING = {"time_healthy": "stressed", "time_stressed": "healthy"}
+#: Waiting times are given between these multiples of the first and of the last tested time.
+_RESOLVED = (1e-3, 100)
 
 
 def doubts(fit: Fit) -> list[Doubt]:
@@ -77,9 +77,20 @@ def qualified(estimate: Estimate, fit: Fit) -> Estimate:
         return within_range(estimate, fit)
     if estimate.note == "not estimable":
         return attrs.evolve(estimate, value=None)
-    if estimate.name in _OTHER_READING and not estimate.note:
-        return attrs.evolve(estimate, note=f"or the time {_OTHER_READING[estimate.name]}")
-    return estimate
+    return _waiting(estimate, fit) if estimate.name in WAITING_TIMES else estimate
+
+
+def _waiting(estimate: Estimate, fit: Fit) -> Estimate:
+    """Withhold a waiting time that the tested times cannot resolve, and give its other reading."""
+    times, value = wells_of(fit.data).times, estimate.value
+    shortest, longest = _RESOLVED[0] * times[0], _RESOLVED[1] * times[-1]
+    if value is None or not shortest <= value <= longest:
+        note = f"too {'short' if value is not None and value < shortest else 'long'} to measure"
+        return attrs.evolve(estimate, value=None, low=None, high=None, note=note)
+    notes = [estimate.note, "extrapolated beyond the tested times" if value > times[-1] else ""]
+    if other := _OTHER_READING.get(estimate.name):
+        notes.append(f"or the time {other}, if the steps are swapped")
+    return attrs.evolve(estimate, note="; ".join(filter(None, notes)))
 
 
 def within_range(estimate: Estimate, fit: Fit) -> Estimate:

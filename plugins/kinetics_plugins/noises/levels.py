@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Fit, InputError, Model, Noise
+from kinetics_core import Dataset, Fit, InputError, Model, Noise, Scatter
 from kinetics_core.arrays import Array, Sloped, label_rows
 from kinetics_core.jit import compiled
 
@@ -122,6 +122,16 @@ class Levels(Noise):
 
     def n_parameters(self, data: Dataset) -> int:
         return len(wells_of(data).first) + (2 if self.spreads else 1)
+
+    def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
+        # With released LDH the few wells near full lysis decide much, so intervals must allow for
+        # how loosely their variance is known.
+        spread = self.spreads.get(data.conditions[0])
+        if spread is None or "maximum" not in data.columns:
+            return super().scatter(data, expected)
+        scale = self.variances(data)[0] ** -0.5
+        signal = np.abs(self._pilot(spread, data)[0])
+        return [Scatter("constant", scale), Scatter("proportional", scale * signal)]
 
     def nuisance(self, data: Dataset, expected: Array) -> Array:
         slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group

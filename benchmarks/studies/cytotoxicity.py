@@ -1,0 +1,111 @@
+"""Calibration of the default cytotoxicity intervals and tests, and fits to real compounds.
+
+Usage: python -m benchmarks.studies.cytotoxicity designs|released|donors|samples [--runs N]
+       python -m benchmarks.studies.cytotoxicity hepatocytes --data FOLDER
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+import kinetics_registry as kinetics
+from kinetics_core import Estimate
+from kinetics_core.comparison import stream
+from kinetics_plugins.cytotoxicity.donors import donors_of
+from kinetics_plugins.reproductions.renner_trials import noise_trials
+
+Trials = Iterator[tuple[str, bool]]
+_DOSES = np.repeat([0, 1, 3, 10, 30, 100], 4)
+
+
+def _covers(found: Estimate, truth: float) -> bool:
+    low, high = found.low, found.high
+    return (
+        found.value is not None
+        and (low is None or low <= truth)
+        and (high is None or truth <= high)
+    )
+
+
+def _lc50(fit: object) -> Estimate:
+    return next(d for d in fit.uncertainty.report()[1] if d.name == "lc50")
+
+
+def designs(rng: Generator) -> Trials:
+    """The two designs of `kinetics reproduce renner`, with 10% well noise."""
+    for (what, design, *_), value in noise_trials(rng, [0.1], ["default"]):
+        measure = "LC50 covered" if what == "lc50" else "equal intercepts rejected"
+        yield f"design {design}: {measure}", bool(value)
+
+
+def released(rng: Generator) -> Trials:
+    """A Hill curve read as released LDH with 10% noise, against three lysis wells."""
+    signal = np.append(2 - 1.7 / (1 + (_DOSES / 10) ** 2), [2] * 3)
+    table = {"concentration": [*_DOSES, *[None] * 3], "role": [None] * len(_DOSES) + ["lysis"] * 3}
+    table["value"] = signal * rng.normal(1, 0.1, len(signal))
+    yield "LC50 covered", _covers(_lc50(kinetics.fit(pd.DataFrame(table), "hill-time")), 10)
+
+
+def donors(rng: Generator) -> Trials:
+    """Three donors with 10% well noise, whose LC50s are equal or have a geometric SD of 1.6."""
+    donor, dose = np.repeat(range(3), len(_DOSES)), np.tile(_DOSES, 3)
+    for spread in (1, 1.6):
+        lc50 = 10 * spread ** rng.standard_normal(3)
+        value = rng.normal(1, 0.1, len(dose)) / (1 + (dose / lc50[donor]) ** 2)
+        table = pd.DataFrame({"donor": donor, "concentration": dose, "value": value})
+        fit = kinetics.fit(table, "hill-time")
+        yield f"geometric SD {spread}: LC50 covered", _covers(_lc50(fit), 10)
+        yield f"geometric SD {spread}: donors said to differ", donors_of(fit).test.p_f < 0.05
+
+
+def samples(rng: Generator) -> Trials:
+    """A plate of ten samples and its controls in triplicate, with 10% noise."""
+    truth = {"untreated": 0, "lysis": 100} | {f"strain {i}": 10 * i for i in range(10)}
+    value = np.repeat(0.3 + 0.015 * np.array(list(truth.values())), 3) * rng.normal(1, 0.1, 36)
+    table = pd.DataFrame({"condition": np.repeat(list(truth), 3), "role": None, "value": value})
+    found = kinetics.compare(table).to_frame("samples").set_index("condition")
+    for name, row in found.iterrows():
+        yield "percentage covered", not (row.low > truth[name] or row.high < truth[name])
+    yield "harmless sample said to differ", found.p_value["strain 0"] < 0.05
+
+
+def hepatocytes(folder: Path) -> None:
+    """Compare plain least-squares fits with the best known sums of squares."""
+    best = pd.read_csv(folder / "expected" / "hepatocytes-rss.csv", index_col="condition")
+    results = kinetics.compare(
+        folder / "ldh" / "hepatocytes.csv", noise="constant", intervals=False
+    )
+    rss = results.to_frame().pivot(index="condition", columns="model", values="rss")
+    for model, column in (
+        ("ldh-dose", "linear"),
+        ("ldh-power", "power"),
+        ("hill-time", "hill_time"),
+    ):
+        ratio = rss[model] / best[f"rss_{column}"]
+        print(f"{model}: {(ratio < 1.02).sum()} of {len(ratio)} within 2%; worst {ratio.max():.4f}")
+
+
+def main() -> None:
+    studies = {study.__name__: study for study in (designs, released, donors, samples)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=[*studies, "hepatocytes"])
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--data", type=Path, default=Path("."))
+    arguments = parser.parse_args()
+    if arguments.study == "hepatocytes":
+        return hepatocytes(arguments.data)
+    outcomes = defaultdict(list)
+    for number in range(arguments.runs):
+        for name, outcome in studies[arguments.study](stream(0, arguments.study, str(number))):
+            outcomes[name].append(outcome)
+    for name, found in outcomes.items():
+        print(f"{name}: {np.mean(found):.1%} of {len(found)}")
+
+
+if __name__ == "__main__":
+    main()
