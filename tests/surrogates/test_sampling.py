@@ -64,6 +64,7 @@ def test_the_circuit_settles_and_takes_each_fate(host):
         (echo, {"a": (1, 0)}, {}, "the lower first"),
         (echo, {"a": (0, 1)}, {"design": "log"}, "must start above 0"),
         (echo, dict.fromkeys("abcdefgh", (0, 1)), {"grid": 10}, "1,000,000"),
+        (echo, {"a": (0, 1)}, {"grid": []}, "0 runs or levels"),
         (echo, {"y": (0, 1)}, {}, "named twice"),
         (lambda a: 1 / a, {"a": (0, 1)}, {}, "at a=0: ZeroDivisionError"),
         (lambda a: np.nan, {"a": (0, 1)}, {}, "y is nan"),

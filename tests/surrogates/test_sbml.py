@@ -131,3 +131,21 @@ def test_the_published_switch_draws_the_warning_only_where_it_is_bistable(
 ):
     data = sample(host, shared / "sbml/BIOMD0000000027.xml", {"MAPKK": span}, ["Mpp"])
     assert any("history" in note for note in data.notes) == bistable
+
+
+def test_the_published_model_takes_all_but_one_direction_seen_in_vitro(host, shared):
+    from kinetics_plugins.responses.lu_protocol import IN_VITRO, INPUTS, OUTPUTS
+
+    model = host.create("model", "sbml", file=shared / "sbml/BIOMD0000000451.xml")
+    missed = []
+    for _, output, before, after, seen in IN_VITRO:
+        x = np.array([before, after], dtype=float)
+        first, second = model.respond([*INPUTS.values()], [OUTPUTS[output]], x)[:, 0]
+        if (second > first) != (seen == "up"):
+            missed.append((output, seen))
+    assert missed == [("FOXP3", "up")]
+
+
+def test_the_reproduction_names_the_model_that_it_needs(run, tmp_path):
+    code, _, err = run("reproduce", "lu", write(tmp_path, EXCHANGE), "--out", tmp_path / "out")
+    assert code == 2 and "needs the model BIOMD0000000451" in err

@@ -98,6 +98,7 @@ def full_grid(axes: Sequence[Axis], levels: int | Sequence[float]) -> Array:
         values = [np.unique(axis.at(np.linspace(0, 1, levels))) for axis in axes]
     else:
         stated = np.unique(np.asarray(levels, dtype=float))
+        _check_size(len(stated))
         values = [stated] * len(axes)
         for axis in (a for a in axes if not a.low <= stated[0] <= stated[-1] <= a.high):
             raise InputError(f"The grid's levels must lie within the range of {axis.name}.")

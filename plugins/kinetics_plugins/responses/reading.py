@@ -103,7 +103,8 @@ def _find(sheets: Sequence[Sheet], names: Sequence[str]) -> tuple[Table, list[in
     others = [text for i, text in enumerate(headings) if text and i not in positions.values()]
     for name in names:
         if name not in positions:
-            table.problems.add(place, f"there is no column {name!r}. {suggest(name, others)}")
+            hint = suggest(name, others) if others else "Add it."
+            table.problems.add(place, f"there is no column {name!r}. {hint}")
         elif headings.count(headings[positions[name]]) > 1:
             table.problems.add(place, f"several columns are headed {name!r}. Keep only one.")
     table.problems.raise_if_any()

@@ -92,7 +92,8 @@ def sample(
     if isinstance(system, System):
         notes += system.cautions(Runs(every, outputs, full, y))
     file = getattr(system, "file", "")
-    origin = Origin(Path(file).name, paths=(file,)) if file else Origin(system.name)
+    paths: Any = [os.path.abspath(file)] if file else []
+    origin = Origin(Path(file).name or system.name, paths=paths)
     return attrs.evolve(response_dataset(Runs(names, outputs, x, y), notes), origin=origin)
 
 
