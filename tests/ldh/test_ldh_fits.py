@@ -227,6 +227,13 @@ def test_an_lc50_below_every_tested_concentration_is_not_invented(wells):
         assert figures(entry)[7].value is None and "below the lowest" in figures(entry)[7].note
 
 
+def test_a_fall_between_two_concentrations_is_bounded_on_both_sides(wells):
+    table = wells(lambda t, c: np.where(c < 30, 1.0, 0.0), cv=0.1)
+    table["value"] += np.random.default_rng(0).normal(0, 20, len(table))
+    for entry in kinetics.compare(table, ["hill-time", "ldh-power"]):
+        assert all(16 <= d.low < d.value < d.high <= 64 for d in figures(entry).values())
+
+
 def test_figures_outside_the_tested_range_are_marked(wells):
     entry = kinetics.compare(wells(), [{"use": "ldh-dose", "times": [5, 28]}])[0]
     assert "extrapolated" in figures(entry)[28].note and figures(entry)[5].note == ""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -44,13 +44,15 @@ class CytotoxicityModel(Model):
 
     assay = "cytotoxicity"
     vectorised = True
+    #: True if the signal can exceed that of the controls.
+    rises: ClassVar[bool] = False
 
     scales: Scales = attrs.field(default=Scales(), repr=False, kw_only=True)
 
     def adapted(self, data: Dataset) -> Self:
         wells = wells_of(data)
         if reason := self.misfit(data):
-            raise InputError(f"{self.name} cannot be fitted to {data.conditions[0]}: {reason}.")
+            raise InputError(f"{reason}.")
         dose = 1.0
         if len(wells.doses):
             # The least potent of several compounds, so that the others lie on the log scale.
@@ -94,7 +96,7 @@ class DoseResponse(CytotoxicityModel):
     def misfit(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         if not (wells.dose * wells.time > 0).any():
-            return "no well was exposed to a compound"
+            return "a dose–response model needs wells that were exposed to a compound"
         return None
 
     def reported_times(self, data: Dataset) -> Array:

@@ -50,7 +50,10 @@ def response_panel(whole: Fit, condition: str, title: str = "", bands: bool = Tr
     for time, shade in zip(times.tolist(), shades):
         curve = {"time": np.full(len(x), time), "concentration": np.zeros(len(x)), along: x}
         if bands:
-            panel.band(x, *whole.uncertainty.band(curve, condition), shade)
+            low, high = whole.uncertainty.band(curve, condition)
+            panel.band(
+                x, low, high if getattr(fit.model, "rises", True) else high.clip(max=1), shade
+            )
         own, at = ((c["time"] == time) | np.isnan(time) for c in (data.design, design))
         if len(data) <= _MOST_POINTS:
             panel.points(np.maximum(data[along][own], zero), wells.ratio[own], shade, size=1.8)
@@ -90,7 +93,7 @@ def draw_surface(fit: Fit, ax: Axes, title: str = "") -> Any:
     time, dose = np.meshgrid(times, doses, indexing="ij")
     signal = fit.predict({"time": time.ravel(), "concentration": dose.ravel()}).reshape(time.shape)
     # Plain axes of logarithms are drawn many times faster than log axes.
-    x, levels = np.log10(doses), np.linspace(0, 1.2, 13)
+    x, levels = np.log10(doses), np.linspace(-0.05, 1.25, 14)
     shaded = ax.contourf(x, times, signal, levels, cmap="viridis", extend="max")
     if signal.min() < 0.5 < signal.max():
         ax.contour(x, times, signal, [0.5], colors="white", linewidths=1.5)

@@ -119,7 +119,7 @@ def highlights(results: Results) -> dict[str, Mapping[str, Any]]:
         {name: value for name, value in row.items() if not name.startswith(("reading", "life"))}
         for chain in chains
         for row in waiting_rows(chain)
-        if chain.rank > 1 and row["reading"] == 1
+        if chain.rank > 1 and row["reading"] == 1 and (row["healthy"] or row["stressed"])
     ]
     intervals = results.study.intervals
     rows = {

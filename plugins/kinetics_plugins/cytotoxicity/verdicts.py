@@ -71,6 +71,8 @@ def is_flat(fit: Fit) -> bool:
 
 def qualified(estimate: Estimate, fit: Fit) -> Estimate:
     """Allow for donors, and mark a figure that lies outside what was tested."""
+    if estimate.name in LETHAL:
+        estimate = _bracketed(estimate, fit)
     if donors := donors_of(fit):
         estimate = donors.widened(estimate)
     if estimate.name in LETHAL:
@@ -78,6 +80,31 @@ def qualified(estimate: Estimate, fit: Fit) -> Estimate:
     if estimate.note == "not estimable":
         return attrs.evolve(estimate, value=None)
     return _waiting(estimate, fit) if estimate.name in WAITING_TIMES else estimate
+
+
+def _bracketed(estimate: Estimate, fit: Fit) -> Estimate:
+    """Close an open end at a tested concentration whose wells are plainly on that side.
+
+    A curve that falls between two tested concentrations can leave a profile nothing to follow.
+    """
+    value, low, high = estimate.value, estimate.low, estimate.high
+    profiled = low is not None or high is not None or estimate.note == "undetermined"
+    if value is None or estimate.determined or not profiled:
+        return estimate
+    design, mean, _ = wells_of(fit.data).means
+    at = (design["time"] == estimate.at["time"]) & (design["concentration"] > 0)
+    if not at.any():
+        return estimate
+    dose, level = design["concentration"][at], LETHAL[estimate.name]
+    least, most = fit.uncertainty.band({name: column[at] for name, column in design.items()})
+    alive = dose[(dose < value) & (np.minimum(least, mean[at]) > level)].tolist()
+    dead = dose[(dose > value) & (np.maximum(most, mean[at]) < level)].tolist()
+    ends = max(alive, default=None) if low is None else low, high or min(dead, default=None)
+    if ends == (low, high):
+        return estimate
+    return attrs.evolve(
+        estimate, low=ends[0], high=ends[1], note="bounded by tested concentrations"
+    )
 
 
 def _waiting(estimate: Estimate, fit: Fit) -> Estimate:

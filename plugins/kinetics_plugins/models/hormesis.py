@@ -21,6 +21,8 @@ class Hormesis(HillTime):
     of the peak, so it lies above the EC50.
     """
 
+    rises = True
+
     @property
     def parameters(self) -> Sequence[Parameter]:
         # With h of 1 or less the curve would never come down.

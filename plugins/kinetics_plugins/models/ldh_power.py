@@ -28,7 +28,7 @@ class LdhPower(DoseChain):
         dose, unit = self.scales.dose, self.scales.dose_unit
         return [
             *self.rate_parameters(1.0, "", 1e40),
-            Parameter("h", 2, 0.1, 12, "", "exponent of concentration", spread=0.3),
+            Parameter("h", 2, 0.1, 8, "", "exponent of concentration", spread=0.3),
             Parameter("c_ref", dose, dose, dose, unit, "concentration at which exposure is 1"),
         ]
 

@@ -52,8 +52,8 @@ class LdhTime(CytotoxicityModel):
     def misfit(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         if wells.dosed.all():
-            return "it describes untreated cultures, and these wells have concentrations"
-        return None if len(wells.times) else "every well is from time 0"
+            return "the time model is for untreated cultures, and these wells have concentrations"
+        return None if len(wells.times) else "a time course needs wells from after time 0"
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         slow = np.geomspace(0.01, 100, 41) / self.scales.time
