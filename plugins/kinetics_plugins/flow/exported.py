@@ -9,7 +9,7 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
-from kinetics_core.tables import parse_numbers
+from kinetics_core.tables import Sheet, parse_numbers
 from kinetics_core.tables.delimited import text_sheet
 
 from .channels import Channel
@@ -34,14 +34,7 @@ class ExportedFile:
         if head[:2] in (b"\xff\xfe", b"\xfe\xff"):
             self.encoding, head = "utf-16", head[: len(head) // 2 * 2]
         self.sheet = sheet = text_sheet(head, label)
-        filled = [row for row in range(len(sheet.rows)) if sheet.filled(row)]
-        numeric = (
-            r
-            for r in filled
-            if np.isfinite(parse_numbers(sheet.rows[r], sheet)[0]).sum() > sheet.filled(r) / 2
-        )
-        first = next(numeric, len(sheet.rows))
-        header = max((row for row in filled if row < first), default=None)
+        header = _header_row(sheet)
         if header is None:
             raise InputError(f"{label} has no row of channel names. Export it with its header.")
         self.skipped = sheet.lines[header + 1] - 1 if sheet.lines else header + 1
@@ -83,3 +76,15 @@ class ExportedFile:
 
     def _damaged(self, why: object) -> InputError:
         return InputError(f"{self.label} is truncated or damaged ({why}). Copy or export it again.")
+
+
+def _header_row(sheet: Sheet) -> int | None:
+    """Of the rows of text above the numbers, return the last with the most distinct cells."""
+    rows = []
+    for row, cells in enumerate(sheet.rows):
+        numbers = np.isfinite(parse_numbers(cells, sheet)[0]).sum()
+        if numbers > sheet.filled(row) / 2:
+            break
+        if sheet.filled(row) and not numbers:
+            rows.append((len(set(cells) - {None}), row))
+    return max(rows)[1] if rows else None
