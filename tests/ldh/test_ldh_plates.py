@@ -230,3 +230,10 @@ def test_real_plates_give_percentages_only_with_a_valid_lysis_control(shared):
     assert len(samples) == 30 and samples["BPH2750"] == pytest.approx(
         100 * (sample - low) / (high - low)
     )
+
+
+def test_the_untreated_wells_can_be_named_as_the_control(files):
+    export, layout = files(grid(READINGS), grid(LABELS))
+    results = kinetics.compare(kinetics.read(export, layout=layout), control="untreated")
+    assert results.best("untreated").derived[0].value == pytest.approx(0, abs=1e-6)
+    assert results.tables["samples"]["condition"] == ["toxin", "harmless"]

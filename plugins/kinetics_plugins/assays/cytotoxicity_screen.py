@@ -66,17 +66,15 @@ class CytotoxicityScreen(Assay):
         return estimate
 
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        return {
-            "Percent cytotoxicity, with tests against untreated wells": self.tables(results)[
-                "samples"
-            ]
-        }
+        title = "Percent cytotoxicity, with tests against untreated wells"
+        return dict(zip([title], self.tables(results).values()))
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         from ..cytotoxicity.screen import sample_table
 
         best = [entries[0] for entries in results.by_condition.values()]
-        return {"samples": sample_table([(e.whole, e.condition, e.derived) for e in best])}
+        samples = sample_table([(e.whole, e.condition, e.derived) for e in best])
+        return {"samples": samples} if samples else {}
 
     def sections(self, results: Results) -> Sequence[Section]:
         from ..cytotoxicity.screen import sections

@@ -25,12 +25,16 @@ def sample_table(fits: Sequence[tuple[Fit, str, Sequence[Estimate]]]) -> dict[st
     for fit, name, derived in fits:
         found = {d.name: d for d in derived}
         percent, excess = found["percent_cytotoxicity"], found["excess"]
-        role = fit.data["role"][fit.data.rows_of(name)]
+        role, well = (c[fit.data.rows_of(name)] for c in (fit.data["role"], fit.data.unit))
+        if np.isin(well[role == "sample"], well[role == "control"]).all():
+            continue  # The untreated wells themselves.
         rows.append(
             {"condition": name, "wells": int((role == "sample").sum())}
             | {"percent_cytotoxicity": percent.value, "low": percent.low, "high": percent.high}
             | {"excess": excess.value, "p_value": _p_value(fit, name), "note": percent.note}
         )
+    if not rows:
+        return {}
     table = as_columns(rows)
     return table | {"p_adjusted": holm(table["p_value"]).tolist(), "note": table.pop("note")}
 
@@ -69,7 +73,7 @@ def well_table(data: Dataset) -> dict[str, Array]:
     table = {heading: data[name][first] for heading, name in names.items()}
     if not table["plate"].astype(bool).any():
         del table["plate"]
-    samples = sample_table(fits) if fits else {}
+    samples = sample_table(fits)
     place = {name: i for i, name in enumerate(samples.get("condition", []))}
     row = [
         place.get(n, -1) if r == "sample" else -1 for n, r in zip(table["condition"], table["role"])
@@ -85,7 +89,8 @@ def sections(results: Results) -> list[Section]:
 
     from .report import chance, plate_section, with_limits
 
-    table = results.tables["samples"]
+    if not (table := results.tables.get("samples")):
+        return []
     differ = [i for i, p in enumerate(table["p_adjusted"]) if p < 0.05]
     toxic = sorted((i for i in differ if table["excess"][i] > 0), key=lambda i: -table["excess"][i])
     names = listed([table["condition"][i] for i in toxic])

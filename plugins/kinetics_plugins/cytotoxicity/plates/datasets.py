@@ -205,9 +205,11 @@ def _screen(plate: Plate, raw: Array, time_unit: str, notes: list[str], file: st
     sd = np.ones(len(role))
     sd[usable] = np.sqrt(floored(a * signal**2 + b, 1e-2))
 
-    taken, owners, sds = [], [], []
-    for name in dict.fromkeys(names[sample].tolist()):
-        own = np.flatnonzero(sample & (names == name))
+    taken, owners, roles, sds = [], [], [], []
+    # The untreated wells come last as a condition too, so that they can be named as the control.
+    untreated = (role == "control") & (names != "") & ~np.isin(names, names[sample])
+    for name in dict.fromkeys([*names[sample].tolist(), *names[untreated].tolist()]):
+        own = np.flatnonzero((sample | untreated) & (names == name))
         first = own[np.unique(label_rows(controls[0][own], lysis[0][own])[1], return_index=True)[1]]
         scaled = not np.isnan((high - low)[first]).all()
         valid = first[~np.isnan((high - low if scaled else low)[first])]
@@ -218,11 +220,12 @@ def _screen(plate: Plate, raw: Array, time_unit: str, notes: list[str], file: st
             scale = (high - low)[valid].mean() / (high - low)[row] if scaled else 1.0
             shift = low[valid].mean() - scale * low[row] if row in valid else np.nan
             taken.append(rows)
+            roles += ["sample"] * len(wells) + role[rows[len(wells) :]].tolist()
             owners.append(np.full(len(rows), name))
             observed.append(value[rows] * scale + shift)
             sds.append(sd[rows] * np.nan_to_num(scale, nan=1.0))
     rows = np.concatenate(taken)
-    columns = {"condition": np.concatenate(owners), "role": role[rows], "label": names[rows]}
+    columns = {"condition": np.concatenate(owners), "role": np.array(roles), "label": names[rows]}
     columns |= {"group": groups[rows], "sd": np.concatenate(sds), "reading": value[rows]}
     columns |= {"percent": percent[rows], "flag": plate.flag[rows].astype(str)}
     columns["well"] = plate["well"][rows] if "well" in plate.columns else (rows + 1).astype(str)
