@@ -12,7 +12,8 @@ class Derived:
 
     `value` has the shape of the parameter values it came from, and is NaN or infinite where the
     figure does not exist. `at` says where it applies, as in `{"time": 7}`. A figure that is a
-    share between 0 and 1, or may be negative, sets `positive` to false.
+    share between 0 and 1, or may be negative, sets `positive` to false, and `size` to a change
+    that would be large for it.
     """
 
     name: str
@@ -20,6 +21,7 @@ class Derived:
     unit: str = ""
     at: Mapping[str, Any] = attrs.field(factory=dict)
     positive: bool = True
+    size: float = 1.0
 
 
 @attrs.frozen

@@ -39,7 +39,9 @@ class Figures:
             self.derived = self._derived(fit.matrix[position])
         values = np.array([float(figure.value) for figure in self.derived])
         self.logged = np.array([figure.positive for figure in self.derived], bool) & (values > 0)
-        self.sizes = np.maximum(np.abs(np.nan_to_num(values, posinf=1)), 1.0)
+        self.sizes = np.maximum(
+            np.abs(np.nan_to_num(values, posinf=1)), [d.size for d in self.derived]
+        )
         unbounded = np.full(len(values), np.inf)
         self.lower = np.append(self.box.scaled(self.box.low)[self.box.free], -unbounded)
         self.upper = np.append(self.box.scaled(self.box.high)[self.box.free], unbounded)
