@@ -1,6 +1,6 @@
 """Names for the array shapes that the interfaces exchange."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +33,11 @@ def label_rows(*columns: Array) -> tuple[Array, Array]:
     labels = np.empty(len(order), dtype=np.intp)
     labels[order] = np.cumsum(fresh) - 1
     return order[fresh], labels
+
+
+def texts(items: Iterable[str]) -> tuple[str, ...]:
+    """Convert an attrs field to a tuple of text."""
+    return tuple(items)
 
 
 def design_size(design: Design) -> int:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from .arrays import Array, Design, label_rows
+from .arrays import Array, Design, label_rows, texts
 from .errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Origin:
 
     name: str = "table"
     checksum: str = ""
-    paths: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    paths: tuple[str, ...] = attrs.field(default=(), converter=texts)
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)

@@ -5,6 +5,8 @@ from typing import Any
 
 import attrs
 
+from .arrays import texts
+
 
 @attrs.frozen(eq=False)
 class Derived:
@@ -51,7 +53,7 @@ class Doubt:
 
     code: str
     text: str
-    withheld: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    withheld: tuple[str, ...] = attrs.field(default=(), converter=texts)
 
     def __str__(self) -> str:
         return self.text

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 class Fit:
     """A problem with the point `x` that an estimator found. Everything else is computed on use.
 
-    `diagnostics` holds plain data from the estimator, such as its number of evaluations.
+    `diagnostics` holds plain data from the estimator, such as its number of evaluations;
+    `rivals` there lists other optima, which intervals take in if they fit nearly as well.
     `samples` holds points (n, size) from a bootstrap or a posterior, if there are any; intervals
     then come from them, and `sampling` says how they were drawn.
     """
@@ -80,8 +81,9 @@ class Fit:
         if self.data.conditions == (condition,):
             return self
         problem = self.problem.part(condition)
-        values = np.array([list(self.values_for(condition).values())])
-        return attrs.evolve(self, problem=problem, x=problem.point(values), samples=None)
+        x = problem.point(self.matrix[None, self.position(condition)])
+        diagnostics = {**self.diagnostics, "rivals": []}
+        return Fit(problem, x, self.estimator, self.converged, diagnostics)
 
     @cached_property
     def expected(self) -> Array:
@@ -149,9 +151,13 @@ class Fit:
                 Doubt("lost-replicates", f"{lost} bootstrap refits failed, and are left out.")
             )
         box, withheld = part.problem.coordinates, {n for d in doubts for n in d.withheld}
-        for name, value, low, high in zip(part.problem.names, part.matrix[0], box.low, box.high):
+        for parameter, value, low, high in zip(
+            self.model.parameters, part.matrix[0], box.low, box.high
+        ):
+            name = parameter.name
             for side, bound in (("lower", low), ("upper", high)):
-                if low < high and name not in withheld and np.isclose(value, bound, 1e-6, 1e-9):
+                near = abs(value - bound) <= 1e-6 * abs(bound) + 1e-8 * abs(parameter.value)
+                if low < high and name not in withheld and np.isfinite(bound) and near:
                     text = f"{name} is on its {side} bound, {bound:g}, so read it as a limit."
                     doubts.append(Doubt("on-bound", text))
         return doubts

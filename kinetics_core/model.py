@@ -88,6 +88,10 @@ class Model(Component, ABC):
         """Return starting points taken from one condition's data; each may omit parameters."""
         return ()
 
+    def rivals(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
+        """Return changes to fitted values that may lead to another optimum, as by a symmetry."""
+        return ()
+
     def canonical(self, values: Mapping[str, float]) -> Mapping[str, float]:
         """Return the preferred one of several sets of values that predict the same."""
         return values
@@ -95,6 +99,11 @@ class Model(Component, ABC):
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         """Return figures worth reporting, always the same ones. Values may be equal 1-D arrays."""
         return ()
+
+    def derived_each(self, values: Values, data: Dataset, which: Array) -> Array:
+        """Return figure `which[i]` of `derived` at the i-th values. Override it to save work."""
+        every = np.broadcast_arrays(which, *(f.value for f in self.derived(values, data)))[1:]
+        return np.array(every, dtype=float)[which, np.arange(len(which))]
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         """Return model-specific reasons to distrust a fit to one condition."""

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .arrays import Array, Sloped
+from .arrays import Array, Sloped, texts
 from .coordinates import Coordinates
 from .dataset import Dataset
 from .errors import InputError
@@ -48,7 +48,7 @@ class Problem:
     data: Dataset
     noise: Noise
     settings: Mapping[str, Setting] = attrs.field(factory=dict)
-    shared: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    shared: tuple[str, ...] = attrs.field(default=(), converter=texts)
 
     def __attrs_post_init__(self) -> None:
         check_names([*self.settings, *self.shared], self.names, f"Model {self.model.name!r}")

@@ -44,7 +44,7 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
             f"The full model has {count} more free parameters than the restricted one, {boundary} "
             "of them on a boundary; give the smaller model first."
         )
-    if restricted.problem.noise is not full.problem.noise:  # Both must use one set of weights.
+    if restricted.problem.noise != full.problem.noise:  # Both must use one set of weights.
         problem = attrs.evolve(restricted.problem, noise=full.problem.noise)
         restricted = restricted.estimator.refit(problem, restricted.x, np.random.default_rng(0))
 

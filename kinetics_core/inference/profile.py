@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -46,11 +47,11 @@ class Figures:
         self.lower = np.append(self.box.scaled(self.box.low)[self.box.free], -unbounded)
         self.upper = np.append(self.box.scaled(self.box.high)[self.box.free], unbounded)
 
-    def at(self, x: Array, derived: bool = True) -> Array:
+    def at(self, x: Array) -> Array:
         """Return the figures (batch, figure) at the condition's coordinates."""
         values = self.box.decode(np.ascontiguousarray(x))[0]
         found = self.box.scaled(values)[:, self.box.free]
-        if not (derived and self.derived):
+        if not self.derived:
             return found
         more = np.empty((len(x), len(self.derived)))
         with np.errstate(all="ignore"):
@@ -68,10 +69,25 @@ class Figures:
         size = x.shape[1]
         steps = np.where(x + 1e-6 > self.box.upper, -1e-6, 1e-6)
         moved = x[:, None] + steps[:, None] * np.eye(1 + size, size, -1)
-        found = self.at(moved.reshape(-1, size), which.max() >= size)
-        found = found.reshape(len(x), 1 + size, -1)[np.arange(len(x)), :, which]
+        found = self._each(moved.reshape(-1, size), np.repeat(which, 1 + size))
+        found = found.reshape(len(x), 1 + size)
         with np.errstate(invalid="ignore"):
             found[:, 1:] = (found[:, 1:] - found[:, :1]) / steps
+        return found
+
+    def _each(self, x: Array, which: Array) -> Array:
+        """Return figure `which[i]` at `x[i]`."""
+        size, rows = x.shape[1], np.arange(len(x))
+        if self.box.tied:
+            return self.at(x)[rows, which]
+        values = self.box.decode(np.ascontiguousarray(x))[0]
+        found = self.box.scaled(values)[rows, self.box.free[np.minimum(which, size - 1)]]
+        if (derived := which >= size).any():
+            named, figure = dict(zip(self.names, values[derived].T)), which[derived] - size
+            with np.errstate(all="ignore"):
+                more = self.model.derived_each(named, self.data, figure)
+                scaled = more / self.sizes[figure]
+                found[derived] = np.where(self.logged[figure], np.log(more), scaled)
         return found
 
     def natural(self, scaled: Array) -> Array:
@@ -125,7 +141,7 @@ class Profiler:
                 break
         self.base = self._gram(self.x[None])[0, 0, 0]
 
-    def limits(self, only: int | None = None) -> Array:
+    def limits(self, only: Sequence[int] | None = None) -> Array:
         """Return each figure's limits (2, figure) on its scale; NaN where there is none."""
         figures, count = self.figures, len(self.centre)
         which, side = np.tile(np.arange(count), 2), np.repeat([-1.0, 1.0], count)
@@ -135,7 +151,7 @@ class Profiler:
         reach = self.reach[which]
         found = np.where((reach < _LINEAR) & (reach < room) & self.usable[which], reach, np.nan)
         going = np.flatnonzero(np.isnan(found) & self.usable[which] & (room > 1e-9))
-        going = going if only is None else going[which[going] == only]
+        going = going if only is None else going[np.isin(which[going], only)]
 
         # Each side keeps its furthest point inside the limit, and its nearest outside.
         inside, inside_z, inside_x = (

@@ -182,9 +182,23 @@ class Uncertainty:
         if position in self._limits:
             return self._limits[position]
         profiler = self._profiler(position)
-        limits = profiler.limits(only)
+        # A derived figure that is withheld is often the slowest to profile, along a flat valley.
+        doubts, figures = self.fit.doubts(self.fit.data.conditions[position]), profiler.figures
+        withheld, size = (
+            {name for doubt in doubts for name in doubt.withheld},
+            len(figures.box.free),
+        )
+        shown = [i for i, f in enumerate(figures.derived, size) if f.name not in withheld]
+        limits = profiler.limits([*range(size), *shown] if only is None else [only])
         # Only other parameters' bounds can close the range of a figure that is flat at the fit.
         limits[:, (profiler.error > 0.3 * FLAT) & np.isfinite(limits).all(axis=0)] = np.nan
+        for rival in np.array(self.fit.diagnostics.get("rivals", ())):
+            rise = np.diff(self.fit.problem.objective(np.array([self.fit.x, rival])))[0]
+            there = figures.at(rival[None, profiler.block.index])[0]
+            reach = profiler.reach * np.sqrt(np.clip(1 - rise / profiler.threshold, 0, 1))
+            wider = [np.minimum(limits[0], there - reach), np.maximum(limits[1], there + reach)]
+            limits = np.where(rise < profiler.threshold, wider, limits)
+            limits[(limits <= figures.lower) | (limits >= figures.upper)] = np.nan
         if position and (shared := len(self._others[position]) - 1):
             limits[:, :shared] = self._profiled(0)[:, :shared]
         if only is None:

@@ -82,6 +82,8 @@ def division_doubts(fit: Fit) -> list[Doubt]:
         if divides:
             text += " Division times cannot be estimated from these data; use the survival model."
         withheld = [name for name in names if any(word in name for word in _ABOUT_DIVISION)]
+        if any(name.startswith("first_death") for name in names):  # Then `death` is of the divided.
+            withheld += [name for name in names if name.startswith("death_")]
         doubts.append(Doubt("no-division", text, withheld if divides else ()))
     times, means = harvest_means(data)
     with np.errstate(invalid="ignore"):

@@ -13,6 +13,7 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.generations.summaries import read_course
 
+from ..noises.proportions import proportion_doubts
 from .count_checks import copied_wells, division_doubts, placeholders
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class GenerationCounts(Assay):
         return np.where(data["time"] > 0, super().folds(data, rng), -1)
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
-        return division_doubts(fit)
+        return [*division_doubts(fit), *proportion_doubts(fit)]
 
     def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
         from .count_report import plots

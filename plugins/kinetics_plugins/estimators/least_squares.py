@@ -110,14 +110,25 @@ class _Search:
         return _leaders(self.run(leaders, Accuracy.FIT, 12, 1e-4, 1e-4), 2, 1.02, apart=1e-4)
 
     def polish(self, starts: Array, estimator: Estimator) -> Fit:
+        """Descend to the end from some points, and from any rivals that the model knows of."""
         found = self.run(starts, Accuracy.FIT, 100, 1e-7, 1e-5)
-        best = int(np.argmin(found.cost))
+        best, problem = int(np.argmin(found.cost)), self.problem
+        if len(problem.blocks) == 1:
+            values = dict(zip(problem.names, problem.values(found.x[best])[0].tolist()))
+            changed = [list({**values, **rival}.values()) for rival in problem.model.rivals(values)]
+            if changed:
+                starts = np.vstack([found.x[best], problem.coordinates.encode(np.array(changed))])
+                found = self.run(starts, Accuracy.FIT, 40, 1e-7, 1e-4)
+                best = int(np.argmin(found.cost))
         if not np.isfinite(found.cost[best]):
             raise FitError(
                 f"Model {self.problem.model.name!r} gave no finite prediction from any start; "
                 "check its fixed values and bounds."
             )
-        diagnostics = {"evaluations": self.evaluations}
+        diagnostics = {
+            "evaluations": self.evaluations,
+            "rivals": _leaders(found, 4, 1.5)[1:].tolist(),
+        }
         return Fit(self.problem, found.x[best], estimator, bool(found.converged[best]), diagnostics)
 
 

@@ -53,6 +53,6 @@ class LdhEndpoint(Model):
         with np.errstate(divide="ignore", invalid="ignore"):
             percent = 100 * excess / (values.get("maximum", np.nan) - values["spontaneous"])
         return [
-            Derived("percent_cytotoxicity", percent, "%", positive=False),
-            Derived("excess", excess, positive=False),
+            Derived("percent_cytotoxicity", percent, "%", positive=False, size=100),
+            Derived("excess", excess, positive=False, size=self.size),
         ]

@@ -1,5 +1,6 @@
 """The clocks that most generation models have, with their typical values."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -61,6 +62,18 @@ class TimedModel(FateModel):
 
     def timers(self) -> tuple[Parameter, ...]:
         return declare(self.first_division, self.first_death, self.division, self.death)
+
+    def rivals(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
+        """Live counts barely tell a broad wait to divide from a broad wait to die afterwards."""
+        first, death = self.first_division.names, self.death.names
+        if "p_first_divide" not in values or any(
+            values.get(f"{clock}_sd", math.inf) < 0.6 * values.get(f"{clock}_mean", 0)
+            for clock in ("first_division", "death")
+        ):
+            return ()
+        swapped = {a: values[b] for a, b in zip(first + death, death + first)}
+        share = values["p_first_divide"] * values[death[0]] / values[first[0]]
+        return [swapped | {"p_first_divide": min(share, 0.99)}]
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         """Counts say least about death, so try it both early and late."""
