@@ -33,7 +33,7 @@ class Listener:
 @pytest.mark.parametrize(
     "words",
     [
-        ["--models", "my.py,birth-death"],
+        ["--models", "my.py,birth-death,smith-martin"],
         ["--model", "my.py", "--condition", "low", "--bootstrap", 60],
     ],
     ids=["fits", "replicates"],
