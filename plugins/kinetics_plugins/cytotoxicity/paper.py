@@ -121,24 +121,32 @@ class PaperEstimator(Estimator):
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         plain = self._plain(problem)
-        return self.refit(plain, LeastSquares().fit(plain, rng).x, rng)
+        starts = LeastSquares().fit(plain, rng).x[None]
+        ratios = [Ratios.of(block.data) for block in plain.blocks]
+        if not np.isfinite(self.gram(plain, ratios, starts)).all():
+            starts = plain.guesses()  # Rates that diverged leave no control cells to count.
+        return self._descend(plain, ratios, starts)
 
     def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
         problem = self._plain(problem)
         ratios = [Ratios.of(block.data) for block in problem.blocks]
+        return self._descend(problem, ratios, start[None])
+
+    def _descend(self, problem: Problem, ratios: list[Ratios], starts: Array) -> Fit:
         found = descend(
             lambda x, _: self.gram(problem, ratios, x),
-            start[None],
+            starts,
             problem.lower,
             problem.upper,
             iterations=300,
             tolerance=1e-8,
             damping=1e-6,
         )
-        if not np.isfinite(found.cost[0]):
+        best = int(found.cost.argmin())
+        if not np.isfinite(found.cost[best]):
             raise FitError(f"{self.name} has no finite objective here; use the default estimator.")
         diagnostics = {"evaluations": found.evaluations}
-        return PaperFit(problem, found.x[0], self, bool(found.converged[0]), diagnostics)
+        return PaperFit(problem, found.x[best], self, bool(found.converged[best]), diagnostics)
 
     def _plain(self, problem: Problem) -> Problem:
         if not hasattr(problem.model, "log_alive"):
