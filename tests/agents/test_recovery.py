@@ -110,3 +110,9 @@ def test_hyriens_full_model_wins(run):
     code, out, _ = run("reproduce", "hyrien", "--datasets", 1)
     assert code == 0
     assert "ranks first on 1 of 1" in out
+
+
+def test_other_assays_are_recovered_through_their_own_simulator(registry):
+    plan = {"times": [1, 2, 4, 7], "concentrations": [0, 0.3, 1, 3], "replicates": 6}
+    table = registry.recover("hill-time", **plan, datasets=3, fit={"intervals": False})
+    assert table.set_index("parameter").error_percent["lc50 time=2.0"] < 20

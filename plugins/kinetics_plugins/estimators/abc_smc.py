@@ -70,7 +70,7 @@ class AbcSmc(Estimator):
         pilot = LeastSquares().fit(problem, rng)
         if resembling := getattr(simulator, "resembling", None):
             simulator = resembling(pilot)
-        model = SimulatedModel(problem.model, simulator, inferred)
+        model = SimulatedModel(problem.model, simulator, tuple(inferred))
         problem = attrs.evolve(problem, model=model)
         if not problem.size:
             return Fit(problem, pilot.x, self)

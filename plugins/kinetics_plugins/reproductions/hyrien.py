@@ -9,8 +9,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Command, Plan, Study
-from kinetics_core.arrays import Array, Values
+from kinetics_core import Command, Dataset, Plan, Study
+from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.command import Host
 from kinetics_core.comparison import fit_candidate
 from kinetics_core.generations import Fate
@@ -116,8 +116,10 @@ def _ranking(found: Sequence[Mapping[str, Outcome]], example: Trial) -> Section:
         f"{_SIMULATOR.events:,.0f} events. The paper fitted real histograms; these are counts."
     )
     headline = f"The full model ranks first on {firsts[0]} of {len(found)} simulated data sets."
-    parts = [Text(headline, "finding"), Text(design), Table(table, "The three models compared.")]
-    return Section("Which model fits", [*parts, _figure(example)])
+    ranks = Table(table, "The three models compared.")
+    return Section(
+        "Which model fits", [Text(headline, "finding"), Text(design), ranks, _figure(example)]
+    )
 
 
 def _estimates(fits: Sequence[Mapping[str, Any]], truth: Values) -> Section:
@@ -136,7 +138,7 @@ def _estimates(fits: Sequence[Mapping[str, Any]], truth: Values) -> Section:
     note = (
         "Unactivated founders die within minutes, long before the first harvest, so no fit can "
         "find first_death_mean or first_death_sd. A time to death with a huge mean and a larger SD "
-        "lets some cells die at once and the others never: so the rival models imitate the full one."
+        "lets some cells die at once and the others never: thus the rivals imitate the full model."
     )
     return Section("Estimates", [Table(table, "Median estimates; times in hours."), Text(note)])
 
@@ -172,5 +174,5 @@ def _figure(example: Trial) -> Figure:
     )
 
 
-def _fitted(study: Study, data: Any, design: Any) -> Array:
+def _fitted(study: Study, data: Dataset, design: Design) -> Array:
     return fit_candidate(attrs.evolve(study, data=data), study.candidates[0]).predict(design)

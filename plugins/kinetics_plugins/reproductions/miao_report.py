@@ -146,7 +146,7 @@ def _table_4(counts: Rows) -> Section:
     grids = {key: np.reshape(found, (-1, _LAST + 1)) for key, found in series.items()}
 
     def panels() -> list[Panel]:
-        drawn = {}
+        drawn: dict[tuple[str, str], Panel] = {}
         for (cells, model), grid in grids.items():
             titles = [*(f"generation {g}" for g in range(_LAST)), f"{_LAST} and later", "in all"]
             for title, curve in zip(titles, [*grid.T, grid.sum(axis=1)]):

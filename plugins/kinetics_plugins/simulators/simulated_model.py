@@ -23,7 +23,7 @@ class SimulatedModel(Model):
 
     model: Model
     simulator: Simulator
-    inferred: tuple[Parameter, ...] = attrs.field(default=(), converter=tuple)
+    inferred: tuple[Parameter, ...] = ()
 
     def __getattribute__(self, name: str) -> Any:
         """Take on the inner model's identity, which is otherwise a matter of the class."""
