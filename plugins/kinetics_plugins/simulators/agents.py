@@ -23,6 +23,7 @@ from .rules import cells_per_founder, rules_for
 MOST_IN_TREES = 2e6
 _CELLS_PER_CALL = 5e6
 _CELLS_TO_FIT = 8e4
+_CELLS_TO_PREDICT = 4e5
 _NO_TREE = np.empty((0, len(TREE)))
 
 
@@ -150,7 +151,8 @@ class Agents(CountSimulator):
         if not self.mother_lifetimes:
             return model.predict(values, design)
         exact = Agents(mother_lifetimes=self.mother_lifetimes)
-        many = {**values, "founders": 5e4}
+        each = cells_per_founder(model, values, np.array([np.max(design["time"], initial=0.0)]))[0]
+        many = {**values, "founders": max(_CELLS_TO_PREDICT // each, 100)}
         rows = {name: column for name, column in design.items() if name != "replicate"}
         counts = exact.simulate(model, many, rows, np.random.default_rng(0))
         return counts * (values["founders"] / many["founders"])
