@@ -68,6 +68,12 @@ class HistogramModel(BoundModel):
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         return self.inner.guesses(as_counts(data))
 
+    def rivals(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
+        return self.inner.rivals(values)
+
+    def canonical(self, values: Mapping[str, float]) -> Mapping[str, float]:
+        return self.inner.canonical(values)
+
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         return self.inner.derived(values, as_counts(data))
 
