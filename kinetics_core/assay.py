@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -25,15 +25,20 @@ if TYPE_CHECKING:
     from .results import Results
 
 
+def _numbers(given: Iterable[float]) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, given))
+    except (TypeError, ValueError):
+        raise InputError(f"{given!r} is not a list of numbers, such as [0, 24, 48].") from None
+
+
 @attrs.frozen
 class Plan:
     """An experiment to predict or simulate, with no observations yet."""
 
-    times: tuple[float, ...] = attrs.field(converter=lambda times: tuple(map(float, times)))
+    times: tuple[float, ...] = attrs.field(converter=_numbers)
     last_generation: int = 8
-    concentrations: tuple[float, ...] = attrs.field(
-        default=(), converter=lambda doses: tuple(map(float, doses))
-    )
+    concentrations: tuple[float, ...] = attrs.field(default=(), converter=_numbers)
     replicates: int = 1
 
     def __attrs_post_init__(self) -> None:

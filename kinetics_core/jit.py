@@ -27,8 +27,7 @@ def compiled(function: F) -> F:
 
 def inlined(function: F) -> F:
     """Compile a small step of a `compiled` function into its callers."""
-    options = {"fastmath": _FAST_MATH, "error_model": "numpy", "forceinline": True}
-    return cast(F, numba.njit(**options)(function))
+    return cast(F, numba.njit(fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(function))
 
 
 class _FirstCompilation(event.Listener):

@@ -57,7 +57,8 @@ def probability(name: str, value: float, description: str, group: str | None = N
     return Parameter(name, value, 0, 1, description=description, group=group, spread=0.15)
 
 
-_number = attrs.converters.optional(float)
+def _number(value: float | str | None) -> float | None:
+    return None if value is None else float(value)
 
 
 @attrs.frozen

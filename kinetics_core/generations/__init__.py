@@ -1,4 +1,4 @@
-"""What models of generation counts share: clocks, fates and the engine that turns them to counts."""
+"""What models of generation counts share: clocks, fates and the engine that counts them."""
 
 from .clock import Clock, ClockModel
 from .fates import Fate, FateModel, founders

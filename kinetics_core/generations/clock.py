@@ -51,7 +51,7 @@ class Clock:
         declared = {
             "mean": (mean, *means, "h", f"mean time {what}", None, spread),
             "sd": (sd, *sds, "h", f"standard deviation of the time {what}"),
-            "shift": (0.1 * mean, 0, means[1], "h", f"fixed wait added to the time {what}", None, 1.0),
+            "shift": (0.1 * mean, 0, means[1], "h", f"fixed wait added to the time {what}"),
         }
         suffixes = (name.removeprefix(f"{self.name}_") for name in self.names)
         return tuple(

@@ -91,7 +91,7 @@ class Engine:
         return found
 
     def _shares(self, values: Array, slopes: bool) -> Array:
-        """Return the fates' shares (batch, slopes, fate, generation), with slopes by differences."""
+        """Return the fates' shares (batch, slopes, fate, generation); slopes are differences."""
         columns = self.share_columns[: None if slopes else 0]
         moved = np.repeat(values[:, None], 1 + len(columns), axis=1)
         steps = 1e-7 * np.maximum(np.abs(values[:, columns]), 0.1)
@@ -186,7 +186,7 @@ def _bands(times: Array) -> list[slice]:
 
 
 def _waves(times: tuple[float, ...], size: int, accuracy: Accuracy, checked: bool) -> Array:
-    """Return the matrix from spectra to times; if `checked`, then to the two filters' difference."""
+    """Return the matrix from spectra to times; if `checked`, to two filters' difference too."""
     share, period = np.arange(size)[:, None] / size, 2 * times[-1]
     phase = np.arange(size)[:, None] * (2 * np.pi / period) * times
     waves = np.stack([np.cos(phase), -np.sin(phase)]) * (2 / period)
@@ -194,6 +194,9 @@ def _waves(times: tuple[float, ...], size: int, accuracy: Accuracy, checked: boo
     strength, power = (9.0, 6) if accuracy == Accuracy.SEARCH else (1.5 * _MARGIN[accuracy], 8)
     full, short = (np.exp(-strength * (share / reach) ** power) for reach in (1.0, 0.75))
     filters = [full, full - short] if checked else [full]
+    if accuracy == Accuracy.EXACT and not checked:
+        # Only a time on a kink gets this far. Its error falls as 1 / size, so extrapolate.
+        filters = [4 * full - 3 * short]
     return np.concatenate([waves * weights for weights in filters], axis=2).reshape(2 * size, -1)
 
 

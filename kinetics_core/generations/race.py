@@ -144,7 +144,7 @@ def _nodes(
                         high = min(high, rival_marks[b, theirs] - lead)
                         if theirs:
                             scale = min(scale, rival_marks[b, theirs] - rival_marks[b, theirs - 1])
-                    # Near zero, span few powers of the age wherever the rest of the integrand bends.
+                    # Near zero, span few powers of the age wherever the integrand bends.
                     near = min(top, width) * 10.0 ** (2 - order)
                     high = min(high, max(near, low * max(4.0, np.sqrt(min(top, width) / low))))
                     span = np.log(high / low) if high > 2 * low else 0.0

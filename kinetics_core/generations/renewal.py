@@ -71,7 +71,7 @@ def _add(out: Array, i: int, source: Array, j: int, by: float) -> None:
 
 @inlined
 def _multiply(out: Array, first: Array, second: Array, used: Array) -> None:
-    """Set `out` to a product and its slopes; `used` marks the rows of `second` that are not zero."""
+    """Set `out` to a product and its slopes; `used` marks the nonzero rows of `second`."""
     out.fill(0.0)
     for i in range(len(out)):
         _add_product(out, i, first, i, second, 0, 1.0)

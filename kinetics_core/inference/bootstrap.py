@@ -107,7 +107,7 @@ def _wells(data: Dataset) -> Callable[[np.random.Generator], Dataset]:
     strata = [np.flatnonzero(stratum == label) for label in order]
     if max(map(len, strata)) < 2:
         raise InputError(
-            "Resampling wells needs replicates, and these data have none; use the parametric bootstrap."
+            "Resampling wells needs replicates, and there are none; use the parametric bootstrap."
         )
 
     def draw(rng: np.random.Generator) -> Dataset:

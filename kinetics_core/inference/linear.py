@@ -90,6 +90,10 @@ class Linear:
         rise = np.maximum(variance / np.maximum(bend, 1e-300), least)
         return np.sqrt(rise * np.abs((moves * gradients).sum(axis=1))), freedom, rise
 
+    def flatness(self, gradients: Array) -> Array:
+        """Return the part of each function's standard error that flat directions alone give."""
+        return np.sqrt((gradients @ self.inverse) ** 2 @ self._flat)
+
     def pooled(self, parts: list[Array]) -> tuple[Array, Array]:
         """Sum each condition's `parts` (source, k) by the sources' sizes; give the freedom too."""
         variances = [block.variance for block in self.blocks]

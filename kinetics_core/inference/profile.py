@@ -10,8 +10,8 @@ from scipy.special import stdtrit
 
 from ..arrays import Array
 from ..descent import descend
-from ..findings import Derived
 from ..model import Accuracy
+from .figures import Figures
 from .linear import Linear
 
 if TYPE_CHECKING:
@@ -30,78 +30,6 @@ class Profile(NamedTuple):
     rise: Array
 
 
-class Figures:
-    """One condition's free parameters and derived figures, each on a scale where 1 is far."""
-
-    def __init__(self, fit: Fit, position: int) -> None:
-        self.box, self.names, self.model = fit.problem.coordinates, fit.problem.names, fit.model
-        self.data = fit.problem.blocks[position].data
-        with np.errstate(all="ignore"):
-            self.derived = self._derived(fit.matrix[position])
-        values = np.array([float(figure.value) for figure in self.derived])
-        self.logged = np.array([figure.positive for figure in self.derived], bool) & (values > 0)
-        self.sizes = np.maximum(
-            np.abs(np.nan_to_num(values, posinf=1)), [d.size for d in self.derived]
-        )
-        unbounded = np.full(len(values), np.inf)
-        self.lower = np.append(self.box.scaled(self.box.low)[self.box.free], -unbounded)
-        self.upper = np.append(self.box.scaled(self.box.high)[self.box.free], unbounded)
-
-    def at(self, x: Array) -> Array:
-        """Return the figures (batch, figure) at the condition's coordinates."""
-        values = self.box.decode(np.ascontiguousarray(x))[0]
-        found = self.box.scaled(values)[:, self.box.free]
-        if not self.derived:
-            return found
-        more = np.empty((len(x), len(self.derived)))
-        with np.errstate(all="ignore"):
-            for i, figure in enumerate(self._derived(values.T)):
-                more[:, i] = figure.value
-            return np.hstack([found, np.where(self.logged, np.log(more), more / self.sizes)])
-
-    def _derived(self, values: Array) -> list[Derived]:
-        """Return the model's figures, and then its tied parameters."""
-        tied = [Derived(self.names[i], values[i]) for i in self.box.tied]
-        return [*self.model.derived(dict(zip(self.names, values)), self.data), *tied]
-
-    def sloped(self, x: Array, which: Array) -> Array:
-        """Return figure `which[i]` at `x[i]`, followed by its gradient."""
-        size = x.shape[1]
-        steps = np.where(x + 1e-6 > self.box.upper, -1e-6, 1e-6)
-        moved = x[:, None] + steps[:, None] * np.eye(1 + size, size, -1)
-        found = self._each(moved.reshape(-1, size), np.repeat(which, 1 + size))
-        found = found.reshape(len(x), 1 + size)
-        with np.errstate(invalid="ignore"):
-            found[:, 1:] = (found[:, 1:] - found[:, :1]) / steps
-        return found
-
-    def _each(self, x: Array, which: Array) -> Array:
-        """Return figure `which[i]` at `x[i]`."""
-        size, rows = x.shape[1], np.arange(len(x))
-        if self.box.tied:
-            return self.at(x)[rows, which]
-        values = self.box.decode(np.ascontiguousarray(x))[0]
-        found = self.box.scaled(values)[rows, self.box.free[np.minimum(which, size - 1)]]
-        if (derived := which >= size).any():
-            named, figure = dict(zip(self.names, values[derived].T)), which[derived] - size
-            with np.errstate(all="ignore"):
-                more = self.model.derived_each(named, self.data, figure)
-                scaled = more / self.sizes[figure]
-                found[derived] = np.where(self.logged[figure], np.log(more), scaled)
-        return found
-
-    def natural(self, scaled: Array) -> Array:
-        """Undo the scales, along the last axis."""
-        size = len(self.box.free)
-        values = np.zeros((*scaled.shape[:-1], len(self.names)))
-        values[..., self.box.free] = scaled[..., :size]
-        with np.errstate(over="ignore"):
-            more = np.where(
-                self.logged, np.exp(scaled[..., size:]), scaled[..., size:] * self.sizes
-            )
-        return np.concatenate([self.box.unscaled(values)[..., self.box.free], more], axis=-1)
-
-
 class Profiler:
     """Profiles all of one condition's figures at once.
 
@@ -115,10 +43,11 @@ class Profiler:
         self.x = fit.x[self.block.index]
         count = len(self.figures.lower)
         sloped = self.figures.sloped(np.tile(self.x, (count, 1)), np.arange(count))
-        self.centre, self.usable = sloped[:, 0], np.isfinite(sloped).all(axis=1)
+        self.centre, self.usable = sloped[:, 0], np.isfinite(sloped.sum(axis=1))
         gradients = np.zeros((count, fit.problem.size))
         gradients[:, self.block.index] = np.where(self.usable[:, None], sloped[:, 1:], 0)
         self.error, freedom, rise = linear.contrasts(gradients)
+        self.flat = linear.flatness(gradients) > np.maximum(0.9 * self.error, 1.5)
         self.constant = self.usable & ~gradients.any(axis=1)
         self.reach = stdtrit(freedom, 0.975) * self.error
         self.threshold = stdtrit(freedom, 0.975) ** 2 * rise
@@ -226,7 +155,7 @@ class Profiler:
     ) -> tuple[Array, ...]:
         """Refit with figures pulled `aim` from their centres, to within a small part of `stride`.
 
-        Returns the points, the distances reached, the root of the rise in thresholds, and its slope.
+        Returns the points, the distances reached, √(rise / threshold) and its slope.
         """
         target, threshold = self.centre[which] + side * aim, self.threshold[which]
         spring = 12 * np.sqrt(threshold) / np.maximum(np.abs(stride), 0.3 * aim)
@@ -246,7 +175,7 @@ class Profiler:
         box = self.figures.box
         with np.errstate(all="ignore"):
             end = descend(
-                gram, start, box.lower, box.upper, iterations=10, tolerance=0.01, damping=1e-5
+                gram, start, box.lower, box.upper, iterations=20, tolerance=0.01, damping=1e-5
             )
             distance = side * (self.figures.sloped(end.x, which)[:, 0] - self.centre[which])
             stretch = spring * (aim - distance)

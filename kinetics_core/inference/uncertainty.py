@@ -16,9 +16,10 @@ from ..findings import Doubt, Estimate
 from ..model import Accuracy
 from ..noise import Scatter
 from ..parameter import check_names
+from .figures import Figures
 from .identifiability import undetermined
-from .linear import FLAT, Linear
-from .profile import Figures, Profile, Profiler, shared_quadratics
+from .linear import Linear
+from .profile import Profile, Profiler, shared_quadratics
 from .variance import LackOfFit
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Uncertainty:
             return f"95% intervals are percentiles of {len(fit.samples)} {fit.sampling} samples."
         return (
             "95% intervals are profile-likelihood intervals. Their thresholds come from a sandwich "
-            "variance, whose components, including any noise shared by a whole well, were estimated "
+            "variance, whose components, including noise shared by a whole well, were estimated "
             "by restricted maximum likelihood, with Satterthwaite's degrees of freedom; they were "
             "widened where replicates showed lack of fit."
         )
@@ -99,13 +100,13 @@ class Uncertainty:
         """Return the limits of one free parameter or derived figure, without profiling the rest."""
         position = self.fit.position(condition)
         figures = Figures(self.fit, position)
-        labels = [(figures.names[i], None) for i in figures.box.free]
+        labels: list[tuple[str, Any]] = [(figures.names[i], None) for i in figures.box.free]
         labels += [(figure.name, dict(figure.at) or None) for figure in figures.derived]
         check_names([name], (label for label, _ in labels), "The free part of this fit")
         if (name, at) not in labels:
             places = ", ".join(str(place) for label, place in labels if label == name)
             raise InputError(f"{name} is not given at {at}. Choose from: {places}.")
-        low, high = self._ends(position, i := labels.index((name, at)))  # type: ignore[arg-type]
+        low, high = self._ends(position, i := labels.index((name, at)))
         return low[i], high[i]
 
     def band(self, design: Design, condition: str | None = None) -> tuple[Array, Array]:
@@ -191,7 +192,7 @@ class Uncertainty:
         shown = [i for i, f in enumerate(figures.derived, size) if f.name not in withheld]
         limits = profiler.limits([*range(size), *shown] if only is None else [only])
         # Only other parameters' bounds can close the range of a figure that is flat at the fit.
-        limits[:, (profiler.error > 0.3 * FLAT) & np.isfinite(limits).all(axis=0)] = np.nan
+        limits[:, profiler.flat & np.isfinite(limits).all(axis=0)] = np.nan
         for rival in np.array(self.fit.diagnostics.get("rivals", ())):
             rise = np.diff(self.fit.problem.objective(np.array([self.fit.x, rival])))[0]
             there = figures.at(rival[None, profiler.block.index])[0]
@@ -235,8 +236,8 @@ class Uncertainty:
         if test and test.p_value < 0.01 and test.ratio > 2 and unexplained > 1e-5:
             chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
             why = (
-                f"the model misses the data {np.sqrt(test.ratio):.1f} times as far as the scatter between "
-                f"replicates explains ({chance}). Its intervals are widened to match"
+                f"the model misses the data {np.sqrt(test.ratio):.1f} times as far as the scatter "
+                f"between replicates explains ({chance}). Its intervals are widened to match"
             )
         elif not test and unexplained > 0.2:
             why = f"the model leaves {unexplained:.0%} of the variation unexplained"

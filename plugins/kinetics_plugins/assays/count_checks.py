@@ -76,8 +76,8 @@ def division_doubts(fit: Fit) -> list[Doubt]:
         names = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, data))]
         divides = getattr(fit.model, "divides", True)
         text = (
-            f"There is little or no division: in the last harvests, {lasting:.1f}% of the surviving "
-            "founders have divided."
+            f"There is little or no division: in the last harvests, {lasting:.1f}% of the "
+            "surviving founders have divided."
         )
         if divides:
             text += " Division times cannot be estimated from these data; use the survival model."

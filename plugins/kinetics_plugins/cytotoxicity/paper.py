@@ -15,8 +15,8 @@ from scipy.special import chdtrc, erf, fdtrc, ndtri
 from kinetics_core import Dataset, Doubt, Estimator, Fit, FitError, InputError, Problem
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.descent import descend
+from kinetics_core.inference.figures import Figures
 from kinetics_core.inference.nested import NestedTest
-from kinetics_core.inference.profile import Figures
 from kinetics_core.inference.uncertainty import Uncertainty
 
 from ..estimators.least_squares import LeastSquares

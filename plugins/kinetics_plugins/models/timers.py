@@ -13,8 +13,8 @@ from kinetics_core.generations.summaries import read_course
 
 from ..lifetimes.gamma import Gamma
 
-# Typical mean and SD, what is timed, and the ranges of the mean and the SD. Only a cell cycle is
-# ever regular to within an hour; a model that misfits would otherwise put a sharp wave on a harvest.
+# Typical mean and SD, what is timed, and the ranges of the mean and the SD. Most SDs stop at an
+# hour, because a model that misfits would otherwise put an absurdly sharp wave on a harvest.
 _TYPICAL: dict[str, tuple[Any, ...]] = {
     "activation": (30, 8, "to activation", (1, 500), (1, 500)),
     "first_division": (40, 9, "to the first division", (1, 500), (1, 500)),
@@ -94,7 +94,7 @@ class TimedModel(FateModel):
             **timed(self.division, course.cycle, 0.2),
         }
         remaining = max(late - first, 2 * course.cycle)
-        # Where divisions stop, a model with no such stop does best with slow cycles and swift death.
+        # Where divisions stop, a model with no such stop needs slow cycles and swift death.
         stalled = timed(self.division, 2.5 * course.cycle, 0.8) | timed(
             self.death, 1.8 * course.cycle, 0.1
         )

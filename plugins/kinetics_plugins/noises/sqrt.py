@@ -14,7 +14,7 @@ _RATIOS = np.append(0.0, np.geomspace(1e-2, 1e6, 161))
 
 @attrs.frozen
 class Sqrt(OffsetScale):
-    """Least squares on √(count + offset), scored allowing for wells that are high or low as a whole.
+    """Least squares on √(count + offset), allowing for wells that are high or low as a whole.
 
     The likelihood gives each well a random factor, so that a model earns nothing for following
     the noise in the wells' totals.
