@@ -116,3 +116,15 @@ def test_other_assays_are_recovered_through_their_own_simulator(registry):
     plan = {"times": [1, 2, 4, 7], "concentrations": [0, 0.3, 1, 3], "replicates": 6}
     table = registry.recover("hill-time", **plan, datasets=3, fit={"intervals": False})
     assert table.set_index("parameter").error_percent["lc50 time=2.0"] < 20
+
+
+def test_the_mirror_optimum_of_scenario_2_is_escaped(registry):
+    model, values = scenario(2)
+    values |= {
+        "p_divide": 0.61,
+        "first_division_mean": 22.4,
+        "division_mean": 6.3,
+        "death_mean": 73,
+    }
+    table = registry.predict(model, values, times=range(0, 121, 12), last_generation=10)
+    assert registry.fit(table.drop(columns="dead"), model).values == pytest.approx(values, rel=0.01)
