@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Run cell-kinetics from this folder, setting it up first if need be.
+
+    python run.py demo           or any other arguments of `kinetics`
+    python run.py test           the tests; further arguments go to pytest
+
+Everything is installed into .venv here, or into the folder that KINETICS_VENV names.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = Path(os.environ.get("KINETICS_VENV") or ROOT / ".venv").resolve()
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+#: What was installed: a digest of the configuration, and then the word "test" if its extras were.
+STAMP = VENV / "installed.txt"
+#: Not every platform has builds of these. Tests that need a missing one are skipped, and say so.
+OPTIONAL = ("sbml", "cluster")
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def succeeds(*command: object) -> bool:
+    """Run a step of the set-up, keeping standard output clear for the command that follows."""
+    return subprocess.call([str(word) for word in command], cwd=ROOT, stdout=sys.stderr) == 0
+
+
+def install(*extras: str) -> bool:
+    target = f".[{','.join(extras)}]" if extras else "."
+    flags = ("--quiet", "--no-compile", "--prefer-binary", "--disable-pip-version-check")
+    return succeeds(PYTHON, "-m", "pip", "install", *flags, "--editable", target)
+
+
+def digest() -> str:
+    """Sum up what an editable install depends on: its configuration, and where things are."""
+    parts = [(ROOT / name).read_bytes() for name in ("setup.cfg", "pyproject.toml")]
+    return hashlib.sha256(b"\0".join([*parts, bytes(ROOT), bytes(VENV)])).hexdigest()
+
+
+def set_up(testing: bool) -> None:
+    wanted = [digest(), "test"] if testing else [digest()]
+    if PYTHON.exists() and STAMP.exists() and set(wanted) <= set(STAMP.read_text().split()):
+        return
+    say(f"Installing into {VENV}. This takes a minute or two, once.")
+    if not succeeds(sys.executable, "-m", "venv", VENV):
+        sys.exit(f"Could not create {VENV}; the reason is above.")
+    if not (testing and install("test", *OPTIONAL)):
+        if not (install("test") if testing else install()):
+            sys.exit("The installation failed; pip's reason is above.")
+        for extra in OPTIONAL if testing else ():
+            if not install(extra):
+                say(f"The {extra} extra does not install here, so its tests will be skipped.")
+    STAMP.write_text(" ".join(wanted))
+
+
+def main(arguments: list) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"cell-kinetics needs Python 3.11 or later; this is {sys.version.split()[0]}.")
+    if not arguments:
+        say(__doc__)
+        return 2
+    testing = arguments[0] == "test"
+    set_up(testing)
+    # -P keeps files in the working folder from standing in for installed modules.
+    module = ["pytest", *arguments[1:]] if testing else ["kinetics_registry", *arguments]
+    path = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", os.defpath)])
+    return subprocess.call(
+        [str(PYTHON), "-P", "-m", *module],
+        cwd=ROOT if testing else None,
+        env={**os.environ, "PATH": path},
+    )
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
