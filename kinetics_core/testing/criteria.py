@@ -1,0 +1,96 @@
+"""The contract of a criterion."""
+
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+from unittest import SkipTest
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from ..criterion import Criterion, Declined
+from ..dataset import Dataset
+from ..fit import Fit
+from ..parameter import Setting
+from ..predictor.formulas import Network
+from ..predictor.scaling import Scaling
+from ..surrogate import Runs, Surrogate
+from .check import Checks, pickled, require, stream, unchanged
+from .experiments import Experiment, Given
+
+_NOISE = 0.02
+
+
+@attrs.frozen
+class _Flat(Surrogate):
+    """Each output's mean, whatever the inputs."""
+
+    def trained(self, data: Dataset, rng: Generator) -> Self:
+        runs = Runs.of(data)
+        weights = np.zeros((len(runs.inputs) + 1, len(runs.outputs)))
+        weights[-1] = runs.output_scaling(runs.y).mean(axis=0)
+        return self.holding(runs, Scaling.even(runs.x), Network((weights,)))
+
+
+def _fitted(case: Experiment, settings: dict[str, Setting] | None = None) -> Fit:
+    return case.estimator.fit(case.problem(_NOISE, settings), stream())
+
+
+def _require_score(score: Any) -> None:
+    if isinstance(score, Declined):
+        require(score.reason.strip(), "it declined with no reason.")
+    else:
+        require(isinstance(score, Real) and np.isfinite(float(score)), f"{score!r}.")
+
+
+class CriterionChecks(Checks[Criterion]):
+    @cached_property
+    def first(self) -> tuple[Experiment, Fit, Any]:
+        """The first experiment that the criterion does not decline, with its fit and score."""
+        score = None
+        for case in self.given.experiments():
+            fit = _fitted(case)
+            if not isinstance(score := self.component.score(fit, stream()), Declined):
+                return case, fit, score
+        raise SkipTest(f"it declines the fits tried ({score}); give checks_for a model")
+
+    def check_finite_score(self) -> None:
+        """`score` returns a finite number."""
+        _require_score(self.first[2])
+
+    def check_repeats(self) -> None:
+        """Equal generators give equal scores."""
+        _, fit, score = self.first
+        again = self.component.score(fit, stream())
+        require(again == score, f"{score}, and then {again}.")
+
+    def check_leaves_inputs(self) -> None:
+        """`score` leaves the fit and its data as they were."""
+        fit = _fitted(self.first[0])
+        arrays = {"x": fit.x, "expected": fit.expected, "residuals": fit.residuals}
+        with unchanged(fit=arrays | {"observed": fit.data.observed}, data=fit.data.columns):
+            self.component.score(fit, stream())
+
+    def check_pickles(self) -> None:
+        """A pickled copy gives the same score, so it can be sent to workers."""
+        _, fit, score = self.first
+        again = pickled(self.component).score(fit, stream())
+        require(again == score, f"{again}, not {score}.")
+
+    def check_lower_is_better(self) -> None:
+        """The true model scores lower than one that plainly misfits."""
+        case, _, score = self.first
+        if isinstance(case.model, Surrogate):
+            poor = _fitted(attrs.evolve(case, model=_Flat()))
+        else:
+            name, wrong = case.misplaced()
+            poor = _fitted(case, {n: Setting(v) for n, v in {**case.values, name: wrong}.items()})
+        worse = self.component.score(poor, stream())
+        require(not isinstance(worse, Declined), f"it scores the true model, but {worse}.")
+        require(score < worse, f"{score} for the true model, and {worse} for the other.")
+
+    def check_scores_or_declines(self) -> None:
+        """It scores a fit of any kind, even one with no parameter count, or declines it."""
+        for case in Given(None, None, {}).experiments():
+            _require_score(self.component.score(_fitted(case), stream()))

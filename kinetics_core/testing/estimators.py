@@ -1,0 +1,99 @@
+"""The contract of an estimator."""
+
+from functools import cached_property
+from unittest import SkipTest
+
+import numpy as np
+
+from ..errors import InputError
+from ..estimator import Estimator
+from ..fit import Fit
+from ..parameter import Setting
+from .check import Checks, pickled, require, require_close, stream, unchanged
+from .experiments import Experiment
+
+_NOISE = 0.02
+
+
+class EstimatorChecks(Checks[Estimator]):
+    @cached_property
+    def first(self) -> tuple[Experiment, Fit]:
+        """The first experiment that the estimator does not refuse, and its fit."""
+        refusal = None
+        for case in self.given.experiments():
+            try:
+                return case, self.component.fit(case.problem(_NOISE), stream())
+            except InputError as error:
+                refusal = error
+        raise SkipTest(f"it refuses the models tried ({refusal}); give checks_for one that it fits")
+
+    def fit(self, settings: dict[str, Setting] | None = None) -> Fit:
+        return self.component.fit(self.first[0].problem(_NOISE, settings), stream())
+
+    def same(self, other: Fit) -> None:
+        case, fit = self.first
+        require_close(other.expected, fit.expected, 1e-10 * np.abs(fit.expected), case.design)
+
+    def near_truth(self, fit: Fit) -> None:
+        miss = self.first[0].miss(fit.expected)
+        require(miss <= 0.05, f"a miss of {miss:.1%}, from {fit.values}.")
+
+    def check_returns_fit(self) -> None:
+        """`fit` returns a Fit with a finite point, which names the estimator."""
+        fit = self.first[1]
+        require(isinstance(fit, Fit), f"a {type(fit).__name__}.")
+        require(np.shape(fit.x) == (fit.problem.size,), f"a point shaped {np.shape(fit.x)}.")
+        require(np.isfinite(fit.x).all(), f"the point {fit.x}.")
+        require(isinstance(fit.estimator, type(self.component)), f"a fit by {fit.estimator!r}.")
+
+    def check_finds_curve(self) -> None:
+        """From data with 2% of noise, it finds the true curve to within 5%."""
+        self.near_truth(self.first[1])
+
+    def check_repeats(self) -> None:
+        """Equal generators give equal fits."""
+        self.same(self.fit())
+
+    def check_leaves_inputs(self) -> None:
+        """`fit` changes neither the data nor the problem's box."""
+        problem = self.first[0].problem(_NOISE)
+        arrays = {"observed": problem.data.observed, "lower": problem.lower, "upper": problem.upper}
+        with unchanged(problem=arrays, data=problem.data.columns):
+            self.component.fit(problem, stream())
+
+    def check_pickles(self) -> None:
+        """It and its fits survive pickling, so it can run in workers."""
+        pickled(self.component)
+        self.same(pickled(self.first[1]))
+
+    def check_respects_bounds(self) -> None:
+        """Estimates and samples stay within bounds that shut out the truth."""
+        case = self.first[0]
+        name, wrong = case.misplaced()
+        low, high = sorted((wrong, wrong + (case.values[name] - wrong) / 4))
+        fit = self.fit({name: Setting(lower=low, upper=high)})
+        value, slack = fit.values[name], 1e-9 * (high - low)
+        require(low - slack <= value <= high + slack, f"{name} = {value}, for {low} to {high}.")
+        for points in (fit.x, fit.x if fit.samples is None else fit.samples):
+            inside = (fit.problem.lower - 1e-9 <= points) & (points <= fit.problem.upper + 1e-9)
+            require(inside.all(), "a point outside `problem.lower` to `problem.upper`.")
+
+    def check_respects_fixed(self) -> None:
+        """A parameter that is fixed at a wrong value stays there."""
+        name, wrong = self.first[0].misplaced()
+        value = self.fit({name: Setting(fixed=wrong)}).values[name]
+        require(value == wrong, f"{name} = {value}, though fixed at {wrong}.")
+
+    def check_nothing_free(self) -> None:
+        """With every parameter fixed, it returns those values."""
+        case = self.first[0]
+        case.misplaced()
+        fit = self.fit({name: Setting(fixed=value) for name, value in case.values.items()})
+        require(case.values.items() <= fit.values.items(), f"{fit.values}, for {case.values}.")
+
+    def check_refits(self) -> None:
+        """`refit` finds the curve in the data that it is given, as resampling needs."""
+        case, fit = self.first
+        again = fit.refit(data := case.data(_NOISE / 2), stream())
+        require(np.array_equal(again.data.observed, data.observed), "a fit to other data.")
+        self.near_truth(again)

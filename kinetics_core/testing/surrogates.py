@@ -1,0 +1,53 @@
+"""The contract of a surrogate."""
+
+import pickle
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+from ..dataset import Dataset
+from ..surrogate import Runs, Surrogate, predicted_at
+from .check import require, stream, unchanged
+from .experiments import Experiment
+from .models import PredictionChecks
+
+
+class SurrogateChecks(PredictionChecks[Surrogate]):
+    """It is trained on three quarters of the runs, and must then predict as any model does."""
+
+    @cached_property
+    def untrained(self) -> Experiment:
+        return self.given.experiment(self.component)
+
+    def runs(self, held_out: bool) -> Dataset:
+        data = self.untrained.data()
+        return data.take((data.unit % 4 == 0) == held_out)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        trained = self.component.trained(self.runs(False), stream())
+        require(isinstance(trained, Surrogate), f"`trained` returned {trained!r}.")
+        return attrs.evolve(self.untrained, model=trained)
+
+    def check_trains_a_copy(self) -> None:
+        """`trained` returns a new surrogate, and changes neither this one nor the data."""
+        data, before = self.runs(False), pickle.dumps(attrs.asdict(self.component))
+        with unchanged(data={"observed": data.observed}, design=data.columns):
+            trained = self.component.trained(data, stream(1))
+        require(trained is not self.component, "the same object.")
+        require(pickle.dumps(attrs.asdict(self.component)) == before, "its own fields changed.")
+
+    def check_repeats(self) -> None:
+        """Equal generators train equal surrogates."""
+        case, again = self.experiment, self.component.trained(self.runs(False), stream())
+        self.agree(again.predict(case.values, case.design), self.predict(), 1e-10)
+
+    def check_learns(self) -> None:
+        """On unseen runs, each output's error is under half of that of guessing its mean."""
+        seen, unseen = Runs.of(self.runs(False)), Runs.of(self.runs(True))
+        errors = np.abs(predicted_at(self.experiment.model, unseen, unseen.x) - unseen.y).mean(0)
+        plain = np.abs(seen.y.mean(axis=0) - unseen.y).mean(axis=0)
+        for name, error, guess, span in zip(seen.outputs, errors, plain, seen.spans):
+            text = f"{name} is missed by {error:.3g}, and by {guess:.3g} with its mean."
+            require(error <= guess / 2 + 0.01 * span, text)
