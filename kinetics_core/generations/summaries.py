@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -69,6 +70,7 @@ class Course(NamedTuple):
     half_life: float
 
 
+@lru_cache(maxsize=2)  # The assay and the model each ask, once per fit.
 def read_course(data: Dataset) -> Course:
     """Read one condition's course from its cohort number and mean division number."""
     times, means = harvest_means(data)

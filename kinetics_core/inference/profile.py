@@ -91,7 +91,7 @@ class Profiler:
         outside, outside_z = np.full(2 * count, np.inf), np.full(2 * count, np.inf)
         heading = self.paths[which] * side[:, None]
         aim = np.minimum(np.minimum(reach, 0.5), room)
-        for attempt in range(10):
+        for attempt in range(14):
             if not len(going):
                 break
             g, ahead = going, aim[going] - inside[going]
@@ -120,7 +120,7 @@ class Profiler:
             opening = np.clip(np.nan_to_num(newton), inside[g] + 0.1 * aim[g], inside[g] + stride)
             guess = np.where(bracketed, closing, opening)
             close = (np.abs(z - 1) < 0.08) & sound & (np.abs(newton - distance) < 0.2 * distance)
-            settled = close | (gap < 0.04 * inside[g]) | (bracketed & (attempt == 9))
+            settled = close | (gap < 0.03 * np.minimum(inside[g], 0.5)) | (bracketed & (attempt == 13))
             found[g[settled]] = np.where(close, newton, guess)[settled]
             # The figure met the end of its range, or ceased to exist, before the objective rose.
             ended = (inside[g] > room[g] - 0.02 * np.minimum(ahead, 1)) | ~(

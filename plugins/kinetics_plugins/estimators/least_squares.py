@@ -33,7 +33,7 @@ class LeastSquares(Estimator):
         search = _Search(problem)
         if len(problem.blocks) > 1:
             return search.polish(self._joined(problem, rng), self)
-        count = self.starts or int(np.clip(problem.size**2 / 4, 8, 36))
+        count = self.starts or int(np.clip(problem.size**2 / (4 if problem.size > _EASY else 6), 8, 36))
         starts = problem.starts(count, rng)
         found = search.race(starts)
         if problem.size > _EASY:
@@ -81,7 +81,7 @@ class _Search:
         return found
 
     def race(self, starts: Array) -> Descent:
-        found = self.run(starts, Accuracy.SEARCH, 8, 1e-3)
+        found = self.run(starts, Accuracy.SEARCH, 8 if self.problem.size > _EASY else 4, 1e-3)
         return self.run(_leaders(found, max(len(starts) // 3, 2)), Accuracy.SEARCH, 30, 1e-4, 1e-3)
 
     def crossed(self, found: Descent, starts: Array, rng: Generator) -> Array:
