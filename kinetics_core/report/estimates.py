@@ -107,6 +107,8 @@ def estimate_parts(entry: Entry, hidden: set[str], intervals: bool) -> list[Text
 
 def profiled_names(entry: Entry, hidden: set[str]) -> list[str]:
     """Name the parameters whose profiles may be shown."""
+    if entry.whole.sampling == "posterior":  # Its intervals are not those of a profile.
+        return []
     return [name for name, p in entry.parameters.items() if not p.fixed and name not in hidden]
 
 

@@ -117,13 +117,17 @@ class GenerationCounts(Assay):
         return {"founders": read_course(data).founders}
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
-        """Pipetting and beads scale a well. Events are sampled, by number or by volume."""
+        """Pipetting and beads scale a well. Events are sampled, by number or by volume.
+
+        Relatives move together, so a late generation varies as its few founders do.
+        """
         well = data.unit - data.unit.min()
         total = np.bincount(well, expected)[well]
         return [
             Scatter("well", expected, whole_unit=True),
             Scatter("events", np.sqrt(expected * total)),
             Scatter("volume", np.sqrt(expected)),
+            Scatter("families", np.sqrt(expected * 2.0 ** data["generation"])),
             Scatter("gating", expected),
             Scatter("background", total + 1e-3 * total.mean()),
         ]
