@@ -12,7 +12,8 @@ from ..parameter import Setting
 from .check import Checks, pickled, require, require_close, stream, unchanged
 from .experiments import Experiment
 
-_NOISE = 0.02
+#: Slight, because estimators differ in the noise that they assume, and none should fail for that.
+_NOISE = 0.001
 
 
 class EstimatorChecks(Checks[Estimator]):
@@ -47,7 +48,7 @@ class EstimatorChecks(Checks[Estimator]):
         require(isinstance(fit.estimator, type(self.component)), f"a fit by {fit.estimator!r}.")
 
     def check_finds_curve(self) -> None:
-        """From data with 2% of noise, it finds the true curve to within 5%."""
+        """From almost noiseless data, it finds the true curve to within 5%."""
         self.near_truth(self.first[1])
 
     def check_repeats(self) -> None:

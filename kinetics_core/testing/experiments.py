@@ -70,8 +70,8 @@ class Given:
             except InputError:
                 reason = f"{assay.name} data have no standard design"
                 continue
-            # A model may settle its options from the observations, so there must be some.
-            data = data.observing(np.ones(len(data)))
+            # A model may take its scales from the observations, so they halve at a middle dose.
+            data = data.observing(1 / (1 + data.columns.get("concentration", 0 * data.unit) / 10))
             if self.data or not (reason := model.unsuited(data)):
                 return Experiment.of(model, data, self.values)
         raise SkipTest(f"{reason}; give checks_for a dataset")
@@ -124,8 +124,9 @@ class Experiment:
         return name if isinstance(name, Estimator) else installed("estimators", name)
 
     def miss(self, curve: Array) -> float:
-        """Return a curve's distance from the truth, as a share of the truth's size."""
-        return float(np.linalg.norm(curve - self.truth) / np.linalg.norm(self.truth))
+        """Return a curve's distance from the truth, as a share of how much the truth varies."""
+        size = max(self.truth.std(), 1e-3 * np.abs(self.truth).max())
+        return float(np.sqrt(np.mean((curve - self.truth) ** 2)) / size)
 
     def misplaced(self) -> tuple[str, float]:
         """Return the free parameter that matters most, and a wrong value for it within bounds."""

@@ -6,7 +6,7 @@ from unittest import SkipTest
 
 import numpy as np
 
-from ..arrays import Array, Design
+from ..arrays import Array, Design, Values
 from ..fit import solve
 from ..model import Accuracy, Model
 from ..parameter import Parameter, check_groups, check_names
@@ -36,9 +36,9 @@ class PredictionChecks(Checks[M]):
     def experiment(self) -> Experiment:
         return self.given.experiment(self.component)
 
-    def predict(self, design: Design | None = None, **values: float) -> Array:
+    def predict(self, values: Values | None = None, design: Design | None = None) -> Array:
         case = self.experiment
-        return case.model.predict({**case.values, **values}, design or case.design)
+        return case.model.predict({**case.values, **(values or {})}, design or case.design)
 
     def agree(self, found: Array, wanted: Array, share: float = _NUMERICAL) -> None:
         design = self.experiment.design
@@ -47,19 +47,19 @@ class PredictionChecks(Checks[M]):
     def agree_on(self, rows: Array) -> None:
         whole, design = self.predict(), self.experiment.design
         allowed = _NUMERICAL * sizes(whole, design)[rows]
-        found = self.predict(rows_of(design, rows))
+        found = self.predict(design=rows_of(design, rows))
         require_close(found, whole[rows], allowed, rows_of(design, rows))
 
     def check_finite_rows(self) -> None:
         """`predict` returns one finite number per row."""
         model = self.experiment.model
         for values in ({}, model.complete({}), nearby(model, 1), nearby(model, 2)):
-            require_rows(self.predict(**values), self.experiment.design)
+            require_rows(self.predict(values), self.experiment.design)
 
     def check_deterministic(self) -> None:
         """Equal calls give equal predictions, whatever was asked in between."""
         first = np.array(self.predict())
-        self.predict(**nearby(self.experiment.model, 1))
+        self.predict(nearby(self.experiment.model, 1))
         self.agree(self.predict(), first, 1e-12)
 
     def check_leaves_inputs(self) -> None:
@@ -110,7 +110,7 @@ class ModelChecks(PredictionChecks[Model]):
         names, rows = self.batch()
         require(len(found) == len(rows), f"{len(found)} answers for {len(rows)} sets of values.")
         for row, answer in zip(rows, found):
-            self.agree(answer, self.predict(**dict(zip(names, row))))
+            self.agree(answer, self.predict(dict(zip(names, row))))
 
     def check_declares_parameters(self) -> None:
         """It names its assay, and has distinct parameters whose typical values are allowed."""
@@ -131,7 +131,9 @@ class ModelChecks(PredictionChecks[Model]):
 
         def at(generation: int, pooled: bool) -> Array:
             place = {"generation": generation, "pooled": pooled}
-            return self.predict(design | {k: np.full(len(whole), v) for k, v in place.items()})
+            return self.predict(
+                design=design | {k: np.full(len(whole), v) for k, v in place.items()}
+            )
 
         pooled = design | {
             "generation": np.ones(len(whole), int),
@@ -191,7 +193,7 @@ class ModelChecks(PredictionChecks[Model]):
         for values in (dict(zip(names, row.tolist())) for row in rows):
             preferred = model.canonical(dict(values))
             check_names(preferred, names, "The model")
-            self.agree(self.predict(**preferred), self.predict(**values))
+            self.agree(self.predict(preferred), self.predict(values))
 
     def check_derived(self) -> None:
         """`derived` gives the same figures for arrays of values as for each set alone."""
