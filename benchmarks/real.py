@@ -1,0 +1,48 @@
+"""Cases on public workbooks of the Hodgkin laboratory, which the user supplies."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import kinetics_registry as kinetics
+
+from . import named
+from .case import Case
+
+SEEDS = range(1, 6)
+
+
+def cases(folder: Path, data: Path) -> Iterator[Case]:
+    def workbook(name: str) -> Path:
+        for path in data.rglob(f"{name}.xlsx"):
+            return path
+        raise FileNotFoundError(f"{name}.xlsx is not under {data}")
+
+    path, ex127, donors, drugs = map(workbook, ("SH1.119", "EX127", "human-CD4", "drugs-single"))
+    series, registry = kinetics.read(path), kinetics.Registry()
+    as_peer = partial(kinetics.fit, series, "cyton2", noise="constant", fix={"founders": 7477.0917})
+    yield Case(named.CYTON2, [partial(as_peer, seed=seed) for seed in range(1, 52)])
+    for candidate in registry.study(series).candidates:
+        fits = [partial(kinetics.compare, series, [candidate], seed=seed) for seed in SEEDS]
+        yield Case(f"{candidate.label} on SH1.119, with intervals", fits, group="Models on SH1.119")
+
+    one = ["fit", path, "--model=cyton2"]
+    yield Case("one fit of SH1.119", command=one)
+    yield Case(named.COMPARE, command=["compare", path, "--out", folder / "report"])
+    yield Case(named.BOOTSTRAP, command=[*one, "--bootstrap=1000"])
+    yield Case("report of every model on SH1.119", partial(kinetics.compare(series).save, folder))
+
+    conditions = ["N4", "aCD27", "aCD28"]
+    joint = {"share": "cycle", "lifetime": "normal", "noise": "constant"}
+    words = [f"--{key}={value}" for key, value in joint.items()]
+    yield Case(
+        "joint fit of three conditions of EX127, with intervals",
+        partial(kinetics.compare, kinetics.read(ex127, condition=conditions), "cyton2", **joint),
+        ["fit", ex127, "--model=cyton2", *words, *(f"--condition={c}" for c in conditions)],
+    )
+    yield Case(
+        "cyton2 on the 58 series of human-CD4, with the report",
+        command=["fit", donors, "--model=cyton2", "--out", folder / "donors"],
+    )
+    yield Case(named.ONE_WORKER, command=["compare", drugs, "--jobs=1"])
+    yield Case(named.TWO_WORKERS, command=["compare", drugs, "--jobs=2"])
