@@ -106,10 +106,20 @@ def test_miao_is_beaten_on_a_data_set(run, tmp_path):
     assert (tmp_path / "figures" / "miao-table-4.svg").exists()
 
 
-def test_hyriens_full_model_wins(run):
-    code, out, _ = run("reproduce", "hyrien", "--datasets", 1)
+def test_hyriens_full_model_wins_and_a_users_file_is_kept(run, tmp_path):
+    (tmp_path / "counts.csv").write_text("my own")
+    code, out, _ = run("reproduce", "hyrien", "--datasets", 1, "--out", tmp_path)
     assert code == 0
     assert "ranks first on 1 of 1" in out
+    assert (tmp_path / "counts.kept-1.csv").read_text() == "my own"
+
+
+@pytest.mark.parametrize("paper", ["miao", "hyrien", "renner"])
+def test_an_unusable_folder_is_refused_before_the_work(run, tmp_path, paper):
+    (tmp_path / "file").touch()
+    code, out, error = run("reproduce", paper, "--datasets", 1, "--out", tmp_path / "file")
+    assert (code, out) == (2, "")
+    assert "not a folder" in error
 
 
 def test_other_assays_are_recovered_through_their_own_simulator(registry):

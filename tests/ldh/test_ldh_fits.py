@@ -200,6 +200,12 @@ def test_donors_get_their_own_lc50_a_test_and_a_wider_interval(wells):
     assert alike.to_frame("donors").p_donors_alike[0] > 0.05
 
 
+def test_donors_that_cannot_be_fitted_alone_are_said_to_be_pooled(wells):
+    sparse = wells(hill, times=(5,), doses=(0, 64), n=1, donor="sparse")
+    results = kinetics.compare(pd.concat([donor_table(wells, (1,)), sparse]), ["ldh-dose"])
+    assert "donors are not compared" in " ".join(results[0].warnings)
+
+
 def test_compounds_are_compared_jointly_and_against_a_control(wells):
     weaker = wells(lambda t, c: hill(t, c / 2), seed=1, times=(5,)).assign(condition="weaker")
     table = pd.concat([wells(hill, times=(5,)), weaker])

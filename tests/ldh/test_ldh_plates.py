@@ -237,3 +237,27 @@ def test_the_untreated_wells_can_be_named_as_the_control(files):
     results = kinetics.compare(kinetics.read(export, layout=layout), control="untreated")
     assert results.best("untreated").derived[0].value == pytest.approx(0, abs=1e-6)
     assert results.tables["samples"]["condition"] == ["toxin", "harmless"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "expected"),
+    [
+        ("U/mL", "500 mU/mL", 0.5),
+        ("IU/L", "2 U/mL", 2000),
+        ("mg/dL", "1 mg/mL", 100),
+        ("ug/mL", "3 mg/L", 3),
+        ("umol/L", "2 mM", 2000),
+        ("mg/kg", "1 mg/mL", None),
+        ("ug/mL", "1 uM", None),
+        ("pM", "1 ppm", None),
+    ],
+)
+def test_a_concentration_is_converted_to_its_headings_unit_or_refused(
+    files, heading, cell, expected
+):
+    (table,) = files(f"concentration ({heading}),value\n0,2\n{cell},1\n")
+    if expected is None:
+        with pytest.raises(InputError, match="cannot be converted"):
+            kinetics.read(table)
+    else:
+        assert list(kinetics.read(table)["concentration"]) == [0, expected]

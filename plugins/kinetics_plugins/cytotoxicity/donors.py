@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy.special import stdtrit
 
-from kinetics_core import Estimate, Fit, FitError, InputError, Problem
+from kinetics_core import Dataset, Estimate, Fit, FitError, InputError, Problem
 from kinetics_core.inference.nested import NestedTest, nested_test
 
 from ..noises.levels import Levels
@@ -48,14 +48,15 @@ class Donors:
         return attrs.evolve(estimate, low=low, high=high)
 
 
+def donor_names(data: Dataset) -> list[str]:
+    return np.unique(data["donor"]).tolist() if "donor" in data.columns else []
+
+
 @remembered
 def donors_of(fit: Fit) -> Donors | None:
     """Fit each donor of one condition. None unless there are several, with data enough."""
     data, problem = fit.data, fit.problem
-    if "donor" not in data.columns or not problem.size:
-        return None
-    names = np.unique(data["donor"]).tolist()
-    if len(names) < 2:
+    if len(names := donor_names(data)) < 2 or not problem.size:
         return None
     columns = {name: column for name, column in data.columns.items() if name != "donor"}
     apart = attrs.evolve(data, columns=columns | {"condition": data["donor"]})

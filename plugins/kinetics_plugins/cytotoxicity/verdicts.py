@@ -7,7 +7,7 @@ from scipy.special import fdtrc
 from kinetics_core import Doubt, Estimate, Fit
 
 from .curves import LETHAL
-from .donors import donors_of
+from .donors import donor_names, donors_of
 from .dose_chain import WAITING_TIMES
 from .memo import remembered
 from .wells import wells_of
@@ -49,6 +49,12 @@ def doubts(fit: Fit) -> list[Doubt]:
                 "times allow for that; those of the parameters hold for these donors only."
             )
             found.append(Doubt("donors-differ", text))
+    elif fit.problem.size and len(donor_names(fit.data)) > 1 and not is_flat(fit):
+        text = (
+            "Some donor has too few wells to be fitted alone, so donors are not compared, and the "
+            "intervals hold for these donors only."
+        )
+        found.append(Doubt("donors-pooled", text))
     return found
 
 

@@ -9,20 +9,20 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Command, Dataset, Plan, Study
+from kinetics_core import Command, Dataset, FitError, Plan, Study
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.command import Host
 from kinetics_core.comparison import fit_candidate
 from kinetics_core.generations import Fate
 from kinetics_core.output import as_columns
-from kinetics_core.recovery import Experiment, Outcome, Trial, check_size, run_trials
+from kinetics_core.recovery import Experiment, Outcome, Trial, run_trials
 from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, chart
 from kinetics_core.report.plotting import INK, colour
 
 from ..models.activation import Activation
 from ..models.branching_2 import DIVIDE
 from ..simulators.agents import Agents
-from .running import add_arguments, default_study, present
+from .running import add_arguments, check_arguments, default_study, present
 
 #: The estimates for CD8 cells in "An age-dependent branching process model for the analysis of
 #: CFSE-labeling experiments" (Hyrien and colleagues, 2010), by its full and competing-risk models.
@@ -75,7 +75,7 @@ class Hyrien(Command):
         add_arguments(parser, 50, 3)
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        check_size(arguments.datasets, arguments.seed)
+        check_arguments(arguments)
         layout = host.create("assay", "generation-counts").planned(_PLAN, ("live", "dead"))
         truth = Activation(disintegration=True)
         culture = Experiment(truth, truth.complete(_FULL | _CHOSEN), layout, _SIMULATOR)
@@ -101,7 +101,11 @@ class Hyrien(Command):
 
 def _ranking(found: Sequence[Mapping[str, Outcome]], example: Trial) -> Section:
     names = list(example.studies)
-    scores = np.nan_to_num([[outcomes[n].score for n in names] for outcomes in found], nan=np.inf)
+    scores = np.array([[outcomes[n].score for n in names] for outcomes in found])
+    scores[np.isnan(scores)] = np.inf
+    scores = scores[np.isfinite(scores).any(axis=1)]
+    if not len(scores):
+        raise FitError(f"No simulated data set could be fitted. {found[0][names[0]].failure}")
     firsts = np.bincount(scores.argmin(axis=1), minlength=len(names))
     table = {
         "model": names,

@@ -12,14 +12,14 @@ from kinetics_core import Command, Dataset, InputError, Plan, Study
 from kinetics_core.command import Host, number, print_table
 from kinetics_core.comparison import stream
 from kinetics_core.output import as_columns
-from kinetics_core.recovery import Experiment, Outcome, Trial, check_size, run_trials
+from kinetics_core.recovery import Experiment, Outcome, Trial, run_trials
 
 from ..simulators.agents import Agents
 from ..simulators.rules import cells_per_founder
 from .miao_published import ERRORS
 from .miao_report import CORRELATED, CROWDED, WITH_DEAD, curves, sections, summary
 from .miao_scenarios import JUDGED, LAST_GENERATION, RANGES, TIMES, mean_times, scenario
-from .running import add_arguments, default_study, present
+from .running import add_arguments, check_arguments, default_study, present
 
 
 @attrs.frozen
@@ -35,7 +35,7 @@ class Miao(Command):
         add("--founders", type=number, default=1e6, metavar="N", help="of each run (1e6)")
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        check_size(arguments.datasets, arguments.seed)
+        check_arguments(arguments)
         if not 1 <= arguments.founders < np.inf:
             raise InputError(f"founders is {arguments.founders:g}; give a number from 1 up.")
         assay = host.create("assay", "generation-counts")

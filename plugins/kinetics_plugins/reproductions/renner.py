@@ -8,14 +8,13 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import InputError
 from kinetics_core.command import Command, Host
 from kinetics_core.output import as_columns
 from kinetics_core.parallel import map_tasks
 from kinetics_core.report import Section, Table, Text
 
 from .renner_trials import DESIGNS, DOSE, ESTIMATORS, STUDIES, TIME, TIME_NULL, run_trials
-from .running import add_arguments, present
+from .running import add_arguments, check_arguments, present
 
 Means = Mapping[tuple[Any, ...], float]
 
@@ -48,8 +47,7 @@ class Renner(Command):
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
         count = arguments.datasets
-        if not 1 <= count <= 100_000 or arguments.seed < 0:
-            raise InputError("Give 1 to 100,000 datasets, and a seed of 0 or more.")
+        check_arguments(arguments)
         sections, rows = [], []
         for study in dict.fromkeys(arguments.study or STUDIES):
             tasks = [(study, arguments.seed, number) for number in range(count)]

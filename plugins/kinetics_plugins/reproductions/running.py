@@ -9,7 +9,9 @@ from typing import Any
 
 from kinetics_core import Candidate, Dataset, Study
 from kinetics_core.command import Host
-from kinetics_core.output import csv_text, write_files
+from kinetics_core.folder import check_folder, write_folder
+from kinetics_core.output import csv_text
+from kinetics_core.recovery import check_size
 from kinetics_core.report import Section, Table, Text
 from kinetics_core.report.text_table import text_table
 
@@ -29,6 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser, datasets: int, quick: int) ->
     add("--seed", type=int, default=0, help="the same seed gives the same numbers (0)")
     add("--jobs", type=int, default=1, metavar="N", help="processes; -1 for every core (1)")
     add("--out", type=Path, metavar="DIR", help="write report.html, with figures, and CSV tables")
+
+
+def check_arguments(arguments: argparse.Namespace) -> None:
+    """Refuse a size, a seed or a folder that would fail only after the long work."""
+    check_size(arguments.datasets, arguments.seed)
+    if arguments.out:
+        check_folder(arguments.out)
 
 
 def default_study(host: Host, data: Dataset, model: Any, noise: Any = None) -> Study:
@@ -60,4 +69,4 @@ def present(
         from kinetics_core.report import page_files
 
         files = page_files(title, sections) | {n: csv_text(t) for n, t in tables.items()}
-        write_files({folder / name: content for name, content in files.items()})
+        write_folder(folder, files)

@@ -29,7 +29,17 @@ _LYSED_TREATMENT = re.compile(r"(.+?)[\s,;_+(/-]+(?:lysis|lysed|max|maximum|trit
 
 _UNIT = r"[fpnuµμm]?M|[pnuµμm]m|[fpnuµμm]?(?:g|mol|I?U)/[uµμm]?[lL]|%|ppm"
 _AMOUNT = re.compile(rf"(?:(.*?)[\s,;:_@]+)??(\d[\d.,]*(?:[eE][+-]?\d+)?|\.\d+)\s*({_UNIT})")
-_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3}
+_PREFIXES = {
+    "f": 1e-15,
+    "p": 1e-12,
+    "n": 1e-9,
+    "u": 1e-6,
+    "µ": 1e-6,
+    "μ": 1e-6,
+    "m": 1e-3,
+    "d": 0.1,
+}
+_PER_LITRE = re.compile(r"([fpnuµμm]?)(g|mol|i?u)/([uµμmd]?)l")
 
 
 def well_name(cell: Any) -> str | None:
@@ -78,18 +88,20 @@ def parse_doses(cells: Sequence[Any], sheet: Sheet, unit: str) -> tuple[Array, d
 
 
 def _conversion(unit: str, wanted: str) -> float | None:
+    """Return how many of `wanted` make one `unit`, if both measure the same thing."""
     if not unit or unit == wanted:
         return 1.0
-    sizes, kinds = [], set()
-    for text in (unit, wanted):
-        top, _, bottom = re.sub(r"(?i)m$", "mol/l", text).lower().partition("/")
-        size = 1.0
-        for part, power in ((top, 1), (bottom, -1)):
-            if part[1:] in ("g", "mol", "l") and part[0] in _PREFIXES:
-                size *= _PREFIXES[part[0]] ** power
-        sizes.append(size)
-        kinds.add("mol" if top.endswith("mol") and text != "ppm" else top[-1:])
-    return sizes[0] / sizes[1] if len(kinds) == 1 else None
+    (kind, size), (other_kind, other_size) = _measure(unit), _measure(wanted)
+    return size / other_size if kind == other_kind else None
+
+
+def _measure(unit: str) -> tuple[str, float]:
+    """Return what a unit counts per litre, and how much. Any other unit is a kind of its own."""
+    text = unit.lower().replace(" ", "")
+    if not (match := _PER_LITRE.fullmatch(re.sub(r"m$", "mol/l", text))):
+        return text, 1.0
+    amount, volume = (_PREFIXES.get(match[i], 1.0) for i in (1, 3))
+    return match[2].removeprefix("i"), amount / volume
 
 
 def parse_times(cells: Sequence[Any], sheet: Sheet, unit: str) -> tuple[Array, dict[int, str], str]:
