@@ -15,6 +15,7 @@ from scipy.special import chdtrc, erf, fdtrc, ndtri
 from kinetics_core import Dataset, Doubt, Estimator, Fit, FitError, InputError, Problem
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.descent import descend
+from kinetics_core.fields import number_field
 from kinetics_core.inference.figures import Figures
 from kinetics_core.inference.nested import NestedTest
 from kinetics_core.inference.uncertainty import Uncertainty
@@ -108,7 +109,7 @@ class PaperEstimator(Estimator):
     #: True if the objective is −2 log-likelihood, and not a sum of squares of unknown scale.
     is_likelihood: ClassVar[bool]
 
-    cells: float = attrs.field(default=1e6, converter=float, validator=attrs.validators.ge(1))
+    cells: float = number_field(1e6, 1)
 
     @abstractmethod
     def terms(self, model: Any, values: Values, ratios: Ratios) -> Terms:

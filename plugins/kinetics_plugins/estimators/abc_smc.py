@@ -21,6 +21,7 @@ from kinetics_core import (
 )
 from kinetics_core.arrays import Array, Design, label_rows
 from kinetics_core.errors import suggest
+from kinetics_core.fields import positive_field, whole_field
 from kinetics_core.progress import report_progress
 
 from ..simulators.agents import Agents
@@ -30,12 +31,6 @@ from .abc_population import sample_posterior
 from .least_squares import LeastSquares
 
 _SAMPLES = 1000
-
-
-def _whole(default: int, low: int, high: int) -> Any:
-    checks = attrs.validators
-    limits: Any = [checks.instance_of(int), checks.ge(low), checks.le(high)]
-    return attrs.field(default=default, validator=limits)
 
 
 def _ranges(given: Any) -> dict[str, Any]:
@@ -55,13 +50,11 @@ class AbcSmc(Estimator):
     `rounds` rounds of `particles` simulations are run.
     """
 
-    simulator: Simulator | None = component_field("simulator", None)  # noqa: RUF009
+    simulator: Simulator | None = component_field("simulator", None)
     infer: Mapping[str, Any] = attrs.field(default=(), converter=_ranges)
-    particles: int = _whole(400, 50, 100_000)
-    rounds: int = _whole(12, 1, 100)
-    reach: float = attrs.field(
-        default=2.0, converter=float, validator=[attrs.validators.gt(0), attrs.validators.le(20)]
-    )
+    particles: int = whole_field(400, 50, 100_000)
+    rounds: int = whole_field(12, 1, 100)
+    reach: float = positive_field(2.0, 20)
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         if isinstance(problem.model, SimulatedModel):  # A refit of an earlier result.

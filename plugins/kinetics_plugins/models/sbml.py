@@ -12,6 +12,7 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
+from kinetics_core.fields import positive_field
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.progress import check_cancelled
 from kinetics_core.surrogate import Runs
@@ -47,10 +48,8 @@ class Sbml(System):
     """
 
     file: str = attrs.field(converter=os.fspath)
-    time: float = attrs.field(
-        default=1e6, validator=[attrs.validators.gt(0), attrs.validators.lt(1e30)]
-    )
-    tolerance: float = attrs.field(default=1e-4, validator=attrs.validators.gt(0))
+    time: float = positive_field(1e6, 1e30)
+    tolerance: float = positive_field(1e-4)
     #: The file's content, which is what workers receive.
     text: str = attrs.field(
         default=attrs.Factory(lambda self: _read(self.file), takes_self=True), repr=False

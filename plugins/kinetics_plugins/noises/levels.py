@@ -10,6 +10,7 @@ import numpy as np
 
 from kinetics_core import Dataset, Fit, InputError, Model, Noise, Scatter
 from kinetics_core.arrays import Array, Sloped, label_rows
+from kinetics_core.fields import number_field
 from kinetics_core.jit import compiled
 
 from ..cytotoxicity.scatter import floored, variance_line
@@ -39,11 +40,7 @@ class Levels(Noise):
 
     assay = "cytotoxicity"
 
-    cells: float | None = attrs.field(
-        default=None,
-        converter=attrs.converters.optional(float),
-        validator=attrs.validators.optional(attrs.validators.ge(1)),
-    )
+    cells: float | None = number_field(None, 1)
     #: What has been learnt, by condition, and in how many rounds.
     spreads: Mapping[str, Spread] = attrs.field(factory=dict, repr=False, hash=False)
     rounds: int = attrs.field(default=0, repr=False)

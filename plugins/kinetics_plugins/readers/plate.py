@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, Reader, ReadOptions
+from kinetics_core.fields import positive_field
 from kinetics_core.source import Source
 from kinetics_core.tables import Sheet
 
@@ -48,11 +49,7 @@ class Plate(WellReader):
     kinetic: str | None = attrs.field(
         default=None, validator=attrs.validators.in_((None, "slope", "last"))
     )
-    saturation: float | None = attrs.field(
-        default=None,
-        converter=attrs.converters.optional(float),
-        validator=attrs.validators.optional(attrs.validators.gt(0)),
-    )
+    saturation: float | None = positive_field(None)
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
         return options.layout is not None

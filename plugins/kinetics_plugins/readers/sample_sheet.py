@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from kinetics_core import Dataset, InputError, Reader, ReadOptions
+from kinetics_core.fields import positive_field, whole_field
 from kinetics_core.source import Source
 
 from ..flow.sheet import Samples, find_sheet, read_samples
@@ -38,16 +39,9 @@ class SampleSheet(Reader):
     beads: Any = "auto"
     dead: Any = "auto"
     undivided: Any = None
-    last_generation: int | None = None
-    per_decade: float | None = None
+    last_generation: int | None = whole_field(None, 0, 11)
+    per_decade: float | None = positive_field(None)
     compensate: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
-
-    def __attrs_post_init__(self) -> None:
-        last, steps = self.last_generation, self.per_decade
-        if last is not None and not (isinstance(last, int) and 0 <= last <= 11):
-            raise InputError(f"The last generation is {last!r}; give 0 to 11.")
-        if steps is not None and not (isinstance(steps, int | float) and 0 < steps < math.inf):
-            raise InputError(f"per_decade is {steps!r}; give a number above 0, such as 256.")
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
         return find_sheet(source) is not None

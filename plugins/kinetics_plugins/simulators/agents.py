@@ -10,12 +10,13 @@ from numpy.random import Generator
 
 from kinetics_core import Fit, InputError, Model
 from kinetics_core.arrays import Array, Design, Values
+from kinetics_core.fields import number_field
 from kinetics_core.generations import FateModel
 from kinetics_core.generations.grid import Grid
 from kinetics_core.progress import report_progress
 
 from ..models.cyton2 import Cyton2
-from .counting import MOST_COUNTED, CountSimulator, cultures_of, ranged
+from .counting import MOST_COUNTED, CountSimulator, cultures_of
 from .lineage import TREE, Rules, Ties, grow
 from .rules import cells_per_founder, rules_for
 
@@ -41,15 +42,15 @@ class Agents(CountSimulator):
     A simulation that is expected to pass `limit` cells in all is refused.
     """
 
-    sister_lifetimes: float = ranged(0.0, -1, 1, prior=(-0.95, 0.95))
-    sister_fates: float = ranged(0.0, 0, 1, prior=(0, 1))
-    mother_lifetimes: float = ranged(0.0, -1, 1, prior=(-0.95, 0.95))
-    mother_fates: float = ranged(0.0, 0, 1, prior=(0, 1))
+    sister_lifetimes: float = number_field(0.0, -1, 1, prior=(-0.95, 0.95))
+    sister_fates: float = number_field(0.0, 0, 1, prior=(0, 1))
+    mother_lifetimes: float = number_field(0.0, -1, 1, prior=(-0.95, 0.95))
+    mother_fates: float = number_field(0.0, 0, 1, prior=(0, 1))
     separate: bool | None = attrs.field(
         default=None, validator=attrs.validators.optional(attrs.validators.instance_of(bool))
     )
-    sample: float | None = ranged(None, 1, 1e12)
-    limit: float = ranged(2e9, 1, MOST_COUNTED / 2)
+    sample: float | None = number_field(None, 1, 1e12)
+    limit: float = number_field(2e9, 1, MOST_COUNTED / 2)
 
     @property
     def ties(self) -> Ties:

@@ -1,7 +1,7 @@
 """From the cells in a well to the counts that a cytometer reports."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -9,21 +9,11 @@ from numpy.random import Generator
 
 from kinetics_core import Fit, InputError, Model, Simulator
 from kinetics_core.arrays import Array, Design, Values, label_rows
+from kinetics_core.fields import number_field
 from kinetics_core.generations.grid import Grid
 
 #: Beyond this, a count is no longer a whole number that can be sampled from.
 MOST_COUNTED = 1e15
-
-
-def ranged(default: float | None, low: float, high: float, **metadata: Any) -> Any:
-    """Declare an option that is a number within a range, or None if that is its default."""
-
-    def check(_: Any, field: Any, value: float | None) -> None:
-        if value is not None and not low <= value <= high:
-            raise InputError(f"{field.name} is {value:g}; give a number from {low:g} to {high:g}.")
-
-    convert: Any = attrs.converters.optional(float) if default is None else float
-    return attrs.field(default=default, converter=convert, validator=check, metadata=metadata)
 
 
 def cultures_of(design: Design) -> tuple[Array, Array]:
@@ -45,9 +35,9 @@ class CountSimulator(Simulator):
 
     assay = "generation-counts"
 
-    well_noise: float = ranged(0.0, 0, 2)
-    events: float | None = ranged(None, 1, 1e12)
-    beads: float | None = ranged(None, 1, 1e12)
+    well_noise: float = number_field(0.0, 0, 2)
+    events: float | None = number_field(None, 1, 1e12)
+    beads: float | None = number_field(None, 1, 1e12)
 
     def __attrs_post_init__(self) -> None:
         if self.beads and not self.events:

@@ -8,11 +8,11 @@ from typing import Any
 
 import attrs
 import numpy as np
-from attrs.validators import ge, gt, le
 from numpy.random import Generator
 
 from kinetics_core import Model, Plan, Simulator
 from kinetics_core.arrays import Array, Design, Values, label_rows
+from kinetics_core.fields import number_field, positive_field, whole_field
 from kinetics_core.output import as_columns, csv_text, file_stem, write_files
 
 from ..assays.generation_counts import GenerationCounts
@@ -25,10 +25,6 @@ CHANNELS = (
     Channel("V450-A", "CTV"),
     Channel("R780-A", "Viability"),
 )
-
-
-def _size(default: float, *limits: Any) -> Any:
-    return attrs.field(default=default, converter=float, validator=[*(limits or [ge(0)])])
 
 
 @attrs.frozen
@@ -44,17 +40,17 @@ class FlowEvents(Simulator):
 
     assay = "generation-counts"
 
-    sampled: float = _size(0.3, gt(0), le(1))
-    beads_added: int = attrs.field(default=10_000, validator=ge(0))
-    debris: float = _size(0.15)
-    brightness: float = _size(60_000, gt(0))
-    first_day_loss: float = _size(0.27, ge(0), le(0.99))
-    dye_cv: float = _size(0.15)
-    division_cv: float = _size(0.03)
-    background: float = _size(100)
-    noise: float = _size(50)
-    spillover: float = _size(0.02, ge(0), le(0.9))
-    well_cv: float = _size(0.05)
+    sampled: float = positive_field(0.3, 1)
+    beads_added: int = whole_field(10_000, 0, 10**9)
+    debris: float = number_field(0.15, 0)
+    brightness: float = positive_field(60_000)
+    first_day_loss: float = number_field(0.27, 0, 0.99)
+    dye_cv: float = number_field(0.15, 0)
+    division_cv: float = number_field(0.03, 0)
+    background: float = number_field(100, 0)
+    noise: float = number_field(50, 0)
+    spillover: float = number_field(0.02, 0, 0.9)
+    well_cv: float = number_field(0.05, 0)
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
         """Return the counts that perfect gates and the beads would give."""

@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 from kinetics_core import Model, Simulator
 from kinetics_core.arrays import Array, Design, Values
-
-_SIZE = [attrs.validators.ge(0.0), attrs.validators.le(10.0)]
+from kinetics_core.fields import number_field, whole_field
 
 
 @attrs.frozen
@@ -24,13 +23,9 @@ class LdhWells(Simulator):
 
     assay = "cytotoxicity"
 
-    cells: int = attrs.field(
-        default=1_000_000,
-        converter=int,
-        validator=[attrs.validators.ge(1), attrs.validators.le(10**15)],
-    )
-    well_cv: float = attrs.field(default=0.1, converter=float, validator=_SIZE)
-    background: float = attrs.field(default=0.0, converter=float, validator=_SIZE)
+    cells: int = whole_field(1_000_000, 1, 10**15)
+    well_cv: float = number_field(0.1, 0, 10)
+    background: float = number_field(0.0, 0, 10)
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
         chain: Any = model

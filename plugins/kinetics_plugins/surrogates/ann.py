@@ -9,11 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from kinetics_core import Dataset
+from kinetics_core.fields import whole_field
 from kinetics_core.predictor.formulas import Network
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
-
-from ..responses.options import count
 
 
 @attrs.frozen
@@ -23,8 +22,8 @@ class Ann(Surrogate):
     It is trained by `steps` of L-BFGS. `search` tries the paper's sizes, 1 to 11 hidden units.
     """
 
-    hidden: int = count(7, 1000)
-    steps: int = count(600, 1_000_000)
+    hidden: int = whole_field(7, 1, 1000)
+    steps: int = whole_field(600, 1, 1_000_000)
     search: bool = False
 
     def alternatives(self, data: Dataset) -> Sequence[Self]:

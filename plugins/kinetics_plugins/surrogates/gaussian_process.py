@@ -7,10 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from kinetics_core import Dataset
+from kinetics_core.fields import whole_field
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
-
-from ..responses.options import count
 
 MAX_RUNS = 3000
 
@@ -24,7 +23,7 @@ class GaussianProcess(Surrogate):
     """
 
     priority = 2
-    tuning_runs: int = count(200, MAX_RUNS)
+    tuning_runs: int = whole_field(200, 1, MAX_RUNS)
 
     def unsuited(self, data: Dataset) -> str | None:
         return f"it takes at most {MAX_RUNS:,} runs" if len(Runs.of(data).x) > MAX_RUNS else None

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from kinetics_core import Dataset
+from kinetics_core.fields import whole_field
 from kinetics_core.predictor.formulas import Ensemble, Network
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
-
-from ..responses.options import count
 
 
 @attrs.frozen
@@ -23,9 +22,9 @@ class NetworkEnsemble(Surrogate):
     """
 
     priority = 1
-    members: int = count(5, 1000)
-    hidden: int = count(8, 40)
-    steps: int = count(60, 100_000)
+    members: int = whole_field(5, 1, 1000)
+    hidden: int = whole_field(8, 1, 40)
+    steps: int = whole_field(60, 1, 100_000)
 
     def trained(self, data: Dataset, rng: Generator) -> Self:
         from ..responses.marquardt import train_network

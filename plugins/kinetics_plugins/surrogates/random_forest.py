@@ -8,12 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from kinetics_core import Dataset, InputError
+from kinetics_core.fields import whole_field
 from kinetics_core.predictor.formulas import Forest
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.progress import check_cancelled
 from kinetics_core.surrogate import Runs, Surrogate
-
-from ..responses.options import count
 
 #: Runs times outputs times trees, which is about the number of nodes.
 MAX_NODES = 30_000_000
@@ -27,10 +26,8 @@ class RandomForest(Surrogate):
     number, with 100 to 1000 trees.
     """
 
-    trees: int = count(1000, 100_000)
-    inputs_per_split: int | None = attrs.field(
-        default=None, validator=attrs.validators.optional(attrs.validators.ge(1))
-    )
+    trees: int = whole_field(1000, 1, 100_000)
+    inputs_per_split: int | None = whole_field(None, 1, 1000)
     search: bool = False
 
     def alternatives(self, data: Dataset) -> Sequence[Self]:

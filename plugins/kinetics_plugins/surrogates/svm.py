@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kinetics_core import Dataset
+from kinetics_core.fields import number_field, positive_field
 from kinetics_core.predictor.formulas import SupportVectors
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
@@ -22,9 +23,9 @@ class Svm(Surrogate):
     Inputs and outputs are standardised. `search` tries the paper's values of gamma, 0.001 to 1.
     """
 
-    gamma: float = attrs.field(default=0.25, validator=attrs.validators.gt(0))
-    cost: float = attrs.field(default=1.0, validator=attrs.validators.gt(0))
-    epsilon: float = attrs.field(default=0.1, validator=attrs.validators.ge(0))
+    gamma: float = positive_field(0.25)
+    cost: float = positive_field(1.0)
+    epsilon: float = number_field(0.1, 0)
     search: bool = False
 
     def alternatives(self, data: Dataset) -> Sequence[Self]:
