@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
-from .arrays import Array, Design, Values, label_rows
+from .arrays import Array, Design, Values, label_rows, texts
 from .errors import InputError, suggest
 from .model import Model
 from .predictor.formulas import Formula, Scaled
@@ -23,16 +23,12 @@ if TYPE_CHECKING:
     from .dataset import Dataset
 
 
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(names)
-
-
 @attrs.frozen(eq=False)
 class Runs:
     """Settled responses, a run to a row: `x` is (runs, inputs) and `y` is (runs, outputs)."""
 
-    inputs: tuple[str, ...] = attrs.field(converter=_names)
-    outputs: tuple[str, ...] = attrs.field(converter=_names)
+    inputs: tuple[str, ...] = attrs.field(converter=texts)
+    outputs: tuple[str, ...] = attrs.field(converter=texts)
     x: Array
     y: Array
 

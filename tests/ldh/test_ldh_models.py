@@ -11,7 +11,7 @@ from scipy.integrate import quad
 from kinetics_core import Accuracy, Model, Plan
 from kinetics_plugins.assays.cytotoxicity import Cytotoxicity
 from kinetics_plugins.cytotoxicity.chain import log_alive, states
-from kinetics_plugins.cytotoxicity.paper import Ratio
+from kinetics_plugins.cytotoxicity.ratios import Ratio
 from kinetics_plugins.models.hill_time import HillTime
 from kinetics_plugins.models.hormesis import Hormesis
 from kinetics_plugins.models.ldh_dose import LdhDose

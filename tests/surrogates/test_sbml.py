@@ -134,7 +134,7 @@ def test_the_published_switch_draws_the_warning_only_where_it_is_bistable(
 
 
 def test_the_published_model_takes_all_but_one_direction_seen_in_vitro(host, shared):
-    from kinetics_plugins.responses.lu_protocol import IN_VITRO, INPUTS, OUTPUTS
+    from kinetics_plugins.reproductions.lu_protocol import IN_VITRO, INPUTS, OUTPUTS
 
     model = host.create("model", "sbml", file=shared / "sbml/BIOMD0000000451.xml")
     missed = []

@@ -12,7 +12,7 @@ from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate, predicted_at
 from kinetics_plugins.assays.responses import response_dataset
 from kinetics_plugins.responses import choose, export
-from kinetics_plugins.responses.kriging import _Evidence
+from kinetics_plugins.surrogates.kriging import _Evidence
 
 
 def learnt(host, runs, name, **options):

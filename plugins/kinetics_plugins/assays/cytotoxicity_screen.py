@@ -77,6 +77,6 @@ class CytotoxicityScreen(Assay):
         return {"samples": samples} if samples else {}
 
     def sections(self, results: Results) -> Sequence[Section]:
-        from ..cytotoxicity.screen import sections
+        from ..cytotoxicity.screen_report import sections
 
         return sections(results)

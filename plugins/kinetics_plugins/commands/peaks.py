@@ -4,7 +4,7 @@ import argparse
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -17,6 +17,7 @@ from kinetics_core.command import (
     print_notes,
     print_table,
 )
+from kinetics_core.output import as_rows, csv_text
 
 if TYPE_CHECKING:
     from kinetics_core import Dataset
@@ -92,9 +93,8 @@ def _index_notes(data: "Dataset") -> list[str]:
         return []
     from ..flow.report import INDICES, indices
 
-    columns: dict[str, Any] = indices(data)
     notes = []
-    for row in (dict(zip(columns, values)) for values in zip(*columns.values())):
+    for row in as_rows(indices(data)):
         found = [f"{n.replace('_', ' ')} {row[n]:.4g}" for n in INDICES if math.isfinite(row[n])]
         bound = " (bounds only, since many cells are pooled)" * row["bound_only"]
         if found:
@@ -104,7 +104,6 @@ def _index_notes(data: "Dataset") -> list[str]:
 
 def _save(data: "Dataset", folder: str) -> None:
     from kinetics_core.folder import write_folder
-    from kinetics_core.output import csv_text
     from kinetics_core.report import Section, Text, page_files
 
     from ..flow.report import peak_sections, well_tables

@@ -5,13 +5,13 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy.special import stdtrit
 
 from kinetics_core import Dataset, Estimate, Fit, FitError, InputError, Problem
 from kinetics_core.inference.nested import NestedTest, nested_test
+from kinetics_core.memo import remembered
+from kinetics_core.treatments.statistics import critical_t
 
 from ..noises.levels import Levels
-from .memo import remembered
 from .wells import wells_of
 
 Key = tuple[Any, ...]
@@ -38,7 +38,7 @@ class Donors:
         low, high = estimate.low, estimate.high
         if np.isfinite(values).all() and values.min() > 0:
             logs = np.log(values)
-            reach = stdtrit(len(logs) - 1, 0.975) * logs.std(ddof=1) / np.sqrt(len(logs))
+            reach = critical_t(len(logs) - 1) * logs.std(ddof=1) / np.sqrt(len(logs))
             with np.errstate(over="ignore"):
                 least, most = np.exp(logs.mean() + np.array([-reach, reach])).tolist()
         else:  # The figure does not exist for some donor, so there is no mean to bound.

@@ -1,10 +1,10 @@
 """The report's sections on survival by time and concentration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from kinetics_core import Entry, Estimate, Results
-from kinetics_core.output import as_columns
+from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Figure, Section, Table, Text, chart
 from kinetics_core.report.wording import cell, listed, number
 
@@ -113,10 +113,6 @@ def _folded(title: str, table: Table, many: bool) -> Part:
     return Section(title, [table], folded=True) if many else table
 
 
-def _rows(columns: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row)) for row in zip(*columns.values())]
-
-
 def _waiting(results: Results, table: Mapping[str, Any] | None) -> Section | None:
     groups, parts = results.by_condition, list[Part]()
     chains = {name: best_chain(rivals) for name, rivals in groups.items()}
@@ -167,7 +163,7 @@ def _waiting(results: Results, table: Mapping[str, Any] | None) -> Section | Non
             name.capitalize(): with_limits(row[name], row[f"{name}_low"], row[f"{name}_high"])
             for name in ("healthy", "stressed", "lifetime")
         }
-        for row in _rows(table)
+        for row in as_rows(table)
     ]
     unit = table["unit"][0]
     caption = f"Mean waiting times{f' in {unit}' if unit else ''}, with 95% intervals."
@@ -203,7 +199,7 @@ def _donors(table: Mapping[str, Any] | None) -> Section | None:
     columns = _renamed(table, {"donor": "Donor", "time": "Time"})
     columns["LC50"] = [
         _stated(Estimate("", row["lc50"], row["lc50_low"], row["lc50_high"], note=row["note"]))
-        for row in _rows(table)
+        for row in as_rows(table)
     ]
     columns["p (donors alike)"] = list(map(chance, table["p_donors_alike"]))
     caption = (

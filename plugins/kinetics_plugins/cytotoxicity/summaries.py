@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from kinetics_core import Entry, Estimate, Results
-from kinetics_core.output import as_columns
+from kinetics_core.output import as_columns, as_rows
 
 from .curves import LETHAL
 from .donors import donors_of
@@ -61,16 +59,17 @@ def waiting_rows(entry: Entry) -> list[Row]:
 
 def donor_rows(entry: Entry, intervals: bool) -> list[Row]:
     """Give each donor's LC50 at each time, and the p-value of the test that donors are alike."""
-    donors, rows = donors_of(entry.fit), []
-    for name in donors.fit.data.conditions if donors else ():
-        assert donors is not None
-        for d in donors.fit.uncertainty.report(name, intervals)[1]:
-            if d.name == "lc50":
-                row = _key(entry) | {"donor": name, **d.at} | _limits(d, "lc50_")
-                rows.append(
-                    row | {"unit": d.unit, "p_donors_alike": donors.test.p_f, "note": d.note}
-                )
-    return rows
+    if not (donors := donors_of(entry.fit)):
+        return []
+    return [
+        _key(entry)
+        | {"donor": name, **d.at}
+        | _limits(d, "lc50_")
+        | {"unit": d.unit, "p_donors_alike": donors.test.p_f, "note": d.note}
+        for name in donors.fit.data.conditions
+        for d in donors.fit.uncertainty.report(name, intervals)[1]
+        if d.name == "lc50"
+    ]
 
 
 def misfit_row(entry: Entry) -> Row:
@@ -90,10 +89,7 @@ def _nested(rivals: Iterable[Entry]) -> list[Row]:
 def _curves(entry: Entry) -> list[Row]:
     design, mean, count = wells_of(entry.fit.data).means
     columns = {**design, "wells": count, "observed": mean, "fitted": entry.fit.predict(design)}
-    return [
-        _key(entry) | dict(zip(columns, row))
-        for row in zip(*(np.asarray(column).tolist() for column in columns.values()))
-    ]
+    return [_key(entry) | row for row in as_rows({n: c.tolist() for n, c in columns.items()})]
 
 
 def tables(results: Results) -> dict[str, Mapping[str, Any]]:

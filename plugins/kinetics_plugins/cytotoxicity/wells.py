@@ -6,9 +6,8 @@ import numpy as np
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array, Design, label_rows
+from kinetics_core.memo import remembered
 from kinetics_core.tables.problems import some
-
-from .memo import remembered
 
 DESIGN = ("time", "concentration")
 

@@ -1,18 +1,18 @@
 """The main job, on a simulated dye-dilution experiment."""
 
 import argparse
-from pathlib import Path
 
 import attrs
 import numpy as np
 
-from kinetics_core import InputError, Plan
+from kinetics_core import Plan
 from kinetics_core.arrays import Array, label_rows
-from kinetics_core.command import Command, Host, print_notes
-from kinetics_core.output import csv_text, write_files
+from kinetics_core.command import Host, print_notes
+from kinetics_core.output import csv_text
 
 from ..assays.generation_counts import GenerationCounts
 from ..models.cyton2 import Cyton2
+from .demo import Demo, write_inputs
 
 CONTROL = {
     "founders": 8000.0,
@@ -49,22 +49,12 @@ def simulated_counts(
 
 
 @attrs.frozen
-class Counts(Command):
+class Counts(Demo):
     """Rank the division models on simulated counts, with and without a drug."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--out", default="kinetics-demo", metavar="DIR", help="where to write (kinetics-demo)"
-        )
-
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        folder = Path(arguments.out)
-        path, text = folder / "counts.csv", csv_text(simulated_counts(TRUTH))
-        if path.is_file() and path.read_bytes() != text.encode():
-            raise InputError(
-                f"{path} holds other data, which the demo would replace; choose another --out."
-            )
-        write_files({path: text})
+        folder, path = arguments.out, arguments.out / "counts.csv"
+        write_inputs({path: csv_text(simulated_counts(TRUTH))})
         cycles = " and ".join(f"{values['cycle']:g} h ({name})" for name, values in TRUTH.items())
         print_notes([f"{path} is simulated from cyton2, with cycles of {cycles}."])
         host.run_command(["compare", "--control=control", f"--out={folder}", "--", str(path)])

@@ -2,20 +2,20 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import attrs
 import numpy as np
 
-from kinetics_core import InputError, Plan
+from kinetics_core import Plan
 from kinetics_core.arrays import Array
-from kinetics_core.command import Command, Host, print_notes
-from kinetics_core.output import csv_text, write_files
+from kinetics_core.command import Host, print_notes
+from kinetics_core.output import csv_text
 
 from ..assays.cytotoxicity import Cytotoxicity
 from ..cytotoxicity.plates.labels import ROWS
 from ..models.ldh_dose import LdhDose
 from ..simulators.ldh_wells import LdhWells
+from .demo import Demo, write_inputs
 
 #: The published fit to propofol, in days and µM, and a compound three times as potent.
 PROPOFOL = {"a0": 0.0787, "a1": 0.0008, "d0": 0.0787, "d1": 0.0477}
@@ -70,24 +70,14 @@ def simulated_plate(seed: int = 1) -> tuple[str, str]:
 
 
 @attrs.frozen
-class CytotoxicityDemo(Command):
+class CytotoxicityDemo(Demo):
     """Find lethal concentrations and waiting times in simulated LDH plates of two compounds."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--out", default="kinetics-demo", metavar="DIR", help="where to write (kinetics-demo)"
-        )
-
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        folder = Path(arguments.out)
+        folder = arguments.out
         table, export, layout = (folder / f"{name}.csv" for name in ("wells", "export", "map"))
-        files = {table: csv_text(simulated_wells(TRUTH))} | dict(
-            zip((export, layout), simulated_plate())
-        )
-        for path, text in files.items():
-            if path.is_file() and path.read_bytes() != text.encode():
-                raise InputError(f"The demo would replace your own {path}; choose another --out.")
-        write_files(files)
+        readings, labels = simulated_plate()
+        write_inputs({table: csv_text(simulated_wells(TRUTH)), export: readings, layout: labels})
         print_notes(
             [
                 f"{table} is simulated from ldh-dose; the analogue is three times as potent.",

@@ -1,17 +1,17 @@
 """From simulated cytometer files to kinetics."""
 
 import argparse
-from pathlib import Path
 
 import attrs
 import numpy as np
 
 from kinetics_core import Plan
-from kinetics_core.command import Command, Host, print_notes
+from kinetics_core.command import Host, print_notes
 from kinetics_core.folder import write_folder
 
 from ..models.activation import Activation
 from ..simulators.flow_events import FlowEvents
+from .demo import Demo
 
 TRUTH = {
     "founders": 12_000.0,
@@ -33,16 +33,11 @@ PLAN = Plan((0, 20, 32, 44, 56, 68, 80, 96), replicates=3)
 
 
 @attrs.frozen
-class Flow(Command):
+class Flow(Demo):
     """Gate simulated FCS files, number their peaks, and fit a model to the histograms."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--out", default="kinetics-demo", metavar="DIR", help="where to write (kinetics-demo)"
-        )
-
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        events = Path(arguments.out) / "events"
+        events = arguments.out / "events"
         rng = np.random.default_rng(1)
         write_folder(events, FlowEvents().files(Activation(), {"stimulated": TRUTH}, PLAN, rng))
         truth = ", ".join(f"{name}={value:g}" for name, value in TRUTH.items())

@@ -1,27 +1,19 @@
 """`kinetics demo surrogate`."""
 
 import argparse
-from pathlib import Path
 
-from kinetics_core.command import Command, Host
+from kinetics_core.command import Host
 from kinetics_core.folder import check_folder, write_folder
 from kinetics_core.output import csv_text
 
+from .demo import Demo
 
-class SurrogateDemo(Command):
+
+class SurrogateDemo(Demo):
     """Replace a small differentiation circuit with a surrogate, and test it on fresh inputs."""
 
     name = "surrogate"
     compiles = False
-
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--out",
-            type=Path,
-            default="kinetics-demo",
-            metavar="DIR",
-            help="where to write (%(default)s)",
-        )
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
         import numpy as np

@@ -7,7 +7,8 @@ import numpy as np
 
 from kinetics_core.arrays import Values
 
-from ..cytotoxicity.paper import PaperEstimator, Ratio, Ratios, Terms
+from ..cytotoxicity.paper import PaperEstimator, Terms
+from ..cytotoxicity.ratios import Ratio, Ratios
 
 
 @attrs.frozen

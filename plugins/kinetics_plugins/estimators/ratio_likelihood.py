@@ -9,7 +9,8 @@ from scipy.special import gammaln, xlogy
 from kinetics_core import Fit
 from kinetics_core.arrays import Array, Values
 
-from ..cytotoxicity.paper import PaperEstimator, Ratio, Ratios, Terms
+from ..cytotoxicity.paper import PaperEstimator, Terms
+from ..cytotoxicity.ratios import Ratio, Ratios
 from ..cytotoxicity.wells import wells_of
 from ..models.ldh_time import LdhTime
 

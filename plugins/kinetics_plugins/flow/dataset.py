@@ -7,12 +7,12 @@ the share of each generation that falls in a bin, so a row says all that is need
 """
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array
+from kinetics_core.memo import remembered
 
 from ..assays.generation_counts import count_dataset
 from .deconvolution import PEAKS
@@ -22,7 +22,6 @@ from .wells import STATUSES, Wells
 SOURCES = tuple(f"from_{generation}" for generation in range(PEAKS))
 #: The least relative error of a total, since no pipette is better.
 _PIPETTING = 0.02
-_counts: WeakKeyDictionary[Dataset, Dataset] = WeakKeyDictionary()
 
 
 def histogram_dataset(wells: Wells) -> Dataset:
@@ -86,12 +85,11 @@ def counts_table(data: Dataset) -> dict[str, Array]:
     return Wells.of(data).table(data["sample"][first], 1 + bool((data["status"] == "dead").any()))
 
 
+@remembered
 def as_counts(data: Dataset) -> Dataset:
     """Return the same wells as generation counts, from which models take their bearings."""
-    if data not in _counts:
-        table: dict[str, Any] = counts_table(data)
-        for name in ("flag", "total_se"):
-            table.pop(name, None)
-        counts = count_dataset(**table)
-        _counts[data] = counts.take(~np.isnan(counts.observed))
-    return _counts[data]
+    table: dict[str, Any] = counts_table(data)
+    for name in ("flag", "total_se"):
+        table.pop(name, None)
+    counts = count_dataset(**table)
+    return counts.take(~np.isnan(counts.observed))

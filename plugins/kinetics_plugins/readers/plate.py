@@ -12,11 +12,11 @@ from kinetics_core.tables import Sheet
 
 from ..assays.plate_readings import PlateReadings
 from ..cytotoxicity.plates.controls import left_out
-from ..cytotoxicity.plates.datasets import WellReader
 from ..cytotoxicity.plates.exports import Readings, holds_numbers, plate_blocks, read_export
 from ..cytotoxicity.plates.grids import find_blocks
 from ..cytotoxicity.plates.joining import joined, one_channel, one_moment
 from ..cytotoxicity.plates.layouts import read_layout
+from ..cytotoxicity.plates.well_reader import WellReader
 
 _EXPORT = "a plate export: a grid with the rows A, B, … and the columns 1, 2, …, or a row per well"
 

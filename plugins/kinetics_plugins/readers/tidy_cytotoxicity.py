@@ -11,9 +11,9 @@ from kinetics_core.source import Source
 from kinetics_core.tables import Table, find_table, name_of, parse_numbers
 from kinetics_core.tables.numbers import is_number
 
-from ..cytotoxicity.plates.datasets import WellReader
 from ..cytotoxicity.plates.labels import well_name
 from ..cytotoxicity.plates.layouts import DESCRIPTION, describe
+from ..cytotoxicity.plates.well_reader import WellReader
 from .count_tables import require
 
 _SIGNALS = ["ldh", "ldh activity", "activity", "signal", "reading", "response", "viability", "od"]

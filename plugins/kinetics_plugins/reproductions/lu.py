@@ -16,7 +16,7 @@ from kinetics_core.output import as_columns, csv_text
 if TYPE_CHECKING:
     from kinetics_core.report import Section
 
-    from ..responses.lu_protocol import Protocol
+    from .lu_protocol import Protocol
 
 _CAPTIONS = {
     "accuracy": "Mean absolute error on 525 grid rows, after training on the other 100",
@@ -48,7 +48,7 @@ class Lu(Command):
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
         from kinetics_core.report import page_files
 
-        from ..responses.lu_protocol import Protocol
+        from .lu_protocol import Protocol
 
         file, folder = arguments.file, arguments.out
         if not 1 <= arguments.splits <= 1000 or arguments.seed < 0:
@@ -75,12 +75,10 @@ class Lu(Command):
 
 
 def _text(item: tuple[str, list[dict[str, Any]]]) -> str:
-    from kinetics_core.report.wording import cell
+    from kinetics_core.report.text_table import text_table
 
     name, rows = item
-    columns = [[heading, *map(cell, values)] for heading, values in as_columns(rows).items()]
-    padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
-    return "\n".join([f"{_CAPTIONS[name]}:", *("  ".join(row).rstrip() for row in zip(*padded))])
+    return f"{_CAPTIONS[name]}:\n{text_table(as_columns(rows))}"
 
 
 def _sections(study: Protocol, tables: dict[str, list[dict[str, Any]]]) -> list[Section]:

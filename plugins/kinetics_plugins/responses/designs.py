@@ -1,7 +1,7 @@
 """Where to run a model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -69,10 +69,6 @@ def _with_ends(shares: Array) -> Array:
 
 def _bent(shares: Array) -> Array:
     return np.expm1(shares * math.log(_DEPTH)) / (_DEPTH - 1)
-
-
-def axes_of(ranges: Mapping[str, Any], spacing: str, grid: bool) -> list[Axis]:
-    return [Axis(name, given, spacing, grid) for name, given in ranges.items()]
 
 
 def scattered(axes: Sequence[Axis], points: int, rng: Generator) -> Array:

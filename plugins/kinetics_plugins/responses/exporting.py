@@ -67,7 +67,7 @@ def _distilled(
     runs: Runs, answer: Callable[[Array], Array], rng: Generator
 ) -> tuple[Scaled, Array]:
     """Return a network that imitates `answer`, and its mean distance from it at fresh inputs."""
-    from .marquardt import train_network
+    from ..surrogates.marquardt import train_network
 
     x, fresh = _lessons(runs.x, _LESSONS, rng), _lessons(runs.x, _LESSONS // 4, rng)
     before, after = Scaling.even(x[: 3 * _LESSONS // 4]), runs.output_scaling

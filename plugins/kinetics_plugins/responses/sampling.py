@@ -16,11 +16,11 @@ from kinetics_core import Dataset, InputError, Model
 from kinetics_core.arrays import Array
 from kinetics_core.command import Host
 from kinetics_core.dataset import Origin
-from kinetics_core.parallel import map_tasks
+from kinetics_core.parallel import map_tasks, worker_count
 from kinetics_core.surrogate import Runs, long_design
 
 from ..assays.responses import check_names, response_dataset
-from .designs import axes_of, full_grid, scattered
+from .designs import Axis, full_grid, scattered
 from .system import Function, Harvests, System, described
 
 
@@ -64,14 +64,15 @@ def sample(
     check_names([*names, *fix], outputs)
     if sum(choice is not None for choice in (points, grid, rows)) > 1:
         raise InputError("Give only one of points, grid and rows.")
-    if seed < 0 or jobs == 0:
-        raise InputError("The seed must be 0 or more, and jobs 1 or more (or −1 for every core).")
+    if seed < 0:
+        raise InputError(f"The seed is {seed}; give a whole number, 0 or more.")
+    workers = worker_count(jobs)
     notes: list[str] = []
     if rows is not None:
         x = _given(rows, names, notes)
     else:
         ranges = inputs if isinstance(inputs, Mapping) else dict.fromkeys(names)
-        axes = axes_of(ranges, design, grid is not None)
+        axes = [Axis(name, span, design, grid is not None) for name, span in ranges.items()]
         rng = np.random.default_rng(seed)
         count = 100 if points is None else points
         x = scattered(axes, count, rng) if grid is None else full_grid(axes, grid)
@@ -80,7 +81,6 @@ def sample(
     full = np.hstack([x, np.tile(list(fix.values()), (len(x), 1))])
     system = _system(host, model, every, outputs, options)
     # Each task of a worker rebuilds its solver, so those tasks are few.
-    workers = jobs if jobs > 0 else os.cpu_count() or 1
     tasks = np.array_split(full, min(math.ceil(len(x) / 16), 100 if jobs == 1 else 3 * workers))
     y = np.vstack(
         list(map_tasks(partial(_respond, system, every, outputs), tasks, "Sampling", jobs))

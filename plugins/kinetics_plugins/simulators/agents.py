@@ -85,8 +85,7 @@ class Agents(CountSimulator):
 
         `harvest` is when its culture was last seen; times after that are unknown, and NaN.
         """
-        if reason := self.unsuited(model):
-            raise InputError(f"Simulator {self.name!r} cannot run {model.name!r}: {reason}.")
+        self._check(model)
         labels, parts, cells, families = cultures_of(design)[0], [], 0, 0
         limit = min(self.limit, MOST_IN_TREES)
         for run in self._runs(model, values, Grid(design).times, len(labels), limit):

@@ -12,6 +12,8 @@ from kinetics_core.arrays import Array, Design, Values, label_rows
 from kinetics_core.fields import number_field
 from kinetics_core.generations.grid import Grid
 
+from .well_noise import well_factors
+
 #: Beyond this, a count is no longer a whole number that can be sampled from.
 MOST_COUNTED = 1e15
 
@@ -54,8 +56,7 @@ class CountSimulator(Simulator):
         """Return the cells present, shaped (culture, status, generation, time)."""
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
-        if reason := self.unsuited(model):
-            raise InputError(f"Simulator {self.name!r} cannot run {model.name!r}: {reason}.")
+        self._check(model)
         if not len(design["time"]):
             return np.zeros(0)
         grid, (labels, culture) = Grid(design), cultures_of(design)
@@ -65,6 +66,10 @@ class CountSimulator(Simulator):
         when = np.searchsorted(grid.times, design["time"])
         place = (culture, dead.astype(int), np.asarray(design["generation"]).astype(int), when)
         return np.where(design.get("pooled", False), onward[place], counts[place])
+
+    def _check(self, model: Model) -> None:
+        if reason := self.unsuited(model):
+            raise InputError(f"Simulator {self.name!r} cannot run {model.name!r}: {reason}.")
 
     def _measured(self, cells: Array, rng: Generator) -> Array:
         wells = (len(cells), 1, 1, cells.shape[3])
@@ -77,8 +82,7 @@ class CountSimulator(Simulator):
             scale = (beads + 1) / (rng.binomial(beads, acquired) + 1) if beads else 1 / acquired
             cells = seen * scale
         if self.well_noise:
-            variance = np.log1p(self.well_noise**2)
-            cells = cells * rng.lognormal(-variance / 2, np.sqrt(variance), wells)
+            cells = cells * well_factors(self.well_noise, wells, rng)
         return cells
 
     def resembling(self, fit: Fit) -> Self:

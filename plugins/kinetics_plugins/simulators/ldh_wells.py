@@ -10,6 +10,8 @@ from kinetics_core import Model, Simulator
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.fields import number_field, whole_field
 
+from .well_noise import well_factors
+
 
 @attrs.frozen
 class LdhWells(Simulator):
@@ -34,6 +36,5 @@ class LdhWells(Simulator):
             signal = rng.binomial(self.cells, alive) / np.maximum(self.cells * control, 1e-300)
         else:
             signal = model.predict(values, design)
-        variance = np.log1p(self.well_cv**2)
-        factor = rng.lognormal(-variance / 2, np.sqrt(variance), len(signal))
+        factor = well_factors(self.well_cv, len(signal), rng)
         return signal * factor + rng.normal(0, self.background, len(signal))

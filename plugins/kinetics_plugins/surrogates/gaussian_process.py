@@ -29,7 +29,7 @@ class GaussianProcess(Surrogate):
         return f"it takes at most {MAX_RUNS:,} runs" if len(Runs.of(data).x) > MAX_RUNS else None
 
     def trained(self, data: Dataset, rng: Generator) -> Self:
-        from ..responses.kriging import conditioned, learn_settings
+        from .kriging import conditioned, learn_settings
 
         runs = Runs.of(data)
         low, high = runs.x.min(axis=0), runs.x.max(axis=0)

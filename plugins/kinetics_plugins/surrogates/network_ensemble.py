@@ -27,7 +27,7 @@ class NetworkEnsemble(Surrogate):
     steps: int = whole_field(60, 1, 100_000)
 
     def trained(self, data: Dataset, rng: Generator) -> Self:
-        from ..responses.marquardt import train_network
+        from .marquardt import train_network
 
         runs = Runs.of(data)
         before = Scaling.even(runs.x)

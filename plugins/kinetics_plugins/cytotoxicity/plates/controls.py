@@ -27,6 +27,14 @@ class Plate:
     def __getitem__(self, name: str) -> Array:
         return self.columns[name]
 
+    @property
+    def groups(self) -> Array:
+        """Each well's plate and group, as one name."""
+        names = [self[name] for name in ("plate", "group") if name in self.columns]
+        if len(names) == 2:
+            return np.char.strip(names[0] + " " + names[1])
+        return names[0] if names else np.full(len(self.role), "")
+
     def share_lone_control(self) -> str | None:
         """If no compound has controls, make common those of the one condition that has no dose."""
         controls = self.role == "control"

@@ -172,7 +172,7 @@ def read_layout(sheets: Sequence[Sheet], name: str) -> tuple[dict[str, Array], d
     found = map_table(sheets)
     if found is None:
         raise InputError(
-            f"{name} is not a plate map. Give a grid with rows A, B, … and columns 1, 2, …,  "
+            f"{name} is not a plate map. Give a grid with rows A, B, … and columns 1, 2, …, "
             "or a table with the columns well and condition."
         )
     table, plates, wells = found

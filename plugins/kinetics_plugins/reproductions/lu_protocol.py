@@ -21,8 +21,8 @@ from kinetics_core.surrogate import Runs, predicted_at
 
 from ..assays.responses import response_dataset
 from ..estimators.training import Training
-from . import choose, export, sample
-from .report import settings
+from ..responses import choose, export, sample
+from ..responses.report import settings
 
 INPUTS = {"IFNγ": "species_18", "IL-12": "species_17", "IL-6": "species_23", "TGFβ": "species_25"}
 OUTPUTS = {"IL-17": "s73", "RORγt": "s50", "IFNγ made": "s68", "T-bet": "s27", "FOXP3": "s40"}

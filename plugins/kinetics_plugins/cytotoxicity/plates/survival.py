@@ -1,0 +1,101 @@
+"""From treated wells and their controls to a dataset of survival by dose and time."""
+
+import numpy as np
+
+from kinetics_core import Dataset, InputError
+from kinetics_core.arrays import Array
+from kinetics_core.tables import occurrence
+from kinetics_core.tables.problems import some
+
+from ...assays.cytotoxicity import Cytotoxicity
+from ..wells import DESIGN
+from .controls import Plate
+
+
+def survival_dataset(
+    plate: Plate, released: bool, dosed: bool, notes: list[str], file: str
+) -> Dataset:
+    """Give each compound its wells and its controls, with released LDH turned into living cells."""
+    dose, role = plate["concentration"], plate.role
+    treated = (role == "sample") & (dose > 0) if dosed else np.isin(role, ("sample", "control"))
+    if dosed and (undosed := (role == "sample") & np.isnan(dose)).any():
+        names = list(dict.fromkeys(plate["condition"][undosed].tolist()))
+        notes.append(
+            f"{undosed.sum()} wells have no concentration, and are left out: {some(names)}."
+        )
+    which, controls = plate.serving("control")
+    # Each row is taken for the sake of an owner, whose compound, time, group and donor it gets.
+    rows = owner = np.flatnonzero(treated)
+    if dosed:
+        first = rows[np.unique(which[rows], return_index=True)[1]]
+        borrowed = [controls[i] for i in which[first]]
+        idle = np.setdiff1d(
+            np.flatnonzero((role == "control") & plate["own"]), np.concatenate([rows, *borrowed])
+        )
+        owner = np.concatenate([rows, idle, np.repeat(first, [len(b) for b in borrowed])])
+        rows = np.concatenate([rows, idle, *borrowed])
+        order = np.argsort(rows, kind="stable")
+        rows, owner = rows[order], owner[order]
+    if not len(rows):
+        raise InputError(f"{file} has only blank and lysis wells. Add the wells that were tested.")
+    columns = {
+        "condition": plate["condition"][owner],
+        "time": plate["time"][owner] if "time" in plate.columns else np.ones(len(rows)),
+        "concentration": np.where(role[rows] == "sample", np.nan_to_num(dose[rows]), 0.0),
+    }
+    if "time" not in plate.columns:
+        notes.append("No time is given, so the exposure counts as 1, and is the unit of time.")
+    if (groups := plate.groups)[owner].astype(bool).any():
+        columns["group"] = groups[owner]
+    if "donor" in plate.columns:
+        columns["donor"] = plate["donor"][owner]
+    replicate = plate.columns.get("replicate", plate.columns.get("well"))
+    columns["replicate"] = (
+        occurrence(*columns.values()).astype(str) if replicate is None else replicate[rows]
+    )
+    columns |= {n: plate[n][rows] for n in ("well", "maximum", "lysis_wells") if n in plate.columns}
+    value = plate.value[rows]
+    if released:
+        value, columns["maximum"], columns["lysis_wells"] = _living(plate, rows, owner, notes, file)
+    known = ~np.isnan(columns["time"]) & (plate.flag[rows] == "")
+    data = Dataset(Cytotoxicity(), columns, value, rows, DESIGN)
+    return data.take(known & ~np.isnan(columns.get("maximum", columns["time"])))
+
+
+def _living(
+    plate: Plate, rows: Array, owner: Array, notes: list[str], file: str
+) -> tuple[Array, Array, Array]:
+    """Return the LDH left in living cells, with the lysis mean and count that it came from.
+
+    Over the controls' value, it is 1 − (sample − spontaneous)/(maximum − spontaneous).
+    """
+    own, own_count = plate.mean(plate.serving("lysis", by_dose=True))
+    common, count = (c[owner] for c in plate.mean(plate.serving("lysis")))
+    spontaneous = plate.mean(plate.serving("control"))[0][owner]
+    untreated = rows != owner
+    untreated |= plate.role[rows] == "control"
+    own = np.where(untreated, np.where(np.isnan(own[rows]), common, own[rows]), own[owner])
+    if np.isnan(own).all():
+        raise InputError(
+            " ".join(
+                [
+                    f"{file} has no valid lysis control, so released LDH gives no survival.",
+                    *plate.flagged(),
+                    "If the readings are LDH inside the cells, add signal=inside to the reader's "
+                    "options, as in --reader plate:signal=inside.",
+                ]
+            )
+        )
+    if lost := np.isnan(own).sum():
+        names = list(dict.fromkeys(plate["condition"][owner][np.isnan(own)].tolist()))
+        notes.append(f"{lost} wells have no valid lysis control, and are left out: {some(names)}.")
+    # Where treatments have lysis wells of their own, each is put on its controls' scale.
+    sets = plate.serving("control")[0][owner]
+    usable = untreated & ~np.isnan(own)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        maximum = (np.bincount(sets, np.where(usable, own, 0)) / np.bincount(sets, usable))[sets]
+        maximum = np.where(np.isnan(maximum), own, maximum)
+        scale = np.where(np.isclose(own, maximum), 1, (maximum - spontaneous) / (own - spontaneous))
+    notes.append("Readings are released LDH: each value is the lysis wells' mean less the reading.")
+    wells = np.maximum(np.maximum(count, own_count[owner]), 1).astype(float)
+    return (own - plate.value[rows]) * scale, np.where(np.isnan(own), np.nan, maximum), wells
