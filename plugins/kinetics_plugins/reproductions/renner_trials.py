@@ -29,7 +29,7 @@ from ..models.ldh_time import LdhTime
 from ..noises.levels import Levels
 from ..simulators.ldh_wells import LdhWells
 
-CELLS = 1e6
+CELLS = 1_000_000
 ESTIMATORS: dict[str, Estimator] = {
     "likelihood": RatioLikelihood(CELLS),
     "least squares": RatioLeastSquares(CELLS),
