@@ -67,6 +67,11 @@ class Linear:
         ridge = np.maximum(self.least / FLAT**2, 1e-13 * np.diag(self.curvature))
         self.inverse = np.linalg.inv(self.curvature + np.diag(ridge))
         self._flat = ridge * np.maximum(self.least, ridge * FLAT**2)
+        self._curvatures = np.array([block.curvature for block in self.blocks])
+        self._meats = stacked([block.meats for block in self.blocks])
+        self._sizes = stacked([block.variance.sizes for block in self.blocks])
+        self._doubts = stacked([block.variance.covariance for block in self.blocks])
+        self._spare = sum(block.variance.spare for block in self.blocks)
 
     @cached_property
     def covariance(self) -> Array:
@@ -78,13 +83,11 @@ class Linear:
         Returns their standard errors, Satterthwaite's degrees of freedom, and the rise in the
         objective that one standard error's move brings.
         """
-        moves = gradients @ self.inverse
-        parts = [
-            np.einsum("cki,ki->ck", moves[:, index] @ block.meats, moves[:, index])
-            for block, index in zip(self.blocks, self.index)
-        ]
+        moves = self._moves(gradients)
+        own = moves[:, self.index].transpose(1, 0, 2)
+        parts = np.einsum("bcki,bki->bck", own[:, None] @ self._meats, own)
         variance, freedom = self.pooled(parts)
-        bend = ((moves @ self.curvature) * moves).sum(axis=1)
+        bend = ((own @ self._curvatures) * own).sum(axis=(0, 2))
         weights = np.abs(moves) + 1e-300
         least = 0.5 * (weights @ self.least) / weights.sum(axis=1)
         rise = np.maximum(variance / np.maximum(bend, 1e-300), least)
@@ -92,16 +95,24 @@ class Linear:
 
     def flatness(self, gradients: Array) -> Array:
         """Return the part of each function's standard error that flat directions alone give."""
-        return np.sqrt((gradients @ self.inverse) ** 2 @ self._flat)
+        return np.sqrt(self._moves(gradients) ** 2 @ self._flat)
 
-    def pooled(self, parts: list[Array]) -> tuple[Array, Array]:
-        """Sum each condition's `parts` (source, k) by the sources' sizes; give the freedom too."""
-        variances = [block.variance for block in self.blocks]
-        total = sum(v.sizes @ part for v, part in zip(variances, parts))
-        scale = np.maximum(total, 1e-300)
-        doubt = sum(
-            ((v.covariance @ (p / scale)) * (p / scale)).sum(axis=0)
-            for v, p in zip(variances, parts)
-        )
-        most = sum(v.spare for v in variances)
-        return np.asarray(total), np.clip(2 / np.maximum(doubt, 1e-300), min(2, most), most)
+    def _moves(self, gradients: Array) -> Array:
+        used = gradients.any(axis=0)  # In a joint fit, one condition's coordinates as a rule.
+        return gradients[:, used] @ self.inverse[used]
+
+    def pooled(self, parts: Array) -> tuple[Array, Array]:
+        """Sum `parts` (condition, source, k) by the sources' sizes; give the freedom too."""
+        total = np.tensordot(self._sizes, parts, 2)
+        shares = parts / np.maximum(total, 1e-300)
+        doubt = ((self._doubts @ shares) * shares).sum(axis=(0, 1))
+        most = self._spare
+        return total, np.clip(2 / np.maximum(doubt, 1e-300), min(2, most), most)
+
+
+def stacked(arrays: list[Array]) -> Array:
+    """Stack the conditions' arrays, with zeros for the sources that some lack."""
+    whole = np.zeros((len(arrays), *np.max([array.shape for array in arrays], axis=0)))
+    for padded, array in zip(whole, arrays):
+        padded[tuple(map(slice, array.shape))] = array
+    return whole

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, fdtrc
 
 from ..arrays import Array
 from ..errors import InputError
-from .linear import BlockSlopes
+from .linear import BlockSlopes, stacked
 from .variance import orthonormal
 
 if TYPE_CHECKING:
@@ -58,7 +58,8 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
         for slopes, block in zip(linear.blocks, full.problem.blocks)
     ]
     covariance = sum(np.tensordot(s.variance.sizes, p, 1) for s, p in zip(linear.blocks, parts))
-    total, freedom = (v[0] for v in linear.pooled([np.einsum("cii->c", p)[:, None] for p in parts]))
+    traces = stacked([np.einsum("cii->c", part)[:, None] for part in parts])
+    total, freedom = (v[0] for v in linear.pooled(traces))
     variance = max(total / max(directions.shape[1], 1), 0.5 * linear.least.min())
     # Unequal variances along the directions act as fewer restrictions.
     evenness = total**2 / max(np.sum(covariance**2) * directions.shape[1], 1e-300) or 1.0
