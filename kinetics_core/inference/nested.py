@@ -49,13 +49,18 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
         restricted = restricted.estimator.refit(problem, restricted.x, np.random.default_rng(0))
 
     linear = full.uncertainty.linear
-    larger = _span(full, linear.blocks)
-    smaller = _span(restricted, [BlockSlopes(restricted, b) for b in restricted.problem.blocks])
+    narrow = [BlockSlopes(restricted, block) for block in restricted.problem.blocks]
+    # A condition's rows move in a few ways only, so a basis of those stands in for the rows.
+    bases = [
+        np.linalg.qr(np.hstack([a.slopes, b.slopes]))[0] for a, b in zip(linear.blocks, narrow)
+    ]
+    larger, smaller = _span(full, linear.blocks, bases), _span(restricted, narrow, bases)
     extra = larger - smaller @ (smaller.T @ larger)
     directions = np.linalg.svd(extra, full_matrices=False)[0][:, :count]
+    pieces = np.split(directions, np.cumsum([basis.shape[1] for basis in bases])[:-1])
     parts = [
-        slopes.variance.parts(directions[block.rows]) * slopes.variance.inflation
-        for slopes, block in zip(linear.blocks, full.problem.blocks)
+        piece.T @ slopes.variance.parts(basis) @ piece * slopes.variance.inflation
+        for slopes, basis, piece in zip(linear.blocks, bases, pieces)
     ]
     covariance = sum(np.tensordot(s.variance.sizes, p, 1) for s, p in zip(linear.blocks, parts))
     traces = stacked([np.einsum("cii->c", part)[:, None] for part in parts])
@@ -79,9 +84,10 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
     return NestedTest(count, *map(float, (gain / variance / count, freedom, p_f, ratio, p_ratio)))
 
 
-def _span(fit: Fit, blocks: list[BlockSlopes]) -> Array:
-    """Return a basis of the ways in which a fit can move its residuals."""
-    slopes = np.zeros((len(fit.data), fit.problem.size))
-    for found, block in zip(blocks, fit.problem.blocks):
-        slopes[np.ix_(block.rows, block.index)] = found.slopes
-    return orthonormal(slopes)
+def _span(fit: Fit, blocks: list[BlockSlopes], bases: list[Array]) -> Array:
+    """Return the ways in which a fit can move its residuals, in terms of each block's basis."""
+    rows = []
+    for found, basis, index in zip(blocks, bases, fit.problem.index):
+        rows.append(np.zeros((basis.shape[1], fit.problem.size)))
+        rows[-1][:, index] = basis.T @ found.slopes
+    return orthonormal(np.vstack(rows))
