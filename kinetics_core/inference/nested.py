@@ -72,16 +72,22 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
     gain, least = max(restricted.objective - full.objective, 0.0), max(full.objective, 1e-300)
     spare = sum(slopes.variance.spare for slopes in linear.blocks)
     ratio = len(full.data) * np.log1p(gain / least) * least / spare / variance
+    return referred(count, boundary, gain / variance / count, freedom, ratio, evenness)
+
+
+def referred(
+    count: int, boundary: int, f: float, freedom: float, ratio: float, evenness: float = 1.0
+) -> NestedTest:
+    """Refer the F statistic and the likelihood ratio of `count` restrictions to their mixtures."""
     p_f = p_ratio = 0.0
     for held in range(boundary + 1):
         weight, free = comb(boundary, held) / 2**boundary, count - held
         if free:
             effective = max(free * evenness, 1.0)
-            p_f += weight * fdtrc(effective, freedom, gain / variance / free)
+            p_f += weight * fdtrc(effective, freedom, f * count / free)
             p_ratio += weight * chdtrc(effective, ratio * effective / free)
-    if gain / variance < 1e-6:
-        p_f = p_ratio = 1.0
-    return NestedTest(count, *map(float, (gain / variance / count, freedom, p_f, ratio, p_ratio)))
+    p_f, p_ratio = (p if size >= 1e-6 else 1.0 for p, size in ((p_f, f * count), (p_ratio, ratio)))
+    return NestedTest(count, *map(float, (f, freedom, p_f, ratio, p_ratio)))
 
 
 def _span(fit: Fit, blocks: list[BlockSlopes], bases: list[Array]) -> Array:

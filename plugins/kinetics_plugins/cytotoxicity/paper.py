@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
-from math import comb
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 from numpy.random import Generator
-from scipy.special import chdtrc, fdtrc, ndtri
+from scipy.special import ndtri
 
 from kinetics_core import Doubt, Estimator, Fit, FitError, InputError, Problem
 from kinetics_core.arrays import Array, Values
 from kinetics_core.descent import descend
 from kinetics_core.fields import number_field
 from kinetics_core.inference.figures import Figures
-from kinetics_core.inference.nested import NestedTest
+from kinetics_core.inference.nested import NestedTest, referred
 from kinetics_core.inference.uncertainty import Uncertainty
 
 from ..estimators.least_squares import LeastSquares
@@ -152,11 +151,7 @@ class PaperFit(Fit):
         ]
         f = max(squares[0] - squares[1], 0.0) / count / max(squares[1] / freedom, 1e-300)
         ratio = max(2 * (self.log_likelihood - restricted.log_likelihood), 0.0)
-        mixture = [(comb(boundary, i) / 2**boundary, count - i) for i in range(boundary + 1)]
-        p_f = sum(w * fdtrc(k, freedom, f * count / k) for w, k in mixture if k)
-        p_ratio = sum(w * chdtrc(k, ratio) for w, k in mixture if k)
-        p_f, p_ratio = (float(p) if x > 1e-6 else 1.0 for p, x in ((p_f, f), (p_ratio, ratio)))
-        return NestedTest(count, f, freedom, p_f, ratio, p_ratio)
+        return referred(count, boundary, f, freedom, ratio)
 
 
 class Wald(Uncertainty):

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from kinetics_core import Accuracy, Estimator, Fit, Problem
 from kinetics_core.arrays import Array
+from kinetics_core.fields import whole_field
 from kinetics_core.progress import check_cancelled
 
 
@@ -18,8 +19,8 @@ class Desqp(Estimator):
     `population` is the number of members per parameter.
     """
 
-    population: int = attrs.field(default=8, validator=attrs.validators.ge(1))
-    generations: int = attrs.field(default=150, validator=attrs.validators.ge(1))
+    population: int = whole_field(8, 1, 10_000)
+    generations: int = whole_field(150, 1, 10**6)
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         from scipy.optimize import differential_evolution

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem
 from kinetics_core.arrays import Array
 from kinetics_core.descent import Descent, descend
+from kinetics_core.fields import whole_field
 
 # With no more free parameters than this, one race finds the optimum.
 _EASY = 8
@@ -22,18 +23,15 @@ class LeastSquares(Estimator):
     `starts` defaults to a number that grows with the parameters.
     """
 
-    starts: int | None = attrs.field(
-        default=None,
-        validator=attrs.validators.optional(
-            [attrs.validators.instance_of(int), attrs.validators.ge(1), attrs.validators.le(10_000)]
-        ),
-    )
+    starts: int | None = whole_field(None, 1, 10_000)
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         search = _Search(problem)
         if len(problem.blocks) > 1:
             return search.polish(self._joined(problem, rng), self)
-        count = self.starts or int(np.clip(problem.size**2 / (4 if problem.size > _EASY else 6), 8, 36))
+        count = self.starts or int(
+            np.clip(problem.size**2 / (4 if problem.size > _EASY else 6), 8, 36)
+        )
         starts = problem.starts(count, rng)
         found = search.race(starts)
         if problem.size > _EASY:

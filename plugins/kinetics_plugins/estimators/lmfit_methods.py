@@ -10,6 +10,7 @@ from numpy.random import Generator
 from kinetics_core import Estimator, Fit, InputError, Problem, Setting
 from kinetics_core.arrays import Array
 from kinetics_core.errors import suggest
+from kinetics_core.fields import whole_field
 from kinetics_core.progress import check_cancelled
 
 _LOCAL = (
@@ -38,9 +39,9 @@ class Lmfit(Estimator):
     """
 
     method: str = attrs.field(default="least_squares")
-    starts: int = attrs.field(default=4, validator=attrs.validators.ge(1))
+    starts: int = whole_field(4, 1, 10_000)
     constraints: Mapping[str, str] = attrs.field(factory=dict, converter=dict)
-    max_nfev: int = attrs.field(default=20_000, validator=attrs.validators.ge(1))
+    max_nfev: int = whole_field(20_000, 1, 10**9)
 
     @method.validator
     def _known(self, _: Any, method: str) -> None:

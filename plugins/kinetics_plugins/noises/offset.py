@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, ScaleNoise
+from kinetics_core.fields import positive_field
 
 
 @attrs.frozen
@@ -13,7 +14,7 @@ class OffsetScale(ScaleNoise):
     The typical value is the median, over units, of each unit's total.
     """
 
-    offset: float = attrs.field(default=0.01, converter=float, validator=attrs.validators.gt(0))
+    offset: float = positive_field(0.01)
 
     def offset_for(self, data: Dataset) -> float:
         values = data.assay.plain(data)
