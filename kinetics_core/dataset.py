@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -112,9 +112,6 @@ class Dataset:
         other = attrs.evolve(self, observed=observed)
         vars(other).update(points=self.points, _condition_rows=self._condition_rows)
         return other
-
-    def with_notes(self, notes: Sequence[str]) -> Dataset:
-        return attrs.evolve(self, notes=(*self.notes, *notes))
 
     def to_frame(self) -> pd.DataFrame:
         """Return the table as it was understood, in the form that `read` accepts."""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from ..arrays import Array, Values
+from ..arrays import Array, Design, Values
+from ..errors import InputError
 from ..findings import Derived
 from ..lifetime import Lifetime
 from ..model import BoundModel
@@ -17,6 +18,8 @@ from ..parameter import Parameter
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
+
+MAX_GROWTH = 1e15
 
 
 @attrs.frozen
@@ -124,6 +127,16 @@ class ClockModel(BoundModel):
     def divides(self) -> bool:
         """Whether its cells can divide at all."""
         return True
+
+    def predict(self, values: Values, design: Design) -> Array:
+        counts = super().predict(values, design)
+        if (wild := ~(counts <= MAX_GROWTH * values.get("founders", np.inf))).any():
+            raise InputError(
+                f"With these values, {self.name} grows more than {MAX_GROWTH:.0e}-fold by "
+                f"{np.min(np.asarray(design['time'])[wild]):g} h, which is past what can be "
+                "predicted. Choose earlier times, slower division or more death."
+            )
+        return counts
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         return [figure for clock in self.clocks for figure in clock.figures(values)]

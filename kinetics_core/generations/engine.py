@@ -27,6 +27,8 @@ _FIRST = (48, 96, 192)
 _MOST = (48, 384, 49152)
 _AGREEMENT = (np.inf, 5e-4, 2e-6)
 _MARGIN = (8.0, 12.5, 21.0)
+# Past this log of growth, rounding errors would pass for counts.
+_WILDEST = 55.0
 # Growth rates at which the population is bounded, in units of one per period.
 _RATES = np.append(0.0, 2 ** (np.arange(20) / 2))
 
@@ -81,6 +83,12 @@ class Engine:
                 counts[..., band] = self._series(
                     values, shares, times, accuracy, rows, _FIRST[accuracy]
                 )
+                if accuracy == Accuracy.EXACT and not counts[:, 0, 0, -1, band].max() < 1e3:
+                    # Errors follow the total, and would swamp the early generations: so count
+                    # those again, without the descendants that dwarf them.
+                    early = shares[..., : grid.last + 1] * (np.arange(grid.last + 1) < grid.last)
+                    found = self._series(values, early, times, accuracy, rows, _FIRST[accuracy])
+                    counts[..., :-1, band] = found[..., :-1, :]
             counts[:, 0, 0, 0] += 1
             found = grid.rows(counts)
             each = np.maximum(found[:, 0], 0)
@@ -139,6 +147,7 @@ class Engine:
         checked = size < _MOST[accuracy]
         waves = (_kept_waves if size <= 512 else _waves)(times, size, accuracy, checked)
         growth = np.exp(damping[:, None] * times)
+        growth[damping * times[-1] > _MARGIN[accuracy] / 2 + _WILDEST] = np.inf
         out = np.empty((batch, rows, self.grid.statuses, self.grid.last + 1, waves.shape[1]))
         counts_per_founder(
             self.terms,

@@ -8,7 +8,7 @@ from scipy.linalg import expm
 
 import kinetics_registry as kinetics
 from core.references import FAMILIES, cyton2_by_quadrature, cyton_on_a_lattice, distribution
-from kinetics_core import Accuracy, Plan
+from kinetics_core import Accuracy, InputError, Plan
 from kinetics_core.generations import Clock
 from kinetics_core.generations.summaries import summarise
 
@@ -54,6 +54,16 @@ def test_birth_death_solves_its_differential_equations(rates, time):
     names = ("first_division_rate", "first_death_rate", "division_rate", "death_rate")
     values = dict(zip(names, (first_division, first_death, division, death)), founders=1)
     assert worst(counts("birth-death", values, [time, 150], 5)[0][0], expected, expected) < 1e-6
+
+
+def test_early_generations_stay_exact_beside_a_vast_pooled_one():
+    rates = {"first_division_rate": 0.02, "first_death_rate": 0, "division_rate": 0.3}
+    values = rates | {"founders": 1, "death_rate": 0}
+    live = counts("birth-death", values, [100], 2)[0][0]
+    assert live[0] == pytest.approx(np.exp(-2), rel=1e-6)
+    assert live.sum() == pytest.approx(0.04 / 0.32 * np.exp(30), rel=1e-5)
+    with pytest.raises(InputError, match="grows more than"):
+        counts("birth-death", values, [400], 2)
 
 
 def test_smith_martin_is_exact_on_and_beside_its_kink():
