@@ -17,7 +17,7 @@ _AGAIN = "Copy or export it again."
 
 
 class FcsFile:
-    """The first data set of an FCS 2.0 to 3.2 list-mode file."""
+    """The first data set of an FCS 2.0 to 3.1 list-mode file."""
 
     def __init__(self, path: Path, label: str) -> None:
         import flowio

@@ -17,7 +17,7 @@ from kinetics_core.recovery import Experiment, Outcome, Trial, run_trials
 from ..simulators.agents import Agents
 from ..simulators.rules import cells_per_founder
 from .miao_published import ERRORS
-from .miao_report import CORRELATED, CROWDED, WITH_DEAD, curves, sections, summary
+from .miao_report import CORRELATED, CROWDED, OWN, WITH_DEAD, curves, sections, summary
 from .miao_scenarios import JUDGED, LAST_GENERATION, RANGES, TIMES, mean_times, scenario
 from .running import add_arguments, check_arguments, default_study, present
 
@@ -78,9 +78,9 @@ def _studies(host: Host, layout: Dataset, which: int, rivals: bool) -> dict[str,
     live = layout.take(layout["status"] == "live")
     names = ERRORS[which] if rivals else ["branching-3" if which == 1 else "branching-2"]
     studies = {name: default_study(host, live, name) for name in names}
-    label, own = "branching-3", {"use": "branching-3"}
+    label, own = OWN[which], {"use": "branching-3"}
     if which == 2:
-        label, own = "branching-2, exponential", {"use": "branching-2", "lifetime": "exponential"}
+        own = {"use": "branching-2", "lifetime": "exponential"}
         studies[label] = default_study(host, live, own)
         studies[label + CORRELATED] = default_study(host, live, own, "culture")
     return studies | {label + WITH_DEAD: default_study(host, layout, own)}

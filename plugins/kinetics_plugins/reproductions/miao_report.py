@@ -24,7 +24,8 @@ CROWDED = 1e8
 WITH_DEAD = " + dead cells"
 CORRELATED = ", culture noise"
 _SPANS = (*(f"±{percent}%" for percent in RANGES), "overall")
-_OWN = {1: "branching-3", 2: "branching-2, exponential"}
+#: The fit that suits each scenario.
+OWN = {1: "branching-3", 2: "branching-2, exponential"}
 _ABOUT = {
     1: "Gamma-distributed times, an activation stage, and cells that rest.",
     2: "Exponential times, and no cell rests. The paper does not give the share of founders that "
@@ -73,7 +74,7 @@ def curves(host: Host) -> list[dict[str, Any]]:
 
 def sections(fits: Rows, errors: Rows, counts: Rows) -> list[Section]:
     """Return the whole account, headline first."""
-    leading = [*_OWN.items(), (2, _OWN[2] + CORRELATED)]
+    leading = [*OWN.items(), (2, OWN[2] + CORRELATED)]
     found = [Section("Headline", list(filter(None, (_headline(errors, *x) for x in leading))))]
     for which in dict.fromkeys(row["scenario"] for row in errors):
         own = [fit for fit in fits if fit["scenario"] == which]
@@ -123,7 +124,7 @@ def _table(rows: Rows, caption: str) -> Table:
 
 def _gain(errors: Rows) -> Section:
     rows = []
-    for which, model in _OWN.items():
+    for which, model in OWN.items():
         for span in _SPANS[-2:]:
             live, both = (_row(errors, which, model + end, span) for end in ("", WITH_DEAD))
             if live and both:
