@@ -151,11 +151,10 @@ class Registry(Catalog):
         """Return a model's expectations. Parameters without a value take their typical one."""
         import pandas as pd
 
-        from kinetics_core import Plan
+        from .planning import checked_plan, planned, predicted_table
 
-        from .planning import planned, predicted_table
-
-        plan = Plan(times, last_generation, concentrations)
+        fields = {"last_generation": last_generation, "concentrations": concentrations}
+        plan = checked_plan(times, fields)
         return pd.DataFrame(predicted_table(*planned(self, model, values or {}, lifetime, plan)))
 
     def simulate(

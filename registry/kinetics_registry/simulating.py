@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
-import numpy as np
 
 from kinetics_core import InputError, Model, Plan, Simulator
 from kinetics_core.comparison import stream
 from kinetics_core.output import as_columns
 from kinetics_core.recovery import Experiment, Trial, check_size, recovery, run_trials
 
-from .planning import planned
+from .planning import checked_plan, planned
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +24,6 @@ _PREFERRED = ("agents", "poisson")
 #: The measurement that a recovery study assumes, where the simulator has it and none is given.
 _TYPICAL = {"well_noise": 0.07, "events": 5000}
 _PLAN = tuple(attrs.fields_dict(Plan))
-MOST_ROWS = 5_000_000
 
 
 def experiment(
@@ -40,30 +38,11 @@ def experiment(
     **options: Any,
 ) -> Experiment:
     """Set up an experiment. `options` are the other fields of a `Plan`, and the simulator's."""
-    plan = _plan(times, {key: options.pop(key) for key in _PLAN if key in options})
+    plan = checked_plan(times, {key: options.pop(key) for key in _PLAN if key in options})
     model, full, layout = planned(registry, model, values or {}, lifetime, plan)
     if not dead and "status" in layout.columns:
         layout = layout.take(layout["status"] != "dead")
     return Experiment(model, full, layout, _simulator(registry, simulator, model, options))
-
-
-def _plan(times: Any, fields: dict[str, Any]) -> Plan:
-    for key in ("replicates", "last_generation"):
-        if not isinstance(fields.get(key, 1), int | np.integer):
-            raise InputError(f"{key} is {fields[key]!r}; give a whole number.")
-    try:
-        plan = Plan(times, **fields)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Times and concentrations must be lists of numbers: {error}") from error
-    rows = (
-        len(plan.times) * plan.replicates * (len(plan.concentrations) or plan.last_generation + 1)
-    )
-    if rows > MOST_ROWS:
-        raise InputError(
-            f"This plan has {rows:,} rows, and the limit is {MOST_ROWS:,}; use fewer replicates, "
-            "times or generations."
-        )
-    return plan
 
 
 def _simulator(registry: Registry, spec: Any, model: Model, options: dict[str, Any]) -> Simulator:

@@ -11,6 +11,7 @@ from kinetics_core.command import Command, assignments, number, numbers, print_n
 from kinetics_core.errors import InputError
 from kinetics_core.output import csv_text, write_files
 
+from ..model_files import ModelFile
 from . import arguments as shared
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ class Simulate(Command):
         print_notes(_typical(setup, given))
         if arguments.trees:
             trees = simulated_table(setup, arguments.seed, trees=True)
-            write_files({arguments.trees: csv_text(trees)})
+            use = arguments.model["use"] if isinstance(arguments.model, dict) else arguments.model
+            inputs = [use.path] if isinstance(use, ModelFile) else []
+            write_files({arguments.trees: csv_text(trees)}, inputs)
         print_table(simulated_table(setup, arguments.seed))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from kinetics_core.command import Command, print_notes, print_table
 
 from . import arguments as shared
+from .fitting import working
 
 
 class Read(Command):
@@ -29,12 +30,13 @@ class Predict(Command):
         shared.add_plan(parser)
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        from kinetics_core import Plan
+        from ..planning import checked_plan, planned, predicted_table
 
-        from ..planning import planned, predicted_table
-
-        given, plan = shared.values(arguments.set), Plan(arguments.times, **shared.plan(arguments))
+        given = shared.values(arguments.set)
+        plan = checked_plan(arguments.times, shared.plan(arguments))
         model, values, data = planned(host, arguments.model, given, arguments.lifetime, plan)
         if unset := [f"{name}={value:g}" for name, value in values.items() if name not in given]:
             print_notes([f"Typical values stand in for those not set: {', '.join(unset)}."])
-        print_table(predicted_table(model, values, data))
+        with working(arguments, host):
+            table = predicted_table(model, values, data)
+        print_table(table)
