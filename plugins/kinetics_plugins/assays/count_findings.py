@@ -83,7 +83,7 @@ def _across(hours: dict[str, float]) -> str:
 
 def growth_sentence(wells: Wells) -> str:
     """Say how the live cells rose and fell."""
-    total, times = wells.means(wells.summaries["total_cells"]), wells.harvests
+    total, times = wells.typical["total_cells"], wells.harvests
     if len(total) < 2:
         return ""
     peak = int(total.argmax())
@@ -101,7 +101,7 @@ def harvest_table(wells: Wells) -> Table:
 
 def peak_table(conditions: dict[str, Wells]) -> Table:
     """Tabulate each condition's summaries at the harvest with the most live cells."""
-    peaks = [(w, int(w.means(w.summaries["total_cells"]).argmax())) for w in conditions.values()]
+    peaks = [(w, int(w.typical["total_cells"].argmax())) for w in conditions.values()]
     place = {
         "Condition": list(conditions),
         "Peak (h)": [number(w.harvests[i], 4) for w, i in peaks],
@@ -133,7 +133,7 @@ def _title(name: str) -> str:
 
 def _column(wells: Wells, name: str) -> list[str]:
     sign = "" if name == "total_cells" else "≤ " if name in _OVERSTATED else "≥ "
-    means = wells.means(wells.summaries[name])
+    means = wells.typical[name]
     return [sign * bool(b and np.isfinite(v)) + number(v) for v, b in zip(means, wells.bounded)]
 
 
@@ -145,5 +145,5 @@ def _caption(conditions: list[Wells]) -> str:
             "generation, which pools all later ones."
         )
     if not all(wells.complete.all() for wells in conditions):
-        text += " Some wells lack a count for some generations, which add nothing here."
+        text += " A missing count is taken from the other replicates, or else adds nothing."
     return text

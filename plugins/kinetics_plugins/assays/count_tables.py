@@ -1,6 +1,7 @@
 """Generation counts by well, their summaries, and the tables that results carry."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,18 @@ class Wells:
             total = np.bincount(self.harvest[known], values[known], size)
             return total / np.bincount(self.harvest[known], None, size)
 
+    @cached_property
+    def typical(self) -> dict[str, Array]:
+        """Each harvest's mean summaries, with a missing count taken from the other replicates."""
+        means = np.column_stack([self.means(column) for column in self.counts.T])
+        filled = np.where(np.isnan(self.counts), means[self.harvest], self.counts)
+        found = summarise(np.nan_to_num(filled))
+        return {name: self.means(values.astype(float)) for name, values in found.items()}
+
     @property
     def bounded(self) -> Array:
         """Mark the harvests at which any well's summaries are only bounds."""
-        return self.means(self.summaries["bound_only"].astype(float)) > 0
+        return self.typical["bound_only"] > 0
 
 
 def tables(results: Results) -> Mapping[str, Mapping[str, Any]]:

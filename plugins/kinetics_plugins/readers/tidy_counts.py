@@ -59,13 +59,22 @@ class TidyCounts(Reader):
         condition, time, replicate = wells(table, [table.index[name] for name in used], key)
         if pooled.any():
             _check_pooled(table, condition, generation, pooled)
-        if shares:
-            well = label_rows(condition, time, replicate)[1]
-            if (factor := shares_to_counts(table, values["count"], well, True)) is not None:
-                values |= {name: values[name] * factor for name in values.keys() - {"dead"}}
+        well = label_rows(condition, time, replicate)[1]
+        if not shares and "relative" not in table and _all_shares(values["count"], well, time):
+            table.problems.add(
+                table.sheet.title,
+                "every well adds up to 100, or to 1, so "
+                f"{header.text!r} seems to hold percentages or shares. Head it 'percent' and add a "
+                "column 'total' with each well's cells; or add a column 'relative', with 1 to fit "
+                "proportions alone or 0 if these are counts.",
+            )
+        marks = _marks(table)
+        scaled = shares and ("total" in table or not np.all(marks.get("relative", False)))
+        if scaled and (factor := shares_to_counts(table, values["count"], well, True)) is not None:
+            values |= {name: values[name] * factor for name in values.keys() - {"dead"}}
         generation = generation + numbering_shift(table, generation.min(), options)
         columns = {"condition": condition, "time": time, "replicate": replicate}
-        columns |= {"generation": generation, **values, **_marks(table)}
+        columns |= {"generation": generation, **values, **marks}
         table.problems.raise_if_any()
         if generation.min() == 1:
             columns = _with_undivided(columns, list(values))
@@ -77,6 +86,15 @@ def _find(source: Source) -> Table | None:
     return find_table(source.sheets, COLUMNS, ["time", "generation", "count"]) or find_table(
         source.sheets, COLUMNS, lambda t: "generation" in t and ("time" in t or "count" in t)
     )
+
+
+def _all_shares(count: Array, well: Array, time: Array) -> bool:
+    """Say whether the wells of several harvests all add up to 100, or to 1, as cells spread out."""
+    count = np.nan_to_num(count)
+    sums = np.bincount(well, count)
+    spread = ((count > 0.1 * sums[well]) & (count < 0.9 * sums[well])).any()
+    whole = any(np.allclose(sums[sums > 0], total, rtol=0.02) for total in (1, 100))
+    return bool(whole and spread and (sums > 0).sum() > 2 and time.min() < time.max())
 
 
 def _generations(table: Table) -> tuple[Array, Array]:
