@@ -85,10 +85,12 @@ def names(text: str) -> list[str]:
 
 def assignments(items: Iterable[str]) -> dict[str, str]:
     """Parse items such as `cycle=9`; one item may hold several, joined by commas."""
-    pairs = {}
+    pairs: dict[str, str] = {}
     for item in (part for text in items for part in re.split(r",(?=\s*[\w.-]+\s*=)", text)):
         name, equals, value = item.partition("=")
         if not equals:
             raise InputError(f"{item!r} has no value; write it as NAME=VALUE.")
-        pairs[name.strip()] = value.strip()
+        name, value = name.strip(), value.strip()
+        if pairs.setdefault(name, value) != value:
+            raise InputError(f"{name} is given twice, as {pairs[name]} and {value}; drop one.")
     return pairs

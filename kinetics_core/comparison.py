@@ -73,7 +73,8 @@ def run_study(
     outcomes = _outcomes(tasks, jobs, finished, checkpoints)
     errors = [outcome for outcome in outcomes if isinstance(outcome, KineticsError)]
     if len(errors) == len(tasks):
-        raise errors[0]
+        # If even the smallest model fails, its reason says most about the data.
+        raise errors[min(range(len(tasks)), key=lambda i: _size(tasks[i]))]
     entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
     failures = []
     for task, outcome in zip(tasks, outcomes):
@@ -85,6 +86,12 @@ def run_study(
                 entries[entry.condition].append(entry)
     ranked = [entry for rivals in entries.values() for entry in rank(rivals, study.criteria)]
     return Results(study, ranked, failures)
+
+
+def _size(task: Study) -> int:
+    (candidate,) = task.candidates
+    with blamed(candidate.label):
+        return len(task.data.assay.adapt(candidate.model, task.data).parameters)
 
 
 def _outcomes(

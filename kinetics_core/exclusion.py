@@ -15,22 +15,27 @@ Rule = str | Mapping[str, Any]
 _SYNONYMS = {"harvest": "time", "well": "replicate", "dose": "concentration"}
 
 
-def exclude(data: Dataset, rule: Rule) -> Dataset:
-    """Leave out the rows that match every part of a rule, and record it.
+def exclude(data: Dataset, *rules: Rule) -> Dataset:
+    """Leave out the rows that match every part of a rule, and record it. Rules may overlap.
 
     A rule is a condition's name, text such as `condition=CpG,time=48,replicate=2`, or a mapping
     from columns to values. A rule that matches nothing is an error.
     """
-    parts = _parse(rule, data) if isinstance(rule, str) else rule
-    text = ",".join(f"{column}={value}" for column, value in parts.items())
-    mask = np.ones(len(data), dtype=bool)
-    for column, value in parts.items():
-        mask &= _matches(data, column.strip().lower(), str(value).strip(), text)
-    if not mask.any():
-        raise InputError(f"Cannot exclude {text}: no row has all of these values together.")
-    if mask.all():
-        raise InputError(f"Excluding {text} leaves no data; exclude less.")
-    return data.without(mask, f"{text}: {mask.sum()} values left out on request.")
+    kept, left = data, np.ones(len(data), dtype=bool)
+    for rule in rules:
+        parts = _parse(rule, data) if isinstance(rule, str) else rule
+        text = ",".join(f"{column}={value}" for column, value in parts.items())
+        mask = np.ones(len(data), dtype=bool)
+        for column, value in parts.items():
+            mask &= _matches(data, str(column).strip().lower(), str(value).strip(), text)
+        if not mask.any():
+            raise InputError(f"Cannot exclude {text}: no row has all of these values together.")
+        if (new := mask[left]).all():
+            raise InputError(f"Excluding {text} leaves no data; exclude less.")
+        if new.any():
+            kept = kept.without(new, f"{text}: {new.sum()} values left out on request.")
+        left &= ~mask
+    return kept
 
 
 def _parse(rule: str, data: Dataset) -> dict[str, str]:

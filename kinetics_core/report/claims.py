@@ -9,6 +9,7 @@ from ..findings import Doubt, Estimate
 from .wording import DASH, cell, number
 
 if TYPE_CHECKING:
+    from ..fit import Fit
     from ..results import Entry, Results
 
 NO_DIVISION = "no-division"
@@ -22,6 +23,11 @@ def doubt(entries: Iterable[Entry], code: str) -> Doubt | None:
 def estimates(entry: Entry) -> list[Estimate]:
     """Return a fit's parameters, and then its derived figures."""
     return [*entry.parameters.values(), *entry.derived]
+
+
+def free_names(fit: Fit) -> list[str]:
+    """Name the parameters that are neither fixed nor tied to others."""
+    return [fit.problem.names[i] for i in sorted(fit.problem.coordinates.free)]
 
 
 def withheld(entry: Entry, results: Results | None = None) -> set[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError, suggest
 from ..fit import Fit
 from ..results import Entry, Results
-from .claims import featured, meaningless, unsupported
+from .claims import featured, free_names, meaningless, unsupported
 from .estimates import estimate_parts, forest_panels, profile_panel
 from .panel import Panel, Scale
 from .ranking import ranking_panel, ranking_section, ranking_table
@@ -68,8 +68,8 @@ def _plots(fit: Fit, condition: str, hidden: set[str]) -> Plots:
     def profile(name: str, ax: Axes) -> None:
         profile_panel(fit, name, condition).draw(ax)
 
-    for name, varied in zip(fit.problem.names, fit.problem.coordinates.varied):
-        if varied and name not in hidden:
+    for name in free_names(fit):
+        if name not in hidden:
             plots[f"profile:{name}"] = partial(profile, name)
     return plots
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..findings import Estimate
-from .claims import estimates, featured, label, leading, stated, unsupported, withheld
+from .claims import estimates, featured, free_names, label, leading, stated, unsupported, withheld
 from .layout import chart
 from .panel import Panel, Scale
 from .plotting import BLUE, INK, MUTED
@@ -109,7 +109,7 @@ def profiled_names(entry: Entry, hidden: set[str]) -> list[str]:
     """Name the parameters whose profiles may be shown."""
     if entry.whole.sampling == "posterior":  # Its intervals are not those of a profile.
         return []
-    return [name for name, p in entry.parameters.items() if not p.fixed and name not in hidden]
+    return [name for name in free_names(entry.whole) if name not in hidden]
 
 
 def profile_panel(fit: Fit, name: str, condition: str) -> Panel:

@@ -226,7 +226,10 @@ def _place(sheet: _Sheet, panel: Panel, y: _Ruler, box: tuple[float, ...], label
     for place, label in x.ticks.items():
         along = left + width * float(x(place))
         sheet.mark(_FRAME, [along, along], [bottom, bottom + 0.04])
-        sheet.text(along, bottom + 0.16, label)
+        # A wide label at the very end would run into the next panel's.
+        overhang = _width(label) / 2 - min(along - left, right - along)
+        if overhang < 0.11 or panel.x.ticks is not None or len(x.ticks) < 3:
+            sheet.text(along, bottom + 0.16, label)
     sheet.mark(_FRAME, [left, right], [bottom, bottom])
     for place in panel.x_rules:
         sheet.mark(_RULE, [at(place, 1.0)[0]] * 2, [bottom, top])

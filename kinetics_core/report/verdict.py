@@ -54,6 +54,14 @@ def verdict(results: Results, findings: Sequence[Text] = ()) -> list[Text]:
             where = listed(names) if len(names) <= 3 else f"{share} {len(groups)} conditions"
             best = "Even the best model" if len(standings(results)) > 1 else "The model"
             texts.append(Text(wording.format(best=best, where=where), "warning"))
+    criterion = results.study.criteria[0].name
+    unscored = dict.fromkeys(e.model for e in results.fits if e.criteria[criterion] is None)
+    if unscored and len(standings(results)) > 1:
+        text = (
+            f"{criterion_title(criterion)} could not score {listed(unscored)}"
+            f"{' in every condition' * (len(groups) > 1)}, so the ranking is incomplete."
+        )
+        texts.append(Text(text, "warning"))
     if results.failures:
         text = f"{counted(len(results.failures), 'fit')} failed; the reasons are under Warnings."
         texts.append(Text(text, "warning"))

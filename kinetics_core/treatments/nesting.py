@@ -14,6 +14,7 @@ from ..comparison import stream
 from ..errors import FitError, InputError
 from ..fit import Fit
 from ..model import Accuracy
+from ..report.claims import NO_DIVISION, doubt, free_names
 from .statistics import LEVEL, holm
 
 if TYPE_CHECKING:
@@ -54,8 +55,7 @@ def sharing_rows(entry: Entry, seed: int) -> list[dict[str, Any]]:
     """Test a joint fit against one that shares nothing, and each shared parameter on its own."""
     joint, rng = entry.whole, stream(seed, entry.model, "sharing")
     problem = joint.problem
-    varied = dict(zip(problem.names, problem.coordinates.varied))
-    shared = [name for name in problem.shared if varied[name]]
+    shared = [name for name in problem.shared if name in free_names(joint)]
     if not shared or len(joint.data.conditions) < 2:
         return []
     rows = []
@@ -75,6 +75,8 @@ def nested_rows(results: Results) -> list[dict[str, Any]]:
     rows: dict[tuple[str, str], list[dict[str, Any]]] = {}
     seen = set()
     for condition, entries in results.by_condition.items():
+        if doubt(entries, NO_DIVISION):  # A few stray cells would decide between ways of dividing.
+            continue
         for small, large in permutations(entries, 2):
             if (large.whole, small.whole) in seen or (bounds := _bounds(small, large)) is None:
                 continue

@@ -19,6 +19,8 @@ Part = Text | Table | Figure | Section
 _FEW = 3
 #: More figures of one kind than this are folded away.
 _OPEN = 6
+#: Derived figures beyond this many panels are folded away.
+_PANELS = 16
 _HOLM = (
     "Intervals are 95%, each on its own. Verdicts are at the 5% level after Holm's correction "
     "over all parameters in the table, and apart over all derived figures."
@@ -78,7 +80,15 @@ def _effect_chart(name: str, caption: str, rows: Sequence[Row], combined: bool) 
     if all(row["effect"] is None for row in rows):
         return []
     height = 0.25 + 0.16 * len(gathered(rows, "condition"))
-    return [chart(name, caption, partial(effect_panels, rows, combined), 4, height, share_y=True)]
+    labels = list(gathered(rows, "label"))
+    shown = labels[: max(_PANELS, len({r["label"] for r in rows if r["kind"] == "parameter"}))]
+
+    def figure(name: str, first: bool) -> Figure:
+        own = [row for row in rows if (row["label"] in shown) == first]
+        return chart(name, caption, partial(effect_panels, own, combined), 4, height, share_y=True)
+
+    more = [figure(f"{name}-more", False)] if len(labels) > len(shown) else []
+    return [figure(name, True), Section("More quantities", more, folded=True)]
 
 
 def _treatments(results: Results) -> Section | None:
@@ -96,7 +106,7 @@ def _treatments(results: Results) -> Section | None:
         "allow for the noise of whole wells. They describe this experiment, not the variation "
         "between experiments. A change that is not detected may be as large as its interval."
     )
-    caption = "Each condition against its control, with 95% intervals. A gap is no verdict."
+    caption = "Each condition against its control, with 95% intervals. An empty row has no verdict."
     return Section(
         "What each treatment changed",
         [

@@ -74,8 +74,9 @@ def group_title(row: Row) -> str:
 
 
 def _effects(rows: Iterable[Row]) -> str:
-    surest_first = sorted(rows, key=lambda row: row["p_value"])
-    return listed((f"{row['label']} {effect(row)}" for row in surest_first), 4)
+    """List the parameters and then the derived figures, each surest first."""
+    ordered = sorted(rows, key=lambda row: (row["kind"] != "parameter", row["p_value"]))
+    return listed((f"{r['label']}{' by' * (' ' in r['label'])} {effect(r)}" for r in ordered), 4)
 
 
 def _verdicts(groups: Mapping[str, Sequence[Row]], nothing: Callable[[Sequence[Row]], str]) -> Said:

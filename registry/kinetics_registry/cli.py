@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 from typing import Any
 
 from kinetics_core.errors import InputError, KineticsError
@@ -84,9 +85,14 @@ def dispatch(registry: Registry, words: list[str]) -> None:
         if command.compiles:
             from kinetics_core.jit import on_first_compilation
 
-            notice = "Compiling the numerical code. This happens once; later runs start at once."
-            stack.enter_context(on_first_compilation(lambda: print(notice, file=sys.stderr)))
+            stack.enter_context(on_first_compilation(_announce_compilation))
         command.run(arguments, registry)
+
+
+@cache  # A command may run another, and both would speak.
+def _announce_compilation() -> None:
+    notice = "Compiling the numerical code. This happens once; later runs start at once."
+    print(notice, file=sys.stderr)
 
 
 def _parser(program: str, about: str) -> Any:

@@ -26,11 +26,19 @@ def compose(catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any]
     options = Options(**{key: value for key, value in given.items() if key not in reading.KEYS})
     choices = {key: value for key, value in given.items() if key in reading.KEYS}
     data, conditions = _described(reading.read_whole(catalog, source, choices), options.conditions)
-    asked = reading.selected(data, choices)
+    whole, control = data, options.control
+    named = [str(name).strip() for name in listed(choices.get("condition"))]
+    if named and control in whole.conditions and control not in named:
+        choices["condition"] = [control, *named]
+    asked = reading.selected(whole, choices)
     data = asked.assay.prepared(asked)
     if not len(data):
         raise InputError(" ".join([f"{data.origin.name} has no values to fit.", *data.excluded]))
     notes = [f"{c} has no values to fit." for c in asked.conditions if c not in data.conditions]
+    if control in whole.conditions and control not in data.conditions:
+        raise InputError(f"The control, {control!r}, has no values left to fit; name another.")
+    if data.conditions == (control,):
+        notes.append(f"The control, {control}, is the only condition, so nothing is compared.")
     if models is None:
         candidates = _suitable(catalog, data, notes)
     elif isinstance(models, Mapping) and "use" not in models:

@@ -1,5 +1,6 @@
 """The options of `fit` and `compare`, checked."""
 
+import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
@@ -84,6 +85,7 @@ class Options:
                 raise InputError(
                     f"{name} needs a number to fix or start at, or a (lower, upper) pair: {error}"
                 ) from error
+            _check_setting(name, settings[name])
         return settings
 
     def resampling(self, default: Any) -> Bootstrap | None:
@@ -100,6 +102,18 @@ class Options:
         if "replicates" not in fields:
             raise InputError("The bootstrap needs a number of replicates, as in --bootstrap 1000.")
         return Bootstrap(**fields)
+
+
+def _check_setting(name: str, setting: Setting) -> None:
+    if setting.start is not None and not math.isfinite(setting.start):
+        raise InputError(f"{name} is to start at {setting.start:g}; give a finite number.")
+    lower = -math.inf if setting.lower is None else setting.lower
+    upper = math.inf if setting.upper is None else setting.upper
+    if setting.fixed is not None and (setting.fixed < lower or setting.fixed > upper):
+        raise InputError(
+            f"{name} is fixed at {setting.fixed:g}, outside the bounds asked for, {lower:g} to "
+            f"{upper:g}; drop one."
+        )
 
 
 def _bootstrap_fields(spec: Any) -> dict[str, Any]:

@@ -36,10 +36,11 @@ def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Da
 
 def selected(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     """Apply the exclusions, and keep the named conditions."""
-    for rule in listed(options.get("exclude")):
+    rules = listed(options.get("exclude"))
+    for rule in rules:
         if not isinstance(rule, str | Mapping):
             raise InputError(f"Cannot exclude {rule!r}; give a rule such as 'time=100'.")
-        data = exclude(data, rule)
+    data = exclude(data, *rules)
     conditions = [str(name) for name in listed(options.get("condition"))]
     return data.select(conditions) if conditions else data
 

@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 if TYPE_CHECKING:
     from kinetics_core import Entry, Estimate, Results
+
+_BLANK: dict[str, Any] = {"value": None, "low": None, "high": None, "note": "not estimable"}
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
@@ -18,16 +22,21 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 def summary(results: Results) -> str:
     """Give each condition's ranking, and its best model's estimates and warnings."""
     from kinetics_core import treatments
+    from kinetics_core.report.claims import estimates, featured, unsupported
 
     criterion, parts = results.study.criteria[0].name, []
     for condition, entries in results.by_condition.items():
-        best = entries[0]
-        parts.append(f"{condition}: {best.model}" + (" ranks first" if len(entries) > 1 else ""))
+        first, best = entries[0], featured(entries)
+        title = f"{condition}: {first.model}" + " ranks first" * (len(entries) > 1)
+        aside = f", but with little or no division the estimates are those of {best.model}"
+        parts.append(title + aside * (best is not first))
         heading = ("rank", "model", "parameters", "rss", criterion, "difference", "weight")
         parts.append(aligned([heading, *(_ranking(entry, criterion) for entry in entries)]))
-        if estimates := [*best.parameters.values(), *best.derived]:
+        hidden = unsupported(best, results)
+        shown = [attrs.evolve(e, **_BLANK) if e.name in hidden else e for e in estimates(best)]
+        if shown:
             heading_row = (best.model, "value", "95% interval", "unit", "")
-            parts.append(aligned([heading_row, *map(_estimate, estimates)]))
+            parts.append(aligned([heading_row, *map(_estimate, shown)]))
         if best.warnings:
             parts.append("\n".join(f"warning: {warning}" for warning in best.warnings))
     parts.append(treatments.summary(results))
@@ -44,7 +53,9 @@ def _cell(value: Any) -> str:
 
 
 def _number(value: float | None, style: str = ".4g", missing: str = "-") -> str:
-    return missing if value is None else format(value, style)
+    if value is None:
+        return missing
+    return format(value, ".0f" if style == ".4g" and 9999 < abs(value) < 1e7 else style)
 
 
 def _ranking(entry: Entry, criterion: str) -> tuple[str, ...]:
@@ -60,7 +71,8 @@ def _ranking(entry: Entry, criterion: str) -> tuple[str, ...]:
 
 
 def _estimate(estimate: Estimate) -> tuple[str, ...]:
-    name = " ".join([estimate.name, *(f"{key}={value}" for key, value in estimate.at.items())])
+    places = (f"{key}={_cell(value)}" for key, value in estimate.at.items())
+    name = " ".join([estimate.name, *places])
     ends = " to ".join(_number(end, missing="open") for end in (estimate.low, estimate.high))
     interval = "fixed" if estimate.fixed else "-" if ends == "open to open" else ends
     return name, _number(estimate.value), interval, estimate.unit, estimate.note
