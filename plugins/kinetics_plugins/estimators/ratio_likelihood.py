@@ -21,7 +21,7 @@ class RatioLikelihood(PaperEstimator):
 
     A time course is binomial in `cells` starting cells. With concentrations, a value over its
     control mean is normal. A million cells allow only about 0.1% of noise, so on real plates the
-    intervals are far too narrow.
+    intervals are far too narrow, and the estimates are biased too.
     """
 
     is_likelihood = True
