@@ -159,6 +159,8 @@ class Fit:
                 near = abs(value - bound) <= 1e-6 * abs(bound) + 1e-8 * abs(parameter.value)
                 if low < high and name not in withheld and np.isfinite(bound) and near:
                     text = f"{name} is on its {side} bound, {bound:g}, so read it as a limit."
+                    if part.problem.names.index(name) in box.tied:
+                        text = f"{name} is held at its {side} bound, {bound:g}, not at its formula."
                     doubts.append(Doubt("on-bound", text))
         return doubts
 

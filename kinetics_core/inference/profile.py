@@ -120,7 +120,9 @@ class Profiler:
             opening = np.clip(np.nan_to_num(newton), inside[g] + 0.1 * aim[g], inside[g] + stride)
             guess = np.where(bracketed, closing, opening)
             close = (np.abs(z - 1) < 0.08) & sound & (np.abs(newton - distance) < 0.2 * distance)
-            settled = close | (gap < 0.03 * np.minimum(inside[g], 0.5)) | (bracketed & (attempt == 13))
+            settled = (
+                close | (gap < 0.03 * np.minimum(inside[g], 0.5)) | (bracketed & (attempt == 13))
+            )
             found[g[settled]] = np.where(close, newton, guess)[settled]
             # The figure met the end of its range, or ceased to exist, before the objective rose.
             ended = (inside[g] > room[g] - 0.02 * np.minimum(ahead, 1)) | ~(

@@ -10,11 +10,17 @@ from kinetics_core.generations.summaries import POOLED_LIMIT, harvest_means, sum
 _MANY = 0.02
 #: Below this percentage of founders divided, division is not established.
 _LITTLE = 5.0
+#: Hours within which lymphocytes cannot have divided twice.
+_TOO_SOON = 15.0
 _ABOUT_DIVISION = ("divi", "destiny", "cycle", "delay", "activat", "progress", "respond", "p_die")
 
 
 def placeholders(data: Dataset) -> Dataset:
-    """Leave out all-zero wells that follow, or sit beside, wells with many cells."""
+    """Leave out conditions with no cells, and all-zero wells after or beside well-filled ones."""
+    if blank := [c for c in data.conditions if not data.observed[data.rows_of(c)].any()]:
+        reason = f"Every count is 0 in {', '.join(blank)}, so there is nothing to fit."
+        if not len(data := data.without(np.isin(data["condition"], blank), reason)):
+            return data
     first, well = label_rows(data.unit)
     total = np.bincount(well, data.observed)
     if total.all():
@@ -59,9 +65,15 @@ def copied_wells(data: Dataset) -> Dataset:
     return data.without(~keep, reason)
 
 
+def _grew(totals: list[float]) -> bool:
+    return max(totals) > 1.5 * totals[0]
+
+
 def division_doubts(fit: Fit) -> list[Doubt]:
     """Say if too few founders divided to time it, or if the last generation hides much."""
-    data, doubts = fit.data, []
+    data, doubts = fit.data, list[Doubt]()
+    if not (data["status"] == "live").any():
+        return doubts
     table = data.assay.table(data)
     first, well = label_rows(table["time"], table["replicate"])
     counts = np.zeros((len(first), table["generation"].max() + 1))
@@ -72,19 +84,32 @@ def division_doubts(fit: Fit) -> list[Doubt]:
         np.median(np.nan_to_num(found["percent_divided"][time == t])) for t in np.unique(time)
     ]
     lasting = float(np.median(medians[-3:]))
-    if lasting < _LITTLE and max(medians) < 3 * _LITTLE:
+    # A lone generation pools all later ones, so there only growth can show division.
+    totals = [np.median(found["total_cells"][time == t]) for t in np.unique(time)]
+    lone = counts.shape[1] == 1
+    if lasting < _LITTLE and max(medians) < 3 * _LITTLE and not (lone and _grew(totals)):
         names = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, data))]
         divides = getattr(fit.model, "divides", True)
         text = (
             f"There is little or no division: in the last harvests, {lasting:.1f}% of the "
             "surviving founders have divided."
         )
-        if divides:
+        if not time.any():
+            text = "Every well is from time 0, so these data show neither division nor death."
+        elif lone:
+            text = "Only total cells were counted, and they show little or no division."
+        if divides and time.any():
             text += " Division times cannot be estimated from these data; use the survival model."
         withheld = [name for name in names if any(word in name for word in _ABOUT_DIVISION)]
         if any(name.startswith("first_death") for name in names):  # Then `death` is of the divided.
             withheld += [name for name in names if name.startswith("death_")]
         doubts.append(Doubt("no-division", text, withheld if divides else ()))
+    if 0 < time.max() < _TOO_SOON and np.nan_to_num(found["division_index"]).max() > 1.5:
+        text = (
+            f"Cells have divided repeatedly by the last harvest, at only {time.max():g} h. If the "
+            "times are in days, head their column 'time (d)'."
+        )
+        doubts.append(Doubt("time-unit", text))
     times, means = harvest_means(data)
     with np.errstate(invalid="ignore"):
         pooled = np.nan_to_num(means[:, -1] / np.nansum(means, axis=1))
