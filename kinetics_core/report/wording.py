@@ -40,6 +40,11 @@ def cell(value: Any) -> str:
     return number(float(value)) if isinstance(value, Real) else str(value)
 
 
+def p_text(p_value: float) -> str:
+    """Write a p-value within a sentence."""
+    return "p < 0.0001" if p_value < 1e-4 else f"p = {number(p_value, 2)}"
+
+
 def listed(items: Iterable[str], most: int = 6) -> str:
     """Join words as in a sentence, counting those beyond `most`."""
     words = list(items)

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ..output import as_rows
-from ..report.wording import listed, number
+from ..report.wording import listed, number, p_text
 from .statistics import LEVEL
 
 if TYPE_CHECKING:
@@ -58,10 +58,6 @@ def effect(row: Row) -> str:
     """Write an effect with its 95% interval."""
     unit = f" {row['unit']}" if row["unit"] and row["measure"] != "ratio" else ""
     return f"{change(row)}{unit} ({change(row, 'low')} to {change(row, 'high')})"
-
-
-def p_text(p_value: float) -> str:
-    return "p < 0.0001" if p_value < 1e-4 else f"p = {number(p_value, 2)}"
 
 
 def treatment_title(row: Row) -> str:

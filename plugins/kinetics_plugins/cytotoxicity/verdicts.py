@@ -6,6 +6,7 @@ from scipy.special import fdtrc
 
 from kinetics_core import Doubt, Estimate, Fit
 from kinetics_core.memo import remembered
+from kinetics_core.report.wording import p_text
 
 from .curves import LETHAL
 from .donors import donor_names, donors_of
@@ -43,10 +44,9 @@ def doubts(fit: Fit) -> list[Doubt]:
     if (donors := donors_of(fit)) and not is_flat(fit):
         test = donors.test
         if test.p_f < 0.05:
-            chance = "p < 0.001" if test.p_f < 0.001 else f"p = {test.p_f:.3f}"
             text = (
-                f"Donors differ ({chance}). The intervals of lethal concentrations and waiting "
-                "times allow for that; those of the parameters hold for these donors only."
+                f"Donors differ ({p_text(test.p_f)}). The intervals of lethal concentrations and "
+                "waiting times allow for that; those of the parameters hold for these donors only."
             )
             found.append(Doubt("donors-differ", text))
     elif fit.problem.size and len(donor_names(fit.data)) > 1 and not is_flat(fit):
