@@ -84,7 +84,7 @@ def _one(results: Results) -> str:
     if not gaps:
         return f"{title} could not score enough of the models to rank them; see the warnings."
     second, gap = next(iter(gaps.items()))
-    margin = f"Δ{title} {number(gap)}"
+    margin = f"Δ{title} {number(round(gap, 2) if criterion.has_weights else gap)}"
     if not criterion.has_weights:
         strength = f", ahead of {second} ({margin})"
     elif gap < _TIED:

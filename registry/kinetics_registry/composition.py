@@ -39,14 +39,19 @@ def compose(catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any]
         raise InputError(f"The control, {control!r}, has no values left to fit; name another.")
     if data.conditions == (control,):
         notes.append(f"The control, {control}, is the only condition, so nothing is compared.")
+    specs: Sequence[Any] = ()
     if models is None:
         candidates = _suitable(catalog, data, notes)
     elif isinstance(models, Mapping) and "use" not in models:
+        specs = list(models.values())
         candidates = [_candidate(catalog, data, str(name), m) for name, m in models.items()]
     else:
-        candidates = [_candidate(catalog, data, None, spec) for spec in listed(models)]
+        specs = listed(models)
+        candidates = [_candidate(catalog, data, None, spec) for spec in specs]
     if not candidates:
         raise InputError(" ".join(["There is no model to fit to these data.", *notes]))
+    candidates = _labelled(candidates)
+    settled = {c.label for c, spec in zip(candidates, specs) if _names_lifetime(spec)}
     data = _predictable(data, candidates)
     defaults = data.assay.defaults(data)
 
@@ -59,7 +64,7 @@ def compose(catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any]
     settings = options.settings(estimator.settings())
     return Study(
         data,
-        _configured(catalog, data, _labelled(candidates), settings, options),
+        _configured(catalog, data, candidates, settings, options, settled),
         catalog.create("noise", options.noise or default("noise", defaults["noise"])),
         estimator,
         tuple(catalog.create("criterion", spec) for spec in criteria),
@@ -106,6 +111,11 @@ def _candidate(catalog: Catalog, data: Dataset, label: str | None, spec: Any) ->
             f"{data.assay.name} data. Leave the models unnamed to compare those that suit it."
         )
     return Candidate(label, model, given.settings)
+
+
+def _names_lifetime(spec: Any) -> bool:
+    model = spec.model if isinstance(spec, Candidate) else spec
+    return isinstance(model, Mapping) and "lifetime" in model
 
 
 def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candidate]:
@@ -162,13 +172,16 @@ def _configured(
     candidates: Sequence[Candidate],
     settings: Mapping[str, Setting],
     options: Options,
+    settled: set[str],
 ) -> tuple[Candidate, ...]:
+    """Apply the common options. The candidates in `settled` keep their own lifetime family."""
     lifetime = options.lifetime and catalog.create("lifetime", options.lifetime)
     asked, configured = [*settings, *options.share], []
     known: set[str] = set()
     for candidate in candidates:
         model: Model = candidate.model
-        if lifetime and "lifetime" in attrs.fields_dict(type(model)):
+        open_ = candidate.label not in settled and "lifetime" in attrs.fields_dict(type(model))
+        if lifetime and open_:
             model = catalog.create(data.assay.candidate_kind, model, lifetime=lifetime)
         with blamed(candidate.label):
             model = model.including([*asked, *candidate.settings])

@@ -123,3 +123,17 @@ def test_a_ranking_that_lacks_a_model_says_so(registry, table, tmp_path):
     table = table[(table.condition == "a") & (table.replicate == 1) & table.time.isin([50, 70])]
     registry.compare(table, ["cyton", "survival", "birth-death"], intervals=False, out=tmp_path)
     assert "could not score cyton" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_models_own_lifetime_outranks_the_common_one(registry, table):
+    models = ["cyton2", {"use": "cyton2", "lifetime": "normal"}]
+    study = registry.study(table, models, lifetime="gamma")
+    assert [c.model.lifetime.name for c in study.candidates] == ["gamma", "normal"]
+
+
+def test_trees_never_replace_the_model_file(run, tmp_path):
+    source = "from kinetics_plugins.models.birth_death import BirthDeath\n"
+    source += "class Mine(BirthDeath): 'Mine.'\n"
+    (file := tmp_path / "mine.py").write_text(source)
+    code, _, err = run("simulate", file, "--times", 5, "--set", "founders=5", "--trees", file)
+    assert code == 2 and "overwrite" in err and file.read_text() == source
