@@ -91,7 +91,7 @@ def dispatch(registry: Registry, words: list[str]) -> None:
 
 @cache  # A command may run another, and both would speak.
 def _announce_compilation() -> None:
-    notice = "Compiling the numerical code. This happens once; later runs start at once."
+    notice = "Compiling numerical code for its first use; later runs reuse it."
     print(notice, file=sys.stderr)
 
 

@@ -1,6 +1,5 @@
 """Predictions for an experiment that has no data yet."""
 
-import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,12 +13,6 @@ from kinetics_core.comparison import blamed
 from .catalog import Catalog
 
 MOST_ROWS = 5_000_000
-#: The most cells per founder that a prediction may reach: 50 doublings.
-MOST_GROWTH = 1e15
-#: Beyond this growth, rounding in a harvest's total shows in counts below `_RESOLUTION` of it.
-_VAST, _RESOLUTION = 1e6, 1e-6
-
-_log = logging.getLogger(__name__)
 
 
 def checked_plan(times: Any, fields: Mapping[str, Any]) -> Plan:
@@ -63,8 +56,6 @@ def predicted_table(model: Model, values: Mapping[str, float], data: Dataset) ->
     """Return the columns that `kinetics predict` prints."""
     with blamed(model.name), np.errstate(all="ignore"):
         expected = np.asarray(model.predict(values, data.design), dtype=float)
-        if "generation" in data.columns and "founders" in values:
-            expected = _resolved(expected, data, values["founders"])
         table = data.assay.table(attrs.evolve(data, observed=expected))
     if (lost := ~np.isfinite(expected)).any():
         row = int(lost.argmax())
@@ -73,18 +64,3 @@ def predicted_table(model: Model, values: Mapping[str, float], data: Dataset) ->
             f"{model.name} has no finite prediction at {', '.join(place)}. Use less extreme values."
         )
     return {name: c for name, c in table.items() if name not in ("condition", "replicate")}
-
-
-def _resolved(counts: Array, data: Dataset, founders: float) -> Array:
-    """Refuse an exploding population, and clear the counts that a vast one drowns in rounding."""
-    well = data.unit - data.unit.min()
-    total = np.bincount(well, counts)[well]
-    if (beyond := ~(total / founders <= MOST_GROWTH)).any():
-        raise InputError(
-            f"These parameters give too many cells to compute by {data['time'][beyond].min():g} h; "
-            f"the limit is {MOST_GROWTH:.0e} per founder. Use earlier times or slower growth."
-        )
-    if (drowned := (total > _VAST * founders) & (counts < _RESOLUTION * total)).any():
-        first = data["time"][drowned].min()
-        _log.info("From %g h, counts below a millionth of the total are given as 0.", first)
-    return np.where(drowned, 0.0, counts)

@@ -36,7 +36,7 @@ def path(table, tmp_path):
 )
 def test_an_exploding_prediction_is_refused(run, words):
     code, out, err = run("predict", *words.split())
-    assert (code, out) == (2, "") and "too many cells" in err
+    assert (code, out) == (2, "") and ("-fold by" in err or "no finite prediction" in err)
 
 
 def test_a_vast_population_leaves_no_noise_in_early_generations(registry):

@@ -36,7 +36,7 @@ class Compare(Command):
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         options = shared.reading(arguments) | shared.fitting(arguments) | _running(arguments)
-        with working(arguments, host):
+        with _working(arguments, host):
             results = host.compare(arguments.file, arguments.models, **options)
         _print(results, arguments.json, host)
 
@@ -65,7 +65,7 @@ class Run(Command):
         _add_running(parser)
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        with working(arguments, host):
+        with _working(arguments, host):
             results = host.run(arguments.study, **_running(arguments))
         _print(results, arguments.json, host)
 
@@ -79,7 +79,7 @@ class Report(Command):
         _add_output(parser)
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        with working(arguments, host):
+        with _working(arguments, host):
             results = host.load_results(arguments.results)
             if arguments.out is not None:
                 print_notes([f"The report is {host.save(results, arguments.out)}"])
@@ -115,7 +115,7 @@ def _running(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 @contextmanager
-def working(arguments: argparse.Namespace, host: Any) -> Iterator[None]:
+def _working(arguments: argparse.Namespace, host: Any) -> Iterator[None]:
     """Add any model files, and send what is logged or what plugins print to standard error."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("note: %(message)s"))

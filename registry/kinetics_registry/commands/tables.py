@@ -6,7 +6,6 @@ from typing import Any
 from kinetics_core.command import Command, print_notes, print_table
 
 from . import arguments as shared
-from .fitting import working
 
 
 class Read(Command):
@@ -37,6 +36,4 @@ class Predict(Command):
         model, values, data = planned(host, arguments.model, given, arguments.lifetime, plan)
         if unset := [f"{name}={value:g}" for name, value in values.items() if name not in given]:
             print_notes([f"Typical values stand in for those not set: {', '.join(unset)}."])
-        with working(arguments, host):
-            table = predicted_table(model, values, data)
-        print_table(table)
+        print_table(predicted_table(model, values, data))
