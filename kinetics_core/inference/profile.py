@@ -49,8 +49,8 @@ class Profiler:
         self.error, freedom, rise = linear.contrasts(gradients)
         self.flat = linear.flatness(gradients) > np.maximum(0.9 * self.error, 1.5)
         self.constant = self.usable & ~gradients.any(axis=1)
-        self.reach = stdtrit(freedom, 0.975) * self.error
-        self.threshold = stdtrit(freedom, 0.975) ** 2 * rise
+        self.quantile = stdtrit(freedom, 0.975)
+        self.reach, self.threshold = self.quantile * self.error, self.quantile**2 * rise
         # The way that the coordinates follow each figure, with flat directions kept short.
         at = np.ix_(self.block.index, self.block.index)
         own, near = gradients[:, self.block.index], linear.inverse[at]

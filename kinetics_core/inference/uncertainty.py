@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from ..arrays import Array, Design
 from ..errors import InputError
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ..fit import Fit
 
 Report = tuple[dict[str, Estimate], list[Estimate], list[Doubt]]
+_EMPIRICAL = ("bootstrap (wells)", "bootstrap (residuals)")
 
 
 class Uncertainty:
@@ -214,7 +215,13 @@ class Uncertainty:
         else:
             drawn = np.sort(figures.at(fit.samples[:, fit.problem.index[position]]), axis=0)
             limits = drawn[[round(0.025 * (len(drawn) - 1)), round(0.975 * (len(drawn) - 1))]]
-            limits[np.isclose(limits, [figures.lower, figures.upper])] = np.nan
+            if fit.sampling in _EMPIRICAL:
+                # Percentiles take the scatter of these few wells as known; Student's t does not.
+                profiler = self._profiler(position)
+                widening = profiler.quantile / ndtri(0.975)
+                with np.errstate(invalid="ignore"):
+                    limits = profiler.centre + widening * (limits - profiler.centre)
+            limits[(limits <= figures.lower + 1e-6) | (limits >= figures.upper - 1e-6)] = np.nan
             if fit.sampling != "posterior":  # Refits do not wander along a flat direction.
                 limits[np.isnan(self._profiled(position, only))] = np.nan
         ends, box = figures.natural(limits), fit.problem.coordinates
