@@ -31,7 +31,7 @@ def path(table, tmp_path):
         "birth-death --times 24,5000",
         "birth-death --times 100000",
         "cyton2 --set cycle=0.01 --times 100",
-        "cyton2 --set founders=1e308 --times 100",
+        "cyton2 --set founders=1e308 --set death_mean=2000 --times 100",
     ],
 )
 def test_an_exploding_prediction_is_refused(run, words):
