@@ -74,9 +74,10 @@ def _peer_seconds(command: str) -> float:
 
 def _comparisons(rows: Sequence[Row], peer: float | None) -> Iterator[str]:
     costs = {row.name: row.costs[1] for row in rows if row.module == REAL and row.costs}
-    if named.ONE_WORKER in costs and named.TWO_WORKERS in costs:
-        gain = costs[named.ONE_WORKER].wall / costs[named.TWO_WORKERS].wall
-        yield f"Two workers are {gain:.2f} times as fast as one, by the clock."
+    for name, (one, two) in named.BATCHES.items():
+        if one in costs and two in costs:
+            gain = costs[one].wall / costs[two].wall
+            yield f"On {name}, two workers are {gain:.2f} times as fast as one, by the clock."
     for name in (named.CYTON2, named.COMPARE, named.BOOTSTRAP):
         if peer and name in costs:
             yield f"The peer's fit, {peer:.3g} s, is {peer / costs[name].cpu:.1f} times: {name}."

@@ -3,5 +3,8 @@
 CYTON2 = "cyton2 on SH1.119, constant noise, founders fixed"
 COMPARE = "every model on SH1.119, with the report"
 BOOTSTRAP = "cyton2 on SH1.119, 1,000 resamples"
-ONE_WORKER = "every model on drugs-single, one worker"
-TWO_WORKERS = "every model on drugs-single, two workers"
+#: For each workbook, its batch by one worker and by two.
+BATCHES = {
+    name: (f"every model on {name}, one worker", f"every model on {name}, two workers")
+    for name in ("drugs-single", "human-CD4")
+}

@@ -18,7 +18,7 @@ def cases(folder: Path, data: Path) -> Iterator[Case]:
             return path
         raise FileNotFoundError(f"{name}.xlsx is not under {data}")
 
-    path, ex127, donors, drugs = map(workbook, ("SH1.119", "EX127", "human-CD4", "drugs-single"))
+    path, ex127, donors = map(workbook, ("SH1.119", "EX127", "human-CD4"))
     series, registry = kinetics.read(path), kinetics.Registry()
     as_peer = partial(kinetics.fit, series, "cyton2", noise="constant", fix={"founders": 7477.0917})
     yield Case(named.CYTON2, [partial(as_peer, seed=seed) for seed in range(1, 52)])
@@ -44,5 +44,6 @@ def cases(folder: Path, data: Path) -> Iterator[Case]:
         "cyton2 on the 58 series of human-CD4, with the report",
         command=["fit", donors, "--model=cyton2", "--out", folder / "donors"],
     )
-    yield Case(named.ONE_WORKER, command=["compare", drugs, "--jobs=1"])
-    yield Case(named.TWO_WORKERS, command=["compare", drugs, "--jobs=2"])
+    for name, labels in named.BATCHES.items():
+        for jobs, label in enumerate(labels, 1):
+            yield Case(label, command=["compare", workbook(name), f"--jobs={jobs}"])

@@ -1,5 +1,6 @@
 """The one place where work is spread over processes."""
 
+import gc
 import os
 import threading
 import time
@@ -63,9 +64,19 @@ def as_finished(
 
 
 def _work(parent: int, function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
-    if os.getppid() == parent:
-        _follow(parent)
-    return position, function(task)
+    if os.getppid() != parent:
+        return position, function(task)
+    _follow(parent)
+    result = function(task)
+    _keep_libraries()
+    return position, result
+
+
+@cache
+def _keep_libraries() -> None:
+    """Exempt what the first task loaded from the garbage searches that joblib makes each second."""
+    gc.collect()
+    gc.freeze()
 
 
 @cache
