@@ -24,11 +24,11 @@ def text_sheet(data: bytes, file: str) -> Sheet:
     text = _decoded(data, file)
     separator = _separator(text)
     reader = _reader(io.StringIO(text, newline=None), separator)
-    rows: list[list[Any]] = []
+    rows: list[tuple[str | None, ...]] = []  # Lists would be searched for garbage again and again.
     starts = [1]
     try:
         for row in reader:
-            rows.append([cell.strip() or None for cell in row])
+            rows.append(tuple([cell.strip() or None for cell in row]))
             starts.append(reader.line_num + 1)
     except csv.Error:
         raise InputError(
@@ -41,9 +41,7 @@ def text_sheet(data: bytes, file: str) -> Sheet:
     width = max(map(len, rows), default=0)
     check_columns(width, file)
     check_grid(len(rows), len(rows) * width, file)
-    for cells in rows:
-        if len(cells) < width:
-            cells += [None] * (width - len(cells))
+    rows = [cells + (None,) * (width - len(cells)) for cells in rows]
     return Sheet("", rows, file, separator, starts if spanning else None)
 
 

@@ -24,7 +24,7 @@ class Sheet:
 
     #: The worksheet's name; empty for text and DataFrames.
     name: str
-    rows: list[list[Any]]
+    rows: Sequence[Sequence[Any]]
     #: The file's name; empty for a DataFrame, whose header is `rows[0]`.
     file: str = ""
     #: What separates the cells of a text file.

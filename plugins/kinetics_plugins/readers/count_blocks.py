@@ -119,7 +119,7 @@ def _outlines(sheet: Sheet, problems: Problems) -> list[_Outline]:
     return outlines
 
 
-def _below(sheet: Sheet, row: int) -> list[Any]:
+def _below(sheet: Sheet, row: int) -> Sequence[Any]:
     """Return the next row's cells, unless it has a label of its own."""
     unlabelled = row + 1 < len(sheet.rows) and sheet.rows[row + 1][0] is None
     return sheet.rows[row + 1] if unlabelled else []

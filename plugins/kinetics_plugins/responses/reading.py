@@ -81,7 +81,7 @@ def _continued(
                 return x
     body = text_sheet(block, sheet.file)
     width = max(sheet.width, body.width)
-    rows = [row + [None] * (width - len(row)) for row in (sheet.rows[head.header_row], *body.rows)]
+    rows = [(*r, *[None] * (width - len(r))) for r in (sheet.rows[head.header_row], *body.rows)]
     lines = [0, *(line + n for n in body.lines or range(1, len(rows)))]
     table = Table(Sheet("", rows, sheet.file, sheet.separator, lines), 0, head.headers, {})
     x = _numbers(table, columns)
