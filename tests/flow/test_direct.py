@@ -45,6 +45,13 @@ def test_bins_are_scored_by_multinomial_deviance(fit):
     assert back == pytest.approx(data.observed, rel=1e-5, abs=1e-7)
 
 
+def test_empty_bins_do_not_hide_the_scatter_of_full_ones(fit):
+    # Simulated cells are independent, so full bins scatter as sampling does. Residuals are
+    # measured against the dispersion.
+    bins = next(source for source in fit.uncertainty.sources() if source.name == "bin")
+    assert bins.scale.max() ** 2 * fit.problem.noise.dispersion[0] == pytest.approx(1, abs=0.3)
+
+
 def test_a_study_file_compares_models_on_a_sheet(run, experiment, tmp_path):
     (tmp_path / "study.toml").write_text(
         f"""

@@ -54,7 +54,10 @@ class PseudoLikelihood(Noise):
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
         kind = _kinds(data)
-        sources = [Scatter(_KINDS[k], 1.0 * (kind == k)) for k in np.unique(kind)]
+        # A bin that is expected to be empty hardly varies, and says nothing of the others' scatter.
+        events = np.maximum(expected, 0) * data["events"]
+        varying = np.where(kind == 2, 1.0, np.sqrt(events / (events + 2 * _OFFSET)))
+        sources = [Scatter(_KINDS[k], varying * (kind == k)) for k in np.unique(kind)]
         # A well that runs ahead of its replicates, or behind, tilts its whole histogram.
         group = label_rows(data.unit, data["status"])[1]
         share = expected * (kind == 0)
