@@ -24,8 +24,8 @@ _BATCH = 50
 class Bootstrap:
     """How many times to resample, and how.
 
-    "parametric" draws new noise from the estimated variance components, and is the one that is
-    calibrated with few replicates. "wells" redraws replicate wells within each harvest.
+    "parametric" draws new noise from the estimated variance components, and needs no replicates.
+    "wells" redraws replicate wells within each harvest.
     "residuals" flips the sign of each well's residuals at random.
     """
 
@@ -96,6 +96,26 @@ def _noisy(fit: Fit, parametric: bool) -> Callable[[np.random.Generator], Datase
         return fit.data.observing(observed)
 
     return draw
+
+
+def wells_freedom(data: Dataset, pulls: Array, within: bool) -> Array:
+    """Return the Welch degrees of freedom of variances that come from the wells' own scatter.
+
+    `pulls` (figure, row) is what each row adds to a figure's error. Wells scatter `within` their
+    harvests, or else each about the fit. Few harvests decide most figures, and so few wells. The
+    result is NaN for a figure that no well moves.
+    """
+    first, unit = label_rows(data.unit)
+    stratum = label_rows(data.assay.strata(data)[first] if within else first)[1]
+    size = np.bincount(stratum)
+    spare, freedom = np.maximum(size - within, 1), np.full(len(pulls), np.nan)
+    for i, rows in enumerate(pulls):
+        wells = np.bincount(unit, rows)
+        mean = np.bincount(stratum, wells) / size * within
+        variance = np.bincount(stratum, (wells - mean[stratum]) ** 2) * size / spare
+        if variance.any():
+            freedom[i] = 1 / ((variance / variance.sum()) ** 2 / spare).sum()
+    return np.maximum(freedom, 2)
 
 
 def _wells(data: Dataset) -> Callable[[np.random.Generator], Dataset]:

@@ -46,6 +46,7 @@ class Profiler:
         self.centre, self.usable = sloped[:, 0], np.isfinite(sloped.sum(axis=1))
         gradients = np.zeros((count, fit.problem.size))
         gradients[:, self.block.index] = np.where(self.usable[:, None], sloped[:, 1:], 0)
+        self.gradients = gradients
         self.error, freedom, rise = linear.contrasts(gradients)
         self.flat = linear.flatness(gradients) > np.maximum(0.9 * self.error, 1.5)
         self.constant = self.usable & ~gradients.any(axis=1)

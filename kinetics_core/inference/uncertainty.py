@@ -16,6 +16,7 @@ from ..findings import Doubt, Estimate
 from ..model import Accuracy
 from ..noise import Scatter
 from ..parameter import check_names
+from .bootstrap import wells_freedom
 from .figures import Figures
 from .identifiability import undetermined
 from .linear import Linear
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from ..fit import Fit
 
 Report = tuple[dict[str, Estimate], list[Estimate], list[Doubt]]
-_EMPIRICAL = ("bootstrap (wells)", "bootstrap (residuals)")
+#: The samplings that rest on the wells' own scatter, and whether they take it within harvests.
+_EMPIRICAL = {"bootstrap (wells)": True, "bootstrap (residuals)": False}
 
 
 class Uncertainty:
@@ -214,11 +216,15 @@ class Uncertainty:
             limits = self._profiled(position, only).copy()
         else:
             drawn = np.sort(figures.at(fit.samples[:, fit.problem.index[position]]), axis=0)
-            limits = drawn[[round(0.025 * (len(drawn) - 1)), round(0.975 * (len(drawn) - 1))]]
+            # On average, k / (n + 1) of a distribution lies below the kth of n sorted draws.
+            k = max(round(0.025 * (len(drawn) + 1)), 1)
+            limits = drawn[[k - 1, -k]]
             if fit.sampling in _EMPIRICAL:
                 # Percentiles take the scatter of these few wells as known; Student's t does not.
                 profiler = self._profiler(position)
-                widening = profiler.quantile / ndtri(0.975)
+                pulls = profiler.gradients @ self.influence * fit.residuals
+                freedom = wells_freedom(fit.data, pulls, _EMPIRICAL[fit.sampling])
+                widening = np.fmax(profiler.quantile, stdtrit(freedom, 0.975)) / ndtri(0.975)
                 with np.errstate(invalid="ignore"):
                     limits = profiler.centre + widening * (limits - profiler.centre)
             limits[(limits <= figures.lower + 1e-6) | (limits >= figures.upper - 1e-6)] = np.nan

@@ -6,6 +6,7 @@ from scipy import stats
 import kinetics_registry as kinetics
 from core.simulated import CYTON2, TIMES, Line, experiment, line_data
 from kinetics_core import InputError, Scatter
+from kinetics_core.inference.bootstrap import wells_freedom
 from kinetics_core.inference.nested import nested_test
 from kinetics_core.inference.variance import Variance
 from kinetics_plugins.noises.constant import Constant
@@ -101,9 +102,22 @@ def test_a_bootstrap_is_about_as_wide_as_the_profile(method):
         kinetics.fit(table, "cyton2", **o)
         for o in ({}, {"bootstrap": 120, "bootstrap_method": method})
     ]
-    profile, resampled = (fit.estimates["death_mean"] for fit in fits)
+    profile, resampled = (np.array([e.high - e.low for e in f.estimates.values()]) for f in fits)
     assert len(fits[1].samples) == 120
-    assert resampled.high - resampled.low == pytest.approx(profile.high - profile.low, rel=0.4)
+    # A width from a few wells is itself uncertain by a quarter, so all parameters are averaged.
+    assert np.mean(resampled / profile) == pytest.approx(1, abs=0.25)
+
+
+def test_resampled_wells_have_the_freedom_of_welchs_test():
+    early, late = [10.0, 14.0, 9.0], [30.0, 52.0, 41.0, 20.0, 33.0]
+    table = pd.DataFrame(
+        {"time": [24] * 3 + [48] * 5, "replicate": [1, 2, 3, 1, 2, 3, 4, 5], "generation": 0}
+    )
+    data = kinetics.read(table.assign(count=early + late))
+    difference = data.observed * np.where(data["time"] == 24, -1 / 3, 1 / 5)
+    found = wells_freedom(data, np.array([difference, 0 * difference]), within=True)
+    assert found[0] == pytest.approx(stats.ttest_ind(early, late, equal_var=False).df)
+    assert np.isnan(found[1])
 
 
 def test_single_wells_cannot_be_resampled():
