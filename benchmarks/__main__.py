@@ -28,7 +28,7 @@ def main() -> int:
         help="MODULE or MODULE/CASE, each a regular expression, as in models/weibull; "
         f"the modules are {', '.join(modules)} and, with --data, {REAL}",
     )
-    add("--data", type=Path, metavar="FOLDER", help="also time the public workbooks in this folder")
+    add("--data", type=Path, metavar="FOLDER", help="also time the public files in this folder")
     add(
         "--peer",
         metavar="COMMAND",

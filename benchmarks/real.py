@@ -1,4 +1,4 @@
-"""Cases on public workbooks of the Hodgkin laboratory, which the user supplies."""
+"""Cases on public files, which the user supplies: docs/performance.md names their sources."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,10 +13,13 @@ SEEDS = range(1, 6)
 
 
 def cases(folder: Path, data: Path) -> Iterator[Case]:
-    def workbook(name: str) -> Path:
-        for path in data.rglob(f"{name}.xlsx"):
+    def found(name: str) -> Path:
+        for path in data.rglob(name):
             return path
-        raise FileNotFoundError(f"{name}.xlsx is not under {data}")
+        raise FileNotFoundError(f"{name} is not under {data}")
+
+    def workbook(name: str) -> Path:
+        return found(f"{name}.xlsx")
 
     path, ex127, donors = map(workbook, ("SH1.119", "EX127", "human-CD4"))
     series, registry = kinetics.read(path), kinetics.Registry()
@@ -47,3 +50,15 @@ def cases(folder: Path, data: Path) -> Iterator[Case]:
     for name, labels in named.BATCHES.items():
         for jobs, label in enumerate(labels, 1):
             yield Case(label, command=["compare", workbook(name), f"--jobs={jobs}"])
+
+    liver = found("hepatocytes.csv")
+    compounds = kinetics.read(liver)
+    yield Case(
+        "ldh-power on one compound of hepatocytes, with intervals",
+        [partial(kinetics.compare, compounds.select(c), "ldh-power") for c in compounds.conditions],
+    )
+    yield Case("every model on the 30 compounds of hepatocytes", command=["compare", liver])
+    yield Case(
+        "peaks of the 48 wells of MR-70",
+        command=["peaks", found("MR-70/samples.csv"), "--dye=Comp-450_50 (V)-A"],
+    )
