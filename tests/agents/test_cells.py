@@ -102,13 +102,19 @@ def test_each_part_of_the_measurement_adds_its_variance(measurement, variance):
     assert (table["count"] / 2000).var() == pytest.approx(variance, rel=0.15)
 
 
-def test_measured_harvests_are_of_separate_wells():
+def test_a_lone_culture_is_followed_through_time():
+    table = REGISTRY.simulate("survival", times=np.arange(60, 61, 0.05), last_generation=0)
+    assert table["count"].is_monotonic_decreasing and table["count"].nunique() > 10
+
+
+def test_replicated_harvests_are_of_separate_wells():
     def correlation(**options):
         plan = {"times": [50, 52], "replicates": 300, "last_generation": 0}
         table = REGISTRY.simulate("survival", {"founders": 100}, **plan, **options)
         return np.corrcoef(table["count"].to_numpy().reshape(2, -1))[0, 1]
 
-    assert correlation() > 0.9
+    assert correlation(separate=False) > 0.9
+    assert abs(correlation()) < 0.2
     assert abs(correlation(well_noise=0.001)) < 0.2
 
 

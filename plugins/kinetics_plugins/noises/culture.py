@@ -94,8 +94,8 @@ def _simulated(fit: Fit) -> _Covariance:
     cultures = {name: np.tile(column, _CULTURES) for name, column in design.items()}
     cultures["replicate"] = np.repeat(np.arange(_CULTURES), size)
     rng = np.random.default_rng(0)
-    counts = Agents().simulate(fit.model, values | {"founders": founders}, cultures, rng)
-    counts = counts.reshape(_CULTURES, size)
+    small = values | {"founders": founders}
+    counts = Agents(separate=False).simulate(fit.model, small, cultures, rng).reshape(-1, size)
     matrix = np.cov(counts.T) * (values["founders"] / founders)
     # The fewer the families, the less the correlations can be trusted; and where the simulation
     # saw hardly a cell, a few times the Poisson variance stands in.

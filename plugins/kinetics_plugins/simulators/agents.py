@@ -37,9 +37,9 @@ class Agents(CountSimulator):
     chance that a cell inherits its mother's. Only `mother_lifetimes` changes the expected counts.
 
     With `separate`, each harvest has cultures of its own, as when measuring uses a well up;
-    otherwise each replicate is one culture, seen at every time. By default, measured wells are
-    separate. `sample` follows only so many founders of a culture, and scales the counts up.
-    A simulation that is expected to pass `limit` cells in all is refused.
+    otherwise each replicate is one culture, seen at every time. By default, replicated or measured
+    wells are separate. `sample` follows only so many founders of a culture, and scales the counts
+    up. A simulation that is expected to pass `limit` cells in all is refused.
     """
 
     sister_lifetimes: float = number_field(0.0, -1, 1, prior=(-0.95, 0.95))
@@ -113,7 +113,7 @@ class Agents(CountSimulator):
     def _runs(
         self, model: Model, values: Values, times: Array, cultures: int, limit: float
     ) -> Iterator["_Run"]:
-        separate = self.measures if self.separate is None else self.separate
+        separate = (self.measures or cultures > 1) if self.separate is None else self.separate
         founders = min(values["founders"], self.sample or np.inf)
         each = cells_per_founder(model, values, times if separate else times[-1:])
         expected = founders * cultures * each.sum()
