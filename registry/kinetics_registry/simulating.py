@@ -143,7 +143,7 @@ def simulate(
     import pandas as pd
 
     setup = experiment(registry, model, values, **plan)
-    return pd.DataFrame(dict(simulated_table(setup, seed, trees)))
+    return pd.DataFrame(dict(simulated_table(setup, seed, trees)), copy=False)
 
 
 def recover(

@@ -25,6 +25,8 @@ MOST_IN_TREES = 2e6
 _CELLS_PER_CALL = 5e6
 _CELLS_TO_FIT = 8e4
 _CELLS_TO_PREDICT = 4e5
+# As objects, a million rows share three strings.
+_FATES = np.array(["divided", "died", "alive"], dtype=object)
 _NO_TREE = np.empty((0, len(TREE)))
 
 
@@ -95,20 +97,20 @@ class Agents(CountSimulator):
             born, divided, died, vanished = np.where(tree < run.times[-1], tree, np.nan).T[4:]
             parts.append(
                 {
-                    "replicate": labels[culture],
+                    "replicate": labels.astype(object)[culture],
                     "harvest": np.full(len(tree), run.times[-1]),
                     "family": families + family + 1,
                     "cell": cells + np.arange(1, len(tree) + 1),
                     "mother": np.where(mother < 0, 0, cells + mother + 1),
                     "generation": generation,
                     "born": np.nan_to_num(born),
-                    "fate": np.select([divided >= 0, died >= 0], ["divided", "died"], "alive"),
+                    "fate": _FATES[np.select([divided >= 0, died >= 0], [0, 1], 2)],
                     "ended": np.fmin(divided, died),
                     "disintegrated": vanished,
                 }
             )
             cells, families = cells + len(tree), families + family.max(initial=-1) + 1
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
     def _runs(
         self, model: Model, values: Values, times: Array, cultures: int, limit: float
