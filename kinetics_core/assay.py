@@ -113,6 +113,13 @@ class Assay(Component, ABC):
         names = [name for name in ("condition", "time", "concentration") if name in data.columns]
         return label_rows(*(data[name] for name in names))[1]
 
+    def repeats(self, data: Dataset) -> Array:
+        """Number the sets of rows that measure one thing, by whose scatter lack of fit is judged.
+
+        Rows numbered −1 take no part in that.
+        """
+        return label_rows(self.strata(data), data.points[1])[1]
+
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         """Number each row's cross-validation fold; rows numbered −1 are never left out."""
         return label_rows(data["time"])[1]

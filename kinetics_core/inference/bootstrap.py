@@ -56,15 +56,9 @@ def bootstrapped(fit: Fit, bootstrap: Bootstrap, rng: np.random.Generator, jobs:
         raise FitError(
             f"{lost} of {bootstrap.replicates} bootstrap refits failed; try another method."
         )
-    points = np.array(samples)
-    if bootstrap.method != "parametric":  # A misfit that replicates share is never resampled.
-        inflation = max(block.variance.inflation for block in fit.uncertainty.linear.blocks)
-        points = np.clip(
-            fit.x + np.sqrt(inflation) * (points - fit.x), fit.problem.lower, fit.problem.upper
-        )
     diagnostics = {**fit.diagnostics, "lost_replicates": lost}
     sampling = f"bootstrap ({bootstrap.method})"
-    return attrs.evolve(fit, samples=points, sampling=sampling, diagnostics=diagnostics)
+    return attrs.evolve(fit, samples=np.array(samples), sampling=sampling, diagnostics=diagnostics)
 
 
 def _refits(task: tuple[Fit, str, int, np.random.Generator]) -> list[Array]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, label_rows
+from ..arrays import Array
 from ..model import Accuracy
 from .variance import Variance, orthonormal
 
@@ -37,11 +37,10 @@ class BlockSlopes:
     @cached_property
     def variance(self) -> Variance:
         data = self._block.data
-        point = label_rows(data.assay.strata(data), data.points[1])[1]
         sources = self._fit.problem.noise.scatter(data, self._fit.expected[self._block.rows])
         size = np.linalg.norm(self.slopes, axis=0).max(initial=1e-150)
         columns = np.hstack([self.slopes, size * self.levels])
-        return Variance(self.residuals, columns, sources, data.unit, point)
+        return Variance(self.residuals, columns, sources, data.unit, data.assay.repeats(data))
 
     @cached_property
     def meats(self) -> Array:

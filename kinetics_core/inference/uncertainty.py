@@ -57,7 +57,12 @@ class Uncertainty:
         """How the intervals were made, as a sentence for a paper."""
         fit = self.fit
         if fit.samples is not None:
-            return f"95% intervals are percentiles of {len(fit.samples)} {fit.sampling} samples."
+            widened = (
+                ", widened by Student's t with Welch's degrees of freedom, and to the profile-"
+                "likelihood intervals where replicates showed lack of fit"
+            ) * (fit.sampling in _EMPIRICAL)
+            samples = f"{len(fit.samples)} {fit.sampling} samples"
+            return f"95% intervals are percentiles of {samples}{widened}."
         return (
             "95% intervals are profile-likelihood intervals. Their thresholds come from a sandwich "
             "variance, whose components, including noise shared by a whole well, were estimated "
@@ -115,9 +120,10 @@ class Uncertainty:
     def band(self, design: Design, condition: str | None = None) -> tuple[Array, Array]:
         """Return pointwise 95% limits of the expectation at a design."""
         fit, problem = self.fit, self.fit.problem
-        index, box = problem.index[fit.position(condition)], problem.coordinates
+        position = fit.position(condition)
+        index, box = problem.index[position], problem.coordinates
         evaluate = fit.model.bind({name: np.asarray(design[name]) for name in design})
-        if fit.samples is not None:
+        if fit.samples is not None and not self._misfit_unsampled(position):
             values = box.decode(np.ascontiguousarray(fit.samples[:200, index]))[0]
             low, high = np.nanpercentile(
                 evaluate(values, None, Accuracy.SEARCH)[:, 0], (2.5, 97.5), 0
@@ -227,6 +233,9 @@ class Uncertainty:
                 widening = np.fmax(profiler.quantile, stdtrit(freedom, 0.975)) / ndtri(0.975)
                 with np.errstate(invalid="ignore"):
                     limits = profiler.centre + widening * (limits - profiler.centre)
+            if self._misfit_unsampled(position):
+                low, high = self._profiled(position, only)
+                limits = np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
             limits[(limits <= figures.lower + 1e-6) | (limits >= figures.upper - 1e-6)] = np.nan
             if fit.sampling != "posterior":  # Refits do not wander along a flat direction.
                 limits[np.isnan(self._profiled(position, only))] = np.nan
@@ -239,6 +248,12 @@ class Uncertainty:
             if closed[0] and not closed[1] and parameter.is_probability and box.high[i] == 1:
                 ends[1, j] = 1.0
         return [[_finite(end) for end in side] for side in ends]
+
+    def _misfit_unsampled(self, position: int) -> bool:
+        """Say whether there is a misfit that the samples leave out, as replicates all share it."""
+        return (
+            self.fit.sampling in _EMPIRICAL and self.linear.blocks[position].variance.inflation > 1
+        )
 
     def _misfit(self, part: Fit, position: int) -> list[Doubt]:
         test, observed = (

@@ -28,7 +28,7 @@ class Variance:
     """Variance components by restricted maximum likelihood, with the model linearised.
 
     The residuals' covariance is the sum of `sizes[c]` times that of source c. `columns` are the
-    residuals' slopes along everything that was fitted, and `point` numbers sets of replicates.
+    residuals' slopes along everything that was fitted, and `point` is `Assay.repeats`.
     """
 
     def __init__(
@@ -102,9 +102,11 @@ class Variance:
         root = (vectors * np.sqrt(np.maximum(values, 0))[:, None]) @ vectors.transpose(0, 2, 1)
         white = (root @ self._by_unit(self._misfit[:, None]))[self.unit, self._place, 0]
         weight = 1 - self._floor * np.einsum("uii->ui", self._inverse)[self.unit, self._place]
-        count = np.bincount(self.point)
-        between = float(np.bincount(self.point, white) ** 2 @ (1 / count))
-        points = float(np.bincount(self.point, weight) @ (1 / count))
+        used = self.point >= 0
+        white, weight, point = white[used], weight[used], label_rows(self.point[used])[1]
+        count = np.bincount(point)
+        between = float(np.bincount(point, white) ** 2 @ (1 / count))
+        points = float(np.bincount(point, weight) @ (1 / count))
         freedom = points - self.basis.shape[1], float(weight.sum()) - points
         if min(freedom) < 1:
             return None, 1.0

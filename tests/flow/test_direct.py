@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 import pytest
 
+import kinetics_registry as kinetics
 from kinetics_core import Accuracy
 from kinetics_plugins.demos.flow import TRUTH
 from kinetics_plugins.noises.pseudo_likelihood import PseudoLikelihood
@@ -19,9 +20,7 @@ def gradient_errors(problem, x):
 
 @pytest.fixture(scope="module")
 def fit(histograms):
-    import kinetics_registry
-
-    return kinetics_registry.fit(histograms, "activation", bootstrap=30)
+    return kinetics.fit(histograms, "activation", bootstrap=30)
 
 
 def test_the_activation_model_is_recovered(fit):
@@ -50,6 +49,18 @@ def test_empty_bins_do_not_hide_the_scatter_of_full_ones(fit):
     # measured against the dispersion.
     bins = next(source for source in fit.uncertainty.sources() if source.name == "bin")
     assert bins.scale.max() ** 2 * fit.problem.noise.dispersion[0] == pytest.approx(1, abs=0.3)
+
+
+def test_a_wrong_model_lacks_fit_and_gets_wider_intervals(fit, histograms):
+    assert fit.uncertainty.lack_of_fit().p_value > 0.01
+    wrong, profiled = (kinetics.fit(histograms, "smith-martin", bootstrap=n) for n in (30, 0))
+    assert "lack-of-fit" in [doubt.code for doubt in wrong.uncertainty.report()[2]]
+    resampled = [
+        wrong.problem.values(x)[0, wrong.problem.names.index("delay")] for x in wrong.samples
+    ]
+    found, least = wrong.estimates["delay"], profiled.estimates["delay"]
+    assert found.low <= least.low < least.high <= found.high
+    assert found.high - found.low > 2 * np.ptp(resampled)
 
 
 def test_a_study_file_compares_models_on_a_sheet(run, experiment, tmp_path):

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from kinetics_core import Results
     from kinetics_core.report import Section
 
+_FEW_EVENTS = 10
+
 
 @attrs.frozen
 class DyeHistograms(Assay):
@@ -67,6 +69,15 @@ class DyeHistograms(Assay):
 
     def guess(self, data: Dataset) -> Mapping[str, float]:
         return GenerationCounts().guess(as_counts(data))
+
+    def repeats(self, data: Dataset) -> Array:
+        """Bins follow each well's own peaks, so replicates match by a bin's number.
+
+        Nearly empty bins agree with each other exactly, which would pass for lack of fit.
+        """
+        sets = label_rows(self.strata(data), data["kind"], data["status"], data["bin"])[1]
+        events = np.bincount(sets, data.observed * data["events"]) / np.bincount(sets)
+        return np.where(events[sets] >= _FEW_EVENTS, sets, -1)
 
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         return GenerationCounts().folds(data, rng)
