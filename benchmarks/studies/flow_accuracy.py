@@ -61,11 +61,14 @@ def simulated(seed, folder):
     for column in ("count", "dead"):
         ours, held = by_well(table, column, last), by_well(truth, column, last)
         errors[column] = (shares(ours) - shares(held))[held.sum(axis=1) > 3000].abs().max(axis=1)
+    dead = held[held.sum(axis=1) > 3000]
+    seen = pd.DataFrame(rng.binomial(dead.astype(int), FlowEvents().sampled), dead.index)
     found, held = (sum(by_well(t, c).sum(axis=1) for c in errors) for t in (table, truth))
     z = (found - held) / by_well(table.query("generation == 0"), "total_se")[0]
     return (
         errors["count"],
         errors["dead"],
+        (shares(seen) - shares(dead)).abs().max(axis=1),
         z,
         kinetics.fit(data, "activation").uncertainty.report()[0],
     )
@@ -83,8 +86,8 @@ def main(folder=None, experiments=10):
             f"Quah and Parish: within {abs(percent - FLOWFIT).max():.2f} points; index {index:.3f}"
         )
     with tempfile.TemporaryDirectory() as scratch:
-        live, dead, z, fits = zip(*(simulated(seed, scratch) for seed in range(int(experiments))))
-    for label, errors in (("live", np.concatenate(live)), ("dead", np.concatenate(dead))):
+        *wells, z, fits = zip(*(simulated(seed, scratch) for seed in range(int(experiments))))
+    for label, errors in zip(("live", "dead", "perfectly gated dead"), map(np.concatenate, wells)):
         print(
             f"Largest error of a {label} fraction, in {len(errors)} wells: median "
             f"{np.median(errors):.4f}, within 0.02 in {(errors <= 0.02).mean():.1%}"

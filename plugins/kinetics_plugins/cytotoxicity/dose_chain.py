@@ -58,9 +58,9 @@ class DoseChain(DoseResponse):
         slope, unit = rate / exposure, f"1/({time}·{per})" if per else f"1/{time}"
         parameters = [
             Parameter("a0", 0.5 * rate, 0, 3e3 * rate, f"1/{time}", "untreated rate of stress"),
-            Parameter("a1", 0.5 * slope, 0, most * slope, unit, "its rise with exposure"),
+            Parameter("a1", 0.5 * slope, 0, most * slope, unit, "rate of stress per exposure"),
             Parameter("d0", 0.5 * rate, 0, 3e3 * rate, f"1/{time}", "untreated rate of death"),
-            Parameter("d1", 2 * slope, 0, most * slope, unit, "its rise with exposure"),
+            Parameter("d1", 2 * slope, 0, most * slope, unit, "rate of death per exposure"),
         ]
         return [p for p in parameters if p.name not in _TIED[self.equal]]
 

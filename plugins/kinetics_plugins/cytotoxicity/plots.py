@@ -107,14 +107,13 @@ def draw_surface(fit: Fit, ax: Axes, title: str = "") -> Any:
 
 def surfaces(name: str, entries: Sequence[Entry]) -> Figure:
     """Return the time-by-dose surfaces of some fits, under one colour bar."""
-    columns = min(max(len(entries) + 1, 3), 4)
+    columns = min(len(entries) + 1, 4)
 
     def draw(figure: matplotlib.figure.Figure) -> None:
-        *axes, key = grid(figure, max(len(entries) + 1, columns), columns)
+        *axes, key = grid(figure, len(entries) + 1, columns)
         for entry, ax in zip(entries, axes):
             shaded = draw_surface(entry.fit, ax, entry.condition)
-        for ax in (*axes[len(entries) :], key):
-            ax.set_axis_off()
+        key.set_axis_off()
         bar = key.inset_axes((0, 0, 0.08, 1))
         figure.colorbar(shaded, cax=bar, label=_SIGNAL, ticks=[0, 0.5, 1])
 
