@@ -38,7 +38,7 @@ def response_panel(whole: Fit, condition: str, title: str = "", bands: bool = Tr
     if len(wells.doses):
         # Controls have no place on a log scale, so they are drawn a little below the lowest dose.
         zero, along = wells.doses[0] / 5, "concentration"
-        x = np.geomspace(2 * zero, wells.doses[-1], 60)
+        x = np.union1d(np.geomspace(2 * zero, wells.doses[-1], 60), wells.doses)
         times = wells.times[
             np.unique(np.linspace(0, len(wells.times) - 1, _MOST_TIMES).round()).astype(int)
         ]
@@ -51,9 +51,11 @@ def response_panel(whole: Fit, condition: str, title: str = "", bands: bool = Tr
         curve = {"time": np.full(len(x), time), "concentration": np.zeros(len(x)), along: x}
         if bands:
             low, high = whole.uncertainty.band(curve, condition)
-            panel.band(
-                x, low, high if getattr(fit.model, "rises", True) else high.clip(max=1), shade
-            )
+            if not getattr(fit.model, "rises", True):
+                # A falling curve stays below its limits to the left, and above those to the right.
+                high = np.minimum.accumulate(high.clip(max=1))
+                low = np.maximum.accumulate(low[::-1])[::-1]
+            panel.band(x, low, high, shade)
         own, at = ((c["time"] == time) | np.isnan(time) for c in (data.design, design))
         if len(data) <= _MOST_POINTS:
             panel.points(np.maximum(data[along][own], zero), wells.ratio[own], shade, size=1.8)
