@@ -17,6 +17,7 @@ import kinetics_registry as kinetics
 from kinetics_core import Estimate
 from kinetics_core.comparison import stream
 from kinetics_plugins.cytotoxicity.donors import donors_of
+from kinetics_plugins.cytotoxicity.wells import wells_of
 from kinetics_plugins.reproductions.renner_trials import noise_trials
 
 Trials = Iterator[tuple[str, bool]]
@@ -75,7 +76,7 @@ def samples(rng: Generator) -> Trials:
 
 
 def hepatocytes(folder: Path) -> None:
-    """Compare plain least-squares fits with the best known sums of squares."""
+    """Compare plain fits with the best known sums of squares, and default LC50s with the wells."""
     best = pd.read_csv(folder / "expected" / "hepatocytes-rss.csv", index_col="condition")
     results = kinetics.compare(
         folder / "ldh" / "hepatocytes.csv", noise="constant", intervals=False
@@ -88,6 +89,18 @@ def hepatocytes(folder: Path) -> None:
     ):
         ratio = rss[model] / best[f"rss_{column}"]
         print(f"{model}: {(ratio < 1.02).sum()} of {len(ratio)} within 2%; worst {ratio.max():.4f}")
+    folds, held = [], []
+    for winner, *_ in kinetics.compare(folder / "ldh" / "hepatocytes.csv").by_condition.values():
+        wells = wells_of(winner.fit.data)
+        for lc50 in (d for d in winner.derived if d.name == "lc50" and d.value):
+            if wells.doses[0] < (seen := wells.half_dose(lc50.at["time"])) < wells.doses[-1]:
+                folds.append(max(lc50.value / seen, seen / lc50.value))
+                held.append(_covers(lc50, seen))
+    median, most = np.quantile(folds, [0.5, 0.9])
+    print(
+        f"{len(folds)} LC50s differ from where the wells' means cross half by a median factor of "
+        f"{median:.2f}, nine in ten by under {most:.2f}; {np.mean(held):.0%} of intervals hold it."
+    )
 
 
 def main() -> None:

@@ -80,6 +80,17 @@ def test_the_interval_is_where_a_refit_with_free_levels_reaches_the_f_threshold(
 def test_weights_learn_the_coefficient_of_variation(wells):
     spread = kinetics.fit(wells(cv=0.1, n=30), "ldh-dose").problem.noise.spreads["drug"]
     assert spread.proportional**0.5 == pytest.approx(0.1, rel=0.1)
+    assert spread.misfit == 0
+
+
+def test_dead_wells_that_agree_closely_do_not_decide_a_curve_that_misfits(wells):
+    def floor(t, c):  # No Hill curve levels off above 0.
+        return 0.03 + 0.97 / (1 + (c / 10) ** 4)
+
+    table = wells(floor, times=(5,), cv=0.05, doses=(0, 1, 3, 6, 10, 16, 30, 100, 300, 1000))
+    fit = kinetics.fit(table, "hill-time")
+    assert fit.problem.noise.spreads["drug"].misfit > 0
+    assert fit.values["ec50"] == pytest.approx(10.2, rel=0.1)
 
 
 def test_the_likelihood_of_released_ldh_counts_the_error_of_the_lysis_mean(wells):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -17,16 +17,30 @@ from ..cytotoxicity.scatter import floored, variance_line
 from ..cytotoxicity.wells import wells_of
 
 _ROUNDS = 3
+#: A misfit enters the weights if replicates give it less than this chance.
+_MISFIT_CHANCE = 1e-3
 
 
 @attrs.frozen(eq=False)
 class Spread:
-    """A fitted curve, and the variance A·signal² + B that replicates showed about it."""
+    """A fitted curve, and the variance A·signal² + B + C·level² of the readings about it."""
 
     model: Model | None
     values: Mapping[str, float]
     proportional: float = 0.0
     constant: float = 0.0
+    misfit: float = 0.0
+
+
+class _Pilot(NamedTuple):
+    """For each well: its expected value, and what the instrument would read."""
+
+    expected: Array
+    signal: Array
+    #: The variance from counting cells.
+    chance: Array
+    #: Its group's level; 0 for a control, which every curve meets by definition.
+    level: Array
 
 
 @attrs.frozen
@@ -36,6 +50,9 @@ class Levels(Noise):
     A reading's variance is A·signal² + B. A and B are learnt from replicates in three rounds, and
     then frozen. `cells`, the number of cells put in a well, adds the chance variation in how many
     survive. Without replicates, all readings have equal weight.
+
+    Dead wells agree so closely that a curve which cannot follow every well would follow those
+    alone. So where a model lacks fit, its mean square miss, C·level², is added to each variance.
     """
 
     assay = "cytotoxicity"
@@ -51,8 +68,10 @@ class Levels(Noise):
     def variances(self, data: Dataset) -> tuple[Array, Array]:
         """Return each reading's variance, and that of the lysis mean that its group subtracted."""
         if spread := self.spreads.get(str(data["condition"][0])):
-            signal, chance = self._pilot(spread, data)
+            _, signal, chance, level = self._pilot(spread, data)
             variance = spread.proportional * signal**2 + spread.constant + chance
+            sets = wells_of(data).replicates  # They share a miss, so it does not average out.
+            variance += spread.misfit * level**2 * np.bincount(sets)[sets]
             variance = floored(variance, self._floor)
         else:
             variance = np.full(len(data), np.mean(wells_of(data).control_mean ** 2))
@@ -61,11 +80,10 @@ class Levels(Noise):
         lysed = spread.proportional * data["maximum"] ** 2 + spread.constant if spread else variance
         return variance, lysed / data["lysis_wells"]
 
-    def _pilot(self, spread: Spread, data: Dataset) -> tuple[Array, Array]:
-        """Return what the instrument is expected to read, and the variance from counting cells."""
+    def _pilot(self, spread: Spread, data: Dataset) -> _Pilot:
         model: Any = spread.model
         if model is None:
-            return np.zeros(len(data)), np.zeros(len(data))
+            return _Pilot(*np.zeros((4, len(data))))
         group, ratio = wells_of(data).group, model.predict(spread.values, data.design)
         level = (np.bincount(group, ratio * data.observed) / np.bincount(group, ratio**2))[group]
         chance = np.zeros(len(data))
@@ -77,8 +95,9 @@ class Levels(Noise):
                 )
             alive, control = np.exp(model.log_alive(spread.values, data.design))
             chance = level**2 * ratio * (1 - alive) / (self.cells * np.maximum(control, 0.01))
-        signal = level * ratio
-        return data["maximum"] - signal if "maximum" in data.columns else signal, chance
+        expected = level * ratio
+        signal = data["maximum"] - expected if "maximum" in data.columns else expected
+        return _Pilot(expected, signal, chance, level * ~wells_of(data).control)
 
     def refined(self, fit: Fit) -> Levels | None:
         if self.rounds >= _ROUNDS:
@@ -86,7 +105,8 @@ class Levels(Noise):
         spreads = {}
         for block in fit.problem.blocks:
             name = block.data.conditions[0]
-            if spread := self._learnt(Spread(fit.model, fit.values_for(name)), block.data):
+            curve = Spread(fit.model, fit.values_for(name))
+            if spread := self._learnt(curve, block.data, self._misfits(fit, name)):
                 spreads[name] = spread
         # Conditions that are fitted together must all be weighted on one scale.
         if len(spreads) < len(fit.problem.blocks):
@@ -100,12 +120,21 @@ class Levels(Noise):
             spread = Spread(None, {}, constant=float(self.variances(data)[0][0]))
         return attrs.evolve(self, spreads=dict.fromkeys(names, spread))
 
-    def _learnt(self, spread: Spread, data: Dataset) -> Spread | None:
-        signal, chance = self._pilot(spread, data)
+    def _misfits(self, fit: Fit, condition: str) -> bool:
+        """Test for lack of fit once, on the first fit that replicates have weighted."""
+        if self.rounds != 1:
+            return condition in self.spreads and self.spreads[condition].misfit > 0
+        test = fit.uncertainty.lack_of_fit(condition)
+        return test is not None and test.p_value < _MISFIT_CHANCE
+
+    def _learnt(self, spread: Spread, data: Dataset, misfits: bool) -> Spread | None:
+        expected, signal, chance, level = self._pilot(spread, data)
         line = variance_line(wells_of(data).replicates, data.observed, signal, chance, self._floor)
         if line is None:
             return spread if chance.any() else None
-        return attrs.evolve(spread, proportional=line[0], constant=line[1])
+        excess = (data.observed - expected) ** 2 - line[0] * signal**2 - line[1] - chance
+        misfit = max(float(excess.sum() / (level @ level)), 0.0) if misfits else 0.0
+        return attrs.evolve(spread, proportional=line[0], constant=line[1], misfit=misfit)
 
     @property
     def _floor(self) -> float:
@@ -118,17 +147,22 @@ class Levels(Noise):
         return float(-len(data) * (np.log(2 * np.pi * scale) + 1) - bound.log_determinant()) / 2
 
     def n_parameters(self, data: Dataset) -> int:
-        return len(wells_of(data).first) + (2 if self.spreads else 1)
+        spread = self.spreads.get(data.conditions[0])
+        return len(wells_of(data).first) + (2 + (spread.misfit > 0) if spread else 1)
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
         # With released LDH the few wells near full lysis decide much, so intervals must allow for
-        # how loosely their variance is known.
+        # how loosely their variance is known. With a misfit, the weights are only rough.
         spread = self.spreads.get(data.conditions[0])
-        if spread is None or "maximum" not in data.columns:
+        if spread is None or not (spread.misfit or "maximum" in data.columns):
             return super().scatter(data, expected)
         scale = self.variances(data)[0] ** -0.5
-        signal = np.abs(self._pilot(spread, data)[0])
-        return [Scatter("constant", scale), Scatter("proportional", scale * signal)]
+        _, signal, _, level = self._pilot(spread, data)
+        return [
+            Scatter("constant", scale),
+            Scatter("proportional", scale * np.abs(signal)),
+            Scatter("misfit", scale * np.abs(level) * (spread.misfit > 0)),
+        ]
 
     def nuisance(self, data: Dataset, expected: Array) -> Array:
         slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group
