@@ -45,7 +45,7 @@ def cases(folder: Path, scale: int) -> Iterator[Case]:
         lambda: kinetics.fit(one, "ldh-dose").estimates,
         ["fit", path, "--model", "ldh-dose", "--condition", "compound 0"],
     )
-    yield Case(f"compare 4 models on {size}", lambda: kinetics.compare(data), ["compare", path])
+    yield Case(f"compare every model on {size}", lambda: kinetics.compare(data), ["compare", path])
     yield Case(
         f"the same on {size}, with the report", None, ["compare", path, "--out", folder / "ldh"]
     )

@@ -36,6 +36,7 @@ def test_noiseless_readings_give_back_their_rates_whatever_each_plates_level(wel
     [
         (None, ("ldh-dose", "ldh-power")),
         (hill, ("hill-time",)),
+        (lambda t, c: 0.05 + 0.95 * hill(t, c), ("hill-floor",)),
         (lambda t, c: (1 + c / 10) / (1 + (c / 30) ** 3), ("hormesis",)),
     ],
 )

@@ -12,6 +12,7 @@ from kinetics_core import Accuracy, Model, Plan
 from kinetics_plugins.assays.cytotoxicity import Cytotoxicity
 from kinetics_plugins.cytotoxicity.chain import log_alive, states
 from kinetics_plugins.cytotoxicity.ratios import Ratio
+from kinetics_plugins.models.hill_floor import HillFloor
 from kinetics_plugins.models.hill_time import HillTime
 from kinetics_plugins.models.hormesis import Hormesis
 from kinetics_plugins.models.ldh_dose import LdhDose
@@ -22,7 +23,7 @@ P1 = {"d0": 0, "a0": 0.0636, "d1": 0.0370, "a1": 0.0008}
 P2 = {"d0": 0.0787, "a0": 0.0787, "d1": 0.0477, "a1": 0.0008}
 D = {"d0": 1.1, "a0": 3.3, "d1": 1.7, "a1": 5.1}
 TRANSFORMS = ("linear", "log", "exp", "sqrt", "saturating")
-CURVES = [*map(LdhDose, TRANSFORMS), LdhPower(), HillTime(), Hormesis()]
+CURVES = [*map(LdhDose, TRANSFORMS), LdhPower(), HillTime(), HillFloor(), Hormesis()]
 rates = st.one_of(st.just(0.0), st.floats(1e-3, 30))
 
 

@@ -60,6 +60,11 @@ class HillTime(DoseResponse):
         """A curve fitted at one time says nothing of any other."""
         return np.where(time == self.scales.time, dose, np.nan) if self.scales.times == 1 else dose
 
+    @staticmethod
+    def rescaled(values: Mapping[str, float], factor: Array) -> dict[str, Array | float]:
+        """Return values whose EC50 is multiplied by a factor, at every time."""
+        return {n: v * factor if n in ("ec50", "delta", "c0") else v for n, v in values.items()}
+
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         wells = wells_of(data)
         first, last = (wells.half_dose(time) for time in wells.times[[0, -1]])

@@ -72,7 +72,6 @@ class Hormesis(HillTime):
         shrink = np.array([1, 0.6, 0.3])[:, None, None]
         guesses = []
         for fall in falls:
-            shifted = {n: v * shrink for n, v in fall.items() if n in ("ec50", "delta", "c0")}
-            trials = {**fall, **shifted, "h": max(fall["h"], 1.5), "f": rises, "k": k}
+            trials = {**self.rescaled(fall, shrink), "h": max(fall["h"], 1.5), "f": rises, "k": k}
             guesses.append(self.closest(data, trials))
         return guesses
