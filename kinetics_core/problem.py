@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 
 from .arrays import Array, Sloped, texts
-from .coordinates import Coordinates
 from .dataset import Dataset
 from .errors import InputError
+from .fitting.coordinates import Coordinates
 from .model import Accuracy, Evaluator, Model
 from .noise import Noise, Residuals
 from .parameter import Setting, check_names

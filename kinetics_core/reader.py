@@ -8,7 +8,7 @@ import attrs
 
 from .component import Component
 from .dataset import Dataset
-from .source import Source
+from .tables.source import Source
 
 
 @attrs.frozen

@@ -145,7 +145,7 @@ class Results:
     @cached_property
     def versions(self) -> dict[str, str]:
         """The versions of Python, this package, the plugins and the libraries behind the fits."""
-        from .document import versions
+        from .saving.results_json import versions
 
         return versions(self.study)
 
@@ -196,7 +196,7 @@ class Results:
 
     @cached_property
     def _document(self) -> str:
-        from .document import dump_results
+        from .saving.results_json import dump_results
 
         return dump_results(self)
 
@@ -205,8 +205,8 @@ class Results:
 
         They take the place of an earlier run's files, but never of an input.
         """
-        from .folder import write_folder
         from .report import report_files
+        from .saving.folder import write_folder
 
         inputs = self.study.data.origin.paths
         files: dict[str, str | bytes] = {}

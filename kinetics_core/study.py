@@ -17,7 +17,7 @@ from .model import Model
 from .noise import Noise
 from .parameter import Setting
 from .problem import Problem
-from .storage import Provider, class_key
+from .saving.storage import Provider, class_key
 
 
 @attrs.frozen

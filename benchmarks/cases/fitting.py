@@ -11,7 +11,7 @@ import pandas as pd
 import kinetics_registry as kinetics
 from kinetics_core import Fit
 from kinetics_core.inference.bootstrap import METHODS
-from kinetics_plugins.demos.counts import CONTROL, simulated_counts
+from kinetics_plugins.counts.demo import CONTROL, simulated_counts
 
 from ..case import Case
 from ..studies.experiments import varied

@@ -5,7 +5,7 @@ import numpy as np
 import kinetics_registry as kinetics
 from benchmarks.case import Case
 from kinetics_core import Plan
-from kinetics_plugins.demos.flow import PLAN, TRUTH
+from kinetics_plugins.flow.demo import PLAN, TRUTH
 from kinetics_plugins.models.activation import Activation
 from kinetics_plugins.simulators.flow_events import FlowEvents
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kinetics_core import Plan
-from kinetics_plugins.demos.flow import TRUTH
+from kinetics_plugins.flow.demo import TRUTH
 from kinetics_plugins.models.activation import Activation
 from kinetics_plugins.simulators.flow_events import FlowEvents
 

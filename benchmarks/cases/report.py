@@ -8,7 +8,7 @@ import pandas as pd
 
 import kinetics_registry as kinetics
 from benchmarks.case import Case
-from kinetics_plugins.demos.counts import CONTROL, simulated_counts
+from kinetics_plugins.counts.demo import CONTROL, simulated_counts
 
 
 def cases(folder: Path, scale: int) -> Iterator[Case]:

@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 import kinetics_registry as kinetics
-from kinetics_core.parallel import map_tasks
+from kinetics_core.runtime.parallel import map_tasks
 
 from .experiments import TRUTHS, experiment, varied
 

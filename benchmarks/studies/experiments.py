@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from kinetics_core import Dataset, Model, Plan
-from kinetics_plugins.assays.generation_counts import GenerationCounts
+from kinetics_plugins.counts.assay import GenerationCounts
 
 TIMES = (0, 24, 42, 54, 66, 78, 96, 120, 144)
 

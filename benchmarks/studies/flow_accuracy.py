@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import kinetics_registry as kinetics
-from kinetics_plugins.demos.flow import PLAN, TRUTH
+from kinetics_plugins.flow.demo import PLAN, TRUTH
 from kinetics_plugins.models.activation import Activation
 from kinetics_plugins.simulators.flow_events import FlowEvents
 

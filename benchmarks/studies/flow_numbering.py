@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 from kinetics_core import Plan
-from kinetics_plugins.assays.generation_counts import GenerationCounts
+from kinetics_plugins.counts.assay import GenerationCounts
 from kinetics_plugins.flow.deconvolution import deconvolve
 from kinetics_plugins.flow.histograms import Bins, Histograms
 from kinetics_plugins.flow.review import review

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import kinetics_registry as kinetics
-from kinetics_core.parallel import map_tasks
+from kinetics_core.runtime.parallel import map_tasks
 
 
 def best_known(folder: Path) -> None:

@@ -16,8 +16,8 @@ import numpy as np
 
 import kinetics_registry
 from kinetics_core.surrogate import Runs
-from kinetics_plugins.assays.responses import response_dataset
 from kinetics_plugins.responses import choose, export, sample
+from kinetics_plugins.responses.assay import response_dataset
 
 HOST = kinetics_registry.Registry()
 POOLS = ["IFNg_pool", "IL12_pool", "IL6_pool", "TGFb_pool"]

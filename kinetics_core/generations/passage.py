@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Array, Sloped
-from ..jit import compiled
 from ..model import Accuracy
+from ..runtime.jit import compiled
 from .clock import Columns
 from .race import Race, race
 

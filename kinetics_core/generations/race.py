@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Sloped
-from ..jit import compiled
 from ..model import Accuracy
+from ..runtime.jit import compiled
 from .clock import Columns
 
 

@@ -8,7 +8,7 @@ generation), and its last generation stands for all later ones.
 import numpy as np
 
 from ..arrays import Array
-from ..jit import compiled, inlined
+from ..runtime.jit import compiled, inlined
 
 _FATE, _DIES, _PASSAGE, _AFTER = range(4)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array, label_rows
 from ..errors import FitError, InputError
-from ..parallel import map_tasks
+from ..runtime.parallel import map_tasks
 
 if TYPE_CHECKING:
     from ..dataset import Dataset

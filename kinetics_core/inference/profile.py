@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..arrays import Array
-from ..descent import descend
+from ..fitting.descent import descend
 from ..model import Accuracy
 from .figures import Figures
 from .linear import Linear

@@ -13,10 +13,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..assay import Assay, Plan
-from ..coordinates import Coordinates
 from ..dataset import Dataset
 from ..errors import InputError
 from ..estimator import Estimator
+from ..fitting.coordinates import Coordinates
 from ..model import Model
 from ..noise import ScaleNoise
 from ..parameter import Setting

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..dataset import Dataset
 from ..errors import InputError, suggest
-from ..source import Source
 from ..tables import Table, find_table, name_of
+from ..tables.source import Source
 from .dose_columns import BLANKS, Spelling, read_doses
 
 COLUMNS = {

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from ..comparison import stream
 from ..errors import FitError, InputError
 from ..fit import Fit
+from ..fitting.comparison import stream
 from ..model import Accuracy
 from ..report.claims import NO_DIVISION, doubt, free_names
 from .statistics import LEVEL, holm

@@ -16,7 +16,7 @@ from .model_files import FILE, ModelFile
 if TYPE_CHECKING:
     import pluggy
 
-    from kinetics_core.storage import Provider
+    from kinetics_core.saving.storage import Provider
 
 
 class Catalog:
@@ -144,7 +144,7 @@ class Catalog:
 
     def providers(self) -> dict[str, Provider]:
         """Return what results record of each plugin, by `storage.class_key` of its class."""
-        from kinetics_core.storage import Provider, class_key
+        from kinetics_core.saving.storage import Provider, class_key
 
         targets = [(p.target, p) for p in self.plugins()] + list(self._loaded.copy().items())
         return {t if isinstance(t, str) else class_key(t): Provider(*p[:4]) for t, p in targets}

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from kinetics_core.errors import InputError, KineticsError
-from kinetics_core.progress import monitored
+from kinetics_core.runtime.progress import monitored
 
 from .registry import Registry
 
@@ -83,7 +83,7 @@ def dispatch(registry: Registry, words: list[str]) -> None:
     arguments = parser.parse_args(words)
     with ExitStack() as stack:
         if command.compiles:
-            from kinetics_core.jit import on_first_compilation
+            from kinetics_core.runtime.jit import on_first_compilation
 
             stack.enter_context(on_first_compilation(_announce_compilation))
         command.run(arguments, registry)

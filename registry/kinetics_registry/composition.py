@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
-from kinetics_core.comparison import blamed
+from kinetics_core.fitting.comparison import blamed
 from kinetics_core.parameter import check_names
 
 from . import reading

@@ -7,8 +7,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
 from kinetics_core import Candidate, Criterion, Dataset, Estimator, Lifetime, Model, Noise, Reader
-from kinetics_core.exclusion import Rule
 from kinetics_core.inference.bootstrap import Bootstrap
+from kinetics_core.tables.exclusion import Rule
 
 if TYPE_CHECKING:
     import pandas as pd

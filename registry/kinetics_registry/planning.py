@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetics_core import Dataset, InputError, Model, Plan
 from kinetics_core.arrays import Array
-from kinetics_core.comparison import blamed
+from kinetics_core.fitting.comparison import blamed
 
 from .catalog import Catalog
 

@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 
 from kinetics_core import Dataset, InputError, KineticsError, Reader, ReadOptions
-from kinetics_core.exclusion import exclude
-from kinetics_core.source import Source
+from kinetics_core.tables.exclusion import exclude
+from kinetics_core.tables.source import Source
 
 from .catalog import Catalog
 from .discovery import BUILT_IN

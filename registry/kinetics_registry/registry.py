@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from kinetics_core.progress import Flag, Progress, monitored
+from kinetics_core.runtime.progress import Flag, Progress, monitored
 
 from .catalog import Catalog
 
@@ -61,8 +61,8 @@ class Registry(Catalog):
 
         The options are those of `compare`. Only a bootstrap has use for `jobs`.
         """
-        from kinetics_core.comparison import fit_candidate
-        from kinetics_core.parallel import worker_count
+        from kinetics_core.fitting.comparison import fit_candidate
+        from kinetics_core.runtime.parallel import worker_count
 
         worker_count(jobs)
         with monitored(progress, cancel):

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kinetics_core import InputError, KineticsError, Results, Study
-from kinetics_core.comparison import run_study
-from kinetics_core.parallel import cluster, worker_count
+from kinetics_core.fitting.comparison import run_study
 from kinetics_core.results import FILES
-from kinetics_core.storage import Packer, Provider
+from kinetics_core.runtime.parallel import cluster, worker_count
+from kinetics_core.saving.storage import Packer, Provider
 
 if TYPE_CHECKING:
-    from kinetics_core.checkpoints import Checkpoints
+    from kinetics_core.saving.checkpoints import Checkpoints
 
     from .registry import Registry
 
@@ -54,8 +54,8 @@ def run_batch(
 
 
 def _checkpoints(registry: Registry, study: Study, out: str | os.PathLike[str]) -> Checkpoints:
-    from kinetics_core.checkpoints import Checkpoints
-    from kinetics_core.folder import check_folder
+    from kinetics_core.saving.checkpoints import Checkpoints
+    from kinetics_core.saving.folder import check_folder
 
     check_folder(out, study.data.origin.paths, FILES)
     pack = Packer(study.providers)
@@ -70,7 +70,7 @@ def _checkpoints(registry: Registry, study: Study, out: str | os.PathLike[str]) 
 
 def load_results(registry: Registry, path: Path, components: Iterable[type]) -> Results:
     """Load saved results with the registry's plugins, and with any other classes supplied."""
-    from kinetics_core import document
+    from kinetics_core.saving import results_json
 
     supplied = {cls.__name__: cls for cls in components}
 
@@ -82,7 +82,7 @@ def load_results(registry: Registry, path: Path, components: Iterable[type]) -> 
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check its name.") from error
-    results, now = document.load_results(content, str(path), find), registry.providers()
+    results, now = results_json.load_results(content, str(path), find), registry.providers()
     then = results.study.providers
     if changed := [p.name for key, p in then.items() if now.get(key, p).version != p.version]:
         names = ", ".join(changed)

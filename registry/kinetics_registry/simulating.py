@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from kinetics_core import InputError, Model, Plan, Simulator
-from kinetics_core.comparison import stream
+from kinetics_core.fitting.comparison import stream
+from kinetics_core.fitting.recovery import Experiment, Trial, check_size, recovery, run_trials
 from kinetics_core.output import as_columns
-from kinetics_core.recovery import Experiment, Trial, check_size, recovery, run_trials
 
 from .planning import checked_plan, planned
 

@@ -10,7 +10,7 @@ from scipy import stats
 import kinetics_registry as kinetics
 from core.simulated import CYTON2, TIMES, Line, experiment, line_data
 from kinetics_core import InputError, Setting
-from kinetics_core.coordinates import Coordinates
+from kinetics_core.fitting.coordinates import Coordinates
 
 
 @pytest.fixture(scope="module")

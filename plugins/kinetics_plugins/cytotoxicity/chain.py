@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kinetics_core.arrays import Array
-from kinetics_core.jit import compiled
+from kinetics_core.runtime.jit import compiled
 
 
 def log_alive(time: Any, a: Any, d: Any, b: Any = 0.0, e: Any = 0.0) -> Array:

@@ -8,10 +8,10 @@ import numpy as np
 
 from kinetics_core import Dataset, Estimate, Fit, FitError, InputError, Problem
 from kinetics_core.inference.nested import NestedTest, nested_test
-from kinetics_core.memo import remembered
+from kinetics_core.runtime.memo import remembered
 from kinetics_core.treatments.statistics import critical_t
 
-from ..noises.levels import Levels
+from .noises.levels import Levels
 from .wells import wells_of
 
 Key = tuple[Any, ...]

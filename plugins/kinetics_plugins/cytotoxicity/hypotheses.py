@@ -9,10 +9,10 @@ import numpy as np
 from kinetics_core import Fit, Setting
 from kinetics_core.inference.nested import NestedTest, nested_test
 
-from ..models.ldh_power import LdhPower
-from ..models.ldh_time import LdhTime
-from .dose_chain import DoseChain
-from .paper import PaperFit
+from .estimators.paper import PaperFit
+from .models.dose_chain import DoseChain
+from .models.ldh_power import LdhPower
+from .models.ldh_time import LdhTime
 
 
 class Restriction(NamedTuple):

@@ -8,7 +8,7 @@ from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Figure, Section, Table, Text, chart
 from kinetics_core.report.wording import cell, listed, number
 
-from .curves import LETHAL
+from .models.curves import LETHAL
 from .plots import has_surface, heat_maps, response_panel, surfaces, waiting_panel
 from .summaries import best_chain
 from .wells import wells_of

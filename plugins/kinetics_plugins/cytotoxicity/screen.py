@@ -50,8 +50,8 @@ def _p_value(fit: Fit, name: str) -> float:
 def well_table(data: Dataset) -> dict[str, Array]:
     """List each well once, beside its sample's percentage as a default comparison finds it."""
     from ..estimators.least_squares import LeastSquares
-    from ..models.ldh_endpoint import LdhEndpoint
     from ..noises.sd import Sd
+    from .models.ldh_endpoint import LdhEndpoint
 
     usable, fits = data.take(~np.isnan(data.observed)), []
     for name in usable.conditions:

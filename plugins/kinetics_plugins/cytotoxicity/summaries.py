@@ -6,10 +6,10 @@ from typing import Any
 from kinetics_core import Entry, Estimate, Results
 from kinetics_core.output import as_columns, as_rows
 
-from .curves import LETHAL
 from .donors import donors_of
-from .dose_chain import WAITING_TIMES
 from .hypotheses import nested_rows
+from .models.curves import LETHAL
+from .models.dose_chain import WAITING_TIMES
 from .verdicts import is_flat
 from .wells import wells_of
 

@@ -5,12 +5,12 @@ import numpy as np
 from scipy.special import fdtrc
 
 from kinetics_core import Doubt, Estimate, Fit
-from kinetics_core.memo import remembered
 from kinetics_core.report.wording import p_text
+from kinetics_core.runtime.memo import remembered
 
-from .curves import LETHAL
 from .donors import donor_names, donors_of
-from .dose_chain import WAITING_TIMES
+from .models.curves import LETHAL
+from .models.dose_chain import WAITING_TIMES
 from .wells import wells_of
 
 #: Treated wells that average more than this share of the controls' signal have plainly risen.

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array, Design, label_rows
-from kinetics_core.memo import remembered
+from kinetics_core.runtime.memo import remembered
 from kinetics_core.tables.problems import some
 
 DESIGN = ("time", "concentration")

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from kinetics_core import Accuracy, Estimator, Fit, Problem
 from kinetics_core.arrays import Array
 from kinetics_core.fields import whole_field
-from kinetics_core.progress import check_cancelled
+from kinetics_core.runtime.progress import check_cancelled
 
 
 @attrs.frozen

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem
 from kinetics_core.arrays import Array
-from kinetics_core.descent import Descent, descend
 from kinetics_core.fields import whole_field
+from kinetics_core.fitting.descent import Descent, descend
 
 # With no more free parameters than this, one race finds the optimum.
 _EASY = 8

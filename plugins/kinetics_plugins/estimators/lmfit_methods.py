@@ -11,7 +11,7 @@ from kinetics_core import Estimator, Fit, InputError, Problem, Setting
 from kinetics_core.arrays import Array
 from kinetics_core.errors import suggest
 from kinetics_core.fields import whole_field
-from kinetics_core.progress import check_cancelled
+from kinetics_core.runtime.progress import check_cancelled
 
 _LOCAL = (
     "least_squares",

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
-from kinetics_core.progress import report_progress
+from kinetics_core.runtime.progress import report_progress
 
 from .events import EventFile, Events
 from .gating import BEAD, DEAD, LIVE, Choices, find_gating

@@ -12,9 +12,9 @@ import numpy as np
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array
-from kinetics_core.memo import remembered
+from kinetics_core.runtime.memo import remembered
 
-from ..assays.generation_counts import count_dataset
+from ..counts.assay import count_dataset
 from .deconvolution import PEAKS
 from .gating import LIVE
 from .wells import STATUSES, Wells
@@ -26,7 +26,7 @@ _PIPETTING = 0.02
 
 def histogram_dataset(wells: Wells) -> Dataset:
     """Lay out every well's rows. Those of a well without usable counts are missing values."""
-    from ..assays.dye_histograms import DyeHistograms
+    from .assay import DyeHistograms
 
     parts = []
 

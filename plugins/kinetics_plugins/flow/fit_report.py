@@ -12,8 +12,8 @@ from kinetics_core import Entry, Fit, Results
 from kinetics_core.report import Panel, Section, Text, chart
 from kinetics_core.report.claims import featured, meaningless, withheld
 
-from ..assays.count_findings import timers_sentences
-from ..assays.count_plots import COURSES, CountPlots
+from ..counts.findings import timers_sentences
+from ..counts.plots import COURSES, CountPlots
 from .deconvolution import PEAKS
 from .direct import HistogramModel, on_counts
 from .plots import histogram_panel

@@ -74,7 +74,7 @@ def fit_mixtures(
     `smooth`, a slight preference for an even, fading series of late generations then decides.
     `starts` may hold several shapes for each well, as (start, well, SHAPE); the best end is kept.
     """
-    from kinetics_core.descent import descend
+    from kinetics_core.fitting.descent import descend
 
     starts, size = np.clip(starts, _LOWER, _UPPER).reshape(-1, SHAPE), allowed.shape[1] + 1
     well = np.arange(len(starts)) % len(counts)

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 
 from kinetics_core.arrays import Array, label_rows
-from kinetics_core.source import Source
 from kinetics_core.tables import Table, find_table, occurrence
+from kinetics_core.tables.source import Source
 
 MAX_WELLS = 2000
 _COLUMNS = {

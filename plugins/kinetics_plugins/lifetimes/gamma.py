@@ -8,7 +8,7 @@ from scipy import special
 
 from kinetics_core import Lifetime
 from kinetics_core.arrays import Array, Sloped
-from kinetics_core.jit import compiled
+from kinetics_core.runtime.jit import compiled
 
 
 @attrs.frozen

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from kinetics_core import Lifetime
 from kinetics_core.arrays import Array, Sloped
-from kinetics_core.jit import compiled
+from kinetics_core.runtime.jit import compiled
 
 
 def _median_and_log_sd(mean: Any, sd: Any) -> tuple[Any, Any]:

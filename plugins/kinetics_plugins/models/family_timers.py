@@ -9,7 +9,7 @@ from kinetics_core.arrays import Array, Design, Sloped
 from kinetics_core.generations.clock import Clock, Columns
 from kinetics_core.generations.grid import Grid
 from kinetics_core.generations.race import race
-from kinetics_core.jit import compiled
+from kinetics_core.runtime.jit import compiled
 
 _FIRST, _DESTINY, _DEATH, _LOSS = range(4)
 

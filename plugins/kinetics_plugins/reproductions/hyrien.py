@@ -12,10 +12,10 @@ import numpy as np
 from kinetics_core import Command, Dataset, FitError, Plan, Study
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.command import Host
-from kinetics_core.comparison import fit_candidate
+from kinetics_core.fitting.comparison import fit_candidate
+from kinetics_core.fitting.recovery import Experiment, Outcome, Trial, run_trials
 from kinetics_core.generations import Fate
 from kinetics_core.output import as_columns
-from kinetics_core.recovery import Experiment, Outcome, Trial, run_trials
 from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, chart
 from kinetics_core.report.plotting import INK, colour
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from kinetics_core.command import Command, Host, print_notes
 from kinetics_core.component import plain
 from kinetics_core.errors import InputError
-from kinetics_core.folder import check_folder, write_folder
 from kinetics_core.output import as_columns, csv_text
+from kinetics_core.saving.folder import check_folder, write_folder
 
 if TYPE_CHECKING:
     from kinetics_core.report import Section

@@ -16,13 +16,13 @@ from kinetics_core import Dataset, Results
 from kinetics_core.arrays import Array
 from kinetics_core.command import Host
 from kinetics_core.predictor import Predictor
-from kinetics_core.progress import report_progress
+from kinetics_core.runtime.progress import report_progress
 from kinetics_core.surrogate import Runs, predicted_at
 
-from ..assays.responses import response_dataset
-from ..estimators.training import Training
 from ..responses import choose, export, sample
+from ..responses.assay import response_dataset
 from ..responses.report import settings
+from ..responses.training import Training
 
 INPUTS = {"IFNγ": "species_18", "IL-12": "species_17", "IL-6": "species_23", "TGFβ": "species_25"}
 OUTPUTS = {"IL-17": "s73", "RORγt": "s50", "IFNγ made": "s68", "T-bet": "s27", "FOXP3": "s40"}

@@ -10,8 +10,8 @@ import numpy as np
 
 from kinetics_core.command import Command, Host
 from kinetics_core.output import as_columns
-from kinetics_core.parallel import map_tasks
 from kinetics_core.report import Section, Table, Text
+from kinetics_core.runtime.parallel import map_tasks
 
 from .renner_trials import DESIGNS, DOSE, ESTIMATORS, STUDIES, TIME, TIME_NULL, run_trials
 from .running import add_arguments, check_arguments, present

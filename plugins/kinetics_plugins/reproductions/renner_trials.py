@@ -9,10 +9,12 @@ from numpy.random import Generator
 
 from kinetics_core import Dataset, Derived, Estimate, Estimator, Fit, Plan, Problem
 from kinetics_core.arrays import Values
-from kinetics_core.comparison import stream
 from kinetics_core.fit import solve
+from kinetics_core.fitting.comparison import stream
 
-from ..assays.cytotoxicity import Cytotoxicity
+from ..cytotoxicity.assay import Cytotoxicity
+from ..cytotoxicity.estimators.ratio_least_squares import RatioLeastSquares
+from ..cytotoxicity.estimators.ratio_likelihood import RatioLikelihood
 from ..cytotoxicity.hypotheses import (
     EQUAL_INTERCEPTS,
     EQUAL_RATES,
@@ -21,13 +23,11 @@ from ..cytotoxicity.hypotheses import (
     compared,
     restricted_fit,
 )
+from ..cytotoxicity.models.ldh_dose import LdhDose
+from ..cytotoxicity.models.ldh_time import LdhTime
+from ..cytotoxicity.noises.levels import Levels
+from ..cytotoxicity.simulator import LdhWells
 from ..estimators.least_squares import LeastSquares
-from ..estimators.ratio_least_squares import RatioLeastSquares
-from ..estimators.ratio_likelihood import RatioLikelihood
-from ..models.ldh_dose import LdhDose
-from ..models.ldh_time import LdhTime
-from ..noises.levels import Levels
-from ..simulators.ldh_wells import LdhWells
 
 CELLS = 1_000_000
 ESTIMATORS: dict[str, Estimator] = {

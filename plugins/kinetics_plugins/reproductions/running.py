@@ -9,11 +9,11 @@ from typing import Any
 
 from kinetics_core import Candidate, Dataset, Study
 from kinetics_core.command import Host
-from kinetics_core.folder import check_folder, write_folder
+from kinetics_core.fitting.recovery import check_size
 from kinetics_core.output import csv_text
-from kinetics_core.recovery import check_size
 from kinetics_core.report import Section, Table, Text
 from kinetics_core.report.text_table import text_table
+from kinetics_core.saving.folder import check_folder, write_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser, datasets: int, quick: int) -> None:

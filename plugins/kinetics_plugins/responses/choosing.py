@@ -7,12 +7,12 @@ import attrs
 
 from kinetics_core import Dataset, InputError, KineticsError, Results
 from kinetics_core.command import Host
-from kinetics_core.comparison import rank
 from kinetics_core.errors import Cancelled
-from kinetics_core.progress import report_progress
+from kinetics_core.fitting.comparison import rank
+from kinetics_core.runtime.progress import report_progress
 from kinetics_core.surrogate import Runs
 
-from ..estimators.training import Training, run_errors
+from .training import Training, run_errors
 
 
 def choose(

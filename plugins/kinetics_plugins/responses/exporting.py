@@ -15,8 +15,8 @@ from kinetics_core.predictor.formulas import Network, Scaled
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, predicted_at
 
-from ..estimators.training import recorded
 from .designs import sobol, towards_zero
+from .training import recorded
 
 _LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
 #: Beyond this share of a range, misses count by their sizes, so a switch cannot claim every unit.

@@ -16,9 +16,9 @@ import numpy as np
 from kinetics_core.arrays import Array
 from kinetics_core.dataset import Dataset
 from kinetics_core.errors import InputError, suggest
-from kinetics_core.source import Source
 from kinetics_core.tables import Sheet, Table, find_table, name_key
 from kinetics_core.tables.delimited import text_sheet
+from kinetics_core.tables.source import Source
 from kinetics_core.tables.workbooks import is_workbook
 
 #: Bytes of a long text file that are read at once; a shorter file is read whole.
@@ -29,7 +29,7 @@ def read_runs(table: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Data
     """Read runs from a path or a DataFrame that has a column for each input and output."""
     from kinetics_core.surrogate import Runs
 
-    from ..assays.responses import check_names, response_dataset
+    from .assay import check_names, response_dataset
 
     check_names(inputs, outputs)
     source = Source(table)

@@ -16,8 +16,8 @@ from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, cha
 from kinetics_core.report.plotting import MUTED, colour
 from kinetics_core.surrogate import Runs
 
-from ..estimators.training import recorded
 from .exporting import export
+from .training import recorded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,10 +16,10 @@ from kinetics_core import Dataset, InputError, Model
 from kinetics_core.arrays import Array
 from kinetics_core.command import Host
 from kinetics_core.dataset import Origin
-from kinetics_core.parallel import map_tasks, worker_count
+from kinetics_core.runtime.parallel import map_tasks, worker_count
 from kinetics_core.surrogate import Runs, long_design
 
-from ..assays.responses import check_names, response_dataset
+from .assay import check_names, response_dataset
 from .designs import Axis, full_grid, scattered
 from .system import Function, Harvests, System, described
 

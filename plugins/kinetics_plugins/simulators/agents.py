@@ -13,7 +13,7 @@ from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.fields import number_field
 from kinetics_core.generations import FateModel
 from kinetics_core.generations.grid import Grid
-from kinetics_core.progress import report_progress
+from kinetics_core.runtime.progress import report_progress
 
 from ..models.cyton2 import Cyton2
 from .counting import MOST_COUNTED, CountSimulator, cultures_of

@@ -15,7 +15,7 @@ from kinetics_core.arrays import Array, Design, Values, label_rows
 from kinetics_core.fields import number_field, positive_field, whole_field
 from kinetics_core.output import as_columns, csv_text, file_stem, write_files
 
-from ..assays.generation_counts import GenerationCounts
+from ..counts.assay import GenerationCounts
 from ..flow.channels import Channel
 from ..flow.fcs import fcs_bytes
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kinetics_core.arrays import Array
-from kinetics_core.jit import compiled
+from kinetics_core.runtime.jit import compiled
 
 #: A waiting time is drawn as a normal score, and read from quantiles that span this many SDs.
 REACH = 6.5

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from kinetics_core.arrays import Array
 from kinetics_core.predictor.formulas import Kriging, hill, matern
-from kinetics_core.progress import check_cancelled
+from kinetics_core.runtime.progress import check_cancelled
 
 #: The least noise variance, relative to the signal's, at which the kernel can still be factored.
 _LEAST_NUGGET = 1e-11

@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 from kinetics_core.arrays import Array
 from kinetics_core.predictor.formulas import Network
-from kinetics_core.progress import check_cancelled
+from kinetics_core.runtime.progress import check_cancelled
 
 
 def train_network(

@@ -11,7 +11,7 @@ from kinetics_core import Dataset, InputError
 from kinetics_core.fields import whole_field
 from kinetics_core.predictor.formulas import Forest
 from kinetics_core.predictor.scaling import Scaling
-from kinetics_core.progress import check_cancelled
+from kinetics_core.runtime.progress import check_cancelled
 from kinetics_core.surrogate import Runs, Surrogate
 
 #: Runs times outputs times trees, which is about the number of nodes.

@@ -15,7 +15,7 @@ from ..model_files import ModelFile
 from . import arguments as shared
 
 if TYPE_CHECKING:
-    from kinetics_core.recovery import Experiment
+    from kinetics_core.fitting.recovery import Experiment
 
 _LEGEND = (
     "Percentages are of the true value. bias: mean error. error: mean absolute error. "

@@ -6,8 +6,8 @@ from kinetics_core import Dataset, InputError
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables.problems import some
 
-from ...assays.cytotoxicity_screen import CytotoxicityScreen
 from ..scatter import floored, variance_line
+from ..screen_assay import CytotoxicityScreen
 from .controls import Plate
 
 

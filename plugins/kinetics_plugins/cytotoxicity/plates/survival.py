@@ -7,7 +7,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
 
-from ...assays.cytotoxicity import Cytotoxicity
+from ..assay import Cytotoxicity
 from ..wells import DESIGN
 from .controls import Plate
 

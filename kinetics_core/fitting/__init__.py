@@ -1,0 +1,1 @@
+"""From a problem to ranked fits: coordinates, descent, comparison and recovery."""

@@ -1,0 +1,207 @@
+"""Running a study: fit every candidate to every condition, then rank."""
+
+from __future__ import annotations
+
+import logging
+import math
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+
+from ..criterion import Criterion, Declined
+from ..errors import Cancelled, FitError, InputError, KineticsError
+from ..findings import Doubt
+from ..fit import Fit, solve
+from ..inference.bootstrap import bootstrapped
+from ..results import Entry, Failure, Results
+from ..runtime.parallel import as_finished, worker_count
+from ..runtime.progress import check_cancelled
+from ..study import Candidate, Study
+
+if TYPE_CHECKING:
+    from ..saving.checkpoints import Checkpoints
+
+_log = logging.getLogger(__name__)
+
+
+def stream(seed: int, *names: str) -> np.random.Generator:
+    """Return a random stream that depends on the seed and names alone, not on other work."""
+    return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
+
+
+def fit_candidate(study: Study, candidate: Candidate, jobs: int = 1) -> Fit:
+    """Fit one candidate to all of a study's data. Any resampling is spread over `jobs` workers."""
+    names = (candidate.label, *study.data.conditions)
+    check_cancelled()
+    with blamed(candidate.label):
+        problem = study.problem(candidate, study.data)
+        fit = solve(problem, study.estimator, stream(study.seed, *names))
+        if study.bootstrap is None:
+            return fit
+        return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
+
+
+@contextmanager
+def blamed(label: str) -> Iterator[None]:
+    """Turn whatever an outside model raises into an error of ours that names it."""
+    try:
+        yield
+    except KineticsError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise FitError(f"Model {label!r} failed: {type(error).__name__}: {error}") from error
+
+
+def run_study(
+    study: Study,
+    jobs: int = 1,
+    finished: Callable[[Entry], object] | None = None,
+    checkpoints: Checkpoints | None = None,
+) -> Results:
+    """Fit and rank. A fit that fails is recorded and the others go on, unless all fail.
+
+    `finished` hears of each new fit as it ends. Those that `checkpoints` holds are not made again.
+    """
+    groups = [study.data] if study.share else map(study.data.select, study.data.conditions)
+    bare = attrs.evolve(study, control=None, conditions=(), notes=(), providers={})
+    tasks = [attrs.evolve(bare, data=d, candidates=(c,)) for d in groups for c in study.candidates]
+    outcomes = _outcomes(tasks, jobs, finished, checkpoints)
+    errors = [outcome for outcome in outcomes if isinstance(outcome, KineticsError)]
+    if len(errors) == len(tasks):
+        # If even the smallest model fails, its reason says most about the data.
+        raise errors[min(range(len(tasks)), key=lambda i: _size(tasks[i]))]
+    entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
+    failures = []
+    for task, outcome in zip(tasks, outcomes):
+        if isinstance(outcome, KineticsError):
+            label = task.candidates[0].label
+            failures += [Failure(name, label, str(outcome)) for name in task.data.conditions]
+        else:
+            for entry in outcome:
+                entries[entry.condition].append(entry)
+    ranked = [entry for rivals in entries.values() for entry in rank(rivals, study.criteria)]
+    return Results(study, ranked, failures)
+
+
+def _size(task: Study) -> int:
+    (candidate,) = task.candidates
+    with blamed(candidate.label):
+        return len(task.data.assay.adapt(candidate.model, task.data).parameters)
+
+
+def _outcomes(
+    tasks: Sequence[Study],
+    jobs: int,
+    finished: Callable[[Entry], object] | None,
+    checkpoints: Checkpoints | None,
+) -> list[list[Entry] | KineticsError]:
+    outcomes: list[list[Entry] | KineticsError] = [
+        (checkpoints.recall(task) if checkpoints else None) or [] for task in tasks
+    ]
+    pending = [i for i, outcome in enumerate(outcomes) if not outcome]
+    if len(pending) < len(tasks):
+        _log.info("Resuming: %d of %d fits were finished.", len(tasks) - len(pending), len(tasks))
+    # Workers go to the replicates if there are too few fits to keep them busy.
+    few = len(pending) < worker_count(jobs) and any(task.bootstrap for task in tasks)
+    attempt = partial(_attempt, jobs=jobs if few else 1)
+    results = as_finished(attempt, [tasks[i] for i in pending], "Fitting", 1 if few else jobs)
+    with closing(results):
+        for position, outcome in results:
+            outcomes[pending[position]] = outcome
+            if isinstance(outcome, KineticsError):
+                continue
+            if checkpoints:
+                checkpoints.keep(tasks[pending[position]], outcome)
+            if finished:
+                for entry in outcome:
+                    finished(entry)
+    return outcomes
+
+
+def _attempt(task: Study, jobs: int) -> list[Entry] | KineticsError:
+    (candidate,) = task.candidates
+    try:
+        with blamed(candidate.label):
+            entries = describe_fit(fit_candidate(task, candidate, jobs), candidate.label, task)
+            for entry in entries:  # These are cached, so the worker pays and not its parent.
+                _ = entry.whole.objective, entry.rss, entry.values, entry.fit.residuals
+    except Cancelled:
+        raise
+    except KineticsError as error:
+        return error
+    return entries
+
+
+def _score(criterion: Criterion, fit: Fit, rng: np.random.Generator) -> float | Declined:
+    try:
+        score = criterion.score(fit, rng)
+        if isinstance(score, Declined):
+            return score
+        return float(score) if math.isfinite(score) else Declined(f"its score is {score}")
+    except Cancelled:
+        raise
+    except Exception as error:  # A broken criterion must not cost the fit.
+        return Declined(f"it failed with {type(error).__name__}: {error}")
+
+
+def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
+    """Score a fit, and give each of its conditions' estimates with their intervals."""
+    conditions = fit.data.conditions
+    scores, declined = {}, []
+    for criterion in study.criteria:
+        score = _score(criterion, fit, stream(study.seed, criterion.name, *conditions))
+        scores[criterion.name] = None if isinstance(score, Declined) else score
+        if isinstance(score, Declined):
+            declined.append(
+                Doubt("not-scored", f"{criterion.name} does not apply: {score.reason}.")
+            )
+    joint = f"{label} sharing {', '.join(fit.problem.shared) or 'nothing'}" if study.share else None
+    entries = []
+    for condition in conditions:
+        parameters, derived, doubts = fit.uncertainty.report(condition, study.intervals)
+        part = fit.part(condition)
+        entries.append(
+            Entry(
+                condition, label, fit, part, parameters, derived, scores, doubts + declined, joint
+            )
+        )
+    return entries
+
+
+def rank(rivals: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
+    """Order one condition's fits by the first criterion, and add differences and weights."""
+    if len({len(entry.whole.data) for entry in rivals}) > 1:
+        raise InputError("Fits can be ranked only if they use the same observations.")
+
+    def key(entry: Entry) -> list[float]:
+        return [math.inf if score is None else score for score in entry.criteria.values()]
+
+    ordered = sorted(rivals, key=key)
+    if len(ordered) > 1:
+        ordered[0] = attrs.evolve(ordered[0], doubts=list(map(_as_best, ordered[0].doubts)))
+    differences: list[dict[str, float]] = [{} for _ in ordered]
+    weights: list[dict[str, float]] = [{} for _ in ordered]
+    for criterion in criteria:
+        name = criterion.name
+        scores = {i: s for i, e in enumerate(ordered) if (s := e.criteria[name]) is not None}
+        gaps = {i: score - min(scores.values()) for i, score in scores.items()}
+        for i, gap in gaps.items():
+            differences[i][name] = gap
+            if criterion.has_weights:
+                weights[i][name] = math.exp(-gap / 2) / sum(math.exp(-g / 2) for g in gaps.values())
+    return [
+        attrs.evolve(entry, rank=i + 1, differences=differences[i], weights=weights[i])
+        for i, entry in enumerate(ordered)
+    ]
+
+
+def _as_best(doubt: Doubt) -> Doubt:
+    if doubt.code != "lack-of-fit":
+        return doubt
+    reason = doubt.text.removeprefix("Lack of fit: ")
+    return attrs.evolve(doubt, text=f"Even the best model lacks fit: {reason}")

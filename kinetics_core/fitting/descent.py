@@ -1,0 +1,247 @@
+"""Levenberg–Marquardt descent within a box, from many points at once.
+
+The points advance in step, so a model is called once per iteration however many there are.
+"""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from ..arrays import Array
+from ..runtime.jit import compiled
+from ..runtime.progress import check_cancelled
+
+#: Takes trial points and their numbers in the batch; returns what `Problem.gram` does.
+Gram = Callable[[Array, Array], Array]
+
+_DAMPING, _GROWTH, _PROMISED, _QUIET, _DONE, _BENT = range(6)
+_LONGEST_STEP = 1.0
+# Beyond this many coordinates, a dense correction would spoil a joint fit's block structure.
+_MOST_CORRECTED = 40
+
+
+@attrs.frozen(eq=False)
+class Descent:
+    """Where each start ended, with `Problem.gram` there."""
+
+    x: Array
+    gram: Array
+    converged: Array
+    damping: Array
+    evaluations: int
+
+    @property
+    def cost(self) -> Array:
+        return self.gram[:, 0, 0]
+
+
+def descend(
+    gram: Gram,
+    starts: Array,
+    lower: Array,
+    upper: Array,
+    *,
+    iterations: int,
+    tolerance: float,
+    damping: Array | float = 1e-2,
+) -> Descent:
+    """Descend from each start until steps gain less than `tolerance` of the objective."""
+    trial = np.clip(starts, lower, upper)
+    x, members = trial.copy(), np.arange(len(trial))
+    best = np.zeros((len(x), 1 + len(lower), 1 + len(lower)))
+    best[:, 0, 0] = np.inf
+    state = np.zeros((len(x), 6))
+    state[:, _DAMPING], state[:, _GROWTH] = damping, 2.0
+    bends = np.zeros((len(x), *[len(lower) * (len(lower) <= _MOST_CORRECTED)] * 2))
+    evaluations = 0
+    for _ in range(iterations + 1):
+        if not len(members):
+            break
+        check_cancelled()
+        evaluations += len(members)
+        found = gram(trial, members)
+        trial, members = _advance(
+            x, best, bends, state, trial, members, found, lower, upper, tolerance
+        )
+    converged = (state[:, _DONE] > 0) & np.isfinite(best[:, 0, 0])
+    return Descent(x, best, converged, state[:, _DAMPING], evaluations)
+
+
+@compiled
+def _advance(
+    x: Array,
+    best: Array,
+    bends: Array,
+    state: Array,
+    trial: Array,
+    members: Array,
+    found: Array,
+    lower: Array,
+    upper: Array,
+    tolerance: float,
+) -> tuple[Array, Array]:
+    """Accept or reject each trial, and propose the next ones."""
+    size = len(lower)
+    proposed, going, count = np.empty_like(trial), np.empty_like(members), 0
+    step, work, model = np.empty(size), np.empty((size, size)), np.empty((size + 1, size + 1))
+    for row, m in enumerate(members):
+        now, before = state[m], best[m, 0, 0]
+        trace = 0.0
+        for i in range(size + 1):
+            trace += found[row, i, i]
+        gain = before - found[row, 0, 0] if np.isfinite(trace) else -np.inf
+        if bends.shape[1] and np.isfinite(gain):
+            for i in range(size):
+                step[i] = trial[row, i] - x[m, i]
+            now[_BENT] = _learn_bend(bends[m], step, best[m], found[row], gain)
+        if gain > 0:
+            for i in range(size):
+                x[m, i] = trial[row, i]
+            for i in range(size + 1):
+                for j in range(size + 1):
+                    best[m, i, j] = found[row, i, j]
+            if np.isfinite(before):  # Nielsen's rule, with a bolder floor.
+                ratio = min(gain / now[_PROMISED], 1.0)
+                now[_DAMPING] = max(now[_DAMPING] * max(0.2, 1 - (2 * ratio - 1) ** 3), 1e-14)
+            now[_GROWTH] = 3.0
+            now[_QUIET] = now[_QUIET] + 1 if gain < tolerance * before else 0
+        else:
+            now[_DAMPING] *= now[_GROWTH]
+            now[_GROWTH] *= 2
+        cost, promised, tries = best[m, 0, 0], 0.0, 0
+        while np.isfinite(cost) and now[_DAMPING] < 1e8:
+            for i in range(size + 1):
+                for j in range(size + 1):
+                    model[i, j] = best[m, i, j]
+                    if now[_BENT] and i and j:
+                        model[i, j] += bends[m, i - 1, j - 1]
+            promised = _step(model, x[m], lower, upper, now[_DAMPING], step, work)
+            if promised >= 0:
+                break
+            if now[_BENT] and tries == 2:
+                now[_BENT], now[_DAMPING] = 0.0, now[_DAMPING] / 16
+            else:
+                now[_DAMPING] *= 4
+            tries += 1
+        # A promise made under heavy damping is small for that reason alone, so wait for a
+        # step that has confirmed it.
+        needed = tolerance if now[_QUIET] > 0 or not gain > 0 else 1e-3 * tolerance
+        if not promised > needed * cost or now[_QUIET] >= 3:
+            now[_DONE] = 1.0
+            continue
+        now[_PROMISED] = promised
+        for i in range(size):
+            proposed[count, i] = min(max(x[m, i] + step[i], lower[i]), upper[i])
+        going[count] = m
+        count += 1
+    return proposed[:count], going[:count]
+
+
+@compiled
+def _learn_bend(bend: Array, step: Array, old: Array, new: Array, gain: float) -> bool:
+    """Update the curvature that Gauss–Newton leaves out, which matters where a model misfits.
+
+    This is the secant update of Dennis, Gay and Welsch. Returns whether to use it: whether it
+    foretold this step's gain better, and the descent has slowed.
+    """
+    size = len(step)
+    change, missing = np.empty(size), np.empty(size)
+    plain = extra = along = unexplained = 0.0
+    for i in range(size):
+        change[i] = missing[i] = new[1 + i, 0] - old[1 + i, 0]
+        plain -= 2 * old[1 + i, 0] * step[i]
+        for j in range(size):
+            missing[i] -= (old[1 + i, 1 + j] + new[1 + i, 1 + j]) / 2 * step[j]
+            plain -= step[i] * old[1 + i, 1 + j] * step[j]
+            extra += step[i] * bend[i, j] * step[j]
+        along += change[i] * step[i]
+        unexplained += missing[i] * step[i]
+    slow = abs(gain) < 0.02 * old[0, 0]
+    if along > 0:
+        keep = min(1.0, abs(unexplained) / max(abs(extra), 1e-300)) if slow else 0.0
+        for i in range(size):
+            for j in range(size):
+                bend[i, j] *= keep
+                missing[i] -= bend[i, j] * step[j]
+        left = unexplained - keep * extra
+        for i in range(size if slow else 0):
+            for j in range(size):
+                cross = missing[i] * change[j] + change[i] * missing[j]
+                bend[i, j] += (cross - left * change[i] * change[j] / along) / along
+    return slow and abs(plain - extra - gain) < abs(plain - gain)
+
+
+@compiled
+def _step(
+    gram: Array, x: Array, lower: Array, upper: Array, damping: float, step: Array, work: Array
+) -> float:
+    """Fill `step`, holding coordinates that meet a limit; return the gain that it promises."""
+    size = len(x)
+    held, curvatures = np.zeros(size, np.bool_), np.empty(size)
+    for i in range(size):
+        slope, curvatures[i] = gram[1 + i, 0], gram[1 + i, 1 + i]
+        held[i] = (x[i] <= lower[i] and slope > 0) or (x[i] >= upper[i] and slope < 0)
+        step[i] = 0.0
+    # Coordinates are on comparable scales, so damping is the same for all: that keeps a
+    # parameter with little effect from running off. The cap guards against one stiff penalty.
+    scale = min(abs(curvatures.sum()) / max(size, 1), 1e3 * gram[0, 0]) + 1e-300
+    for _ in range(4):
+        for i in range(size):
+            for j in range(i + 1):
+                work[i, j] = 0.0 if held[i] or held[j] else gram[1 + i, 1 + j]
+            work[i, i] = 1.0 if held[i] else work[i, i] * (1 + 1e-13) + damping * scale
+        for i in range(size):
+            if not held[i]:
+                pull = -gram[1 + i, 0]
+                for j in range(size):
+                    if held[j]:
+                        pull -= gram[1 + i, 1 + j] * step[j]
+                step[i] = pull
+        if not _solve(work, step):
+            return -1.0
+        clamped = False
+        for i in range(size):
+            least = max(lower[i] - x[i], -_LONGEST_STEP)
+            most = min(upper[i] - x[i], _LONGEST_STEP)
+            if not least <= step[i] <= most:
+                step[i], held[i], clamped = min(max(step[i], least), most), True, True
+        if not clamped:
+            break
+    promised = 0.0
+    for i in range(size):
+        bend = 0.0
+        for j in range(size):
+            bend += gram[1 + i, 1 + j] * step[j]
+        promised -= step[i] * (2 * gram[1 + i, 0] + bend)
+    return promised
+
+
+@compiled
+def _solve(matrix: Array, vector: Array) -> bool:
+    """Solve in place by Cholesky's method, from the lower triangle.
+
+    Each row's leading zeros are skipped, so a joint fit costs its blocks and not their square.
+    """
+    size = len(vector)
+    first = np.zeros(size, np.int64)
+    for i in range(size):
+        while first[i] < i and matrix[i, first[i]] == 0:
+            first[i] += 1
+        for j in range(first[i], i + 1):
+            total = matrix[i, j]
+            for k in range(max(first[i], first[j]), j):
+                total -= matrix[i, k] * matrix[j, k]
+            if j < i:
+                matrix[i, j] = total / matrix[j, j]
+                vector[i] -= matrix[i, j] * vector[j]
+            elif total > 0:
+                matrix[i, i] = np.sqrt(total)
+                vector[i] /= matrix[i, i]
+            else:
+                return False
+    for i in range(size - 1, -1, -1):
+        vector[i] /= matrix[i, i]
+        for j in range(first[i], i):
+            vector[j] -= matrix[i, j] * vector[i]
+    return True

@@ -1,0 +1,1 @@
+"""How work runs: compilation, caches, workers, progress and cancelling."""

@@ -1,0 +1,139 @@
+"""The one place where work is spread over processes."""
+
+import gc
+import os
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from typing import TypeVar
+
+from ..errors import Cancelled, FitError, InputError, KineticsError, import_extra
+from .progress import report_progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_JOBS = 512
+_CONNECTION_SECONDS = 10
+
+
+def worker_count(jobs: int) -> int:
+    """Check a number of workers, and resolve −1 to every core."""
+    if type(jobs) is not int or not (jobs == -1 or 1 <= jobs <= MAX_JOBS):
+        raise InputError(f"jobs is {jobs!r}; give 1 to {MAX_JOBS} workers, or -1 for every core.")
+    if jobs > 0:
+        return jobs
+    from joblib import effective_n_jobs
+
+    return int(effective_n_jobs(jobs))
+
+
+def map_tasks(
+    function: Callable[[T], R], tasks: Sequence[T], label: str, jobs: int = 1
+) -> Iterator[R]:
+    """Yield `function(task)` in the tasks' order, reporting progress under `label`.
+
+    Use it at the outermost level only. Each task must carry its own random stream, so that
+    results do not depend on `jobs`; −1 means every core.
+    """
+    early: dict[int, R] = {}
+    due = 0
+    with closing(as_finished(function, tasks, label, jobs)) as results:
+        for position, result in results:
+            early[position] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+
+def as_finished(
+    function: Callable[[T], R], tasks: Sequence[T], label: str, jobs: int = 1
+) -> Generator[tuple[int, R], None, None]:
+    """As `map_tasks`, but yield each task's position and result as soon as it is ready."""
+    if worker_count(jobs) == 1 or len(tasks) < 2:
+        results = ((position, function(task)) for position, task in enumerate(tasks))
+    else:
+        results = _on_workers(function, tasks, jobs)
+    report_progress(label, 0, len(tasks))
+    with closing(results):
+        for done, result in enumerate(results, 1):
+            yield result
+            report_progress(label, done, len(tasks))
+
+
+def _work(parent: int, function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
+    if os.getppid() != parent:
+        return position, function(task)
+    _follow(parent)
+    result = function(task)
+    _keep_libraries()
+    return position, result
+
+
+@cache
+def _keep_libraries() -> None:
+    """Exempt what the first task loaded from the garbage searches that joblib makes each second."""
+    gc.collect()
+    gc.freeze()
+
+
+@cache
+def _follow(parent: int) -> None:
+    """End this worker if its parent is killed; left alone, it would linger for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_workers(
+    function: Callable[[T], R], tasks: Sequence[T], jobs: int
+) -> Generator[tuple[int, R], None, None]:
+    from joblib import Parallel, delayed
+
+    # Memory-mapped arrays would be read-only, for which numba compiles every kernel again.
+    workers = Parallel(min(jobs, len(tasks)), return_as="generator_unordered", max_nbytes=None)
+    try:
+        results = workers(delayed(_work)(os.getpid(), function, *item) for item in enumerate(tasks))
+        for result in results:
+            try:
+                yield result
+            except GeneratorExit:
+                with suppress(Cancelled):  # Merely closing it would make joblib print a warning.
+                    results.throw(Cancelled())
+                raise
+    except KineticsError:
+        raise
+    except Exception as error:
+        raise FitError(
+            f"A worker failed ({type(error).__name__}: {error}). Try again with one job."
+        ) from error
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Within this block, and in this thread alone, `jobs=-1` means a Dask scheduler's workers."""
+    from joblib import parallel_config
+
+    distributed = import_extra("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address!r}: {error}. "
+            "Give the address that `dask scheduler` prints, as tcp://HOST:PORT."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECTION_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler at {address} has no workers; start some with `dask worker`."
+            ) from None
+        with parallel_config(backend="dask", client=client):
+            yield

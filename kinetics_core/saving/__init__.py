@@ -1,0 +1,1 @@
+"""What is kept on disk: sealed JSON, output folders and checkpoints."""

@@ -1,0 +1,1 @@
+"""Cells by generation: the assay, with its readers, noises, estimators, report and demo."""

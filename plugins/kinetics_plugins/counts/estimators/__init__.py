@@ -1,0 +1,1 @@
+"""Estimators that suit only generation counts."""

@@ -1,0 +1,1 @@
+"""Noise models that suit only generation counts."""

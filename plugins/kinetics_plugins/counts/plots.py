@@ -1,0 +1,236 @@
+"""Plots of one fit to one condition's generation counts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kinetics_core import Fit
+from kinetics_core.arrays import Array
+from kinetics_core.generations.summaries import summarise
+from kinetics_core.report import Panel, Scale
+from kinetics_core.report.plotting import BLUE, INK, MUTED, RED, colour, ramp
+from kinetics_core.report.wording import number
+
+from .tables import Wells
+
+if TYPE_CHECKING:
+    from kinetics_core.generations import Clock
+
+COURSES = {
+    "total_cells": "Total cells",
+    "cohort_number": "Cohort number",
+    "division_index": "Mean division number",
+}
+_LINE = {"live": BLUE, "dead": RED}
+_DOT = {"live": INK, "dead": RED}
+#: Log scales reach this far below the largest count.
+_DEPTH = 1e-5
+_MOST_HARVESTS = 30
+
+
+class CountPlots:
+    """A fit's curves, computed once, and the panels made from them.
+
+    `fit` may be a joint fit, of which `condition` is shown. Clocks with a parameter in `hidden`
+    are not drawn. Curves have about `steps` points, and with `bands` 95% limits too.
+    """
+
+    def __init__(
+        self,
+        fit: Fit,
+        condition: str | None = None,
+        hidden: Collection[str] = (),
+        bands: bool = True,
+        steps: int = 120,
+    ) -> None:
+        self.whole, self.condition = fit, condition or fit.data.conditions[0]
+        self.fit, self.hidden, self.bands = fit.part(self.condition), set(hidden), bands
+        #: Parameters with an open interval, whose clocks are drawn dashed.
+        self.loose: set[str] = set()
+        data = self.fit.data
+        self.wells = {s: Wells(data, s) for s in ("live", "dead") if (data["status"] == s).any()}
+        self.last = int(data["generation"].max())
+        self.times = np.union1d(np.linspace(0, data["time"].max(), steps), data["time"])
+
+    @cached_property
+    def _design(self) -> dict[str, Array]:
+        """Each generation and then, as generation 0 pooling all later ones, the total."""
+        axes = (list(self.wells), self.times, np.arange(self.last + 2))
+        status, time, slot = (a.ravel() for a in np.meshgrid(*axes, indexing="ij"))
+        generation = slot % (self.last + 1)
+        return {
+            "time": time,
+            "generation": generation,
+            "pooled": slot >= self.last,
+            "status": status,
+        }
+
+    def _by_status(self, values: Array) -> dict[str, Array]:
+        return dict(zip(self.wells, values.reshape(len(self.wells), len(self.times), -1)))
+
+    @cached_property
+    def curves(self) -> dict[str, Array]:
+        """Expected counts by status, shaped (time, generation), with the total in a last column."""
+        return self._by_status(np.asarray(self.fit.predict(self._design), dtype=float))
+
+    @cached_property
+    def limits(self) -> list[dict[str, Array]]:
+        """The lower and upper limits of `curves`, or nothing."""
+        if not self.bands or not self.whole.problem.size:
+            return []
+        edges = self.whole.uncertainty.band(self._design, self.condition)
+        return [self._by_status(np.maximum(edge, 0)) for edge in edges]
+
+    def generation_name(self, generation: int) -> str:
+        return f"{generation}+" if generation == self.last else str(generation)
+
+    def _cells(self, log: bool, label: str = "Cells") -> Scale:
+        if not log:
+            return Scale(label, low=0)
+        counts = self.fit.data.observed[self.fit.data.observed > 0]
+        if not len(counts):
+            return Scale(label, True, 0.1, 10)
+        return Scale(label, True, max(counts.min() / 2, counts.max() * _DEPTH), 2.5 * counts.max())
+
+    def _show(self, panel: Panel, status: str, x: Array, index: tuple[int | slice, ...]) -> None:
+        if self.limits:
+            low, high = (edge[status][index] for edge in self.limits)
+            panel.band(x, low, high, _LINE[status])
+        name = f"Fit, {status}" if len(self.wells) > 1 else "Fit"
+        panel.line(x, self.curves[status][index], _LINE[status], name)
+
+    def _dots(self, panel: Panel, status: str, x: Array, y: Array) -> None:
+        name = f"Wells, {status}" if len(self.wells) > 1 else "Wells"
+        panel.points(x, y, _DOT[status], name, size=3.2)
+
+    def by_generation(self, log: bool = False) -> list[Panel]:
+        """Counts against time, a panel for each generation."""
+        panels = []
+        for g in range(self.last + 1):
+            title = f"Generation {self.generation_name(g)}"
+            panels.append(Panel(title, Scale("Time (h)"), self._cells(log)))
+            for status, wells in self.wells.items():
+                self._show(panels[-1], status, self.times, np.s_[:, g])
+                self._dots(panels[-1], status, wells.time, wells.counts[:, g])
+        return panels
+
+    @cached_property
+    def harvests(self) -> Array:
+        """The harvests that get a panel: all, or an even selection from very many."""
+        times = np.unique(self.fit.data["time"])
+        return times[np.linspace(0, len(times) - 1, min(len(times), _MOST_HARVESTS)).astype(int)]
+
+    def _generations(self) -> Scale:
+        stride = 1 if self.last < 6 else -(-self.last // 4)
+        shown = [*range(0, self.last - stride // 2, stride), self.last]
+        ticks: dict[float, str] = {g: self.generation_name(g) for g in shown}
+        return Scale("Generation", low=-0.5, high=self.last + 0.5, ticks=ticks)
+
+    def by_harvest(self, log: bool = False) -> list[Panel]:
+        """Counts against generation, a panel for each harvest."""
+        panels, generation = [], np.arange(self.last + 1)
+        for time in self.harvests:
+            panels.append(Panel(f"{number(time, 4)} h", self._generations(), self._cells(log)))
+            for status, wells in self.wells.items():
+                self._show(
+                    panels[-1], status, generation, np.s_[self.times.searchsorted(time), :-1]
+                )
+                counts = wells.counts[wells.time == time]
+                self._dots(panels[-1], status, np.tile(generation, len(counts)), counts.ravel())
+        return panels
+
+    def overlay(self, log: bool = False, title: str = "", status: str = "live") -> Panel:
+        """Every generation's mean counts and curve on one panel."""
+        panel = Panel(title, Scale("Time (h)"), self._cells(log, f"{status.title()} cells"))
+        wells = self.wells[status]
+        for g, shade in enumerate(ramp(self.last + 1)):
+            name = f"Gen. {self.generation_name(g)}"
+            panel.line(self.times, self.curves[status][:, g], shade, name, width=1.2)
+            panel.points(wells.harvests, wells.means(wells.counts[:, g]), shade, size=3.2)
+        return panel
+
+    def course(self, name: str, title: str | None = None) -> Panel:
+        """One of `COURSES` against time, from the wells and from the fit."""
+        panel = Panel(COURSES[name] if title is None else title, Scale("Time (h)"), Scale(low=0))
+        panel.y.label = "" if title is None else COURSES[name]
+        for status, wells in self.wells.items():
+            found, curves = wells.summaries, self.curves[status]
+            fitted = summarise(curves[:, :-1])[name]
+            # An outside model may pool only the last generation, and so have no band for totals.
+            if name == "total_cells" and np.allclose(
+                fitted, curves[:, -1], 1e-3, 1e-6 * fitted.max()
+            ):
+                self._show(panel, status, self.times, np.s_[:, -1])
+            elif name == "total_cells" or status == "live":
+                panel.line(self.times, fitted, _LINE[status])
+            else:
+                continue
+            bound = ~wells.complete | (found["bound_only"] & (name != "total_cells"))
+            self._dots(panel, status, wells.time[~bound], found[name][~bound])
+            if bound.any():
+                x, y = wells.time[bound], found[name][bound]
+                panel.points(x, y, MUTED, "Only a bound", "D", hollow=True, size=3.2)
+        return panel
+
+    @cached_property
+    def clocks(self) -> list[Clock]:
+        """The model's clocks that may be presented."""
+        clocks = getattr(self.fit.model, "clocks", ())
+        return [clock for clock in clocks if not self.hidden.intersection(clock.names)]
+
+    def lifetimes(self, cumulative: bool = False) -> Panel:
+        """The fitted distributions of waiting times, each density scaled to its own peak."""
+        y = Scale("Share elapsed" if cumulative else "Density, scaled to peak", low=0, high=1.04)
+        panel = Panel("Cumulative" if cumulative else "Lifetimes", Scale("Time (h)", low=0), y)
+        end, values = 1.25 * max(self.times[-1], 1.0), self.fit.values
+        for clock in self.clocks:
+            # Quantiles resolve a sharp peak that an even grid would step over.
+            inner = clock.quantile(
+                np.append([1e-4, 1 - 1e-4], np.linspace(0.004, 0.996, 41)), values
+            )
+            time = np.union1d(
+                np.linspace(end / 400, end, 70), inner[(inner > end / 400) & (inner < end)]
+            )
+            curve = clock.cdf(time, values) if cumulative else clock.pdf(time, values)
+            if not cumulative:
+                peak = clock.pdf(inner[inner > end / 400], values).max(initial=curve.max())
+                curve = curve / (peak or 1.0)
+            shade = colour(_CLOCK_ORDER.get(clock.name, len(panel.marks) + 6))
+            loose = bool(self.loose.intersection(clock.names))
+            name = clock.name.replace("_", " ").capitalize() + " (uncertain)" * loose
+            panel.line(time, curve, shade, name, dashed=loose)
+        if "cycle" in values and "cycle" not in self.hidden:
+            panel.line(
+                values["cycle"], [0, 1], MUTED, "Cycle (one fixed time)", "cycle" in self.loose
+            )
+        return panel
+
+    def residuals(self, against: str = "time") -> Panel:
+        """Data minus fit on the noise model's scale, against time, generation or expected count."""
+        data, residuals = self.fit.data, -self.fit.residuals
+        residuals = residuals / (np.sqrt(np.mean(residuals**2)) or 1.0)
+        scales = {
+            "time": Scale("Time (h)"),
+            "generation": self._generations(),
+            "expected": self._cells(True, "Expected cells"),
+        }
+        panel = Panel("", scales[against], Scale("Data − fit (SDs)"), y_rules=[0.0])
+        x = self.fit.expected if against == "expected" else data[against]
+        for g, shade in enumerate(ramp(self.last + 1)):
+            rows = data["generation"] == g
+            name = f"Gen. {self.generation_name(g)}"
+            panel.points(x[rows], residuals[rows], shade, name, size=3)
+        return panel
+
+
+# A clock keeps its colour from one model to the next.
+_CLOCK_ORDER = {
+    name: i
+    for i, name in enumerate(
+        ("first_division", "death", "destiny", "first_death", "activation", "division")
+    )
+}

@@ -1,0 +1,223 @@
+"""The report's view of generation counts, with less detail per condition as they multiply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from kinetics_core import Entry, Estimate, Fit, Results
+from kinetics_core.generations.summaries import POOLED_LIMIT
+from kinetics_core.report import Figure, Panel, Section, Text, chart
+from kinetics_core.report.claims import NO_DIVISION, doubt, featured, meaningless, withheld
+
+from .findings import (
+    formula_table,
+    growth_sentence,
+    harvest_table,
+    peak_table,
+    timers_sentences,
+)
+from .plots import COURSES, CountPlots
+from .tables import Wells, tables
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["plots", "sections", "tables"]
+
+#: Up to these numbers of conditions, each gets every plot, the main ones, and any of its own.
+_FULL, _MAIN, _ANY = 4, 16, 100
+_BOUNDS = (
+    f"Hollow points are only bounds: over {POOLED_LIMIT:.0%} of that well's cells are in the "
+    "pooled last generation, or it lacks a count."
+)
+
+
+def plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
+    """Return the ways to draw a fit on one axis."""
+    view = CountPlots(fit, hidden=meaningless(fit.doubts()))
+    panels: dict[str, Callable[[], Panel]] = {
+        "generations": view.overlay,
+        "generations-log": partial(view.overlay, True),
+        "total": partial(view.course, "total_cells", ""),
+        "cohort": partial(view.course, "cohort_number", ""),
+        "mean-division": partial(view.course, "division_index", ""),
+        "residuals": view.residuals,
+    }
+    if "dead" in view.wells:
+        panels["dead"] = partial(view.overlay, status="dead")
+    if view.clocks:
+        panels["lifetimes"] = partial(_determined_lifetimes, fit)
+    return {kind: partial(lambda make, ax: make().draw(ax), make) for kind, make in panels.items()}
+
+
+def _determined_lifetimes(fit: Fit) -> Panel:
+    parameters, _, doubts = fit.uncertainty.report()
+    view = CountPlots(fit, hidden={name for d in doubts for name in d.withheld})
+    view.loose = _open_ended(parameters)
+    return view.lifetimes()
+
+
+def _open_ended(parameters: Mapping[str, Estimate]) -> set[str]:
+    return {name for name, p in parameters.items() if not (p.determined or p.fixed)}
+
+
+def sections(results: Results) -> Sequence[Section]:
+    """Show data and fit, then the summaries that need no model."""
+    groups, data = results.by_condition, results.study.data
+    shown = [_Condition(results, rivals) for rivals in groups.values()]
+    wells = {name: Wells(data.select(name)) for name in groups}
+    wells = {name: own for name, own in wells.items() if len(own.time)}
+    said = timers_sentences(results)
+    said += map(growth_sentence, wells.values()) if len(shown) == 1 else []
+    finding = [Text(" ".join(said), "finding")] * any(said)
+    if len(shown) == 1:
+        (one,) = shown
+        summaries = [*map(harvest_table, wells.values()), formula_table()]
+        return [
+            Section("Data and fit", [*finding, *one.fit_parts()]),
+            Section("Fitted lifetimes", one.lifetimes()),
+            Section("Residuals", [one.residuals(), one.rivals()]),
+            Section("Summaries without a model", summaries),
+        ]
+    folded = len(shown) > _MAIN
+    each: list[Any] = [
+        Section(f"{c.name} · {c.entry.model}", c.parts(len(shown)), True) for c in shown[:_ANY]
+    ]
+    if len(shown) > _ANY:
+        each.append(Text(f"Only the first {_ANY} are drawn; choose others with --condition."))
+    harvests = [Section(name, [harvest_table(own)], True) for name, own in wells.items()]
+    tabled = [
+        Section("At each condition's peak", [peak_table(wells)], folded),
+        Section("At every harvest", harvests, True),
+    ]
+    return [
+        Section(
+            "Data and fit",
+            [*finding, *_overview(shown), Section("Each condition in detail", each, folded)],
+        ),
+        Section("Summaries without a model", [*tabled, formula_table()]),
+    ]
+
+
+def _overview(shown: Sequence[_Condition]) -> list[Any]:
+    def grid(name: str, caption: str, make: Callable[[_Condition], Panel], same: bool) -> Figure:
+        columns = len(shown) if len(shown) <= 4 else 4 if len(shown) <= _MAIN else 6
+        height = 1.9 if len(shown) <= 3 else 1.15 if len(shown) <= _MAIN else 0.72
+        return chart(name, caption, lambda: [make(c) for c in shown], columns, height, same)
+
+    def course(name: str, caption: str) -> Figure:
+        text = f"{COURSES[name]} in each condition, on one scale, with its own best fit. {caption}"
+        return grid(name.replace("_", "-"), text, lambda c: c.view.course(name, c.name), True)
+
+    caption = (
+        "Mean live cells in each generation (points) and each condition's own best fit (lines)."
+    )
+    overlay = grid(
+        "generations", caption, lambda c: c.view.overlay(title=c.name), len(shown) <= _FULL
+    )
+    total = course("total_cells", shown[0].shading)
+    cohort = [course(name, _BOUNDS) for name in ("cohort_number", "division_index")]
+    if len(shown) > _MAIN:
+        return [total, Section("Cohort number and mean division number", cohort, True)]
+    return [overlay, total, Section("Cohort number and mean division number", cohort, True)]
+
+
+class _Condition:
+    """The figures of one condition's featured fit."""
+
+    def __init__(self, results: Results, rivals: Sequence[Entry]) -> None:
+        self.entry = entry = featured(rivals)
+        self.entries, self.name, self.intervals = rivals, entry.condition, results.study.intervals
+        self.hidden = withheld(entry, results)
+        steps = 60 if len(results.by_condition) <= _FULL else 40
+        self.view = CountPlots(entry.whole, self.name, self.hidden, self.intervals, steps)
+        self.view.loose = _open_ended(entry.parameters if self.intervals else {})
+        self.shading = "Shading is the 95% band of the fitted mean. " * self.intervals
+
+    def parts(self, conditions: int) -> list[Any]:
+        """Return as much as suits a report on this many conditions."""
+        idle = doubt(self.entries, NO_DIVISION)
+        parts: list[Any] = [Text(idle.text, "warning")] if idle else []
+        if conditions <= _FULL:
+            return [*parts, *self.fit_parts(), *self.lifetimes(), self.residuals()]
+        view = self.view
+
+        def checks() -> list[Panel]:
+            lifetimes = [view.lifetimes()] if view.clocks else []
+            return [view.overlay(True, "Log scale"), view.residuals(), *lifetimes]
+
+        caption = "Mean counts on a log scale, residuals, and any fitted lifetimes."
+        parts.append(self._grid("harvests", False))
+        if conditions <= _MAIN:
+            parts.append(self._grid("generations", False))
+        return [*parts, self._chart("checks", caption, checks, 3, 1.5)]
+
+    def fit_parts(self) -> list[Any]:
+        def courses() -> list[Panel]:
+            return [self.view.course(name) for name in COURSES]
+
+        caption = (
+            "The cohort number counts the founders behind the live cells; only death lowers it. "
+            + self.shading
+            + _BOUNDS
+        )
+        logs = [self._grid("generations", True), self._grid("harvests", True)]
+        return [
+            self._chart("totals", caption, courses, 3, 1.7),
+            self._grid("generations", False),
+            self._grid("harvests", False),
+            Section("The same on a log scale", logs, True),
+        ]
+
+    def _grid(self, by: str, log: bool) -> Figure:
+        view = self.view
+        panels, count = (view.by_harvest, len(view.harvests))
+        caption = "Cells by generation at each harvest. "
+        if by == "generations":
+            panels, count = view.by_generation, view.last + 1
+            caption = "Cells over time in each generation; the last pools all later ones. "
+        caption += self.shading + ("Zeros lie on the lower edge." if log else "Scales differ.")
+        rows = -(-count // 5)
+        columns = max(-(-count // rows), 4)
+        name = f"by-{by.removesuffix('s')}" + "-log" * log
+        return self._chart(name, caption, partial(panels, log), columns, 1.05, log)
+
+    def lifetimes(self) -> list[Any]:
+        view = self.view
+        if not view.clocks:
+            return []
+        caption = (
+            "Each timer as it would run if no other cut it short. Beyond the last harvest, a curve "
+            "rests on its assumed shape alone. A dashed curve is one of many that fit as well."
+        )
+        if len(view.clocks) < len(getattr(view.fit.model, "clocks", ())):
+            caption += " Timers that these data cannot support are left out."
+        return [
+            self._chart(
+                "lifetimes", caption, lambda: [view.lifetimes(), view.lifetimes(True)], 2, 1.7
+            )
+        ]
+
+    def residuals(self) -> Figure:
+        def panels() -> list[Panel]:
+            return [self.view.residuals(x) for x in ("time", "generation", "expected")]
+
+        caption = (
+            "Residuals on the noise model's scale, divided by their root mean square. A good fit "
+            "scatters evenly about zero; a generation that stays on one side is a systematic miss."
+        )
+        return self._chart("residuals", caption, panels, 3, 1.6, True)
+
+    def rivals(self) -> Section:
+        def panels() -> list[Panel]:
+            views = [(e, CountPlots(e.whole, self.name, steps=28)) for e in self.entries]
+            return [view.overlay(title=f"{e.rank}. {e.model}") for e, view in views]
+
+        caption = f"{self.name}: every model's fit (lines) to the mean live counts (points)."
+        figure = chart(f"models-{self.name}", caption, panels, 4, 1.25, True)
+        return Section("How each model fits", [figure] * (len(self.entries) > 1), True)
+
+    def _chart(self, name: str, caption: str, *layout: Any) -> Figure:
+        return chart(f"{name}-{self.name}", f"{self.name}, {self.entry.model}. {caption}", *layout)

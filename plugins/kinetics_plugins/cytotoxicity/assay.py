@@ -1,0 +1,104 @@
+"""Survival against time and concentration, from LDH or any other signal of living cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from kinetics_core import Assay, Dataset, InputError, Plan, Scatter
+from kinetics_core.arrays import Array, label_rows
+
+from .wells import DESIGN, wells_of, with_controls
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from kinetics_core import Doubt, Estimate, Fit, Results
+    from kinetics_core.report import Section
+
+#: The columns that a table may have after `value`.
+OPTIONAL = ("group", "donor", "well", "maximum", "lysis_wells")
+_MOST_PLANNED = 5_000_000
+
+
+@attrs.frozen
+class Cytotoxicity(Assay):
+    """The signal of living cells in wells, by time and concentration (LDH, viability dyes)."""
+
+    def table(self, data: Dataset) -> Mapping[str, Array]:
+        table = {name: data[name] for name in ("condition", *DESIGN, "replicate")}
+        table |= {"value": data.observed} | {n: data[n] for n in OPTIONAL if n in data.columns}
+        return {
+            f"{name} ({unit})" if (unit := data.meta.get(f"{name}_unit")) else name: column
+            for name, column in table.items()
+        }
+
+    def defaults(self, data: Dataset) -> Mapping[str, Any]:
+        return {**super().defaults(data), "noise": "levels"}
+
+    def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
+        times, doses = (list(dict.fromkeys(x)) for x in (plan.times, plan.concentrations or [0.0]))
+        if (size := len(times) * len(doses) * plan.replicates) > _MOST_PLANNED:
+            raise InputError(f"That is {size:,} wells; plan at most {_MOST_PLANNED:,}.")
+        grids = np.meshgrid(times, doses, np.arange(1, plan.replicates + 1), indexing="ij")
+        time, dose, replicate = (grid.ravel() for grid in grids)
+        columns = {"condition": np.full(size, "simulated"), "time": time, "concentration": dose}
+        columns["replicate"] = replicate.astype(str)
+        return Dataset(self, columns, np.full(size, np.nan), np.arange(size), DESIGN)
+
+    def prepared(self, data: Dataset) -> Dataset:
+        if np.isnan(data.observed).all():
+            raise InputError(f"{data.origin.name} has no readings. Fill in the value column.")
+        data = with_controls(super().prepared(data))
+        if not len(data):
+            raise InputError(f"{data.origin.name}: {data.excluded[-1]}")
+        return data
+
+    def plain(self, data: Dataset) -> Array:
+        return wells_of(data).ratio
+
+    def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
+        return [Scatter("constant", np.ones(len(data))), Scatter("proportional", expected)]
+
+    def strata(self, data: Dataset) -> Array:
+        return wells_of(data).replicates
+
+    def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
+        # Leaving out one of two times would ask for an extrapolation that no model can make.
+        wells = wells_of(data)
+        by_time = len(wells.times) > 2 or not len(wells.doses)
+        folds = label_rows(data["time" if by_time else "concentration"])[1]
+        return np.where(wells.control, -1, folds)
+
+    def doubts(self, fit: Fit) -> Sequence[Doubt]:
+        from .verdicts import doubts
+
+        return doubts(fit)
+
+    def qualify(self, estimate: Estimate, fit: Fit) -> Estimate:
+        from .verdicts import qualified
+
+        return qualified(estimate, fit)
+
+    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
+        from .plots import plots
+
+        return plots(fit)
+
+    def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        from .summaries import highlights
+
+        return highlights(results)
+
+    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        from .summaries import tables
+
+        return tables(results)
+
+    def sections(self, results: Results) -> Sequence[Section]:
+        from .report import sections
+
+        return sections(results)

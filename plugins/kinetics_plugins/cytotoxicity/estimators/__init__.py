@@ -1,0 +1,1 @@
+"""The estimators of Renner, Zurich and Kopp-Schneider (2013)."""

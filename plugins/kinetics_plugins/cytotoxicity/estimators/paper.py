@@ -1,0 +1,200 @@
+"""What the paper's two estimators share: their objectives' descent, Wald intervals and tests."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+from scipy.special import ndtri
+
+from kinetics_core import Doubt, Estimator, Fit, FitError, InputError, Problem
+from kinetics_core.arrays import Array, Values
+from kinetics_core.fields import number_field
+from kinetics_core.fitting.descent import descend
+from kinetics_core.inference.figures import Figures
+from kinetics_core.inference.nested import NestedTest, referred
+from kinetics_core.inference.uncertainty import Uncertainty
+
+from ...estimators.least_squares import LeastSquares
+from ...noises.constant import Constant
+from .ratios import Ratios
+
+
+class Terms(NamedTuple):
+    """An objective at a batch of points, each followed by its neighbours along the coordinates.
+
+    Half the objective's gradient is Σ `score`·d`moment`, and half its expected curvature is
+    Σ `weight`·d`moment`·d`moment`ᵀ.
+    """
+
+    cost: Array
+    moment: Array
+    score: Array
+    weight: Array
+
+
+@attrs.frozen
+class PaperEstimator(Estimator):
+    """Fits values over their control mean, whatever noise model was asked for."""
+
+    #: True if the objective is −2 log-likelihood, and not a sum of squares of unknown scale.
+    is_likelihood: ClassVar[bool]
+
+    cells: float = number_field(1e6, 1)
+
+    @abstractmethod
+    def terms(self, model: Any, values: Values, ratios: Ratios) -> Terms:
+        """Evaluate the objective, which must be positive, for values shaped (batch, 1)."""
+
+    def log_likelihood(self, fit: Fit) -> float:
+        """Return the log-density of the ratios."""
+        count = len(fit.data)
+        return float(-count / 2 * (np.log(2 * np.pi * max(fit.objective, 1e-300) / count) + 1))
+
+    def fit(self, problem: Problem, rng: Generator) -> Fit:
+        plain = self._plain(problem)
+        starts = LeastSquares().fit(plain, rng).x[None]
+        ratios = [Ratios.of(block.data) for block in plain.blocks]
+        if not np.isfinite(self.gram(plain, ratios, starts)).all():
+            starts = plain.guesses()  # Rates that diverged leave no control cells to count.
+        return self._descend(plain, ratios, starts)
+
+    def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
+        problem = self._plain(problem)
+        ratios = [Ratios.of(block.data) for block in problem.blocks]
+        return self._descend(problem, ratios, start[None])
+
+    def _descend(self, problem: Problem, ratios: list[Ratios], starts: Array) -> Fit:
+        found = descend(
+            lambda x, _: self.gram(problem, ratios, x),
+            starts,
+            problem.lower,
+            problem.upper,
+            iterations=300,
+            tolerance=1e-8,
+            damping=1e-6,
+        )
+        best = int(found.cost.argmin())
+        if not np.isfinite(found.cost[best]):
+            raise FitError(f"{self.name} has no finite objective here; use the default estimator.")
+        diagnostics = {"evaluations": found.evaluations}
+        return PaperFit(problem, found.x[best], self, bool(found.converged[best]), diagnostics)
+
+    def _plain(self, problem: Problem) -> Problem:
+        if not hasattr(problem.model, "log_alive"):
+            raise InputError(
+                f"{self.name} needs a model that counts cells, and {problem.model.name} does not; "
+                "use ldh-time, ldh-dose or ldh-power."
+            )
+        plain = isinstance(problem.noise, Constant)
+        return problem if plain else attrs.evolve(problem, noise=Constant())
+
+    def gram(self, problem: Problem, ratios: list[Ratios], x: Array) -> Array:
+        """Return the objective, and half its gradient and curvature, as `Problem.gram` does."""
+        gram = np.zeros((len(x), 1 + problem.size, 1 + problem.size))
+        for merged, index in zip(ratios, problem.index):
+            size = len(index)
+            steps = np.where(x[:, index] + 1e-6 > problem.coordinates.upper, -1e-6, 1e-6)
+            moved = x[:, None, index] + steps[:, None] * np.eye(1 + size, size, -1)
+            rows = problem.coordinates.decode(moved.reshape(len(x) * (1 + size), size))[0]
+            with np.errstate(all="ignore"):
+                terms = self.terms(
+                    problem.model, dict(zip(problem.names, rows.T[..., None])), merged
+                )
+                cost, moment, score, weight = (t.reshape(len(x), 1 + size, -1) for t in terms)
+                slopes = (moment[:, 1:] - moment[:, :1]) / steps[..., None]
+                gram[:, 0, 0] += cost[:, 0, 0]
+                gram[:, 1 + index, 0] += (slopes * score[:, :1]).sum(axis=2)
+                curvature = (slopes * weight[:, :1]) @ slopes.transpose(0, 2, 1)
+                gram[:, 1 + index[:, None], 1 + index] += curvature
+        return gram
+
+
+class PaperFit(Fit):
+    """A fit whose intervals and tests are the paper's, which treat the ratios as independent."""
+
+    estimator: PaperEstimator
+
+    @cached_property
+    def gram(self) -> Array:
+        ratios = [Ratios.of(block.data) for block in self.problem.blocks]
+        return self.estimator.gram(self.problem, ratios, self.x[None])[0]
+
+    @cached_property
+    def objective(self) -> float:
+        return float(self.gram[0, 0])
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        return self.estimator.log_likelihood(self)
+
+    @property
+    def n_parameters(self) -> int:
+        return self.problem.size + (not self.estimator.is_likelihood)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Wald(self)
+
+    def test_against(self, restricted: Fit, boundary: int) -> NestedTest:
+        """Give the likelihood-ratio test, and the F test on the extra sum of squares."""
+        count, freedom = (
+            self.problem.size - restricted.problem.size,
+            len(self.data) - self.problem.size,
+        )
+        squares = [
+            fit.rss if self.estimator.is_likelihood else fit.objective for fit in (restricted, self)
+        ]
+        f = max(squares[0] - squares[1], 0.0) / count / max(squares[1] / freedom, 1e-300)
+        ratio = max(2 * (self.log_likelihood - restricted.log_likelihood), 0.0)
+        return referred(count, boundary, f, freedom, ratio)
+
+
+class Wald(Uncertainty):
+    """Normal intervals for logarithms, from the objective's curvature."""
+
+    fit: PaperFit
+
+    @cached_property
+    def covariance(self) -> Array:
+        fit = self.fit
+        curvature, spare = fit.gram[1:, 1:], len(fit.data) - fit.problem.size
+        scale = 1.0 if fit.estimator.is_likelihood else max(fit.objective / spare, 1e-200)
+        # The ridge gives a direction that the data leave flat a vast variance, and not an error.
+        ridge = 1e-14 * np.trace(curvature) + 1e-12 * scale
+        return scale * np.linalg.inv(curvature + ridge * np.eye(len(curvature)))
+
+    @property
+    def method(self) -> str:
+        if self.fit.samples is not None:
+            return super().method
+        return (
+            "95% intervals are Wald intervals on the logarithms, which treat values divided by one "
+            "control mean as independent (Renner et al. 2013)."
+        )
+
+    def _misfit(self, part: Fit, position: int) -> list[Doubt]:
+        """Wald intervals are not widened for it."""
+        doubts = super()._misfit(part, position)
+        return [attrs.evolve(d, text=d.text.partition(" Its intervals")[0]) for d in doubts]
+
+    def _profiled(self, position: int, only: int | None = None) -> Array:
+        """Return Wald limits on the figures' own scales, in place of the profiles' limits."""
+        figures, index = Figures(self.fit, position), self.fit.problem.index[position]
+        count, size, box = len(figures.lower), len(index), figures.box
+        sloped = figures.sloped(np.tile(self.fit.x[index], (count, 1)), np.arange(count))
+        centre, slopes = sloped[:, 0], sloped[:, 1:]
+        with np.errstate(all="ignore"):
+            error = np.sqrt(((slopes @ self.covariance[np.ix_(index, index)]) * slopes).sum(axis=1))
+            reach = ndtri(0.975) * error * np.array([[-1.0], [1.0]])
+            limits = np.where(np.abs(reach) < 20, centre + reach, np.nan)
+            # A parameter's search scale is log(value + offset); the paper's has no offset.
+            values = np.tile(self.fit.matrix[position], (2, 1))
+            logs = reach[:, :size] * np.exp(centre[:size]) / values[:, box.free]
+            values[:, box.free] *= np.exp(np.where(np.abs(logs) < 20, logs, np.nan))
+            limits[:, :size] = box.scaled(values)[:, box.free]
+        return limits

@@ -1,0 +1,1 @@
+"""Models of survival against time and concentration."""

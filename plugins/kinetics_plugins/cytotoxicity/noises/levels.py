@@ -1,0 +1,251 @@
+"""The default for cytotoxicity: raw readings, with a free level for each control group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from kinetics_core import Dataset, Fit, InputError, Model, Noise, Scatter
+from kinetics_core.arrays import Array, Sloped, label_rows
+from kinetics_core.fields import number_field
+from kinetics_core.runtime.jit import compiled
+
+from ..scatter import floored, variance_line
+from ..wells import wells_of
+
+_ROUNDS = 3
+#: A misfit enters the weights if replicates give it less than this chance.
+_MISFIT_CHANCE = 1e-3
+
+
+@attrs.frozen(eq=False)
+class Spread:
+    """A fitted curve, and the variance A·signal² + B + C·level² of the readings about it."""
+
+    model: Model | None
+    values: Mapping[str, float]
+    proportional: float = 0.0
+    constant: float = 0.0
+    misfit: float = 0.0
+
+
+class _Pilot(NamedTuple):
+    """For each well: its expected value, and what the instrument would read."""
+
+    expected: Array
+    signal: Array
+    #: The variance from counting cells.
+    chance: Array
+    #: Its group's level; 0 for a control, which every curve meets by definition.
+    level: Array
+
+
+@attrs.frozen
+class Levels(Noise):
+    """Raw readings with a fitted level per control group, weighted by the replicates' scatter.
+
+    A reading's variance is A·signal² + B. A and B are learnt from replicates in three rounds, and
+    then frozen. `cells`, the number of cells put in a well, adds the chance variation in how many
+    survive. Without replicates, all readings have equal weight.
+
+    Dead wells agree so closely that a curve which cannot follow every well would follow those
+    alone. So where a model lacks fit, its mean square miss, C·level², is added to each variance.
+    """
+
+    assay = "cytotoxicity"
+
+    cells: float | None = number_field(None, 1)
+    #: What has been learnt, by condition, and in how many rounds.
+    spreads: Mapping[str, Spread] = attrs.field(factory=dict, repr=False, hash=False)
+    rounds: int = attrs.field(default=0, repr=False)
+
+    def bind(self, data: Dataset, point: Array) -> _Projection:
+        return _Projection(data, point, *self.variances(data))
+
+    def variances(self, data: Dataset) -> tuple[Array, Array]:
+        """Return each reading's variance, and that of the lysis mean that its group subtracted."""
+        if spread := self.spreads.get(str(data["condition"][0])):
+            _, signal, chance, level = self._pilot(spread, data)
+            variance = spread.proportional * signal**2 + spread.constant + chance
+            sets = wells_of(data).replicates  # They share a miss, so it does not average out.
+            variance += spread.misfit * level**2 * np.bincount(sets)[sets]
+            variance = floored(variance, self._floor)
+        else:
+            variance = np.full(len(data), np.mean(wells_of(data).control_mean ** 2))
+        if "maximum" not in data.columns:
+            return variance, np.zeros(len(data))
+        lysed = spread.proportional * data["maximum"] ** 2 + spread.constant if spread else variance
+        return variance, lysed / data["lysis_wells"]
+
+    def _pilot(self, spread: Spread, data: Dataset) -> _Pilot:
+        model: Any = spread.model
+        if model is None:
+            return _Pilot(*np.zeros((4, len(data))))
+        group, ratio = wells_of(data).group, model.predict(spread.values, data.design)
+        level = (np.bincount(group, ratio * data.observed) / np.bincount(group, ratio**2))[group]
+        chance = np.zeros(len(data))
+        if self.cells:
+            if not hasattr(model, "log_alive"):
+                raise InputError(
+                    f"{model.name} does not count cells, so the noise option cells cannot apply. "
+                    "Drop the option, or use ldh-time, ldh-dose or ldh-power."
+                )
+            alive, control = np.exp(model.log_alive(spread.values, data.design))
+            chance = level**2 * ratio * (1 - alive) / (self.cells * np.maximum(control, 0.01))
+        expected = level * ratio
+        signal = data["maximum"] - expected if "maximum" in data.columns else expected
+        return _Pilot(expected, signal, chance, level * ~wells_of(data).control)
+
+    def refined(self, fit: Fit) -> Levels | None:
+        if self.rounds >= _ROUNDS:
+            return None
+        spreads = {}
+        for block in fit.problem.blocks:
+            name = block.data.conditions[0]
+            curve = Spread(fit.model, fit.values_for(name))
+            if spread := self._learnt(curve, block.data, self._misfits(fit, name)):
+                spreads[name] = spread
+        # Conditions that are fitted together must all be weighted on one scale.
+        if len(spreads) < len(fit.problem.blocks):
+            return None
+        return attrs.evolve(self, spreads=spreads, rounds=self.rounds + 1)
+
+    def for_parts(self, data: Dataset, names: Iterable[str]) -> Levels:
+        """Return the weights of one condition, for its parts under other names."""
+        spread = self.spreads.get(data.conditions[0])
+        if spread is None:
+            spread = Spread(None, {}, constant=float(self.variances(data)[0][0]))
+        return attrs.evolve(self, spreads=dict.fromkeys(names, spread))
+
+    def _misfits(self, fit: Fit, condition: str) -> bool:
+        """Test for lack of fit once, on the first fit that replicates have weighted."""
+        if self.rounds != 1:
+            return condition in self.spreads and self.spreads[condition].misfit > 0
+        test = fit.uncertainty.lack_of_fit(condition)
+        return test is not None and test.p_value < _MISFIT_CHANCE
+
+    def _learnt(self, spread: Spread, data: Dataset, misfits: bool) -> Spread | None:
+        expected, signal, chance, level = self._pilot(spread, data)
+        line = variance_line(wells_of(data).replicates, data.observed, signal, chance, self._floor)
+        if line is None:
+            return spread if chance.any() else None
+        excess = (data.observed - expected) ** 2 - line[0] * signal**2 - line[1] - chance
+        misfit = max(float(excess.sum() / (level @ level)), 0.0) if misfits else 0.0
+        return attrs.evolve(spread, proportional=line[0], constant=line[1], misfit=misfit)
+
+    @property
+    def _floor(self) -> float:
+        return 1e-8 if self.cells else 1e-4
+
+    def log_likelihood(self, data: Dataset, expected: Array) -> float:
+        bound = self.bind(data, np.arange(len(data)))
+        residuals = bound(expected[None, None].copy())[0, 0]
+        scale = max(residuals @ residuals / len(data), np.finfo(float).tiny)
+        return float(-len(data) * (np.log(2 * np.pi * scale) + 1) - bound.log_determinant()) / 2
+
+    def n_parameters(self, data: Dataset) -> int:
+        spread = self.spreads.get(data.conditions[0])
+        return len(wells_of(data).first) + (2 + (spread.misfit > 0) if spread else 1)
+
+    def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
+        # With released LDH the few wells near full lysis decide much, so intervals must allow for
+        # how loosely their variance is known. With a misfit, the weights are only rough.
+        spread = self.spreads.get(data.conditions[0])
+        if spread is None or not (spread.misfit or "maximum" in data.columns):
+            return super().scatter(data, expected)
+        scale = self.variances(data)[0] ** -0.5
+        _, signal, _, level = self._pilot(spread, data)
+        return [
+            Scatter("constant", scale),
+            Scatter("proportional", scale * np.abs(signal)),
+            Scatter("misfit", scale * np.abs(level) * (spread.misfit > 0)),
+        ]
+
+    def nuisance(self, data: Dataset, expected: Array) -> Array:
+        slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group
+        bound = self.bind(data, np.arange(len(data)))
+        slopes[bound.order, group[bound.order]] = bound.whitened(expected[bound.order])
+        return slopes / np.linalg.norm(slopes, axis=0)
+
+    def observations(self, data: Dataset, expected: Array, residuals: Array) -> Array:
+        bound = self.bind(data, np.arange(len(data)))
+        curve = bound.whitened(expected[bound.order])
+        level = bound.sums(curve * bound.mean) / bound.sums(curve**2)
+        observed = np.empty(len(data))
+        observed[bound.order] = bound.coloured(level * curve - residuals[bound.order])
+        return observed
+
+
+class _Projection:
+    """Residuals once each group's level takes its best value, which has a closed form.
+
+    Replicates are merged, and sorted by group. Released LDH is subtracted from a mean of lysis
+    wells, whose error the whole group shares; whitening takes that out too.
+    """
+
+    def __init__(self, data: Dataset, point: Array, variance: Array, shared: Array) -> None:
+        group, self.variance = wells_of(data).group, variance
+        self.order, merged = label_rows(group, point)
+        self.point, self.group = point[self.order], group[self.order]
+        self.starts = np.flatnonzero(np.diff(self.group, prepend=-1))
+        self.edges = np.append(self.starts, len(self.group))
+        #: Each row's place, if no rows were merged.
+        self.place = merged if len(self.order) == len(data) else None
+        weight = np.bincount(merged, 1 / variance)
+        mean = np.bincount(merged, data.observed / variance) / weight
+        self.constant = float((data.observed - mean[merged]) ** 2 @ (1 / variance))
+        self.root, self.shared = np.sqrt(weight), bool(shared.any())
+        total = self.sums(weight)
+        self.along = self.root / np.sqrt(total)
+        self.stretch = np.sqrt(
+            1 + total * (np.bincount(group, shared) / np.bincount(group))[self.group]
+        )
+        self.mean = self.whitened(mean)
+
+    def sums(self, values: Array) -> Array:
+        """Give each entry the sum over its group, along the last axis."""
+        return np.add.reduceat(values, self.starts, axis=-1).take(self.group, axis=-1)
+
+    def whitened(self, values: Array) -> Array:
+        values = values * self.root
+        if self.shared:
+            values += (1 / self.stretch - 1) * self.along * self.sums(self.along * values)
+        return values
+
+    def coloured(self, values: Array) -> Array:
+        """Undo `whitened`."""
+        return (
+            values + (self.stretch - 1) * self.along * self.sums(self.along * values)
+        ) / self.root
+
+    def log_determinant(self) -> float:
+        return float(np.log(self.variance).sum() + 2 * np.log(self.stretch[self.starts]).sum())
+
+    def __call__(self, expected: Sloped) -> Sloped:
+        residuals = self.whitened(expected.take(self.point, axis=-1))
+        _level_out(residuals, self.mean, self.edges)
+        return residuals if self.place is None else residuals.take(self.place, axis=-1)
+
+
+@compiled
+def _level_out(sloped: Sloped, mean: Array, edges: Array) -> None:
+    """Turn curves and their slopes into residuals and theirs, with each group's best level."""
+    for b in range(len(sloped)):
+        for g in range(len(edges) - 1):
+            first, last = edges[g], edges[g + 1]
+            along = size = 0.0
+            for j in range(first, last):
+                along += sloped[b, 0, j] * mean[j]
+                size += sloped[b, 0, j] ** 2
+            level = along / size
+            for k in range(1, sloped.shape[1]):
+                move = 0.0
+                for j in range(first, last):
+                    move += sloped[b, k, j] * (mean[j] - 2 * level * sloped[b, 0, j])
+                for j in range(first, last):
+                    sloped[b, k, j] = level * sloped[b, k, j] + move / size * sloped[b, 0, j]
+            for j in range(first, last):
+                sloped[b, 0, j] = level * sloped[b, 0, j] - mean[j]

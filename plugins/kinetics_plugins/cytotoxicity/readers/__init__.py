@@ -1,0 +1,1 @@
+"""Readers of plates and of dose tables."""

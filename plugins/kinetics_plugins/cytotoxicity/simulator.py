@@ -1,0 +1,40 @@
+"""Wells of a cytotoxicity plate."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from kinetics_core import Model, Simulator
+from kinetics_core.arrays import Array, Design, Values
+from kinetics_core.fields import number_field, whole_field
+
+from ..simulators.well_noise import well_factors
+
+
+@attrs.frozen
+class LdhWells(Simulator):
+    """Wells whose cells live or die independently, read with the noise of a real plate.
+
+    Each well starts with `cells` cells. The survivors, as a share of those expected in an
+    untreated well, are multiplied by a lognormal factor with mean 1 and the coefficient of
+    variation `well_cv`; then normal noise with the standard deviation `background` is added.
+    Empirical curves count no cells, and get the last two alone.
+    """
+
+    assay = "cytotoxicity"
+
+    cells: int = whole_field(1_000_000, 1, 10**15)
+    well_cv: float = number_field(0.1, 0, 10)
+    background: float = number_field(0.0, 0, 10)
+
+    def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
+        chain: Any = model
+        if hasattr(model, "log_alive"):
+            alive, control = np.exp(chain.log_alive(values, design))
+            signal = rng.binomial(self.cells, alive) / np.maximum(self.cells * control, 1e-300)
+        else:
+            signal = model.predict(values, design)
+        factor = well_factors(self.well_cv, len(signal), rng)
+        return signal * factor + rng.normal(0, self.background, len(signal))

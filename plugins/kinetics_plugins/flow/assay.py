@@ -1,0 +1,106 @@
+"""Histograms of a division dye, with each well's total."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Model
+from kinetics_core.arrays import Array, label_rows
+from kinetics_core.inference.bootstrap import Bootstrap
+
+from ..counts.assay import GenerationCounts
+from .dataset import as_counts, counts_table
+from .direct import HistogramModel, on_counts
+from .notes import flag_notes
+from .wells import Wells
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from kinetics_core import Results
+    from kinetics_core.report import Section
+
+_FEW_EVENTS = 10
+
+
+@attrs.frozen
+class DyeHistograms(Assay):
+    """Live and dead cells' dye histograms and the wells' totals, from cytometer files."""
+
+    def table(self, data: Dataset) -> Mapping[str, Array]:
+        return counts_table(data)
+
+    def defaults(self, data: Dataset) -> Mapping[str, Any]:
+        """Cells of one family are alike, so wells are resampled wherever there are replicates."""
+        first = label_rows(data.unit)[0]
+        replicated = (np.bincount(self.strata(data)[first]) > 1).astype(float)
+        harvests = label_rows(data["condition"], data["time"])[0]
+        condition = label_rows(data["condition"][harvests])[1]
+        enough = (np.bincount(condition, replicated) >= 0.75 * np.bincount(condition)).all()
+        bootstrap = {"bootstrap": Bootstrap(200, "wells")} if enough else {}
+        return {**super().defaults(data), "noise": "pseudo-likelihood", **bootstrap}
+
+    def prepared(self, data: Dataset) -> Dataset:
+        if not data["time"].any():
+            raise InputError(
+                f"{data.origin.name} has no harvest after time 0, so there are no kinetics to fit. "
+                "Add a time column, or use `kinetics peaks` for the proliferation indices."
+            )
+        missing = np.isnan(data.observed)
+        if missing.any():
+            wells = len(np.unique(data.unit[missing]))
+            data = data.without(missing, f"{wells} wells are unresolvable, and are left out.")
+        # No cell has yet had time to die, so dead cells at time 0 say nothing about the culture.
+        if (before := (data["time"] == 0) & (data["status"] == "dead")).any():
+            data = data.without(before, "Cells that were already dead at time 0 are left out.")
+        return data
+
+    def accepts(self, model: type[Model]) -> bool:
+        return model.assay in (self.name, GenerationCounts.name)
+
+    def adapt(self, model: Model, data: Dataset) -> Model:
+        if model.assay == self.name:
+            return model.adapted(data)
+        return HistogramModel(model.adapted(as_counts(data)))
+
+    def guess(self, data: Dataset) -> Mapping[str, float]:
+        return GenerationCounts().guess(as_counts(data))
+
+    def repeats(self, data: Dataset) -> Array:
+        """Bins follow each well's own peaks, so replicates match by a bin's number.
+
+        Nearly empty bins agree with each other exactly, which would pass for lack of fit.
+        """
+        sets = label_rows(self.strata(data), data["kind"], data["status"], data["bin"])[1]
+        events = np.bincount(sets, data.observed * data["events"]) / np.bincount(sets)
+        return np.where(events[sets] >= _FEW_EVENTS, sets, -1)
+
+    def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
+        return GenerationCounts().folds(data, rng)
+
+    def doubts(self, fit: Fit) -> Sequence[Doubt]:
+        notes = flag_notes(Wells.of(fit.data), np.unique(fit.data["sample"]))
+        doubts = [Doubt("peaks", text) for text in notes]
+        if isinstance(fit.model, HistogramModel):
+            doubts += GenerationCounts().doubts(on_counts(fit))
+        return doubts
+
+    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        from .report import well_tables
+
+        return well_tables(results.study.data)
+
+    def sections(self, results: Results) -> Sequence[Section]:
+        from .fit_report import fit_sections
+        from .report import peak_sections
+
+        return [*fit_sections(results), *peak_sections(results.study.data)]
+
+    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
+        from .fit_report import fit_plots
+
+        return fit_plots(fit)

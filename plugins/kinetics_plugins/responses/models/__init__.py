@@ -1,0 +1,1 @@
+"""Models whose settled responses can be sampled."""
