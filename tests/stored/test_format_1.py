@@ -1,0 +1,44 @@
+"""What release 0.1.0 stored, with the tables that it printed, must open whole."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kinetics_registry as kinetics
+
+STORED = Path(__file__).with_name("format-1")
+RESULTS = sorted(path.parent.name for path in STORED.glob("*/results.json"))
+
+
+def assert_holds(table, released):
+    """Every released column is there, with its values."""
+    pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_results_give_their_tables_and_a_report_again(name, run, tmp_path):
+    code, _, errors = run("report", STORED / name / "results.json", "--out", tmp_path)
+    assert code == 0, errors
+    for path in (STORED / name).glob("*.csv"):
+        assert_holds(pd.read_csv(tmp_path / path.name), pd.read_csv(path))
+    assert "could not be" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in STORED.glob("*.toml")))
+def test_study_files_reach_the_same_fits(name):
+    ranking = kinetics.run(STORED / f"{name}.toml").to_frame("ranking")
+    released = pd.read_csv(STORED / name / "ranking.csv")
+    both = released.merge(ranking, on=["condition", "model"])
+    assert len(both) == len(released) == len(ranking)
+    np.testing.assert_allclose(both["rss_y"], both["rss_x"], rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["surrogate", "distilled"])
+def test_surrogates_predict_as_they_did(name, run):
+    _, out, _ = run(
+        "surrogate", "predict", STORED / f"{name}.json", STORED / "asked.csv", "--bands"
+    )
+    assert_holds(pd.read_csv(io.StringIO(out)), pd.read_csv(STORED / f"{name}-predictions.csv"))
