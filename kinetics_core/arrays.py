@@ -16,7 +16,7 @@ Values: TypeAlias = Mapping[str, Any]
 
 #: A batch of vectors with their derivatives, shaped (batch, 1 + parameters, length).
 #: `[:, 0]` holds the values and `[:, 1 + i]` their slopes along parameter `i`.
-Sloped: TypeAlias = NDArray[Any]
+WithJacobian: TypeAlias = NDArray[Any]
 
 
 def label_rows(*columns: Array) -> tuple[Array, Array]:

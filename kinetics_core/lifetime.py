@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from .arrays import Array, Sloped
+from .arrays import Array, WithJacobian
 from .component import Component
 
 
@@ -44,20 +44,22 @@ class Lifetime(Component, ABC):
         """Return other figures by which the field quotes this family, as suffix: (value, unit)."""
         return {}
 
-    def density(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         """Return the density at ages (batch, n) for parameters (batch, k); zero at ages ≤ 0."""
         return _differenced(self.pdf, age, shape, slopes)
 
-    def probability(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def probability(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         """Return the distribution function, as `density` does the density."""
         return _differenced(self.cdf, age, shape, slopes)
 
-    def transform(self, s: Array, shape: Array) -> Sloped | None:
+    def transform(self, s: Array, shape: Array) -> WithJacobian | None:
         """Return the Laplace transform at complex points (batch, n), if it has a closed form."""
         return None
 
 
-def _differenced(function: Callable[..., Array], age: Array, shape: Array, slopes: bool) -> Sloped:
+def _differenced(
+    function: Callable[..., Array], age: Array, shape: Array, slopes: bool
+) -> WithJacobian:
     size = shape.shape[1] if slopes else 0
     member, position = np.nonzero(age > 0)
     steps = 1e-7 * np.maximum(np.abs(shape), 1e-3)

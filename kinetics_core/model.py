@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 import attrs
 import numpy as np
 
-from .arrays import Array, Design, Sloped, Values, design_size
+from .arrays import Array, Design, Values, WithJacobian, design_size
 from .component import Component
 from .findings import Derived, Doubt
 from .parameter import Parameter, check_groups, check_names
@@ -31,7 +31,7 @@ class Accuracy(IntEnum):
 class Evaluator(Protocol):
     """A model bound to one design."""
 
-    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         """Predict for each row of `values`, whose columns follow `Model.parameters`.
 
         `varied` marks the parameters whose slopes are needed; the other slopes may hold anything
@@ -146,7 +146,7 @@ class _Differences:
         self.floor = np.array([0.01 * abs(p.value) or 0.01 for p in model.parameters])
         self.upper = np.array([p.upper for p in model.parameters])
 
-    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         if varied is None:
             return self._predict(values)[:, None]
         (columns,) = np.nonzero(varied)

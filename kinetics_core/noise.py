@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 import attrs
 import numpy as np
 
-from .arrays import Array, Sloped
+from .arrays import Array, WithJacobian
 from .component import Component
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Residuals(Protocol):
 
     constant: float
 
-    def __call__(self, expected: Sloped) -> Sloped:
+    def __call__(self, expected: WithJacobian) -> WithJacobian:
         """Turn expectations at the design's points into residuals, model minus data.
 
         It may overwrite `expected`.
@@ -150,7 +150,7 @@ class _MergedReplicates:
         self.root = np.sqrt(total)
         self.constant = float(weights @ (observed - self.mean[point]) ** 2)
 
-    def __call__(self, expected: Sloped) -> Sloped:
+    def __call__(self, expected: WithJacobian) -> WithJacobian:
         value, slope = self.noise.transform(expected[:, :1], self.offset)
         residual = (value - self.mean) * self.root
         expected *= slope * self.root

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .arrays import Array, Sloped, texts
+from .arrays import Array, WithJacobian, texts
 from .dataset import Dataset
 from .errors import InputError
 from .fitting.coordinates import Coordinates
@@ -28,7 +28,7 @@ class Block:
     evaluate: Evaluator
     residuals: Residuals
 
-    def gram(self, expected: Sloped) -> Array:
+    def gram(self, expected: WithJacobian) -> Array:
         """Return this condition's part of `Problem.gram`, from its expectations."""
         residuals = self.residuals(expected)
         gram = residuals @ residuals.transpose(0, 2, 1)
@@ -156,13 +156,15 @@ class Problem:
         lower = np.where(np.isfinite(self.lower), self.lower, points.min(axis=0) - 10)
         return lower, np.where(np.isfinite(self.upper), self.upper, points.max(axis=0) + 10)
 
-    def expected(self, block: Block, x: Array, accuracy: Accuracy, slopes: bool = True) -> Sloped:
+    def expected(
+        self, block: Block, x: Array, accuracy: Accuracy, slopes: bool = True
+    ) -> WithJacobian:
         """Predict at a block's distinct design points, with slopes along its coordinates."""
         return self.predicted(block, x.take(block.index, axis=1), accuracy, slopes)
 
     def predicted(
         self, block: Block, own: Array, accuracy: Accuracy, slopes: bool = True
-    ) -> Sloped:
+    ) -> WithJacobian:
         """As `expected`, from the block's own coordinates."""
         values, chain = self.coordinates.decode(np.ascontiguousarray(own))
         if not slopes:

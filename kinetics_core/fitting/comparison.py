@@ -38,7 +38,7 @@ def fit_candidate(study: Study, candidate: Candidate, jobs: int = 1) -> Fit:
     """Fit one candidate to all of a study's data. Any resampling is spread over `jobs` workers."""
     names = (candidate.label, *study.data.conditions)
     check_cancelled()
-    with blamed(candidate.label):
+    with errors_attributed_to(candidate.label):
         problem = study.problem(candidate, study.data)
         fit = solve(problem, study.estimator, stream(study.seed, *names))
         if study.bootstrap is None:
@@ -47,7 +47,7 @@ def fit_candidate(study: Study, candidate: Candidate, jobs: int = 1) -> Fit:
 
 
 @contextmanager
-def blamed(label: str) -> Iterator[None]:
+def errors_attributed_to(label: str) -> Iterator[None]:
     """Turn whatever an outside model raises into an error of ours that names it."""
     try:
         yield
@@ -90,7 +90,7 @@ def run_study(
 
 def _size(task: Study) -> int:
     (candidate,) = task.candidates
-    with blamed(candidate.label):
+    with errors_attributed_to(candidate.label):
         return len(task.data.assay.adapt(candidate.model, task.data).parameters)
 
 
@@ -126,7 +126,7 @@ def _outcomes(
 def _attempt(task: Study, jobs: int) -> list[Entry] | KineticsError:
     (candidate,) = task.candidates
     try:
-        with blamed(candidate.label):
+        with errors_attributed_to(candidate.label):
             entries = describe_fit(fit_candidate(task, candidate, jobs), candidate.label, task)
             for entry in entries:  # These are cached, so the worker pays and not its parent.
                 _ = entry.whole.objective, entry.rss, entry.values, entry.fit.residuals

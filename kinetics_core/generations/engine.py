@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, Design, Sloped
+from ..arrays import Array, Design, WithJacobian
 from ..model import Accuracy
 from .clock import Clock, Columns
 from .grid import Grid
@@ -72,7 +72,7 @@ class Engine:
         for rows, passage in zip(self.rows, self.passages):
             rows[: 1 + len(passage.columns)] = 1 + np.array([-1, *passage.columns])
 
-    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         grid, slopes = self.grid, varied is not None
         rows = 1 + len(self.names) * slopes
         counts = np.zeros((len(values), rows, grid.statuses, grid.last + 1, len(grid.times)))

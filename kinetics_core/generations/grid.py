@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, Design, Sloped
+from ..arrays import Array, Design, WithJacobian
 from ..errors import InputError
 
 MAX_GENERATION = 60
@@ -31,7 +31,7 @@ class Grid:
         place = (dead * (self.last + 1) + generation) * len(self.times) + when
         self._place = place + early * self._size
 
-    def rows(self, counts: Array) -> Sloped:
+    def rows(self, counts: Array) -> WithJacobian:
         """Pick each row's count."""
         if self._sums:
             onward = np.flip(np.cumsum(np.flip(counts, axis=3), axis=3), axis=3)

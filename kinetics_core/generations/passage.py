@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Array, Sloped
+from ..arrays import Array, WithJacobian
 from ..model import Accuracy
 from ..runtime.jit import compiled
 from .clock import Columns
@@ -48,7 +48,7 @@ class Passage:
 
     def transform(
         self, values: Array, nodes: Race | None, s: Array, period: float, accuracy: Accuracy
-    ) -> Sloped:
+    ) -> WithJacobian:
         """Return the transform at `s`, whose imaginary parts are the period's harmonics."""
         if not nodes:
             return self._closed(values, s)
@@ -68,7 +68,7 @@ class Passage:
             parts.append(-ageing)
         return np.concatenate(parts, axis=1)
 
-    def _closed(self, values: Array, s: Array) -> Sloped:
+    def _closed(self, values: Array, s: Array) -> WithJacobian:
         found = self.owner.family.transform(s, self.owner.shapes(values))
         assert found is not None
         if self.owner.shift < 0:

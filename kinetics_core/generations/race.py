@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Sloped
+from ..arrays import Array, WithJacobian
 from ..model import Accuracy
 from ..runtime.jit import compiled
 from .clock import Columns
@@ -43,7 +43,7 @@ class Race(NamedTuple):
     """
 
     time: Array
-    mass: Sloped
+    mass: WithJacobian
     cell: Array
 
 

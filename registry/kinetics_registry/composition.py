@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
-from kinetics_core.fitting.comparison import blamed
+from kinetics_core.fitting.comparison import errors_attributed_to
 from kinetics_core.parameter import check_names
 
 from . import reading
@@ -183,7 +183,7 @@ def _configured(
         open_ = candidate.label not in settled and "lifetime" in attrs.fields_dict(type(model))
         if lifetime and open_:
             model = catalog.create(data.assay.candidate_kind, model, lifetime=lifetime)
-        with blamed(candidate.label):
+        with errors_attributed_to(candidate.label):
             model = model.including([*asked, *candidate.settings])
             parameters = {p.name: p for p in data.assay.adapt(model, data).parameters}
         check_names(candidate.settings, parameters, f"Model {candidate.label!r}")

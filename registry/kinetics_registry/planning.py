@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetics_core import Dataset, InputError, Model, Plan
 from kinetics_core.arrays import Array
-from kinetics_core.fitting.comparison import blamed
+from kinetics_core.fitting.comparison import errors_attributed_to
 
 from .catalog import Catalog
 
@@ -54,7 +54,7 @@ def planned(
 
 def predicted_table(model: Model, values: Mapping[str, float], data: Dataset) -> dict[str, Array]:
     """Return the columns that `kinetics predict` prints."""
-    with blamed(model.name), np.errstate(all="ignore"):
+    with errors_attributed_to(model.name), np.errstate(all="ignore"):
         expected = np.asarray(model.predict(values, data.design), dtype=float)
         table = data.assay.table(attrs.evolve(data, observed=expected))
     if (lost := ~np.isfinite(expected)).any():

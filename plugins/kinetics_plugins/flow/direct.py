@@ -20,7 +20,7 @@ from kinetics_core import (
     Problem,
     ScaleNoise,
 )
-from kinetics_core.arrays import Array, Design, Sloped, Values, label_rows
+from kinetics_core.arrays import Array, Design, Values, WithJacobian, label_rows
 from kinetics_core.model import Evaluator
 
 from .dataset import SOURCES, as_counts
@@ -118,7 +118,7 @@ class _Rows:
         distinct, self.which = label_rows(when, dead, kind)
         self.below, self.trace = below[:, distinct].astype(float), 1e-9 * (generation == 0)
 
-    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         counts = self.evaluate(values, varied, accuracy)[:, : 1 if varied is None else None]
         counts[:, 0] = np.maximum(counts[:, 0], 0) + self.trace
         flat, shape = counts.reshape(-1, counts.shape[2]), (*counts.shape[:2], -1)

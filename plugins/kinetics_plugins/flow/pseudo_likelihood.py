@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, Fit, Noise, Scatter
-from kinetics_core.arrays import Array, Sloped, label_rows
+from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.noise import Residuals
 
 _KINDS = ("bin", "dead-share", "total")
@@ -106,7 +106,7 @@ class _Scaled:
         slope[..., self.total] = 1 / mean[..., self.total]
         return residual * self.weight, slope * self.weight
 
-    def __call__(self, expected: Sloped) -> Sloped:
+    def __call__(self, expected: WithJacobian) -> WithJacobian:
         rows = expected.take(self.point, axis=2)
         residual, slope = self.signed(rows[:, :1], self.observed)
         rows *= slope

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Lifetime
-from kinetics_core.arrays import Array, Sloped
+from kinetics_core.arrays import Array, WithJacobian
 
 
 @attrs.frozen
@@ -23,18 +23,18 @@ class Exponential(Lifetime):
     def quantile(self, share: Array, /, *shape: Any) -> Array:
         return -np.log1p(-share) / np.maximum(self.rate(shape[0])[0], 1e-12)
 
-    def density(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         rate, slope = self.rate(shape)
         left = np.exp(-rate * np.abs(age)) * (age > 0)
         return _stacked(rate * left, slope * left * (1 - rate * age), slopes)
 
-    def probability(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def probability(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         rate, slope = self.rate(shape)
         age = np.maximum(age, 0)
         left = np.exp(-rate * age)
         return _stacked(1 - left, slope * age * left, slopes)
 
-    def transform(self, s: Array, shape: Array) -> Sloped:
+    def transform(self, s: Array, shape: Array) -> WithJacobian:
         rate, slope = self.rate(shape)
         inverse = 1 / (s + np.maximum(rate, 1e-100))
         return _stacked(rate * inverse, slope * s * inverse * inverse, True)
@@ -57,7 +57,7 @@ class ConstantRate(Exponential):
         return value, 1.0
 
 
-def _stacked(value: Array, slope: Array, slopes: bool) -> Sloped:
+def _stacked(value: Array, slope: Array, slopes: bool) -> WithJacobian:
     out = np.empty((len(value), 1 + slopes, value.shape[1]), value.dtype)
     out[:, -1], out[:, 0] = slope, value
     return out

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from kinetics_core import Lifetime
-from kinetics_core.arrays import Array, Sloped
+from kinetics_core.arrays import Array, WithJacobian
 from kinetics_core.runtime.jit import compiled
 
 
@@ -23,15 +23,15 @@ class Gamma(Lifetime):
         mean, sd = shape
         return rng.gamma((mean / sd) ** 2, sd * sd / mean, size)
 
-    def density(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         order = (shape[:, 0] / shape[:, 1]) ** 2
         return _evaluate(age, shape, special.gammaln(order), special.psi(order), False, slopes)
 
-    def probability(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def probability(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         order = (shape[:, 0] / shape[:, 1]) ** 2
         return _evaluate(age, shape, special.gammaln(order), special.psi(order), True, slopes)
 
-    def transform(self, s: Array, shape: Array) -> Sloped:
+    def transform(self, s: Array, shape: Array) -> WithJacobian:
         return _transform(s, shape)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from kinetics_core import Lifetime
-from kinetics_core.arrays import Array, Sloped
+from kinetics_core.arrays import Array, WithJacobian
 from kinetics_core.runtime.jit import compiled
 
 
@@ -37,10 +37,10 @@ class Lognormal(Lifetime):
         median, log_sd = _median_and_log_sd(*shape)
         return {"median": (median, "h"), "log_sd": (log_sd, "")}
 
-    def density(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         return _evaluate(age, shape, False, slopes)
 
-    def probability(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def probability(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         return _evaluate(age, shape, True, slopes)
 
 

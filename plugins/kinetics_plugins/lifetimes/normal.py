@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from kinetics_core import Lifetime
-from kinetics_core.arrays import Array, Sloped
+from kinetics_core.arrays import Array, WithJacobian
 
 
 @attrs.frozen
@@ -19,13 +19,13 @@ class Normal(Lifetime):
         kept = ndtr(mean / sd)
         return np.maximum(mean - sd * ndtri((1 - share) * kept), share * kept * sd)
 
-    def density(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         z, sd, cut, kept, lost = _standardised(age, shape)
         value = _bell(z) * ((age > 0) / (sd * kept))
         rows = [value, value * (z - lost) / sd, value * (z * z - 1 + cut * lost) / sd]
         return np.stack(rows[: 3 if slopes else 1], axis=1)
 
-    def probability(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def probability(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         z, sd, cut, kept, lost = _standardised(np.maximum(age, 0), shape)
         left, bell = ndtr(-z) / kept, _bell(z) / kept
         rows = [1 - left, (left * lost - bell) / sd, -(left * lost * cut + bell * z) / sd]

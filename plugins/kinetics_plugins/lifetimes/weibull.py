@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln, psi
 
 from kinetics_core import Lifetime
-from kinetics_core.arrays import Array, Sloped
+from kinetics_core.arrays import Array, WithJacobian
 
 
 @attrs.frozen
@@ -18,10 +18,10 @@ class Weibull(Lifetime):
         power, log_scale, _ = _solved(*shape)
         return np.exp(log_scale + power * np.log(-np.log1p(-share)))
 
-    def density(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         return _evaluate(age, shape, False, slopes)
 
-    def probability(self, age: Array, shape: Array, slopes: bool) -> Sloped:
+    def probability(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
         return _evaluate(age, shape, True, slopes)
 
 
@@ -47,7 +47,7 @@ def _solved(mean: Any, sd: Any) -> tuple[Any, Any, Any]:
     return power, np.log(mean) - gammaln(1 + power), 2 * excess / (1 + excess) / slope
 
 
-def _evaluate(age: Array, shape: Array, cumulative: bool, slopes: bool) -> Sloped:
+def _evaluate(age: Array, shape: Array, cumulative: bool, slopes: bool) -> WithJacobian:
     mean, sd = shape[:, :1], shape[:, 1:]
     power, log_scale, by_ratio = _solved(mean, sd)
     positive = age > 0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinetics_core import Accuracy
-from kinetics_core.arrays import Array, Design, Sloped
+from kinetics_core.arrays import Array, Design, WithJacobian
 from kinetics_core.generations.clock import Clock, Columns
 from kinetics_core.generations.grid import Grid
 from kinetics_core.generations.race import race
@@ -25,7 +25,7 @@ class FamilyCounts:
         self.founders, self.cycle = names.index("founders"), names.index("cycle")
         self.respond = names.index("p_respond") if len(clocks) > _LOSS else -1
 
-    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         slopes, times = varied is not None, self.grid.times
         first, destiny, *deaths = self.clocks
         cycle = values[:, self.cycle].copy()

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, Fit, InputError, Noise
-from kinetics_core.arrays import Array, Sloped, label_rows
+from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.noise import Residuals
 
 from ...noises.sqrt import Sqrt
@@ -114,7 +114,7 @@ class _Whitened:
         self.parts = [(rows, np.linalg.inv(root).T) for rows, root in roots]
         self.observed, self.point = observed, point
 
-    def __call__(self, expected: Sloped) -> Sloped:
+    def __call__(self, expected: WithJacobian) -> WithJacobian:
         residuals = expected.take(self.point, axis=2)
         residuals[:, 0] -= self.observed
         for rows, whitener in self.parts:

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, Doubt, Fit, Scatter
-from kinetics_core.arrays import Array, Sloped, label_rows
+from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.noise import Residuals
 
 from ...noises.sqrt import Sqrt
@@ -70,14 +70,14 @@ class _Rescaled:
         self.members, self.absolute = _members(data), ~_relative(data)
         self.seen = data.observed @ self.members
 
-    def scale(self, expected: Sloped) -> Sloped:
+    def scale(self, expected: WithJacobian) -> WithJacobian:
         rows = expected.take(self.point, axis=2)
         sums = rows @ self.members
         total = sums[:, :1] + 1e-200
         rows[:, 1:] -= rows[:, :1] * ((sums[:, 1:] / total) @ self.members.T)
         return rows * ((self.seen / total) @ self.members.T + self.absolute)
 
-    def __call__(self, expected: Sloped) -> Sloped:
+    def __call__(self, expected: WithJacobian) -> WithJacobian:
         assert self.then is not None
         return self.then(self.scale(expected))
 

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Accuracy, Dataset, Derived, Doubt, Fit, Parameter
-from kinetics_core.arrays import Array, Design, Sloped, Values
+from kinetics_core.arrays import Array, Design, Values, WithJacobian
 from kinetics_core.model import Evaluator
 
 from ..chain import lethal_exposure, log_alive, ratio_slopes
@@ -98,7 +98,7 @@ class DoseChain(DoseResponse):
             mixing[exponent, 5] = 1
         time = np.ascontiguousarray(design["time"], dtype=float)
 
-        def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> Sloped:
+        def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
             named = dict(zip(names, values.T[..., None]))
             exposure = np.empty((len(values), len(time)))
             exposure[:] = self.exposure(named, dose)

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, Fit, InputError, Model, Noise, Scatter
-from kinetics_core.arrays import Array, Sloped, label_rows
+from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.fields import number_field
 from kinetics_core.runtime.jit import compiled
 
@@ -224,14 +224,14 @@ class _Projection:
     def log_determinant(self) -> float:
         return float(np.log(self.variance).sum() + 2 * np.log(self.stretch[self.starts]).sum())
 
-    def __call__(self, expected: Sloped) -> Sloped:
+    def __call__(self, expected: WithJacobian) -> WithJacobian:
         residuals = self.whitened(expected.take(self.point, axis=-1))
         _level_out(residuals, self.mean, self.edges)
         return residuals if self.place is None else residuals.take(self.place, axis=-1)
 
 
 @compiled
-def _level_out(sloped: Sloped, mean: Array, edges: Array) -> None:
+def _level_out(sloped: WithJacobian, mean: Array, edges: Array) -> None:
     """Turn curves and their slopes into residuals and theirs, with each group's best level."""
     for b in range(len(sloped)):
         for g in range(len(edges) - 1):
