@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, suggest
 from ..fit import Fit
+from ..inference.claims import free_names, meaningless, shown_fit, unsupported
 from ..results import Entry, Results
-from .claims import featured, free_names, meaningless, unsupported
 from .estimates import estimate_parts, forest_panels, profile_panel
 from .panel import Panel, Scale
+from .prose.verdict import verdict
 from .ranking import ranking_panel, ranking_section, ranking_table
 from .sections import Figure, Section, Text
-from .verdict import verdict
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -44,7 +44,7 @@ def draw(
         if kind not in plots and (kind or condition or len(subject.by_condition) == 1):
             if condition is None and str(kind).startswith("forest"):
                 raise InputError(f"There is no plot of kind {kind!r}. {suggest(str(kind), plots)}")
-            entry = featured(subject.by_condition[subject.best(condition).condition])
+            entry = shown_fit(subject.by_condition[subject.best(condition).condition])
             plots = _plots(entry.whole, entry.condition, unsupported(entry, subject)) | plots
     elif isinstance(subject, Entry):
         plots = _plots(subject.whole, subject.condition, unsupported(subject))
@@ -93,7 +93,7 @@ def notebook_html(subject: Fit | Entry | Results) -> str:
         ranking = (
             ranking_table(subject.fits) if len(groups) == 1 else ranking_section(subject).parts[0]
         )
-        parts, entries = [*verdict(subject), ranking], [featured(g) for g in groups.values()]
+        parts, entries = [*verdict(subject), ranking], [shown_fit(g) for g in groups.values()]
     else:
         entries = [subject] if isinstance(subject, Entry) else _entries(subject)
     for entry in entries[:_SHOWN]:

@@ -9,13 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..findings import Estimate
-from .claims import estimates, featured, free_names, label, leading, stated, unsupported, withheld
+from ..inference.claims import (
+    estimates,
+    free_names,
+    label,
+    overall_best_fits,
+    shown_fit,
+    stated,
+    unsupported,
+    withheld,
+)
+from ..wording import DASH, listed
 from .layout import chart
 from .panel import Panel, Scale
 from .plotting import BLUE, INK, MUTED
 from .ranking import ranking_table
 from .sections import Figure, Section, Table, Text
-from .wording import DASH, listed
 
 if TYPE_CHECKING:
     from ..fit import Fit
@@ -38,9 +47,9 @@ def estimates_section(results: Results) -> Section:
     groups = results.by_condition
     if not any(estimates(entry) for entry in results.fits):
         return Section("Estimates", [])
-    lead = leading(results)
+    lead = overall_best_fits(results)
     if len(groups) == 1:
-        title = f"Estimates under {featured(results.fits).model}"
+        title = f"Estimates under {shown_fit(results.fits).model}"
         return Section(title, _condition(results, results.fits, lead[0].model, True))
     folded = []
     for i, (name, rivals) in enumerate(groups.items()):
@@ -52,7 +61,7 @@ def estimates_section(results: Results) -> Section:
 
 
 def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: bool) -> list[Any]:
-    best, intervals = featured(rivals), results.study.intervals
+    best, intervals = shown_fit(rivals), results.study.intervals
     parts: list[Any] = estimate_parts(best, unsupported(best, results), intervals)
     if profiled and intervals and (names := profiled_names(best, unsupported(best, results))):
         caption = (
@@ -154,7 +163,7 @@ def _forests(results: Results, lead: Sequence[Entry]) -> list[Figure | Section]:
 
 def forest_panels(results: Results) -> dict[str, Panel]:
     """Plot each quantity of the leading model across the conditions."""
-    lead = leading(results)
+    lead = overall_best_fits(results)
     found: dict[str, dict[int, Estimate]] = {}
     for row, entry in enumerate(lead):
         hidden = unsupported(entry, results)

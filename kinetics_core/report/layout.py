@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..arrays import Array
+from ..wording import shortened
 from .panel import Panel, Scale, Style
 from .plotting import BAND_OPACITY, FAINT, INK, MUTED, WIDTH, tick_label
 from .sections import Figure
-from .wording import shortened
 
 if TYPE_CHECKING:
     import matplotlib.figure

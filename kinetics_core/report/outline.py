@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from .. import treatments
 from ..errors import Cancelled
+from ..wording import counted
+from . import treatment_sections
 from .estimates import estimates_section
-from .methods import methods_section
 from .page import page_files
+from .prose.methods import methods_section
+from .prose.verdict import verdict, warnings_section
 from .ranking import ranking_section
 from .sections import Section, Text
-from .verdict import verdict, warnings_section
-from .wording import counted
 
 if TYPE_CHECKING:
     from ..results import Results
@@ -30,7 +30,7 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
     """
     data = results.study.data
     findings, own = _headlines(_guarded("Data and fit", data.assay.sections, results))
-    effects, compared = _headlines(_guarded("Treatments", treatments.sections, results))
+    effects, compared = _headlines(_guarded("Treatments", treatment_sections.sections, results))
     sections = [
         Section("Conclusion", [*effects, *verdict(results, findings)]),
         *(section for section in compared if not section.folded),

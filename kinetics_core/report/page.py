@@ -12,9 +12,9 @@ import jinja2
 
 from ..errors import Cancelled
 from ..output import file_stem
+from ..wording import DASH, cell
 from .sections import Figure, Section, Table, Text
 from .svg import printable, svg_text
-from .wording import DASH, cell
 
 _NUMERIC = re.compile(rf"(?:[-−+<>≤≥ ]*[\d.,×⁻⁰¹²³⁴⁵⁶⁷⁸⁹∞]+%?|{DASH}|)")
 

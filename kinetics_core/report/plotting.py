@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .wording import number, raised
+from ..wording import number, raised
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .claims import standings
+from ..inference.claims import standings
+from ..wording import criterion_title, summary
 from .layout import chart
 from .panel import Panel, Scale
 from .plotting import BLUE, MUTED
 from .sections import Figure, Section, Table, Text
-from .wording import criterion_title, summary
 
 if TYPE_CHECKING:
     from ..results import Entry, Results

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .wording import cell
+from ..wording import cell
 
 
 def text_table(columns: Mapping[str, Any]) -> str:

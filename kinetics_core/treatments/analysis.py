@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..errors import FitError, InputError
+from ..inference.claims import NO_DIVISION
 from ..output import as_columns
-from ..report.claims import NO_DIVISION
-from ..report.wording import criterion_title, listed
+from ..wording import criterion_title, listed
 from .doses import dose_responses, dose_rows
 from .effects import combination_effects, treatment_effects
 from .groups import cohorts, donor_rows, group_effects

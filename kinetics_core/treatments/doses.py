@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..report.wording import number
+from ..wording import number
 from .effects import adjusted
 from .hill import LEVELS, HillCurve, fit_hill
 from .layout import Layout

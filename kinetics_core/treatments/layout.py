@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from ..report.wording import listed
+from ..wording import listed
 
 
 @attrs.frozen(eq=False)

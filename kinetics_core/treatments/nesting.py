@@ -13,8 +13,8 @@ import numpy as np
 from ..errors import FitError, InputError
 from ..fit import Fit
 from ..fitting.comparison import stream
+from ..inference.claims import NO_DIVISION, doubt, free_names
 from ..model import Accuracy
-from ..report.claims import NO_DIVISION, doubt, free_names
 from .statistics import LEVEL, holm
 
 if TYPE_CHECKING:

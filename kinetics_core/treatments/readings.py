@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..findings import Estimate
-from ..report.claims import unsupported
+from ..inference.claims import unsupported
 from .copies import Copies
 from .statistics import Contrast, Spread, satterthwaite
 

@@ -21,12 +21,12 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 def summary(results: Results) -> str:
     """Give each condition's ranking, and its best model's estimates and warnings."""
-    from kinetics_core import treatments
-    from kinetics_core.report.claims import estimates, featured, unsupported
+    from kinetics_core.inference.claims import estimates, shown_fit, unsupported
+    from kinetics_core.report.prose import treatments
 
     criterion, parts = results.study.criteria[0].name, []
     for condition, entries in results.by_condition.items():
-        first, best = entries[0], featured(entries)
+        first, best = entries[0], shown_fit(entries)
         title = f"{condition}: {first.model}" + " ranks first" * (len(entries) > 1)
         aside = f", but with little or no division the estimates are those of {best.model}"
         parts.append(title + aside * (best is not first))

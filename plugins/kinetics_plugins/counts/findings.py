@@ -4,17 +4,17 @@ import numpy as np
 
 from kinetics_core import Entry, Estimate, Results
 from kinetics_core.generations.summaries import FORMULAS, POOLED_LIMIT
-from kinetics_core.report import Table
-from kinetics_core.report.claims import (
+from kinetics_core.inference.claims import (
     NO_DIVISION,
     doubt,
     estimates,
-    featured,
-    leading,
+    overall_best_fits,
+    shown_fit,
     stated,
     withheld,
 )
-from kinetics_core.report.wording import DASH, listed, number
+from kinetics_core.report import Table
+from kinetics_core.wording import DASH, listed, number
 
 from .tables import Wells
 
@@ -53,7 +53,7 @@ def timers_sentences(results: Results) -> list[str]:
     """State the main timers: one condition's with intervals, or several under the leading model."""
     groups, intervals = results.by_condition, results.study.intervals
     alone = len(groups) == 1
-    entries = [featured(results.fits)] if alone else leading(results)
+    entries = [shown_fit(results.fits)] if alone else overall_best_fits(results)
     # Where nothing divided, a model's timers mean something else than in the other conditions.
     alike = [e for e in entries if alone or not doubt(groups[e.condition], NO_DIVISION)]
     timers = {entry.condition: _timers(entry, results) for entry in alike}

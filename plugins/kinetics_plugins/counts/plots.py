@@ -13,7 +13,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.generations.summaries import summarise
 from kinetics_core.report import Panel, Scale
 from kinetics_core.report.plotting import BLUE, INK, MUTED, RED, colour, ramp
-from kinetics_core.report.wording import number
+from kinetics_core.wording import number
 
 from .tables import Wells
 

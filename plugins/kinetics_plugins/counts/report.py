@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from kinetics_core import Entry, Estimate, Fit, Results
 from kinetics_core.generations.summaries import POOLED_LIMIT
+from kinetics_core.inference.claims import NO_DIVISION, doubt, meaningless, shown_fit, withheld
 from kinetics_core.report import Figure, Panel, Section, Text, chart
-from kinetics_core.report.claims import NO_DIVISION, doubt, featured, meaningless, withheld
 
 from .findings import (
     formula_table,
@@ -128,7 +128,7 @@ class _Condition:
     """The figures of one condition's featured fit."""
 
     def __init__(self, results: Results, rivals: Sequence[Entry]) -> None:
-        self.entry = entry = featured(rivals)
+        self.entry = entry = shown_fit(rivals)
         self.entries, self.name, self.intervals = rivals, entry.condition, results.study.intervals
         self.hidden = withheld(entry, results)
         steps = 60 if len(results.by_condition) <= _FULL else 40

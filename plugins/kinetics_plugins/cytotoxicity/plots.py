@@ -10,7 +10,7 @@ import numpy as np
 from kinetics_core import Dataset, Entry, Fit
 from kinetics_core.report import Figure, Panel, Scale
 from kinetics_core.report.plotting import BLUE, INK, RED, colour, grid, grid_size, ramp, tick_label
-from kinetics_core.report.wording import number, shortened
+from kinetics_core.wording import number, shortened
 
 from .plates.labels import ROWS
 from .wells import wells_of

@@ -6,7 +6,7 @@ from typing import Any
 from kinetics_core import Entry, Estimate, Results
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Figure, Section, Table, Text, chart
-from kinetics_core.report.wording import cell, listed, number
+from kinetics_core.wording import cell, listed, number
 
 from .models.curves import LETHAL
 from .plots import has_surface, heat_maps, response_panel, surfaces, waiting_panel

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinetics_core import Results
 from kinetics_core.report import Panel, Scale, Section, Table, Text, chart
-from kinetics_core.report.wording import counted, listed, shortened
+from kinetics_core.wording import counted, listed, shortened
 
 from .report import chance, plate_section, with_limits
 

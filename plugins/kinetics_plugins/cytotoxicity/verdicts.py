@@ -5,8 +5,8 @@ import numpy as np
 from scipy.special import fdtrc
 
 from kinetics_core import Doubt, Estimate, Fit
-from kinetics_core.report.wording import p_text
 from kinetics_core.runtime.memo import remembered
+from kinetics_core.wording import p_text
 
 from .donors import donor_names, donors_of
 from .models.curves import LETHAL

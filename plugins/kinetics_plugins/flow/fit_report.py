@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kinetics_core import Entry, Fit, Results
+from kinetics_core.inference.claims import meaningless, shown_fit, withheld
 from kinetics_core.report import Panel, Section, Text, chart
-from kinetics_core.report.claims import featured, meaningless, withheld
 
 from ..counts.findings import timers_sentences
 from ..counts.plots import COURSES, CountPlots
@@ -67,7 +67,7 @@ def fit_plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
 
 def fit_sections(results: Results) -> list[Section]:
     """Show each condition's featured fit against its histograms and totals."""
-    entries = [featured(rivals) for rivals in results.by_condition.values()]
+    entries = [shown_fit(rivals) for rivals in results.by_condition.values()]
     entries = [entry for entry in entries if isinstance(entry.fit.model, HistogramModel)]
     parts: list[Any] = []
     if said := timers_sentences(results):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinetics_core.report.wording import counted, listed
+from kinetics_core.wording import counted, listed
 
 from .gating import BEAD, DEAD, DEBRIS
 from .review import FLAGS

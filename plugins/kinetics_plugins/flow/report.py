@@ -11,7 +11,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.generations.summaries import FORMULAS, summarise
 from kinetics_core.output import as_columns
 from kinetics_core.report import Figure, Panel, Section, Table, Text, chart
-from kinetics_core.report.wording import counted
+from kinetics_core.wording import counted
 
 from . import plots
 from .dataset import counts_table

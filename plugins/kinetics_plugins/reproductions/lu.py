@@ -83,8 +83,8 @@ def _text(item: tuple[str, list[dict[str, Any]]]) -> str:
 
 def _sections(study: Protocol, tables: dict[str, list[dict[str, Any]]]) -> list[Section]:
     from kinetics_core.report import Section, Table, Text
-    from kinetics_core.report.wording import counted
     from kinetics_core.surrogate import Runs
+    from kinetics_core.wording import counted
 
     from ..responses import report
 

@@ -12,7 +12,7 @@ from kinetics_core.command import Host
 from kinetics_core.output import as_columns
 from kinetics_core.report import Panel, Scale, Section, Table, Text, chart
 from kinetics_core.report.plotting import colour
-from kinetics_core.report.wording import listed, number
+from kinetics_core.wording import listed, number
 
 from .miao_published import DEATH_ERROR_WITH_DEAD, ERRORS, ESTIMATES
 from .miao_scenarios import JUDGED, RANGES

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 import kinetics_registry as kinetics
 from kinetics_core import InputError, Model, Parameter
+from kinetics_core.inference.claims import withheld
 from kinetics_core.report import report_files
-from kinetics_core.report.claims import withheld
 from kinetics_core.report.estimates import forest_panels
 from kinetics_plugins.counts.plots import CountPlots
 

@@ -9,6 +9,8 @@ from scipy import stats
 import kinetics_registry as kinetics
 from kinetics_core import Derived, Model, Parameter, treatments
 from kinetics_core.report import page_files
+from kinetics_core.report.prose.treatments import summary
+from kinetics_core.report.treatment_sections import sections
 
 TIMES = (0, 24, 40, 48, 64, 72, 96, 120)
 TRUTH = {"first_division_mean": 38, "destiny_mean": 62, "death_mean": 85, "death_sd": 25}
@@ -76,8 +78,8 @@ def test_only_the_synergy_departs_from_the_sum(drugs):
 
 
 def test_the_summary_and_the_page_say_so(drugs):
-    assert "A3 against none: cycle +" in treatments.summary(drugs)
-    files = page_files("Drugs", treatments.sections(drugs))
+    assert "A3 against none: cycle +" in summary(drugs)
+    files = page_files("Drugs", sections(drugs))
     assert {"treatment-effects", "doses-1", "combinations"} <= {
         name.split("/")[-1].removesuffix(".svg") for name in files
     }
@@ -187,7 +189,7 @@ def test_groups_have_the_donor_as_their_unit():
     row = table(results, "groups", "label").loc["slope"]
     assert (row["donors"], row["reference_donors"]) == (3, 3)
     assert row["p_value"] == pytest.approx(welch.pvalue)
-    assert any("groups-1" in name for name in page_files("Groups", treatments.sections(results)))
+    assert any("groups-1" in name for name in page_files("Groups", sections(results)))
 
 
 @pytest.mark.parametrize(
@@ -201,8 +203,8 @@ def test_nested_models_are_tested(truth, verdict):
 
 def test_nothing_applies_to_a_plain_fit():
     results = compare_lines(lines({"a": 1, "b": 2}))
-    assert not (treatments.tables(results) or treatments.summary(results))
-    assert treatments.sections(results) == []
+    assert not (treatments.tables(results) or summary(results))
+    assert sections(results) == []
 
 
 def test_the_command_line_prints_the_tables_as_json(run, tmp_path):

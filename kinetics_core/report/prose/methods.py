@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..component import Component
-from .claims import leading
-from .sections import Section, Text
-from .wording import counted, criterion_title, listed, summary
+from ...component import Component
+from ...inference.claims import overall_best_fits
+from ...wording import counted, criterion_title, listed, summary
+from ..sections import Section, Text
 
 if TYPE_CHECKING:
-    from ..results import Results
-    from ..study import Candidate
+    from ...results import Results
+    from ...study import Candidate
 
 
 def methods_section(results: Results) -> Section:
     """Describe the data, models, fitting, ranking and intervals."""
-    study, data, lead = results.study, results.study.data, leading(results)[0]
+    study, data, lead = results.study, results.study.data, overall_best_fits(results)[0]
     models = listed((candidate.label for candidate in study.candidates), 100)
     several = len(study.candidates) > 1
     how = "" if len(data.conditions) == 1 else " to each condition separately"

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from ..output import as_rows
-from ..report.wording import listed, number, p_text
-from .statistics import LEVEL
+from ...output import as_rows
+from ...treatments.statistics import LEVEL
+from ...wording import listed, number, p_text
 
 if TYPE_CHECKING:
-    from ..results import Results
+    from ...results import Results
 
 Row = Mapping[str, Any]
 #: What was found, by the name of the comparison.
-Said = dict[str, str]
+Verdicts = dict[str, str]
 FINDINGS = ("higher", "lower")
 #: How many lines of one kind the terminal gets.
 _LINES = 16
@@ -26,7 +26,7 @@ def rows_of(results: Results, table: str) -> list[Row]:
     return list(as_rows(results.treatments.get(table, {})))
 
 
-def gathered(rows: Iterable[Row], key: str | Callable[[Row], str]) -> dict[str, list[Row]]:
+def grouped(rows: Iterable[Row], key: str | Callable[[Row], str]) -> dict[str, list[Row]]:
     """Group rows by a column, or by a function of the row, in order of appearance."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
@@ -34,7 +34,7 @@ def gathered(rows: Iterable[Row], key: str | Callable[[Row], str]) -> dict[str, 
     return groups
 
 
-def leading(rows: Sequence[Row]) -> list[Row]:
+def without_restatements(rows: Sequence[Row]) -> list[Row]:
     """Leave out derived figures that restate a parameter, as `death_median` does `death_mean`."""
     stems = {row["parameter"].split("_")[0] for row in rows if row["kind"] == "parameter"}
     return [
@@ -75,7 +75,9 @@ def _effects(rows: Iterable[Row]) -> str:
     return listed((f"{r['label']}{' by' * (' ' in r['label'])} {effect(r)}" for r in ordered), 4)
 
 
-def _verdicts(groups: Mapping[str, Sequence[Row]], nothing: Callable[[Sequence[Row]], str]) -> Said:
+def _verdicts(
+    groups: Mapping[str, Sequence[Row]], nothing: Callable[[Sequence[Row]], str]
+) -> Verdicts:
     """Word each comparison's findings. What is open in all of several is said once, at the end."""
     gaps = {t: [r["label"] for r in rows if r["effect"] is None] for t, rows in groups.items()}
     counts = Counter(label for labels in gaps.values() for label in labels)
@@ -90,7 +92,7 @@ def _verdicts(groups: Mapping[str, Sequence[Row]], nothing: Callable[[Sequence[R
     return said | ({"All of these": f"no verdict on {listed(common)}."} if common else {})
 
 
-def treatment_verdicts(results: Results) -> Said:
+def treatment_verdicts(results: Results) -> Verdicts:
     overall = {row["condition"]: row for row in rows_of(results, "overall")}
 
     def nothing(rows: Sequence[Row]) -> str:
@@ -103,30 +105,32 @@ def treatment_verdicts(results: Results) -> Said:
         hints = _effects(r for r in rows if r["p_value"] is not None and r["p_value"] < LEVEL)
         return f"{differs}, but no one parameter is sure" + f"; uncorrected, {hints}" * bool(hints)
 
-    return _verdicts(gathered(leading(rows_of(results, "treatments")), treatment_title), nothing)
+    return _verdicts(
+        grouped(without_restatements(rows_of(results, "treatments")), treatment_title), nothing
+    )
 
 
 def treatment_headline(results: Results) -> str:
     """Sum up many treatments by the parameters that they changed."""
-    rows = leading(rows_of(results, "treatments"))
-    found = gathered((row for row in rows if row["verdict"] in FINDINGS), "label")
+    rows = without_restatements(rows_of(results, "treatments"))
+    found = grouped((row for row in rows if row["verdict"] in FINDINGS), "label")
     differing = {r["condition"] for r in rows_of(results, "overall") if r["verdict"] == "differs"}
     differing |= {row["condition"] for same in found.values() for row in same}
     parts = []
     for label, same in sorted(found.items(), key=lambda item: -len(item[1])):
         sizes = dict.fromkeys(change(end(same, key=itemgetter("effect"))) for end in (min, max))
         parts.append(f"{label} in {len(same)} ({' to '.join(sizes)})")
-    count = f"{len(differing)} of {len(gathered(rows, 'condition'))} conditions"
+    count = f"{len(differing)} of {len(grouped(rows, 'condition'))} conditions"
     return f"{count} differ from their control." + f" Changed: {listed(parts)}." * bool(parts)
 
 
-def combination_verdicts(results: Results) -> Said:
-    groups = gathered(leading(rows_of(results, "combinations")), "condition")
+def combination_verdicts(results: Results) -> Verdicts:
+    groups = grouped(without_restatements(rows_of(results, "combinations")), "condition")
     return _verdicts(groups, lambda _: "no departure detected")
 
 
-def group_verdicts(results: Results) -> Said:
-    groups = gathered(leading(rows_of(results, "groups")), group_title)
+def group_verdicts(results: Results) -> Verdicts:
+    groups = grouped(without_restatements(rows_of(results, "groups")), group_title)
     return _verdicts(groups, lambda _: "no difference detected")
 
 
@@ -136,20 +140,22 @@ def half_effect(row: Row) -> str:
     return f"{dose} ({number(row['low'])} to {number(row['high'])})"
 
 
-def dose_verdicts(results: Results) -> Said:
+def dose_verdicts(results: Results) -> Verdicts:
     said = {}
-    for series, rows in gathered(leading(rows_of(results, "half_effects")), "series").items():
+    for series, rows in grouped(
+        without_restatements(rows_of(results, "half_effects")), "series"
+    ).items():
         given = [f"{r['label']} at {half_effect(r)}" for r in rows if not r["note"]]
         parts = [f"half the effect on {listed(given)}"] * bool(given)
         changed = [r for r in rows if r["note"] and r["depends_on_dose"]]
-        for note, same in gathered(changed, "note").items():
+        for note, same in grouped(changed, "note").items():
             parts.append(f"no half-effect dose for {listed(r['label'] for r in same)}, as {note}")
         best = max(rows, key=lambda row: row["doses"])
         said[series] = ("; ".join(parts) or f"no half-effect dose, as {best['note']}") + "."
     return said
 
 
-def lines_of(said: Said) -> list[str]:
+def lines_of(said: Verdicts) -> list[str]:
     return [f"{title}: {text}" for title, text in said.items()]
 
 
@@ -164,9 +170,7 @@ def sharing_lines(results: Results) -> list[str]:
 
 def nested_lines(results: Results) -> list[str]:
     lines = []
-    for rows in gathered(
-        rows_of(results, "nested"), "{0[model]}|{0[nested_model]}".format
-    ).values():
+    for rows in grouped(rows_of(results, "nested"), "{0[model]}|{0[nested_model]}".format).values():
         better = sum(row["verdict"] == "fits better" for row in rows)
         verb = "fits better than" if better else "is not shown to fit better than"
         where = f"in {better or 'any'} of {len(rows)} conditions"

@@ -6,11 +6,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..report import Figure, Section, Table, Text, chart
-from ..report.wording import number
-from . import sentences
-from .plots import donor_panels, dose_panels, effect_panels
-from .sentences import FINDINGS, Row, Said, effect, gathered, half_effect, leading, rows_of
+from ..wording import number
+from .layout import chart
+from .prose import treatments as sentences
+from .prose.treatments import (
+    FINDINGS,
+    Row,
+    Verdicts,
+    effect,
+    grouped,
+    half_effect,
+    rows_of,
+    without_restatements,
+)
+from .sections import Figure, Section, Table, Text
+from .treatment_plots import donor_panels, dose_panels, effect_panels
 
 if TYPE_CHECKING:
     from ..results import Results
@@ -42,7 +52,7 @@ def sections(results: Results) -> list[Section]:
     return [Section(first.title, [*lead, *notes, *first.parts[len(lead) :]]), *found[1:]]
 
 
-def _findings(said: Said, heading: str) -> list[Part]:
+def _findings(said: Verdicts, heading: str) -> list[Part]:
     """A few findings stand out as sentences; more are easier to read as a table."""
     if len(said) <= _FEW:
         return [Text(line, "finding") for line in sentences.lines_of(said)]
@@ -76,11 +86,11 @@ def _effect_table(
 
 
 def _effect_chart(name: str, caption: str, rows: Sequence[Row], combined: bool) -> list[Part]:
-    rows = leading(rows)
+    rows = without_restatements(rows)
     if all(row["effect"] is None for row in rows):
         return []
-    height = 0.25 + 0.16 * len(gathered(rows, "condition"))
-    labels = list(gathered(rows, "label"))
+    height = 0.25 + 0.16 * len(grouped(rows, "condition"))
+    labels = list(grouped(rows, "label"))
     shown = labels[: max(_PANELS, len({r["label"] for r in rows if r["kind"] == "parameter"}))]
 
     def figure(name: str, first: bool) -> Figure:
@@ -123,9 +133,9 @@ def _treatments(results: Results) -> Section | None:
 def _doses(results: Results) -> Section | None:
     if not (rows := rows_of(results, "half_effects")):
         return None
-    curves, charts = gathered(rows, "series"), []
+    curves, charts = grouped(rows, "series"), []
     for i, (series, points) in enumerate(
-        gathered(leading(rows_of(results, "doses")), "series").items()
+        grouped(without_restatements(rows_of(results, "doses")), "series").items()
     ):
         if len({row["dose"] for row in points}) < 3:  # One dose says no more than its effect does.
             continue
@@ -202,7 +212,7 @@ def _groups(results: Results) -> Section | None:
             partial(donor_panels, donors, rows),
         )
         for i, (arm, donors) in enumerate(
-            gathered(leading(rows_of(results, "donors")), "treatment").items()
+            grouped(without_restatements(rows_of(results, "donors")), "treatment").items()
         )
     ]
     extra = {

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .claims import NO_DIVISION, doubt, featured, standings
-from .sections import Section, Table, Text
-from .wording import counted, criterion_title, listed, number, summary
+from ...inference.claims import NO_DIVISION, doubt, shown_fit, standings
+from ...wording import counted, criterion_title, listed, number, summary
+from ..sections import Section, Table, Text
 
 if TYPE_CHECKING:
-    from ..results import Entry, Results
+    from ...results import Entry, Results
 
 #: The doubts that belong beside the conclusion, as said of several conditions at once.
 _GRAVE = {
@@ -128,7 +128,7 @@ def _several(results: Results) -> str:
 def warnings_section(results: Results) -> Section:
     """List the doubts about the featured fits, then the others', failures and notes on the data."""
     groups = results.by_condition
-    best = [featured(rivals) for rivals in groups.values()]
+    best = [shown_fit(rivals) for rivals in groups.values()]
     others = [e for rivals, top in zip(groups.values(), best) for e in rivals if e is not top]
     parts: list[Text | Table | Section] = []
     said = [(entry, d.text) for entry in best for d in entry.doubts]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..report import Panel, Scale
-from ..report.plotting import BLUE, INK, MUTED, RED, colour, tick_label
-from ..report.wording import shortened
-from .hill import occupancy
-from .sentences import FINDINGS, Row, gathered
+from ..treatments.hill import occupancy
+from ..wording import shortened
+from .panel import Panel, Scale
+from .plotting import BLUE, INK, MUTED, RED, colour, tick_label
+from .prose.treatments import FINDINGS, Row, grouped
 
 
 def _effect_scale(row: Row) -> Scale:
@@ -27,10 +27,10 @@ def effect_panels(rows: Sequence[Row], combination: bool = False) -> list[Panel]
 
     For a combination, the interval is that of its departure from the expected effect.
     """
-    places = {name: -float(i) for i, name in enumerate(gathered(rows, "condition"))}
+    places = {name: -float(i) for i, name in enumerate(grouped(rows, "condition"))}
     ticks = {place: name for name, place in places.items()}
     panels = []
-    for label, same in gathered((r for r in rows if r["effect"] is not None), "label").items():
+    for label, same in grouped((r for r in rows if r["effect"] is not None), "label").items():
         ratio = same[0]["measure"] == "ratio"
         lines = Scale(low=0.4 - len(places), high=0.6, ticks=ticks)
         panel = Panel(label, _effect_scale(same[0]), lines, x_rules=[float(ratio)])
@@ -66,7 +66,7 @@ def dose_panels(points: Sequence[Row], curves: Sequence[Row]) -> list[Panel]:
     unit = f" ({points[0]['dose_unit']})" if points[0]["dose_unit"] else ""
     fitted = {row["label"]: row for row in curves if not row["note"]}
     panels = []
-    for label, rows in gathered(points, "label").items():
+    for label, rows in grouped(points, "label").items():
         doses = Scale(points[0]["drug"] + unit, True, zero / 1.2, given[-1] * 1.2, ticks)
         panel = Panel(label, doses, _value_scale(rows[0]))
         if curve := fitted.get(label):
@@ -86,21 +86,21 @@ def dose_panels(points: Sequence[Row], curves: Sequence[Row]) -> list[Panel]:
 
 def donor_panels(rows: Sequence[Row], tests: Sequence[Row]) -> list[Panel]:
     """One panel per quantity, with each group's donors; lines join a donor's values."""
-    places = {group: float(i) for i, group in enumerate(gathered(rows, "group"))}
-    donors = list(gathered(rows, "donor"))
+    places = {group: float(i) for i, group in enumerate(grouped(rows, "group"))}
+    donors = list(grouped(rows, "donor"))
     offsets = dict(zip(donors, (np.arange(len(donors)) * 0.618 % 1 - 0.5) * 0.4))
     ticks = {place: shortened(group, max(24 // len(places), 3)) for group, place in places.items()}
     ratios = {row["label"] for row in tests if row["measure"] == "ratio"}
     panels = []
-    for label, same in gathered(rows, "label").items():
+    for label, same in grouped(rows, "label").items():
         values = _value_scale(same[0])
         values.log = label in ratios
         panel = Panel(label, Scale(low=-0.6, high=len(places) - 0.4, ticks=ticks), values)
-        for donor, own in gathered(same, "donor").items():
+        for donor, own in grouped(same, "donor").items():
             if len(own) > 1:
                 x = [places[row["group"]] + offsets[donor] for row in own]
                 panel.line(x, [row["value"] for row in own], MUTED, width=0.5)
-        for group, own in gathered(same, "group").items():
+        for group, own in grouped(same, "group").items():
             place, y = places[group], np.array([row["value"] for row in own])
             panel.points([place + offsets[r["donor"]] for r in own], y, colour(int(place)), group)
             mean = np.exp(np.log(y).mean()) if values.log else y.mean()

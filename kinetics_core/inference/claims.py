@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ..findings import Doubt, Estimate
-from .wording import DASH, cell, number
+from ..wording import DASH, cell, number
 
 if TYPE_CHECKING:
     from ..fit import Fit
@@ -56,7 +56,7 @@ def meaningless(doubts: Iterable[Doubt]) -> set[str]:
     return {name for d in doubts if d.code != "undetermined" for name in d.withheld}
 
 
-def featured(rivals: Sequence[Entry]) -> Entry:
+def shown_fit(rivals: Sequence[Entry]) -> Entry:
     """Return a condition's best fit; where cells did not divide, the best without division."""
     if doubt(rivals, NO_DIVISION):
         for entry in rivals:
@@ -82,7 +82,7 @@ def standings(results: Results) -> dict[str, float | None]:
     return {m: gap if len(gaps[m]) == len(groups) else None for m, gap in behind.items()}
 
 
-def leading(results: Results) -> list[Entry]:
+def overall_best_fits(results: Results) -> list[Entry]:
     """Return the fits of the model that does best over all conditions."""
     model = next(iter(standings(results)))
     return [entry for entry in results.fits if entry.model == model]
