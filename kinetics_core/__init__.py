@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .lifetime import Lifetime
     from .model import Accuracy, BoundModel, Model
     from .noise import Noise, ScaleNoise, Scatter
+    from .options import option
     from .parameter import Parameter, Setting, probability
     from .predictor import Predictor
     from .problem import Problem
@@ -67,6 +68,7 @@ __all__ = [
     "Surrogate",
     "component_field",
     "hook",
+    "option",
     "probability",
 ]
 
@@ -86,6 +88,7 @@ __getattr__ = lazy_exports(
         ".lifetime": "Lifetime",
         ".model": "Accuracy BoundModel Model",
         ".noise": "Noise ScaleNoise Scatter",
+        ".options": "option",
         ".parameter": "Parameter Setting probability",
         ".predictor": "Predictor",
         ".surrogate": "Runs Surrogate",

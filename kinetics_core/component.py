@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 
 import attrs
 
+from .options import option
+
 
 @attrs.frozen
 class Component:
@@ -27,14 +29,9 @@ class Component:
         return {f.alias: plain(getattr(self, f.name)) for f in fields if f.init and f.repr}
 
 
-def component_field(kind: str, default: Any = attrs.NOTHING) -> Any:
+def component_field(kind: str, default: Any = attrs.NOTHING, help: str = "") -> Any:
     """Declare an option that holds another component, which users may then give by name."""
-
-    def check(_: Any, field: Any, value: Any) -> None:
-        if value is not None and not isinstance(value, Component):
-            raise TypeError(f"{field.name} must be a {kind} object, not {value!r}")
-
-    return attrs.field(default=default, validator=check, metadata={"kind": kind})
+    return option(default, help, kind=kind)
 
 
 def plain(value: Any) -> Any:

@@ -170,6 +170,8 @@ class Catalog:
         """Make a component from a name, a class, an object or `{"use": name, **options}`."""
         import attrs
 
+        from kinetics_core.options import options_of
+
         if isinstance(spec, Mapping):
             if "use" not in spec:
                 raise InputError(f'The {kind} {dict(spec)} has no name; add use = "NAME".')
@@ -186,8 +188,9 @@ class Catalog:
         for key, value in options.items():
             if key not in fields:
                 raise InputError(f"{owner} has no option {key!r}. {suggest(key, fields)}")
-            if (inner := fields[key].metadata.get("kind")) and value is not None:
-                options[key] = self.create(inner, value)
+            declared = options_of(cls).get(key)
+            if declared and declared.kind and value is not None:
+                options[key] = self.create(declared.kind, value)
         try:
             if spec is cls:
                 return cls(**options)

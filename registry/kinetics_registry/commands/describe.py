@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from kinetics_core.command import Command, print_notes
-from kinetics_core.component import plain
+from kinetics_core.component import Component, plain
 from kinetics_core.errors import InputError, PluginError, suggest
 
 from ..model_files import ModelFile
@@ -54,7 +54,7 @@ def _default(field: Any) -> str:
     if field.default is attrs.NOTHING:
         return "(required)"
     value = field.default.factory() if hasattr(field.default, "factory") else field.default
-    return value.name if field.metadata.get("kind") and value else json.dumps(plain(value))
+    return value.name if isinstance(value, Component) else json.dumps(plain(value))
 
 
 def _parameters(model: Any) -> str:
