@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from .fit import Fit
     from .hooks import hook
     from .lifetime import Lifetime
-    from .model import Accuracy, BoundModel, Model
+    from .model import Accuracy, BoundModel, Model, WrappedModel
     from .noise import Noise, ScaleNoise, Scatter
     from .options import option
     from .parameter import Parameter, Setting, probability
     from .predictor import Predictor
+    from .presentation import Presentation
     from .problem import Problem
     from .reader import Reader, ReadOptions
     from .results import Entry, Results
+    from .sampling import Sampling
     from .simulator import Simulator
     from .study import Candidate, Study
     from .surrogate import Runs, Surrogate
@@ -55,17 +57,20 @@ __all__ = [
     "Plan",
     "PluginError",
     "Predictor",
+    "Presentation",
     "Problem",
     "ReadOptions",
     "Reader",
     "Results",
     "Runs",
+    "Sampling",
     "ScaleNoise",
     "Scatter",
     "Setting",
     "Simulator",
     "Study",
     "Surrogate",
+    "WrappedModel",
     "component_field",
     "hook",
     "option",
@@ -84,9 +89,11 @@ __getattr__ = lazy_exports(
         ".estimator": "Estimator",
         ".findings": "Derived Doubt Estimate",
         ".fit": "Fit",
+        ".sampling": "Sampling",
         ".hooks": "hook",
         ".lifetime": "Lifetime",
-        ".model": "Accuracy BoundModel Model",
+        ".model": "Accuracy BoundModel Model WrappedModel",
+        ".presentation": "Presentation",
         ".noise": "Noise ScaleNoise Scatter",
         ".options": "option",
         ".parameter": "Parameter Setting probability",

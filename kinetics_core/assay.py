@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -12,17 +12,14 @@ import numpy as np
 from .arrays import Array, label_rows
 from .component import Component
 from .errors import InputError
+from .noise import Scatter
+from .presentation import Presentation
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from .dataset import Dataset
     from .findings import Doubt, Estimate
     from .fit import Fit
-    from .model import Model
-    from .noise import Scatter
-    from .report import Section
-    from .results import Results
+    from .model import WrappedModel
 
 
 def _numbers(given: Iterable[float]) -> tuple[float, ...]:
@@ -53,11 +50,13 @@ class Plan:
 
 
 @attrs.frozen
-class Assay(Component, ABC):
-    """A kind of dataset: its columns, its defaults, how to resample it and how to show it."""
+class Assay(Component, Presentation, ABC):
+    """A kind of dataset: its columns, its defaults, and how it varies and is resampled."""
 
     #: The kind of plugin that a default comparison draws its candidates from.
     candidate_kind: ClassVar[str] = "model"
+    #: The other assays whose models can be fitted to these data, and what wraps each such model.
+    wrappers: ClassVar[Mapping[str, type[WrappedModel]]] = {}
 
     @abstractmethod
     def table(self, data: Dataset) -> Mapping[str, Array]:
@@ -82,19 +81,11 @@ class Assay(Component, ABC):
             return data.without(missing, f"{missing.sum()} empty values are treated as missing.")
         return data
 
-    def joined(self, data: Dataset) -> Dataset:
-        """Prepare several conditions for one joint fit, so that no well counts twice."""
+    def without_copies(self, data: Dataset) -> Dataset:
+        """Keep one copy of the wells that conditions share, so a joint fit counts each once."""
         return data
 
-    def accepts(self, model: type[Model]) -> bool:
-        """Say whether a class of model can be fitted to this kind of data."""
-        return model.assay == self.name
-
-    def adapt(self, model: Model, data: Dataset) -> Model:
-        """Return the model to fit to these data. Adapting an adapted model changes nothing."""
-        return model.adapted(data)
-
-    def plain(self, data: Dataset) -> Array:
+    def on_model_scale(self, data: Dataset) -> Array:
         """Return the observations on the scale that models predict, where `rss` is measured."""
         return data.observed
 
@@ -103,9 +94,7 @@ class Assay(Component, ABC):
         return {}
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
-        """Return the ways in which `plain` observations vary; their sizes are then estimated."""
-        from .noise import Scatter
-
+        """Return the ways in which observations vary on the models' scale, of unknown sizes."""
         return [Scatter("constant", np.ones(len(data)))]
 
     def strata(self, data: Dataset) -> Array:
@@ -132,18 +121,6 @@ class Assay(Component, ABC):
         """Amend a derived figure before it is reported, say to mark it as extrapolated."""
         return estimate
 
-    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-        """Return ways to draw a fit to one condition on an axis; the first is the default."""
-        return {}
-
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        """Return further tidy tables for the results, as columns by table name."""
-        return {}
-
-    def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        """Return a few short tables, by title, for the summary on a terminal."""
-        return {}
-
-    def sections(self, results: Results) -> Sequence[Section]:
-        """Return the report's sections that show this kind of data and its fits."""
-        return ()
+    def presentation(self) -> Presentation:
+        """Return what shows these data: the assay itself, or an object imported only now."""
+        return self

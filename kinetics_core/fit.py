@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from .estimator import Estimator
 from .findings import Doubt, Estimate
 from .model import Accuracy, Model
 from .problem import Problem
+from .sampling import Sampling
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,10 +28,11 @@ if TYPE_CHECKING:
 class Fit:
     """A problem with the point `x` that an estimator found. Everything else is computed on use.
 
-    `diagnostics` holds plain data from the estimator, such as its number of evaluations;
-    `rivals` there lists other optima, which intervals take in if they fit nearly as well.
+    `diagnostics` holds plain data from the estimator, such as its number of evaluations.
     `samples` holds points (n, size) from a bootstrap or a posterior, if there are any; intervals
-    then come from them, and `sampling` says how they were drawn.
+    then come from them, and `sampling` says how they were drawn. `lost_replicates` counts the
+    bootstrap refits that failed. `other_optima` lists further points at which searches ended,
+    which intervals take in if they fit nearly as well.
     """
 
     problem: Problem
@@ -39,7 +41,9 @@ class Fit:
     converged: bool = True
     diagnostics: Mapping[str, Any] = attrs.field(factory=dict)
     samples: Array | None = None
-    sampling: str = ""
+    sampling: Sampling = attrs.field(default=Sampling.NONE, converter=Sampling)
+    other_optima: Sequence[Sequence[float]] = ()
+    lost_replicates: int = 0
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "uncertainty"}
@@ -82,8 +86,14 @@ class Fit:
             return self
         problem = self.problem.part(condition)
         x = problem.point(self.matrix[None, self.position(condition)])
-        diagnostics = {**self.diagnostics, "rivals": []}
-        return Fit(problem, x, self.estimator, self.converged, diagnostics)
+        return Fit(
+            problem,
+            x,
+            self.estimator,
+            self.converged,
+            self.diagnostics,
+            lost_replicates=self.lost_replicates,
+        )
 
     @cached_property
     def expected(self) -> Array:
@@ -112,7 +122,7 @@ class Fit:
     @cached_property
     def rss(self) -> float:
         """The plain residual sum of squares, whatever the noise model."""
-        return float(np.square(self.data.assay.plain(self.data) - self.expected).sum())
+        return float(np.square(self.data.assay.on_model_scale(self.data) - self.expected).sum())
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -146,7 +156,7 @@ class Fit:
         if not self.converged:
             text = "The search did not converge, so these values may not be the best ones."
             doubts.append(Doubt("not-converged", text))
-        if lost := self.diagnostics.get("lost_replicates"):
+        if lost := self.lost_replicates:
             doubts.append(
                 Doubt("lost-replicates", f"{lost} bootstrap refits failed, and are left out.")
             )

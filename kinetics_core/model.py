@@ -64,6 +64,11 @@ class Model(Component, ABC):
     else:
         parameters = ()  # A tuple in the class body, or a property where options decide it.
 
+    @property
+    def unwrapped(self) -> Model:
+        """The model that holds the biology: this one, unless it is a `WrappedModel`."""
+        return self
+
     @abstractmethod
     def predict(self, values: Values, design: Design) -> Array:
         """Return one expectation per row of `design`, deterministically."""
@@ -76,7 +81,7 @@ class Model(Component, ABC):
         """Return the model with any options that depend on the data settled."""
         return self
 
-    def including(self, names: Iterable[str]) -> Self:
+    def with_parameters(self, names: Iterable[str]) -> Self:
         """Return the model with those of its optional parameters that are among `names`."""
         return self
 
@@ -88,7 +93,7 @@ class Model(Component, ABC):
         """Return starting points taken from one condition's data; each may omit parameters."""
         return ()
 
-    def rivals(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
+    def other_starts(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
         """Return changes to fitted values that may lead to another optimum, as by a symmetry."""
         return ()
 
@@ -135,6 +140,85 @@ class BoundModel(Model):
     def predict(self, values: Values, design: Design) -> Array:
         row = np.array([[values[p.name] for p in self.parameters]], dtype=float)
         return self.bind(design)(row, None, Accuracy.EXACT)[0, 0]
+
+
+@attrs.frozen
+class WrappedModel(Model):
+    """Another model, observed in another way. Whatever a subclass leaves alone is `inner`'s.
+
+    A subclass says how it predicts. If its data are not those of `inner`, it also says how to
+    turn them, and fits to them, into what `inner` knows.
+    """
+
+    inner: Model
+
+    def __init_subclass__(cls) -> None:
+        """Give a subclass no name of its own."""
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.inner.name
+
+    @property
+    def assay(self) -> str:  # type: ignore[override]
+        return self.inner.assay
+
+    @property
+    def statuses(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.inner.statuses
+
+    @property
+    def nests(self) -> Mapping[str, tuple[str, ...]]:  # type: ignore[override]
+        return self.inner.nests
+
+    def inner_data(self, data: Dataset) -> Dataset:
+        return data
+
+    def inner_fit(self, fit: Fit) -> Fit:
+        return fit
+
+    @property
+    def unwrapped(self) -> Model:
+        return self.inner.unwrapped
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return self.inner.parameters
+
+    def adapted(self, data: Dataset) -> Self:
+        return attrs.evolve(self, inner=self.inner.adapted(self.inner_data(data)))
+
+    def with_parameters(self, names: Iterable[str]) -> Self:
+        return attrs.evolve(self, inner=self.inner.with_parameters(names))
+
+    def unsuited(self, data: Dataset) -> str | None:
+        return self.inner.unsuited(self.inner_data(data))
+
+    def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
+        return self.inner.guesses(self.inner_data(data))
+
+    def other_starts(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
+        return self.inner.other_starts(values)
+
+    def canonical(self, values: Mapping[str, float]) -> Mapping[str, float]:
+        return {**values, **self.inner.canonical(values)}
+
+    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
+        return self.inner.derived(values, self.inner_data(data))
+
+    def doubts(self, fit: Fit) -> Sequence[Doubt]:
+        return self.inner.doubts(self.inner_fit(fit))
+
+
+def describes(model: Model | type[Model], data: Dataset) -> bool:
+    """Say whether a model, or a class of them, is of a kind that can be fitted to some data."""
+    return model.assay == data.assay.name or model.assay in data.assay.wrappers
+
+
+def model_for(model: Model, data: Dataset) -> Model:
+    """Return the model to fit: wrapped if the assay needs that, with its options settled."""
+    wrapper = data.assay.wrappers.get(model.assay)
+    return (wrapper(model) if wrapper else model).adapted(data)
 
 
 class _Differences:

@@ -121,7 +121,7 @@ class ScaleNoise(Noise):
 
     def log_jacobian(self, data: Dataset) -> float:
         """Return what turns a log-density of residuals into one of observations."""
-        return float(np.log(self.slopes(data, data.assay.plain(data))).sum())
+        return float(np.log(self.slopes(data, data.assay.on_model_scale(data))).sum())
 
     def slopes(self, data: Dataset, at: Array) -> Array:
         """Return each residual's change per unit change of a value near `at`."""
@@ -143,7 +143,7 @@ class _MergedReplicates:
 
     def __init__(self, noise: ScaleNoise, data: Dataset, point: Array) -> None:
         self.noise, self.offset = noise, noise.offset_for(data)
-        observed = noise.transform(data.assay.plain(data), self.offset)[0]
+        observed = noise.transform(data.assay.on_model_scale(data), self.offset)[0]
         weights = noise.weights(data)
         total = np.bincount(point, weights)
         self.mean = np.bincount(point, weights * observed) / total

@@ -165,7 +165,7 @@ class Results:
             derived += [key | {"name": d.name, **d.at} | limits(d) for d in e.derived]
         rows = {"ranking": ranking, "parameters": parameters, "derived": derived}
         tables: dict[str, Mapping[str, Any]] = {n: as_columns(r) for n, r in rows.items() if r}
-        return tables | dict(self.study.data.assay.tables(self)) | self.treatments
+        return tables | dict(self.study.data.assay.presentation().tables(self)) | self.treatments
 
     @cached_property
     def treatments(self) -> dict[str, Mapping[str, Any]]:

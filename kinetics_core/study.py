@@ -13,7 +13,7 @@ from .dataset import Dataset
 from .errors import InputError
 from .estimator import Estimator
 from .inference.bootstrap import Bootstrap
-from .model import Model
+from .model import Model, model_for
 from .noise import Noise
 from .parameter import Setting
 from .problem import Problem
@@ -78,8 +78,8 @@ class Study:
     def problem(self, candidate: Candidate, data: Dataset) -> Problem:
         """Set one candidate against some of the data."""
         if len(data.conditions) > 1:
-            data = data.assay.joined(data)
-        model = data.assay.adapt(candidate.model, data)
+            data = data.assay.without_copies(data)
+        model = model_for(candidate.model, data)
         names = {p.name for p in model.parameters}
         shared = [name for name in self.share if name in names]
         return Problem(model, data, self.noise, candidate.settings, shared)

@@ -18,6 +18,7 @@ from ..errors import Cancelled, FitError, InputError, KineticsError
 from ..findings import Doubt
 from ..fit import Fit, solve
 from ..inference.bootstrap import bootstrapped
+from ..model import model_for
 from ..results import Entry, Failure, Results
 from ..runtime.parallel import as_finished, worker_count
 from ..runtime.progress import check_cancelled
@@ -91,7 +92,7 @@ def run_study(
 def _size(task: Study) -> int:
     (candidate,) = task.candidates
     with errors_attributed_to(candidate.label):
-        return len(task.data.assay.adapt(candidate.model, task.data).parameters)
+        return len(model_for(candidate.model, task.data).parameters)
 
 
 def _outcomes(

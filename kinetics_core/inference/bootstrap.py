@@ -11,12 +11,17 @@ import numpy as np
 from ..arrays import Array, label_rows
 from ..errors import FitError, InputError
 from ..runtime.parallel import map_tasks
+from ..sampling import Sampling
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
     from ..fit import Fit
 
-METHODS = ("parametric", "wells", "residuals")
+METHODS = {
+    "parametric": Sampling.PARAMETRIC,
+    "wells": Sampling.WELLS,
+    "residuals": Sampling.RESIDUALS,
+}
 _BATCH = 50
 
 
@@ -56,9 +61,8 @@ def bootstrapped(fit: Fit, bootstrap: Bootstrap, rng: np.random.Generator, jobs:
         raise FitError(
             f"{lost} of {bootstrap.replicates} bootstrap refits failed; try another method."
         )
-    diagnostics = {**fit.diagnostics, "lost_replicates": lost}
-    sampling = f"bootstrap ({bootstrap.method})"
-    return attrs.evolve(fit, samples=np.array(samples), sampling=sampling, diagnostics=diagnostics)
+    sampling = METHODS[bootstrap.method]
+    return attrs.evolve(fit, samples=np.array(samples), sampling=sampling, lost_replicates=lost)
 
 
 def _refits(task: tuple[Fit, str, int, np.random.Generator]) -> list[Array]:

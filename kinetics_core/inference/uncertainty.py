@@ -16,6 +16,7 @@ from ..findings import Doubt, Estimate
 from ..model import Accuracy
 from ..noise import Scatter
 from ..parameter import check_names
+from ..sampling import Sampling
 from .bootstrap import wells_freedom
 from .figures import Figures
 from .identifiability import undetermined
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 Report = tuple[dict[str, Estimate], list[Estimate], list[Doubt]]
 #: The samplings that rest on the wells' own scatter, and whether they take it within harvests.
-_EMPIRICAL = {"bootstrap (wells)": True, "bootstrap (residuals)": False}
 
 
 class Uncertainty:
@@ -60,7 +60,7 @@ class Uncertainty:
             widened = (
                 ", widened by Student's t with Welch's degrees of freedom, and to the profile-"
                 "likelihood intervals where replicates showed lack of fit"
-            ) * (fit.sampling in _EMPIRICAL)
+            ) * (fit.sampling.empirical)
             samples = f"{len(fit.samples)} {fit.sampling} samples"
             return f"95% intervals are percentiles of {samples}{widened}."
         return (
@@ -159,7 +159,7 @@ class Uncertainty:
             note = f"tied to {formula.text}"
             parameters[i] = attrs.evolve(derived.pop(), unit=parameters[i].unit, note=note)
         withheld = {name for doubt in doubts for name in doubt.withheld}
-        if intervals and fit.sampling != "posterior":
+        if intervals and fit.sampling is not Sampling.POSTERIOR:
             shown = [j for j, i in enumerate(box.free) if parameters[i].name not in withheld]
             index = fit.problem.index[position][shown]
             doubts += self._misfit(part, position)
@@ -202,7 +202,7 @@ class Uncertainty:
         limits = profiler.limits([*range(size), *shown] if only is None else [only])
         # Only other parameters' bounds can close the range of a figure that is flat at the fit.
         limits[:, profiler.flat & np.isfinite(limits).all(axis=0)] = np.nan
-        for rival in np.array(self.fit.diagnostics.get("rivals", ())):
+        for rival in np.array(self.fit.other_optima):
             rise = np.diff(self.fit.problem.objective(np.array([self.fit.x, rival])))[0]
             there = figures.at(rival[None, profiler.block.index])[0]
             reach = profiler.reach * np.sqrt(np.clip(1 - rise / profiler.threshold, 0, 1))
@@ -225,11 +225,11 @@ class Uncertainty:
             # On average, k / (n + 1) of a distribution lies below the kth of n sorted draws.
             k = max(round(0.025 * (len(drawn) + 1)), 1)
             limits = drawn[[k - 1, -k]]
-            if fit.sampling in _EMPIRICAL:
+            if fit.sampling.empirical:
                 # Percentiles take the scatter of these few wells as known; Student's t does not.
                 profiler = self._profiler(position)
                 pulls = profiler.gradients @ self.influence * fit.residuals
-                freedom = wells_freedom(fit.data, pulls, _EMPIRICAL[fit.sampling])
+                freedom = wells_freedom(fit.data, pulls, fit.sampling is Sampling.WELLS)
                 widening = np.fmax(profiler.quantile, stdtrit(freedom, 0.975)) / ndtri(0.975)
                 with np.errstate(invalid="ignore"):
                     limits = profiler.centre + widening * (limits - profiler.centre)
@@ -237,7 +237,9 @@ class Uncertainty:
                 low, high = self._profiled(position, only)
                 limits = np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
             limits[(limits <= figures.lower + 1e-6) | (limits >= figures.upper - 1e-6)] = np.nan
-            if fit.sampling != "posterior":  # Refits do not wander along a flat direction.
+            if (
+                fit.sampling is not Sampling.POSTERIOR
+            ):  # Refits do not wander along a flat direction.
                 limits[np.isnan(self._profiled(position, only))] = np.nan
         ends, box = figures.natural(limits), fit.problem.coordinates
         # A probability or a rate that may well be 0, or 1, is not thereby unknown.
@@ -251,14 +253,12 @@ class Uncertainty:
 
     def _misfit_unsampled(self, position: int) -> bool:
         """Say whether there is a misfit that the samples leave out, as replicates all share it."""
-        return (
-            self.fit.sampling in _EMPIRICAL and self.linear.blocks[position].variance.inflation > 1
-        )
+        return self.fit.sampling.empirical and self.linear.blocks[position].variance.inflation > 1
 
     def _misfit(self, part: Fit, position: int) -> list[Doubt]:
         test, observed = (
             self.linear.blocks[position].variance.lack_of_fit,
-            part.data.assay.plain(part.data),
+            part.data.assay.on_model_scale(part.data),
         )
         unexplained = part.rss / max(float(np.sum((observed - observed.mean()) ** 2)), 1e-300)
         if test and test.p_value < 0.01 and test.ratio > 2 and unexplained > 1e-5:

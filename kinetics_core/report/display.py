@@ -63,7 +63,10 @@ def draw(
 
 def _plots(fit: Fit, condition: str, hidden: set[str]) -> Plots:
     part = fit.part(condition)
-    plots = {**part.data.assay.plots(part), "observed": lambda ax: _observed(part).draw(ax)}
+    plots = {
+        **part.data.assay.presentation().plots(part),
+        "observed": lambda ax: _observed(part).draw(ax),
+    }
 
     def profile(name: str, ax: Axes) -> None:
         profile_panel(fit, name, condition).draw(ax)
@@ -78,7 +81,7 @@ def _observed(fit: Fit) -> Panel:
     panel = Panel(fit.model.name, Scale("Fitted"), Scale("Observed"))
     ends = [fit.expected.min(), fit.expected.max()]
     panel.line(ends, ends, dashed=True, width=0.8)
-    panel.points(fit.expected, fit.data.assay.plain(fit.data))
+    panel.points(fit.expected, fit.data.assay.on_model_scale(fit.data))
     return panel
 
 

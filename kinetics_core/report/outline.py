@@ -29,7 +29,9 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
     The findings that head the treatments' sections, and the assay's, move into the conclusion.
     """
     data = results.study.data
-    findings, own = _headlines(_guarded("Data and fit", data.assay.sections, results))
+    findings, own = _headlines(
+        _guarded("Data and fit", data.assay.presentation().sections, results)
+    )
     effects, compared = _headlines(_guarded("Treatments", treatment_sections.sections, results))
     sections = [
         Section("Conclusion", [*effects, *verdict(results, findings)]),

@@ -23,6 +23,7 @@ from ..dataset import Origin
 from ..errors import InputError, KineticsError
 from ..findings import Doubt, Estimate
 from ..fit import Fit
+from ..model import model_for
 from ..output import as_columns, as_rows
 from ..problem import Problem
 from ..results import LIMITS, Entry, Failure, Results, limits
@@ -169,7 +170,9 @@ def _pack_fits(entries: Sequence[Entry], pack: Packer) -> list[dict[str, Any]]:
             "converged": bool(fit.converged),
             "diagnostics": plain(fit.diagnostics),
             "samples": pack(fit.samples),
-            "sampling": fit.sampling,
+            "sampling": fit.sampling.value,
+            "other_optima": plain(fit.other_optima),
+            "lost_replicates": fit.lost_replicates,
         }
         for label, fit in wholes.values()
     ]
@@ -179,10 +182,10 @@ def _unpack_fit(stored: Mapping[str, Any], study: Study, unpack: Unpacker) -> Fi
     (candidate,) = [c for c in study.candidates if c.label == stored["label"]]
     data = study.data if study.share else study.data.select(stored["conditions"])
     if len(data.conditions) > 1:
-        data = data.assay.joined(data)
+        data = data.assay.without_copies(data)
     owners = [type(candidate.model), type(data.assay)]
     if stored["model"]["class"] != owners[0].__name__:
-        owners.insert(0, type(data.assay.adapt(candidate.model, data)))
+        owners.insert(0, type(model_for(candidate.model, data)))
     model, noise = unpack(stored["model"], owners), unpack(stored["noise"], [type(study.noise)])
     problem = Problem(model, data, noise, candidate.settings, stored["shared"])
     if list(problem.names) != stored["names"]:
@@ -197,7 +200,10 @@ def _unpack_fit(stored: Mapping[str, Any], study: Study, unpack: Unpacker) -> Fi
         x, samples, sampling = problem.point(values), None, ""
         _log.info("%s has changed since it was fitted, so its bands may differ.", candidate.label)
     estimator = unpack(stored["estimator"], [type(study.estimator)])
-    return Fit(problem, x, estimator, stored["converged"], stored["diagnostics"], samples, sampling)
+    found = stored["diagnostics"]  # The first release kept the last two among them.
+    optima = stored.get("other_optima", found.get("rivals", ()))
+    lost = stored.get("lost_replicates", found.get("lost_replicates", 0))
+    return Fit(problem, x, estimator, stored["converged"], found, samples, sampling, optima, lost)
 
 
 def _unpack_entries(document: Mapping[str, Any], study: Study, unpack: Unpacker) -> list[Entry]:

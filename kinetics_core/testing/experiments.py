@@ -17,7 +17,7 @@ from ..dataset import Dataset
 from ..errors import InputError
 from ..estimator import Estimator
 from ..fitting.coordinates import Coordinates
-from ..model import Model
+from ..model import Model, describes, model_for
 from ..noise import ScaleNoise
 from ..parameter import Setting
 from ..problem import Problem
@@ -79,7 +79,7 @@ class Given:
     def experiments(self) -> Iterator[Experiment]:
         """Yield the experiments on which to try a plugin that is not itself a model."""
         for model in [self.model] if self.model else (installed(*key) for key in _REFERENCES):
-            if not isinstance(self.data, Dataset) or self.data.assay.accepts(type(model)):
+            if not isinstance(self.data, Dataset) or describes(model, self.data):
                 yield self.experiment(model)
 
 
@@ -93,7 +93,7 @@ class Experiment:
 
     @classmethod
     def of(cls, model: Model, layout: Dataset, values: Mapping[str, float]) -> Experiment:
-        model = layout.assay.adapt(model.including(values), layout)
+        model = model_for(model.with_parameters(values), layout)
         # Off the typical values, so that a search that never moves cannot find the truth.
         return cls(model, model.complete({**nearby(model, 0), **values}), layout)
 

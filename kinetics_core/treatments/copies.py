@@ -33,7 +33,7 @@ class Copies:
 
     @cached_property
     def _copied(self) -> set[bytes]:
-        dropped = ~np.isin(self.data.unit, self.data.assay.joined(self.data).unit)
+        dropped = ~np.isin(self.data.unit, self.data.assay.without_copies(self.data).unit)
         return {well for well, _ in _wells(self.data.take(dropped))}
 
     def _loaded(self, condition: str) -> dict[bytes, Array]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
 from kinetics_core.fitting.comparison import errors_attributed_to
+from kinetics_core.model import describes, model_for
 from kinetics_core.parameter import check_names
 
 from . import reading
@@ -105,7 +106,7 @@ def _candidate(catalog: Catalog, data: Dataset, label: str | None, spec: Any) ->
     if not isinstance(name, str):
         name = catalog.plugin_of(data.assay.candidate_kind, type(model)).name
     label = label or given.label or name
-    if not data.assay.accepts(type(model)):
+    if not describes(model, data):
         raise InputError(
             f"Model {label!r} describes {model.assay} data, but {data.origin.name} holds "
             f"{data.assay.name} data. Leave the models unnamed to compare those that suit it."
@@ -122,10 +123,10 @@ def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candida
     candidates, kind = [], data.assay.candidate_kind
     for name, cls in catalog.load_all(kind).items():
         try:
-            if not data.assay.accepts(cls):
+            if not describes(cls, data):
                 continue
             model = catalog.create(kind, cls)
-            adapted = data.assay.adapt(model, data)
+            adapted = model_for(model, data)
             if not (reason := adapted.unsuited(data)):
                 _ = [p.name for p in adapted.parameters]
         except InputError as error:
@@ -184,8 +185,8 @@ def _configured(
         if lifetime and open_:
             model = catalog.create(data.assay.candidate_kind, model, lifetime=lifetime)
         with errors_attributed_to(candidate.label):
-            model = model.including([*asked, *candidate.settings])
-            parameters = {p.name: p for p in data.assay.adapt(model, data).parameters}
+            model = model.with_parameters([*asked, *candidate.settings])
+            parameters = {p.name: p for p in model_for(model, data).parameters}
         check_names(candidate.settings, parameters, f"Model {candidate.label!r}")
         own = {name: s for name, s in settings.items() if name in parameters}
         own |= candidate.settings

@@ -47,7 +47,7 @@ def planned(
     except (AttributeError, TypeError, ValueError):
         raise InputError(f"Give the parameters as numbers by name, not {values!r}.") from None
     model = catalog.create("model", spec, **({"lifetime": lifetime} if lifetime else {}))
-    model = model.including(values)
+    model = model.with_parameters(values)
     assay = catalog.create("assay", catalog.intended("assay", model.assay, type(model)))
     return model, model.complete(values), assay.planned(plan, model.statuses)
 

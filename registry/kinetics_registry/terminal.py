@@ -40,7 +40,7 @@ def summary(results: Results) -> str:
         if best.warnings:
             parts.append("\n".join(f"warning: {warning}" for warning in best.warnings))
     parts.append(treatments.summary(results))
-    for title, columns in results.study.data.assay.highlights(results).items():
+    for title, columns in results.study.data.assay.presentation().highlights(results).items():
         rows = zip(*([str(name), *map(_cell, column)] for name, column in columns.items()))
         parts.append(f"{title}\n{aligned(list(rows))}")
     return "\n\n".join(filter(None, parts))

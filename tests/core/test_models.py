@@ -131,7 +131,7 @@ def test_a_change_applies_from_its_generation_on():
 @pytest.mark.parametrize("family", ["gamma", "shifted-lognormal", "shifted-normal", "weibull"])
 @pytest.mark.parametrize("name", ["cyton2-loss", "competing-risk", "branching-destiny"])
 def test_slopes_agree_with_differences(name, family):
-    model = kinetics.create("model", name, lifetime=family).including(["disintegration_mean"])
+    model = kinetics.create("model", name, lifetime=family).with_parameters(["disintegration_mean"])
     data = kinetics.create("assay", model.assay).planned(Plan([20, 50, 110], 4), model.statuses)
     evaluate, row = model.bind(data.design), np.array([list(scattered(model, 3).values())])
     sloped = evaluate(row, np.ones(row.size, bool), Accuracy.EXACT)[0]

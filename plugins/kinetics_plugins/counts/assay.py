@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Plan, Scatter
+from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Plan, Presentation, Scatter
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.generations.summaries import read_course
@@ -17,10 +17,7 @@ from .checks import copied_wells, division_doubts, placeholders
 from .noises.proportions import proportion_doubts
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from kinetics_core import Results
-    from kinetics_core.report import Section
+    pass
 
 DESIGN = ("time", "generation", "pooled", "status")
 
@@ -110,7 +107,7 @@ class GenerationCounts(Assay):
     def prepared(self, data: Dataset) -> Dataset:
         return placeholders(super().prepared(data))
 
-    def joined(self, data: Dataset) -> Dataset:
+    def without_copies(self, data: Dataset) -> Dataset:
         return copied_wells(data)
 
     def guess(self, data: Dataset) -> Mapping[str, float]:
@@ -139,17 +136,7 @@ class GenerationCounts(Assay):
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         return [*division_doubts(fit), *proportion_doubts(fit)]
 
-    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-        from .report import plots
+    def presentation(self) -> Presentation:
+        from .presentation import CountsPresentation
 
-        return plots(fit)
-
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .report import tables
-
-        return tables(results)
-
-    def sections(self, results: Results) -> Sequence[Section]:
-        from .report import sections
-
-        return sections(results)
+        return CountsPresentation()

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, InputError, Plan, Scatter
+from kinetics_core import Assay, Dataset, InputError, Plan, Presentation, Scatter
 from kinetics_core.arrays import Array, label_rows
 
 from .wells import DESIGN, wells_of, with_controls
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from kinetics_core import Doubt, Estimate, Fit, Results
-    from kinetics_core.report import Section
+    from kinetics_core import Doubt, Estimate, Fit
 
 #: The columns that a table may have after `value`.
 OPTIONAL = ("group", "donor", "well", "maximum", "lysis_wells")
@@ -57,7 +54,7 @@ class Cytotoxicity(Assay):
             raise InputError(f"{data.origin.name}: {data.excluded[-1]}")
         return data
 
-    def plain(self, data: Dataset) -> Array:
+    def on_model_scale(self, data: Dataset) -> Array:
         return wells_of(data).ratio
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
@@ -83,22 +80,7 @@ class Cytotoxicity(Assay):
 
         return qualified(estimate, fit)
 
-    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-        from .plots import plots
+    def presentation(self) -> Presentation:
+        from .presentation import CytotoxicityPresentation
 
-        return plots(fit)
-
-    def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .summaries import highlights
-
-        return highlights(results)
-
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .summaries import tables
-
-        return tables(results)
-
-    def sections(self, results: Results) -> Sequence[Section]:
-        from .report import sections
-
-        return sections(results)
+        return CytotoxicityPresentation()

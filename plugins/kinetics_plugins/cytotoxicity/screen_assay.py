@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, InputError, Plan
+from kinetics_core import Assay, Dataset, InputError, Plan, Presentation
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
 
 if TYPE_CHECKING:
-    from kinetics_core import Estimate, Fit, Results
-    from kinetics_core.report import Section
+    from kinetics_core import Estimate, Fit
 
 
 @attrs.frozen
@@ -65,18 +64,7 @@ class CytotoxicityScreen(Assay):
             return attrs.evolve(estimate, note="no valid lysis control")
         return estimate
 
-    def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        title = "Percent cytotoxicity, with tests against untreated wells"
-        return dict(zip([title], self.tables(results).values()))
+    def presentation(self) -> Presentation:
+        from .screen_presentation import ScreenPresentation
 
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .screen import sample_table
-
-        best = [entries[0] for entries in results.by_condition.values()]
-        samples = sample_table([(e.whole, e.condition, e.derived) for e in best])
-        return {"samples": samples} if samples else {}
-
-    def sections(self, results: Results) -> Sequence[Section]:
-        from .screen_report import sections
-
-        return sections(results)
+        return ScreenPresentation()

@@ -108,12 +108,14 @@ class _Search:
         return _leaders(self.run(leaders, Accuracy.FIT, 12, 1e-4, 1e-4), 2, 1.02, apart=1e-4)
 
     def polish(self, starts: Array, estimator: Estimator) -> Fit:
-        """Descend to the end from some points, and from any rivals that the model knows of."""
+        """Descend to the end from some points, and from any others that the model knows of."""
         found = self.run(starts, Accuracy.FIT, 100, 1e-7, 1e-5)
         best, problem = int(np.argmin(found.cost)), self.problem
         if len(problem.blocks) == 1:
             values = dict(zip(problem.names, problem.values(found.x[best])[0].tolist()))
-            changed = [list({**values, **rival}.values()) for rival in problem.model.rivals(values)]
+            changed = [
+                list({**values, **other}.values()) for other in problem.model.other_starts(values)
+            ]
             if changed:
                 starts = np.vstack([found.x[best], problem.coordinates.encode(np.array(changed))])
                 found = self.run(starts, Accuracy.FIT, 40, 1e-7, 1e-4)
@@ -123,11 +125,14 @@ class _Search:
                 f"Model {self.problem.model.name!r} gave no finite prediction from any start; "
                 "check its fixed values and bounds."
             )
-        diagnostics = {
-            "evaluations": self.evaluations,
-            "rivals": _leaders(found, 4, 1.5)[1:].tolist(),
-        }
-        return Fit(self.problem, found.x[best], estimator, bool(found.converged[best]), diagnostics)
+        return Fit(
+            problem,
+            found.x[best],
+            estimator,
+            bool(found.converged[best]),
+            {"evaluations": self.evaluations},
+            other_optima=_leaders(found, 4, 1.5)[1:].tolist(),
+        )
 
 
 def _leaders(found: Descent, count: int, within: float = np.inf, apart: float = 0.0) -> Array:

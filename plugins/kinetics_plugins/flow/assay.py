@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Model
+from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Presentation
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.inference.bootstrap import Bootstrap
 
@@ -19,10 +19,7 @@ from .notes import flag_notes
 from .wells import Wells
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from kinetics_core import Results
-    from kinetics_core.report import Section
+    pass
 
 _FEW_EVENTS = 10
 
@@ -30,6 +27,8 @@ _FEW_EVENTS = 10
 @attrs.frozen
 class DyeHistograms(Assay):
     """Live and dead cells' dye histograms and the wells' totals, from cytometer files."""
+
+    wrappers: ClassVar = {GenerationCounts.name: HistogramModel}
 
     def table(self, data: Dataset) -> Mapping[str, Array]:
         return counts_table(data)
@@ -59,14 +58,6 @@ class DyeHistograms(Assay):
             data = data.without(before, "Cells that were already dead at time 0 are left out.")
         return data
 
-    def accepts(self, model: type[Model]) -> bool:
-        return model.assay in (self.name, GenerationCounts.name)
-
-    def adapt(self, model: Model, data: Dataset) -> Model:
-        if model.assay == self.name:
-            return model.adapted(data)
-        return HistogramModel(model.adapted(as_counts(data)))
-
     def guess(self, data: Dataset) -> Mapping[str, float]:
         return GenerationCounts().guess(as_counts(data))
 
@@ -89,18 +80,7 @@ class DyeHistograms(Assay):
             doubts += GenerationCounts().doubts(on_counts(fit))
         return doubts
 
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .report import well_tables
+    def presentation(self) -> Presentation:
+        from .presentation import HistogramsPresentation
 
-        return well_tables(results.study.data)
-
-    def sections(self, results: Results) -> Sequence[Section]:
-        from .fit_report import fit_sections
-        from .report import peak_sections
-
-        return [*fit_sections(results), *peak_sections(results.study.data)]
-
-    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-        from .fit_report import fit_plots
-
-        return fit_plots(fit)
+        return HistogramsPresentation()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -12,36 +12,24 @@ from kinetics_core import (
     Accuracy,
     BoundModel,
     Dataset,
-    Derived,
-    Doubt,
     Fit,
     Model,
-    Parameter,
     Problem,
     ScaleNoise,
+    WrappedModel,
 )
-from kinetics_core.arrays import Array, Design, Values, WithJacobian, label_rows
+from kinetics_core.arrays import Array, Design, WithJacobian, label_rows
 from kinetics_core.model import Evaluator
 
 from .dataset import SOURCES, as_counts
 
 
 @attrs.frozen
-class HistogramModel(BoundModel):
+class HistogramModel(WrappedModel, BoundModel):
     """A generation model, seen through the peaks of a division dye."""
 
     assay = "dye-histograms"
     statuses = ("live", "dead")
-
-    inner: Model
-
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        return self.inner.name
-
-    @property
-    def nests(self) -> Mapping[str, tuple[str, ...]]:  # type: ignore[override]
-        return self.inner.nests
 
     @property
     def divides(self) -> bool:
@@ -51,10 +39,6 @@ class HistogramModel(BoundModel):
     def clocks(self) -> Sequence[Any]:
         return getattr(self.inner, "clocks", ())
 
-    @property
-    def parameters(self) -> Sequence[Parameter]:
-        return self.inner.parameters
-
     def options(self) -> dict[str, Any]:
         return self.inner.options()
 
@@ -62,23 +46,11 @@ class HistogramModel(BoundModel):
         # A design of generations, rather than of bins, asks for the counts themselves.
         return _Rows(self.inner, design) if "kind" in design else self.inner.bind(design)
 
-    def unsuited(self, data: Dataset) -> str | None:
-        return self.inner.unsuited(as_counts(data))
+    def inner_data(self, data: Dataset) -> Dataset:
+        return as_counts(data)
 
-    def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
-        return self.inner.guesses(as_counts(data))
-
-    def rivals(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
-        return self.inner.rivals(values)
-
-    def canonical(self, values: Mapping[str, float]) -> Mapping[str, float]:
-        return self.inner.canonical(values)
-
-    def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
-        return self.inner.derived(values, as_counts(data))
-
-    def doubts(self, fit: Fit) -> Sequence[Doubt]:
-        return self.inner.doubts(on_counts(fit))
+    def inner_fit(self, fit: Fit) -> Fit:
+        return on_counts(fit)
 
 
 def on_counts(fit: Fit, rows: Array | None = None) -> Fit:

@@ -49,7 +49,7 @@ class Activation(Disintegrating):
     def fates(self, values: Values, generation: Array) -> Sequence[Fate]:
         return self.activated_fates(values)
 
-    def rivals(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
+    def other_starts(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
         """Once every founder is activated, `first_death` has no slope to follow: so try some.
 
         A nearly instant activation can also be a very skewed one, and a broad death a sharp one.

@@ -73,10 +73,10 @@ class Branching(Disintegrating):
         last = data["generation"][data.observed > 0].max(initial=0)
         return attrs.evolve(model, changes=[f"p_divide_g{g}" for g in range(2, last + 1)])
 
-    def including(self, names: Iterable[str]) -> Self:
+    def with_parameters(self, names: Iterable[str]) -> Self:
         names = list(names)
         also = dict.fromkeys([*(self.also or ()), *filter(_CHANGE.fullmatch, names)])
-        return attrs.evolve(super().including(names), also=tuple(also) or None)
+        return attrs.evolve(super().with_parameters(names), also=tuple(also) or None)
 
     def steady_from(self, values: Values) -> int:
         return self.steps[-1][0] if self.steps else 1

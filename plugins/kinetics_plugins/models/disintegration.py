@@ -34,5 +34,5 @@ class Disintegrating(TimedModel):
             return self
         return attrs.evolve(self, disintegration=bool((data["status"] == "dead").any()))
 
-    def including(self, names: Iterable[str]) -> Self:
+    def with_parameters(self, names: Iterable[str]) -> Self:
         return attrs.evolve(self, disintegration=True) if _CLOCK.shape[0] in names else self

@@ -63,7 +63,7 @@ class TimedModel(FateModel):
     def timers(self) -> tuple[Parameter, ...]:
         return declare(self.first_division, self.first_death, self.division, self.death)
 
-    def rivals(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
+    def other_starts(self, values: Mapping[str, float]) -> Sequence[Mapping[str, float]]:
         """Live counts barely tell a broad wait to divide from a broad wait to die afterwards."""
         first, death = self.first_division.names, self.death.names
         if "p_first_divide" not in values or any(

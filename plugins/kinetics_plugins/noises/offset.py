@@ -17,7 +17,7 @@ class OffsetScale(ScaleNoise):
     offset: float = positive_field(0.01)
 
     def offset_for(self, data: Dataset) -> float:
-        values = data.assay.plain(data)
+        values = data.assay.on_model_scale(data)
         totals = np.sort(np.bincount(data.unit - data.unit.min(), values))
         totals = totals[totals > 0]
         offset = self.offset * totals[len(totals) // 2] if len(totals) else 1.0

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, Doubt, Fit, InputError
+from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Presentation
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.surrogate import Runs, long_design
 
 from .training import recorded
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from kinetics_core import Results
-    from kinetics_core.report import Section
+    pass
 
 MIN_RUNS, MAX_RUNS, MAX_INPUTS, MAX_OUTPUTS = 10, 100_000, 50, 100
 #: Columns that the framework gives a meaning of its own.
@@ -108,17 +105,7 @@ class Responses(Assay):
             if error > 0.05
         ]
 
-    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-        from .report import plots
+    def presentation(self) -> Presentation:
+        from .presentation import ResponsesPresentation
 
-        return plots(fit)
-
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .report import tables
-
-        return tables(results)
-
-    def sections(self, results: Results) -> Sequence[Section]:
-        from .report import sections
-
-        return sections(results)
+        return ResponsesPresentation()

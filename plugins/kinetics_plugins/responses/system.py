@@ -93,7 +93,7 @@ class Harvests(System):
             for key in ("time", "concentration", "generation")
         )
         plan = Plan(times, int(max([7, *generations])) + 1, doses)
-        model = model.including(inputs)
+        model = model.with_parameters(inputs)
         return cls(model, host.create("assay", model.assay).planned(plan, model.statuses))
 
     def respond(self, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:

@@ -117,7 +117,7 @@ class FlowEvents(Simulator):
         sheet: list[dict[str, Any]] = []
         truth = []
         for condition, values in conditions.items():
-            own = model.including(values)
+            own = model.with_parameters(values)
             expected = own.predict(own.complete(values), layout.design)
             held = self._cells(expected, layout.unit, rng)
             seen = rng.binomial(held, self.sampled)

@@ -130,7 +130,12 @@ def test_compounds_share_a_plates_controls_and_units_are_converted(files):
 def test_a_condition_with_no_dose_serves_compounds_that_lack_controls(files):
     rows = ["condition,concentration,value", "medium,0,2", "X,1,1", "Y,1,0.5"]
     data = kinetics.read(*files("\n".join(rows)))
-    assert data.conditions == ("X", "Y") and list(data.assay.plain(data)) == [1, 1, 0.5, 0.25]
+    assert data.conditions == ("X", "Y") and list(data.assay.on_model_scale(data)) == [
+        1,
+        1,
+        0.5,
+        0.25,
+    ]
 
 
 def test_plates_titled_by_day_are_a_time_series(files):
@@ -158,7 +163,7 @@ def test_a_tidy_table_with_roles_is_released_ldh(files):
         "A;2;5;;1,2",
     ]
     data = kinetics.read(*files("\n".join(rows)))
-    assert data.assay.plain(data) == pytest.approx([1, 0.5])
+    assert data.assay.on_model_scale(data) == pytest.approx([1, 0.5])
     assert list(data.to_frame())[1:3] == ["time (d)", "concentration (uM)"]
 
 

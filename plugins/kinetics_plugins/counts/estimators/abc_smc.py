@@ -15,6 +15,7 @@ from kinetics_core import (
     InputError,
     Parameter,
     Problem,
+    Sampling,
     Setting,
     Simulator,
     component_field,
@@ -97,7 +98,7 @@ class AbcSmc(Estimator):
         }
         x = low + (high - low) * ndtr(found.weights @ found.points)
         samples, converged = low + (high - low) * shares, found.settled and effective >= 30
-        return Fit(problem, x, self, converged, diagnostics, samples, "posterior")
+        return Fit(problem, x, self, converged, diagnostics, samples, Sampling.POSTERIOR)
 
     def _simulator(self, problem: Problem) -> tuple[Simulator, list[Parameter]]:
         model = problem.model
@@ -170,7 +171,9 @@ class _Misfits:
     def _one(self, part: Any, values: Array) -> Array:
         data, design, residuals = part
         observed = self.model.simulate(dict(zip(self.problem.names, values)), design, self.rng)
-        plain = np.array(data.assay.plain(attrs.evolve(data, observed=observed)), dtype=float)
+        plain = np.array(
+            data.assay.on_model_scale(attrs.evolve(data, observed=observed)), dtype=float
+        )
         with np.errstate(all="ignore"):
             found = residuals(plain[None, None])[0, 0]
         return np.bincount(data.points[1], found) / np.bincount(data.points[1])

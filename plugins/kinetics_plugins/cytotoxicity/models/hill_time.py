@@ -35,7 +35,7 @@ class HillTime(DoseResponse):
             slope,
         ]
 
-    def including(self, names: Iterable[str]) -> Self:
+    def with_parameters(self, names: Iterable[str]) -> Self:
         if "ec50" not in names:
             return self
         return attrs.evolve(self, scales=attrs.evolve(self.scales, times=1))

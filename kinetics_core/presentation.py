@@ -1,0 +1,37 @@
+"""The Presentation interface: how an assay's data and fits are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from .fit import Fit
+    from .report import Section
+    from .results import Results
+
+
+class Presentation:
+    """An assay's plots, tables and report sections. Ask `assay.presentation()` for it."""
+
+    def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
+        """Return ways to draw a fit to one condition on an axis; the first is the default."""
+        return {}
+
+    def curves(self, results: Results) -> Mapping[str, Any]:
+        """Return the smooth fitted curves and their bands, as the columns of one table."""
+        return {}
+
+    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        """Return further tidy tables for the results, as columns by table name."""
+        return {}
+
+    def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        """Return a few short tables, by title, for the summary on a terminal."""
+        return {}
+
+    def sections(self, results: Results) -> Sequence[Section]:
+        """Return the report's sections that show this kind of data and its fits."""
+        return ()
