@@ -3,20 +3,7 @@
 `tables` does the analysis, and `Results.treatments` keeps it, so saved results need no fit.
 """
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from ..lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from .analysis import tables
-    from .conditions import read_conditions
-
-__all__ = ["read_conditions", "tables"]
-
-__getattr__ = lazy_exports(
-    __name__,
-    {
-        ".analysis": "tables",
-        ".conditions": "read_conditions",
-    },
-)
+# The exports are in __init__.pyi; each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

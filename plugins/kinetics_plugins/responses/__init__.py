@@ -1,18 +1,6 @@
 """Surrogates from Python: sample a model, train on its runs, and export a predictor."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from kinetics_core.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from .choosing import choose
-    from .exporting import export
-    from .reading import read_runs
-    from .sampling import sample
-
-__all__ = ["choose", "export", "read_runs", "sample"]
-
-__getattr__ = lazy_exports(
-    __name__,
-    {".choosing": "choose", ".exporting": "export", ".reading": "read_runs", ".sampling": "sample"},
-)
+# The exports are in __init__.pyi; each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

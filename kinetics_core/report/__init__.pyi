@@ -1,0 +1,11 @@
+from .display import draw as draw
+from .display import notebook_html as notebook_html
+from .layout import chart as chart
+from .outline import report_files as report_files
+from .page import page_files as page_files
+from .panel import Panel as Panel
+from .panel import Scale as Scale
+from .sections import Figure as Figure
+from .sections import Section as Section
+from .sections import Table as Table
+from .sections import Text as Text
