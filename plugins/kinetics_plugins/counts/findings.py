@@ -16,7 +16,7 @@ from kinetics_core.inference.claims import (
 from kinetics_core.report import Table
 from kinetics_core.wording import DASH, listed, number
 
-from .tables import Wells
+from .tables import WellCounts
 
 #: The timers worth a sentence, each with the names under which models report it, best first.
 _TIMERS = {
@@ -81,7 +81,7 @@ def _across(hours: dict[str, float]) -> str:
     return f"runs from {number(hours[least])} h ({least}) to {number(hours[most])} h ({most})"
 
 
-def growth_sentence(wells: Wells) -> str:
+def growth_sentence(wells: WellCounts) -> str:
     """Say how the live cells rose and fell."""
     total, times = wells.typical["total_cells"], wells.harvests
     if len(total) < 2:
@@ -93,13 +93,13 @@ def growth_sentence(wells: Wells) -> str:
     return f"Live cells went from {points[0]} to {points[2]}."
 
 
-def harvest_table(wells: Wells) -> Table:
+def harvest_table(wells: WellCounts) -> Table:
     """Tabulate one condition's summaries at each harvest."""
     columns = {_title(name): _column(wells, name) for name in FORMULAS}
     return Table({"Time (h)": [number(t, 4) for t in wells.harvests]} | columns, _caption([wells]))
 
 
-def peak_table(conditions: dict[str, Wells]) -> Table:
+def peak_table(conditions: dict[str, WellCounts]) -> Table:
     """Tabulate each condition's summaries at the harvest with the most live cells."""
     peaks = [(w, int(w.typical["total_cells"].argmax())) for w in conditions.values()]
     place = {
@@ -131,13 +131,13 @@ def _title(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def _column(wells: Wells, name: str) -> list[str]:
+def _column(wells: WellCounts, name: str) -> list[str]:
     sign = "" if name == "total_cells" else "≤ " if name in _OVERSTATED else "≥ "
     means = wells.typical[name]
     return [sign * bool(b and np.isfinite(v)) + number(v) for v, b in zip(means, wells.bounded)]
 
 
-def _caption(conditions: list[Wells]) -> str:
+def _caption(conditions: list[WellCounts]) -> str:
     text = "Means over replicate wells."
     if any(wells.bounded.any() for wells in conditions):
         text += (

@@ -15,7 +15,7 @@ from kinetics_core.report import Panel, Scale
 from kinetics_core.report.plotting import BLUE, INK, MUTED, RED, colour, ramp
 from kinetics_core.wording import number
 
-from .tables import Wells
+from .tables import WellCounts
 
 if TYPE_CHECKING:
     from kinetics_core.generations import Clock
@@ -52,7 +52,9 @@ class CountPlots:
         #: Parameters with an open interval, whose clocks are drawn dashed.
         self.loose: set[str] = set()
         data = self.fit.data
-        self.wells = {s: Wells(data, s) for s in ("live", "dead") if (data["status"] == s).any()}
+        self.wells = {
+            s: WellCounts(data, s) for s in ("live", "dead") if (data["status"] == s).any()
+        }
         self.last = int(data["generation"].max())
         self.times = np.union1d(np.linspace(0, data["time"].max(), steps), data["time"])
 

@@ -19,7 +19,7 @@ from .findings import (
     timers_sentences,
 )
 from .plots import COURSES, CountPlots
-from .tables import Wells, tables
+from .tables import WellCounts, tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +67,7 @@ def sections(results: Results) -> Sequence[Section]:
     """Show data and fit, then the summaries that need no model."""
     groups, data = results.by_condition, results.study.data
     shown = [_Condition(results, rivals) for rivals in groups.values()]
-    wells = {name: Wells(data.select(name)) for name in groups}
+    wells = {name: WellCounts(data.select(name)) for name in groups}
     wells = {name: own for name, own in wells.items() if len(own.time)}
     said = timers_sentences(results)
     said += map(growth_sentence, wells.values()) if len(shown) == 1 else []

@@ -11,7 +11,7 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.summaries import summarise
 
 
-class Wells:
+class WellCounts:
     """One condition's live or dead counts, shaped (well, generation); NaN where not counted."""
 
     def __init__(self, data: Dataset, status: str = "live") -> None:
@@ -49,7 +49,7 @@ def tables(results: Results) -> Mapping[str, Mapping[str, Any]]:
     """Return `summaries`, a row per well, and `fitted`, a row per model and observation."""
     data, summaries, fitted = results.study.data, [], []
     for name in data.conditions:
-        wells = Wells(data.select(name))
+        wells = WellCounts(data.select(name))
         place = {"condition": name, "time": wells.time, "replicate": wells.replicate}
         summaries.append(place | wells.summaries | {"complete": wells.complete})
     for entry in results.fits:

@@ -16,9 +16,9 @@ from .histograms import Bins, Histograms
 from .sheet import Samples
 
 #: Gates and bins are chosen from about this many events, drawn evenly from the wells.
-_GLIMPSED = 400_000
+_SAMPLED_EVENTS = 400_000
 #: Files are read a second time only once this many bytes of events are held.
-_KEPT = 150e6
+_CACHED_BYTES = 150e6
 
 
 @attrs.frozen(eq=False)
@@ -70,9 +70,9 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
     kept, glimpses, held, digest = dict[int, Events](), [], 0, hashlib.sha256()
     for i, file in enumerate(files):
         events = storage.load(file, choices)
-        stride = -(-len(events[choices.dye]) // max(_GLIMPSED // len(files), 2000))
+        stride = -(-len(events[choices.dye]) // max(_SAMPLED_EVENTS // len(files), 2000))
         glimpses.append({name: values[::stride].copy() for name, values in events.items()})
-        if (held := held + sum(values.nbytes for values in events.values())) < _KEPT:
+        if (held := held + sum(values.nbytes for values in events.values())) < _CACHED_BYTES:
             kept[i] = events
         with file.path.open("rb") as stream:
             digest.update(file.label.encode() + hashlib.file_digest(stream, "sha256").digest())

@@ -13,10 +13,10 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.inference.bootstrap import Bootstrap
 
 from ..counts.assay import GenerationCounts
-from .dataset import as_counts, counts_table
+from .counts import as_counts, counts_table
 from .direct import HistogramModel, on_counts
 from .notes import flag_notes
-from .wells import Wells
+from .wells import AnalysedWells
 
 if TYPE_CHECKING:
     pass
@@ -74,7 +74,7 @@ class DyeHistograms(Assay):
         return GenerationCounts().folds(data, rng)
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
-        notes = flag_notes(Wells.of(fit.data), np.unique(fit.data["sample"]))
+        notes = flag_notes(AnalysedWells.of(fit.data), np.unique(fit.data["sample"]))
         doubts = [Doubt("peaks", text) for text in notes]
         if isinstance(fit.model, HistogramModel):
             doubts += GenerationCounts().doubts(on_counts(fit))

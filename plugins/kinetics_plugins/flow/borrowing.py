@@ -10,15 +10,15 @@ from .histograms import Histograms
 from .mixture import HALVING
 
 # Each array follows the columns of a shape. These two say what is expected before any fit.
-TYPICAL = np.array([0.0, 0.0, 0.0, np.log(0.16), 0.0, 0.0, 0.0, HALVING, 0.7])
-FREEDOM = np.array([10.0, 1.0, 1.5, 0.7, 0.15, 0.07, 0.2, 0.01, 0.5])
+PRIOR_MEAN = np.array([0.0, 0.0, 0.0, np.log(0.16), 0.0, 0.0, 0.0, HALVING, 0.7])
+PRIOR_SD = np.array([10.0, 1.0, 1.5, 0.7, 0.15, 0.07, 0.2, 0.01, 0.5])
 # How far the columns of a shape differ at least between harvests, and between replicates. The
 # background's entries are multiples of its own noise.
 _BETWEEN = np.array([0, 0.15, 0.2, 0.12, 0.03, 0.05, 0.12, 0.004, 0.2])
 _WITHIN = np.array([0, 0.2, 0.18, 0.08, 0.02, 0.03, 0.08, 0.002, 0.1])
 
 
-def borrowed(fits: Mixtures, prior: Prior, data: Histograms) -> Prior:
+def pooled_prior(fits: Mixtures, prior: Prior, data: Histograms) -> Prior:
     """Return a prior for each well from the others' shapes; positions keep the one that they had.
 
     Wells vary about their harvest, and harvests about the experiment, by as much as they are
@@ -35,7 +35,7 @@ def borrowed(fits: Mixtures, prior: Prior, data: Histograms) -> Prior:
     weight = 1 / (1 / fits.information + within)
     total = member @ weight
     means = member @ (weight * alone) / total
-    vague, expected = FREEDOM**-2.0, TYPICAL
+    vague, expected = PRIOR_SD**-2.0, PRIOR_MEAN
     between = least
     for _ in range(8):
         trust = 1 / (1 / total + between)

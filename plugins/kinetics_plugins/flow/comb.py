@@ -8,8 +8,8 @@ import numpy as np
 from kinetics_core.arrays import Array
 
 from . import mixture as m
-from .borrowing import FREEDOM, TYPICAL, borrowed, restarts
-from .fitting import Mixtures, Prior, apportion, fit_mixtures, tempered
+from .borrowing import PRIOR_MEAN, PRIOR_SD, pooled_prior, restarts
+from .fitting import Mixtures, Prior, effective_counts, fit_mixtures, fit_weights
 from .histograms import Histograms
 from .mixture import HALVING, Peaks
 
@@ -22,7 +22,7 @@ _CONTRAST = 12.0
 
 # Until peaks have numbers, these columns of a shape have no meaning, and are held still.
 NUMBERED = [m.GROWTH, m.LIFT, m.SWELL, m.SPACING]
-_FREEDOM = np.where(np.isin(range(m.SHAPE), NUMBERED), 0.003, FREEDOM)
+_UNNUMBERED_SD = np.where(np.isin(range(m.SHAPE), NUMBERED), 0.003, PRIOR_SD)
 
 
 @attrs.frozen(eq=False)
@@ -39,29 +39,29 @@ def find_combs(data: Histograms) -> Combs:
     edges, wells = data.edges, len(data.live)
     top = np.log(max(edges[-1], 50.0)) + HALVING
     count = int(np.clip((top - np.log(0.04)) / HALVING + 1, 10, 22))
-    grid = np.tile(TYPICAL, (_PHASES * len(_BACKGROUNDS) * len(_WIDTHS), 1))
+    grid = np.tile(PRIOR_MEAN, (_PHASES * len(_BACKGROUNDS) * len(_WIDTHS), 1))
     trials = itertools.product(range(_PHASES), _BACKGROUNDS, _WIDTHS)
     for shape, (phase, background, (width, noise)) in zip(grid, trials):
         position = top + HALVING * phase / _PHASES
         shape[:4] = position, background, np.log(noise / width), np.log(width)
-    counts = tempered(data.live).astype(np.float32)[None]
+    counts = effective_counts(data.live).astype(np.float32)[None]
     costs = []
     for part in np.split(grid, len(grid) // 10):
         shares = m.with_strays(Peaks(part, edges, count).shares) + 1e-9
-        costs.append(apportion(shares.astype(np.float32), counts, 6)[1])
-    cost = np.concatenate(costs) + (grid[:, m.BACKGROUND, None] / _FREEDOM[m.BACKGROUND]) ** 2
+        costs.append(fit_weights(shares.astype(np.float32), counts, 6)[1])
+    cost = np.concatenate(costs) + (grid[:, m.BACKGROUND, None] / _UNNUMBERED_SD[m.BACKGROUND]) ** 2
     by_phase = cost.reshape(_PHASES, -1, wells)
     best = by_phase.argmin(axis=1) + by_phase.shape[1] * np.arange(_PHASES)[:, None]
     order = np.argsort(by_phase.min(axis=1), axis=0)
     starts = grid[np.take_along_axis(best, order[:2], axis=0)]
     allowed = np.ones((wells, count), dtype=bool)
 
-    prior = Prior(np.tile(TYPICAL, (wells, 1)), np.tile(_FREEDOM, (wells, 1)))
+    prior = Prior(np.tile(PRIOR_MEAN, (wells, 1)), np.tile(_UNNUMBERED_SD, (wells, 1)))
     prior.mean[:, m.POSITION] = top
     fits = fit_mixtures(data.live, edges, starts, prior, allowed, 15)
     # Wells then borrow the experiment's background and width, which few of them settle alone.
-    prior = borrowed(fits, prior, data)
-    prior.mean[:, NUMBERED], prior.sd[:, NUMBERED] = TYPICAL[NUMBERED], _FREEDOM[NUMBERED]
+    prior = pooled_prior(fits, prior, data)
+    prior.mean[:, NUMBERED], prior.sd[:, NUMBERED] = PRIOR_MEAN[NUMBERED], _UNNUMBERED_SD[NUMBERED]
     fits = fit_mixtures(data.live, edges, restarts(fits), prior, allowed, 12)
 
     shifted, held = fits.shapes.copy(), Prior(prior.mean.copy(), prior.sd.copy())

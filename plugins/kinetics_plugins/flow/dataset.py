@@ -1,4 +1,4 @@
-"""Histograms and totals as the rows of a dataset, and the counts that stand behind them.
+"""Histograms and totals as the rows of a dataset.
 
 A well has up to three kinds of row. A "bin" is the share of its live, or dead, cells within a
 range of brightness. "total" is its number of live cells in units of `per`, the condition's mean,
@@ -12,22 +12,18 @@ import numpy as np
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array
-from kinetics_core.runtime.memo import remembered
 
-from ..counts.assay import count_dataset
+from .assay import DyeHistograms
 from .deconvolution import PEAKS
 from .gating import LIVE
-from .wells import STATUSES, Wells
+from .wells import SOURCES, STATUSES, AnalysedWells
 
-SOURCES = tuple(f"from_{generation}" for generation in range(PEAKS))
 #: The least relative error of a total, since no pipette is better.
 _PIPETTING = 0.02
 
 
-def histogram_dataset(wells: Wells) -> Dataset:
+def histogram_dataset(wells: AnalysedWells) -> Dataset:
     """Lay out every well's rows. Those of a well without usable counts are missing values."""
-    from .assay import DyeHistograms
-
     parts = []
 
     def add(well: int, status: int, kind: str, observed: Any, events: float, **more: Any) -> None:
@@ -72,24 +68,8 @@ def histogram_dataset(wells: Wells) -> Dataset:
     return Dataset(DyeHistograms(), places | columns, observed, sample, design, meta)
 
 
-def _starts(wells: Wells, brightness: Array, last: int) -> Array:
+def _starts(wells: AnalysedWells, brightness: Array, last: int) -> Array:
     """Return where wide bins start among the narrow ones: two to a peak, and no more."""
     steps = np.arange(0, max(last, 4) + 1, 0.5)
     cuts = np.interp(steps, np.arange(PEAKS), wells.scaled(brightness))
     return np.unique(np.append(0, np.searchsorted(wells.scaled(wells.edges), cuts)))
-
-
-def counts_table(data: Dataset) -> dict[str, Array]:
-    """Return the counts of the wells that a dataset still holds, from their free mixtures."""
-    first = np.sort(np.unique(data["sample"], return_index=True)[1])
-    return Wells.of(data).table(data["sample"][first], 1 + bool((data["status"] == "dead").any()))
-
-
-@remembered
-def as_counts(data: Dataset) -> Dataset:
-    """Return the same wells as generation counts, from which models take their bearings."""
-    table: dict[str, Any] = counts_table(data)
-    for name in ("flag", "total_se"):
-        table.pop(name, None)
-    counts = count_dataset(**table)
-    return counts.take(~np.isnan(counts.observed))

@@ -9,13 +9,13 @@ from kinetics_core import InputError
 from kinetics_core.arrays import Array
 
 from . import mixture as m
-from .borrowing import FREEDOM, borrowed, restarts
+from .borrowing import PRIOR_SD, pooled_prior, restarts
 from .comb import NUMBERED, Combs, find_combs
 from .evidence import FASTEST_CYCLE, weigh_candidates
 from .fitting import Mixtures, Prior, fit_mixtures
 from .histograms import Histograms
 from .mixture import HALVING, Peaks
-from .numbering import Numbering, anchored, number_peaks
+from .numbering import Numbering, anchor_candidates, number_peaks
 
 #: Peaks in a numbered mixture; the last stands for all later generations too.
 PEAKS = 12
@@ -74,7 +74,7 @@ def deconvolve(data: Histograms, undivided: Mapping[float, float] | None = None)
                 f"cells, the brightest of which are near {50 * data.bins.unit:.3g}. Give its "
                 "position on the scale of the files' own values."
             )
-    numbering = number_peaks(data, anchored(data, candidates, given), combs.error)
+    numbering = number_peaks(data, anchor_candidates(data, candidates, given), combs.error)
     live, prior, allowed = _fit_live(data, combs, numbering)
     dead = None if data.dead is None else _fit_dead(data, data.dead, live.fits, allowed)
     located = combs.error < HALVING / 2
@@ -88,7 +88,7 @@ def _fit_live(
     starts, mean, sd = combs.fits.shapes.copy(), combs.prior.mean.copy(), combs.prior.sd.copy()
     starts[:, m.POSITION] = mean[:, m.POSITION] = numbering.position
     sd[:, m.POSITION] = np.clip(numbering.error, 0.04, 0.1)
-    sd[:, NUMBERED] = FREEDOM[NUMBERED]
+    sd[:, NUMBERED] = PRIOR_SD[NUMBERED]
     prior = Prior(mean, sd)
     # Dim events in early wells are unlabelled strays, not cells that divided impossibly fast.
     # Where there are many, the sheet's times are in doubt instead, and the peaks are believed.
@@ -100,7 +100,7 @@ def _fit_live(
 
     fits = fit_mixtures(data.live, data.edges, starts, prior, allowed, 20, smooth=True)
     for again in (True, False):
-        prior, starts = borrowed(fits, prior, data), restarts(fits) if again else fits.shapes
+        prior, starts = pooled_prior(fits, prior, data), restarts(fits) if again else fits.shapes
         fits = fit_mixtures(data.live, data.edges, starts, prior, allowed, 25, smooth=True)
     return _shared_out(data, data.live, fits), prior, allowed
 

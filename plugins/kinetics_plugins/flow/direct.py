@@ -21,7 +21,8 @@ from kinetics_core import (
 from kinetics_core.arrays import Array, Design, WithJacobian, label_rows
 from kinetics_core.model import Evaluator
 
-from .dataset import SOURCES, as_counts
+from .counts import as_counts
+from .wells import SOURCES
 
 
 @attrs.frozen

@@ -6,7 +6,7 @@ import numpy as np
 from kinetics_core.arrays import Array
 
 from . import mixture as m
-from .borrowing import FREEDOM
+from .borrowing import PRIOR_SD
 from .comb import Combs
 from .fitting import Prior, fit_mixtures
 from .histograms import Histograms
@@ -21,7 +21,7 @@ FASTEST_CYCLE = 4.0
 
 
 @attrs.frozen(eq=False)
-class Candidates:
+class UndividedPositions:
     """Log positions (well, candidate) that the undivided peak may have, with their costs.
 
     A cost is a negative log-probability, scaled so that the costs of wells can be added.
@@ -33,7 +33,7 @@ class Candidates:
     single: Array
 
 
-def weigh_candidates(data: Histograms, combs: Combs) -> Candidates:
+def weigh_candidates(data: Histograms, combs: Combs) -> UndividedPositions:
     """Cost each candidate by the fit that it allows, and by how cells are known to divide."""
     shapes = combs.fits.shapes
     weights = combs.fits.weights[:, :-1] / combs.fits.weights[:, :-1].sum(axis=1, keepdims=True)
@@ -68,7 +68,7 @@ def weigh_candidates(data: Histograms, combs: Combs) -> Candidates:
     above = np.minimum.accumulate(misfit[:, ::-1], axis=1)[:, ::-1]
     cost += np.minimum(misfit, above + 0.3 * doublets**2) * (1 - alone[:, None])
     replicates = np.bincount(data.harvest)[data.harvest]
-    return Candidates(position, cost / replicates[:, None], alone > 0.9)
+    return UndividedPositions(position, cost / replicates[:, None], alone > 0.9)
 
 
 def _news(data: Histograms) -> Array:
@@ -90,7 +90,7 @@ def _misfit(data: Histograms, combs: Combs, position: Array, wells: Array) -> Ar
     )
     starts[:, m.POSITION] = mean[:, m.POSITION] = position[:, _FITTED].ravel()
     sd[:, m.POSITION] = 0.05
-    sd[:, [m.LIFT, m.SWELL]] = FREEDOM[[m.LIFT, m.SWELL]]
+    sd[:, [m.LIFT, m.SWELL]] = PRIOR_SD[[m.LIFT, m.SWELL]]
     # All candidates end on the same dim peak, so that they differ only at the bright end.
     size = combs.fits.weights.shape[1]
     dimmest = combs.fits.shapes[wells, m.POSITION] - HALVING * (size - 2.5)

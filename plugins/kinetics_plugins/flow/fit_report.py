@@ -17,7 +17,7 @@ from ..counts.plots import COURSES, CountPlots
 from .deconvolution import PEAKS
 from .direct import HistogramModel, on_counts
 from .plots import histogram_panel
-from .wells import STATUSES, Wells
+from .wells import STATUSES, AnalysedWells
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def fitted_histograms(fit: Fit, status: int = 0) -> list[Panel]:
     """Draw each harvest's summed histogram over the components that the model gives it."""
-    wells, data, panels = Wells.of(fit.data), fit.data, []
+    wells, data, panels = AnalysedWells.of(fit.data), fit.data, []
     own, peaks = data["status"] == STATUSES[status], wells.peaks(status)
     times = np.unique(data["time"][own])
     generation = np.tile(np.arange(PEAKS), len(times))
@@ -48,7 +48,7 @@ def fitted_histograms(fit: Fit, status: int = 0) -> list[Panel]:
 
 def _count_plots(fit: Fit, hidden: Any, bands: bool) -> CountPlots | None:
     """Return the usual plots of counts, for the wells whose totals are known."""
-    known = ~np.isnan(Wells.of(fit.data).total[fit.data["sample"]])
+    known = ~np.isnan(AnalysedWells.of(fit.data).total[fit.data["sample"]])
     if not known.any():
         return None
     return CountPlots(on_counts(fit, known), hidden=hidden, bands=bands)

@@ -15,7 +15,7 @@ _FLOOR = 1e-5
 _BATCH = 32
 #: In a well whose late generations are a mere tail, what an event costs, in deviance, for each
 #: generation beyond the sixth. Badly compensated events would otherwise pass for very late ones.
-_TOLL = 0.02
+_LATE_GENERATION_PENALTY = 0.02
 
 
 @attrs.frozen(eq=False)
@@ -39,12 +39,12 @@ class Mixtures:
     information: Array
 
 
-def tempered(counts: Array) -> Array:
+def effective_counts(counts: Array) -> Array:
     """Scale histograms (well, bin) down to the number of events that they count for."""
     return counts / (1 + counts.sum(axis=1, keepdims=True) / _MOST_EVENTS)
 
 
-def apportion(shares: Array, counts: Array, rounds: int) -> tuple[Array, Array]:
+def fit_weights(shares: Array, counts: Array, rounds: int) -> tuple[Array, Array]:
     """Fit weights to fixed components by expectation–maximisation.
 
     `shares` is (batch, component, bin) and `counts` is (batch or 1, well, bin). Returns weights
@@ -79,9 +79,9 @@ def fit_mixtures(
     starts, size = np.clip(starts, _LOWER, _UPPER).reshape(-1, SHAPE), allowed.shape[1] + 1
     well = np.arange(len(starts)) % len(counts)
     shares = with_strays(Peaks(starts, edges, size - 1).shares * allowed[well, :, None])
-    weights = apportion(shares, counts[well, None], 12)[0][:, 0]
+    weights = fit_weights(shares, counts[well, None], 12)[0][:, 0]
     fading = smooth & (weights[: len(counts), 6:-1].sum(axis=1) < 0.35)
-    objective = _Objective(tempered(counts), edges, prior, allowed, smooth, fading)
+    objective = _Objective(effective_counts(counts), edges, prior, allowed, smooth, fading)
     found = descend(
         lambda x, members: objective(x, well[members]),
         np.hstack([starts, np.sqrt(weights + 1e-5)]),
@@ -110,9 +110,13 @@ class _Objective:
         self.counts, self.edges, self.prior = counts, edges, prior
         self.allowed = np.hstack([allowed, np.ones((len(allowed), 1))])
         size = allowed.shape[1]
-        bends = np.diff(np.eye(size + 2, size + 1) * (np.arange(size + 1) < size), 2, axis=0)[5:]
-        self.roughness = 30 * smooth * bends.T @ bends
-        self.toll = np.outer(_TOLL * fading, np.append(np.maximum(np.arange(size) - 6, 0), 0))
+        second_differences = np.diff(
+            np.eye(size + 2, size + 1) * (np.arange(size + 1) < size), 2, axis=0
+        )[5:]
+        self.roughness = 30 * smooth * second_differences.T @ second_differences
+        self.penalty = np.outer(
+            _LATE_GENERATION_PENALTY * fading, np.append(np.maximum(np.arange(size) - 6, 0), 0)
+        )
 
     def __call__(self, x: Array, wells: Array) -> Array:
         parts = range(0, len(x), _BATCH)
@@ -133,10 +137,10 @@ class _Objective:
         own = np.maximum(gradient[:, SHAPE:], 0) / x[:, SHAPE:]
         precision = self.prior.sd[wells] ** -2.0
         away, rough = x[:, :SHAPE] - self.prior.mean[wells], roots @ self.roughness
-        toll = self.toll[wells] * events
-        rough += toll * roots
+        penalty = self.penalty[wells] * events
+        rough += penalty * roots
         diagonal = np.arange(1, 1 + x.shape[1])
-        gram[:, diagonal, diagonal] += np.hstack([precision, own + toll])
+        gram[:, diagonal, diagonal] += np.hstack([precision, own + penalty])
         gram[:, 1 + SHAPE :, 1 + SHAPE :] += self.roughness
         gradient += np.hstack([precision * away, rough * self.allowed[wells]])
         gram[:, 0, 1:] = gram[:, 1:, 0] = gradient

@@ -6,10 +6,10 @@ from kinetics_core.wording import counted, listed
 
 from .gating import BEAD, DEAD, DEBRIS
 from .review import FLAGS
-from .wells import Wells
+from .wells import AnalysedWells
 
 
-def flag_notes(wells: Wells, among: np.ndarray) -> list[str]:
+def flag_notes(wells: AnalysedWells, among: np.ndarray) -> list[str]:
     """Return a sentence for each kind of flag that some wells carry."""
     notes = []
     for code, meaning in FLAGS.items():
@@ -19,7 +19,7 @@ def flag_notes(wells: Wells, among: np.ndarray) -> list[str]:
     return notes
 
 
-def reading_notes(wells: Wells, anchored: bool) -> list[str]:
+def reading_notes(wells: AnalysedWells, anchored: bool) -> list[str]:
     """Say what gating removed, where generations are pooled, and what is in doubt."""
     notes, shares = [], wells.tally.sum(axis=0) / wells.tally.sum()
     if shares[DEBRIS] or shares[BEAD]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from kinetics_core.arrays import Array, label_rows
 
-from .evidence import Candidates
+from .evidence import UndividedPositions
 from .histograms import Histograms
 
 # Dye lost per unit of `age`, in natural logs, with its probability: from none, through CellTrace
@@ -24,8 +24,8 @@ _LOSSES = ((0.05, 0.15), (0.28, 0.5), (0.55, 0.2), (1.0, 0.1), (1.7, 0.05))
 _CONDITIONS = ((0.07, 0.88), (0.5, 0.12))
 # The same for replicates: wells of one culture, or donors.
 _REPLICATES = ((0.01, 0.9), (0.3, 0.1))
-_BEAM = 48
-_FREEDOM = 6.0
+_BEAM_WIDTH = 48
+_DEGREES_OF_FREEDOM = 6.0
 
 
 @attrs.frozen(eq=False)
@@ -37,12 +37,12 @@ class Numbering:
     confidence: Array
 
 
-def age(time: Array) -> Array:
+def dye_loss_time(time: Array) -> Array:
     """Return hours on a scale along which dye is lost evenly."""
     return np.log1p(time / 12)
 
 
-def number_peaks(data: Histograms, candidates: Candidates, error: Array) -> Numbering:
+def number_peaks(data: Histograms, candidates: UndividedPositions, error: Array) -> Numbering:
     """Return the most probable numbering, given the error of each well's row of peaks."""
     order = np.lexsort((error, data.time, error > 0.2))
     position, cost, noise = candidates.position[order], candidates.cost[order], error[order] ** 2
@@ -60,7 +60,7 @@ def number_peaks(data: Histograms, candidates: Candidates, error: Array) -> Numb
     chance = np.exp(total[best] - total)
     confidence = chance @ (path == path[best]) / chance.sum()
 
-    mean, covariance = _process(data, order, *(size for size, _ in accounts[best // _BEAM]))
+    mean, covariance = _process(data, order, *(size for size, _ in accounts[best // _BEAM_WIDTH]))
     chosen = position[np.arange(len(order)), path[best]]
     mean += np.median(chosen - mean)
     gain = np.linalg.solve(covariance + np.diag(noise), covariance)
@@ -73,7 +73,9 @@ def number_peaks(data: Histograms, candidates: Candidates, error: Array) -> Numb
     return Numbering(np.where(vague, smooth, chosen)[back], spread[back], confidence[back])
 
 
-def anchored(data: Histograms, candidates: Candidates, given: Mapping[float, float]) -> Candidates:
+def anchor_candidates(
+    data: Histograms, candidates: UndividedPositions, given: Mapping[float, float]
+) -> UndividedPositions:
     """Hold the wells of some times to the candidates nearest the log positions given for them."""
     cost = candidates.cost.copy()
     for time, position in given.items():
@@ -92,7 +94,7 @@ def _process(
         label = label_rows(*columns)[1][order]
         return label[:, None] == label
 
-    aged = age(data.time[order])
+    aged = dye_loss_time(data.time[order])
     aged -= aged.min()
     walk, slope = np.minimum.outer(aged, aged), np.outer(aged, aged)
     shared = 4.0 + (0.04 + 0.2 * loss) ** 2 * slope + (0.04 + 0.25 * loss) ** 2 * walk
@@ -111,13 +113,17 @@ def _process(
 def _search(position: Array, cost: Array, root: Array) -> tuple[Array, Array]:
     """Return the best sequences of candidates, and their costs; `root` factors the covariance."""
     wells, choices = position.shape
-    surprises, path = np.zeros((_BEAM, wells)), np.zeros((_BEAM, wells), dtype=np.int8)
-    total = np.append(np.log(np.diag(root)).sum(), np.full(_BEAM - 1, 1e9))
+    surprises, path = np.zeros((_BEAM_WIDTH, wells)), np.zeros((_BEAM_WIDTH, wells), dtype=np.int8)
+    total = np.append(np.log(np.diag(root)).sum(), np.full(_BEAM_WIDTH - 1, 1e9))
     for i in range(wells):
         z = (position[i] - (surprises[:, :i] @ root[i, :i])[:, None]) / root[i, i]
         # Heavy tails: a change of the cytometer's gain is unlikely, but it happens.
-        trial = total[:, None] + cost[i] + (_FREEDOM + 1) / 2 * np.log1p(z * z / _FREEDOM)
-        kept = np.argpartition(trial, _BEAM - 1, axis=None)[:_BEAM]
+        trial = (
+            total[:, None]
+            + cost[i]
+            + (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(z * z / _DEGREES_OF_FREEDOM)
+        )
+        kept = np.argpartition(trial, _BEAM_WIDTH - 1, axis=None)[:_BEAM_WIDTH]
         parent, choice = np.divmod(kept, choices)
         surprises, path, total = surprises[parent], path[parent], trial.ravel()[kept]
         surprises[:, i], path[:, i] = z.ravel()[kept], choice

@@ -11,7 +11,7 @@ from kinetics_core.report import Panel, Scale
 from kinetics_core.report.plotting import BLUE, GREEN, INK, MUTED, RED, colour, ramp, tick_label
 
 from .gating import BEAD, DEBRIS, LIVE
-from .wells import Wells
+from .wells import AnalysedWells
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -24,7 +24,9 @@ def _ticks(knee: float, low: float, high: float, origin: float = 0.0) -> dict[fl
     return {p: tick_label(v) for p, v in zip(places.tolist(), values) if low <= p <= high}
 
 
-def histogram_panel(wells: Wells, title: str, counts: Array, components: Array, last: int) -> Panel:
+def histogram_panel(
+    wells: AnalysedWells, title: str, counts: Array, components: Array, last: int
+) -> Panel:
     """Draw events by bin over components (generation, bin), pooled from `last` on."""
     edges = wells.scaled(wells.edges)
     x = np.append(edges, 2 * edges[-1] - edges[-2]) - (edges[1] - edges[0]) / 2
@@ -47,7 +49,7 @@ def _shades() -> list[str]:
     return [*(colour(i) for i in range(7)), *ramp(5)[::-1]]
 
 
-def well_panel(wells: Wells, well: int, status: int, shares: Array) -> Panel:
+def well_panel(wells: AnalysedWells, well: int, status: int, shares: Array) -> Panel:
     """Draw one well's free mixture; `shares` are its peaks, and a rule marks the undivided one."""
     counts = wells.histograms[status, well]
     components = shares * wells.weights[status, well, :-1, None] * counts.sum()
@@ -57,7 +59,7 @@ def well_panel(wells: Wells, well: int, status: int, shares: Array) -> Panel:
     return panel
 
 
-def undivided_panel(wells: Wells, among: Array) -> Panel:
+def undivided_panel(wells: AnalysedWells, among: Array) -> Panel:
     """Draw the undivided position of every well, and where a miscount by one would put it."""
     panel = Panel("", Scale("Time (h)"), Scale(f"Undivided {wells.dye}", log=True))
     position = wells.peaks().dye[:, 0] * wells.unit
@@ -75,7 +77,7 @@ def undivided_panel(wells: Wells, among: Array) -> Panel:
     return panel
 
 
-def draw_scatter(wells: Wells, figure: matplotlib.figure.Figure) -> None:
+def draw_scatter(wells: AnalysedWells, figure: matplotlib.figure.Figure) -> None:
     """Draw a sample of all wells' events in their gates' colours, with the gates' outlines."""
     from matplotlib.lines import Line2D
     from matplotlib.ticker import LogLocator
@@ -102,7 +104,7 @@ def draw_scatter(wells: Wells, figure: matplotlib.figure.Figure) -> None:
     legend(ax, handles, kinds, loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def viability_panel(wells: Wells) -> Panel:
+def viability_panel(wells: AnalysedWells) -> Panel:
     """Draw the viability dye of live and dead cells, with each threshold that was found."""
     picture = wells.picture["viability"]
     edges, knee = np.asarray(picture["edges"]), picture["knee"]

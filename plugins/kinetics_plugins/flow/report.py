@@ -14,9 +14,9 @@ from kinetics_core.report import Figure, Panel, Section, Table, Text, chart
 from kinetics_core.wording import counted
 
 from . import plots
-from .dataset import counts_table
+from .counts import counts_table
 from .notes import flag_notes
-from .wells import STATUSES, Wells
+from .wells import STATUSES, AnalysedWells
 
 INDICES = [name for name in FORMULAS if name.endswith(("_index", "_divided"))]
 #: With more wells than this, a condition's histograms start folded away.
@@ -25,7 +25,7 @@ _OPEN = 24
 
 def indices(data: Dataset) -> dict[str, list[Any]]:
     """Return each well's proliferation indices, from its live cells."""
-    wells, rows = Wells.of(data), []
+    wells, rows = AnalysedWells.of(data), []
     for i in np.unique(data["sample"]):
         found = summarise(wells.counts(i)[0])
         row = {name: getattr(wells, name)[i].item() for name in ("condition", "time", "replicate")}
@@ -36,7 +36,7 @@ def indices(data: Dataset) -> dict[str, list[Any]]:
 
 def well_tables(data: Dataset) -> dict[str, Mapping[str, Any]]:
     """Return the counts, the proliferation indices, and what was found in each file."""
-    wells, among = Wells.of(data), np.unique(data["sample"])
+    wells, among = AnalysedWells.of(data), np.unique(data["sample"])
     found = {name: getattr(wells, name) for name in ("file", "condition", "time", "replicate")}
     found |= zip(("debris_events", "bead_events", "live_events", "dead_events"), wells.tally.T)
     found |= {
@@ -55,7 +55,7 @@ def well_tables(data: Dataset) -> dict[str, Mapping[str, Any]]:
 
 def peak_sections(data: Dataset) -> list[Section]:
     """Show the numbering and the flags first, and then every histogram and gate."""
-    wells, among, tables = Wells.of(data), np.unique(data["sample"]), well_tables(data)
+    wells, among, tables = AnalysedWells.of(data), np.unique(data["sample"]), well_tables(data)
     flagged = np.flatnonzero(wells.flag[among] != "").tolist()
     finding = (
         f"{counted(len(among), 'well')} split into generations 0 to {wells.last[among].max()}+ "
@@ -97,7 +97,7 @@ def _table(columns: Mapping[str, Any], caption: str, marked: Any = ()) -> Table:
     return Table(titled, caption, marked=marked)
 
 
-def _histograms(wells: Wells, own: Array) -> list[Figure]:
+def _histograms(wells: AnalysedWells, own: Array) -> list[Figure]:
     own, name = own[np.argsort(wells.time[own], kind="stable")], wells.condition[own[0]]
 
     def panels(status: int) -> list[Panel]:
@@ -120,7 +120,7 @@ def _histograms(wells: Wells, own: Array) -> list[Figure]:
     ]
 
 
-def _gates(wells: Wells) -> list[Figure | Text]:
+def _gates(wells: AnalysedWells) -> list[Figure | Text]:
     parts: list[Figure | Text] = []
     if "scatter" in wells.picture:
         caption = "A sample of all wells' events, coloured by gate. Lines are the gates' outlines."

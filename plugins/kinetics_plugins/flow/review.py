@@ -33,13 +33,13 @@ _CROWD = 0.3
 _LEEWAY = 0.08
 
 
-class Verdict(NamedTuple):
+class WellReview(NamedTuple):
     last: Array
     usable: Array
     flag: Array
 
 
-def review(found: Deconvolution, live_total: Array, last: int | None = None) -> Verdict:
+def review(found: Deconvolution, live_total: Array, last: int | None = None) -> WellReview:
     """Judge every well. `last` overrides the generation from which on cells are pooled."""
     data, peaks, shares = found.data, found.peaks(), found.live.fractions
     events = data.live.sum(axis=1)
@@ -77,7 +77,7 @@ def review(found: Deconvolution, live_total: Array, last: int | None = None) -> 
         "few-events": events < 100,
     }
     flag = ["; ".join(code for code in FLAGS if raised[code][i]) for i in range(len(events))]
-    return Verdict(ends, usable, np.array(flag, dtype=str))
+    return WellReview(ends, usable, np.array(flag, dtype=str))
 
 
 def _last(found: Deconvolution, onward: Array, clear: Array) -> int:

@@ -17,10 +17,12 @@ from .review import review
 from .sheet import Samples
 
 STATUSES = ("live", "dead")
+#: The columns of a dataset that give the share of each generation that falls in a bin.
+SOURCES = tuple(f"from_{generation}" for generation in range(PEAKS))
 
 
 @attrs.frozen(eq=False)
-class Wells:
+class AnalysedWells:
     """An experiment's wells. Arrays run over wells, after an axis of `STATUSES` where noted."""
 
     dye: str
@@ -52,7 +54,7 @@ class Wells:
     picture: Mapping[str, Any]
 
     @classmethod
-    def of(cls, data: Dataset) -> "Wells":
+    def of(cls, data: Dataset) -> "AnalysedWells":
         return cls(**data.meta["wells"])
 
     def plain(self) -> dict[str, Any]:
@@ -99,7 +101,7 @@ def petersen(cells: Array, beads: Array, added: Array) -> tuple[Array, Array]:
 
 def describe_wells(
     samples: Samples, acquired: Acquisition, found: Deconvolution, dye: str, last: int | None
-) -> Wells:
+) -> AnalysedWells:
     """Put an experiment's findings together, and review them."""
     data, tally, statuses = acquired.histograms, acquired.tally, found.statuses.values()
     counted, error = petersen(tally[:, LIVE:].sum(axis=1), tally[:, BEAD], samples.beads_added)
@@ -107,7 +109,7 @@ def describe_wells(
     total = np.where(given, samples.total, counted)
     live = total * tally[:, LIVE] / tally[:, LIVE:].sum(axis=1)
     verdict = review(found, live, last)
-    return Wells(
+    return AnalysedWells(
         dye=dye,
         file=samples.file,
         condition=samples.condition,

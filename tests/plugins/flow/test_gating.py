@@ -3,12 +3,12 @@ import pytest
 
 from kinetics_core import InputError
 from kinetics_plugins.flow.gating import BEAD, DEAD, DEBRIS, LIVE
-from kinetics_plugins.flow.wells import Wells, petersen
+from kinetics_plugins.flow.wells import AnalysedWells, petersen
 
 
 def tally(registry, sheet, **options):
     reader = {"use": "sample-sheet", "dye": "CTV", **options}
-    return Wells.of(registry.read(sheet, reader=reader)).tally
+    return AnalysedWells.of(registry.read(sheet, reader=reader)).tally
 
 
 def test_automatic_gates_find_each_population(registry, harvest):

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from kinetics_plugins.flow import mixture
 from kinetics_plugins.flow.events import read_events
-from kinetics_plugins.flow.wells import Wells
+from kinetics_plugins.flow.wells import AnalysedWells
 
 WELL = ["condition", "time", "replicate"]
 LIVE = np.array([600, 900, 1500, 1400, 600])
@@ -56,7 +56,10 @@ def test_simulated_fractions_and_totals_are_recovered(experiment, histograms):
     assert (shares(table, last) - shares(truth, last)).abs().max().max() < 0.02
     dead = (shares(table, last, "dead") - shares(truth, last, "dead")).query("time > 50")
     assert dead.abs().max().max() < 0.02
-    wells, held = Wells.of(histograms), truth.groupby(WELL)[["count", "dead"]].sum().sum(axis=1)
+    wells, held = (
+        AnalysedWells.of(histograms),
+        truth.groupby(WELL)[["count", "dead"]].sum().sum(axis=1),
+    )
     z = (wells.total - held.to_numpy()) / wells.total_error
     assert abs(z).max() < 3 and 0.5 < z.std() < 1.6
 
@@ -131,7 +134,7 @@ def test_real_courses_agree_with_their_authors(shared, registry, name, dye):
 
 def test_real_numbering_outlasts_the_undivided_peak(shared, registry):
     sheet = shared / "flow" / "MR-23.12" / "samples.csv"
-    wells = Wells.of(registry.read(sheet, dye="Comp-Cell Trace Violet-A"))
+    wells = AnalysedWells.of(registry.read(sheet, dye="Comp-Cell Trace Violet-A"))
     late = (wells.condition == "WTstim") & (wells.time >= 60)
     position = np.log10(wells.peaks().dye[late, 0] * wells.unit)
     # The unstimulated wells end at 6.11, and a miscount would move the position by 0.3.
