@@ -70,10 +70,10 @@ def wide_design(design: Design, inputs: Sequence[str]) -> tuple[Array, Array]:
     return np.column_stack([column[first] for column in columns]), run
 
 
-def predicted_at(model: Model, runs: Runs, x: Array) -> Array:
+def predicted_at(model: Surrogate, runs: Runs, x: Array) -> Array:
     """Return a trained model's outputs (rows, outputs) at inputs laid out like those of `runs`."""
-    if formula := getattr(model, "formula", None):
-        return formula.batched(x)
+    if model.formula:
+        return model.formula.batched(x)
     design = long_design(runs.inputs, runs.outputs, x)
     return model.predict(model.complete({}), design).reshape(len(x), -1)
 
@@ -107,6 +107,10 @@ class Surrogate(Model):
         names = {"inputs": runs.inputs, "outputs": runs.outputs}
         return attrs.evolve(self, learnt={**names, "formula": formula, **more})
 
+    def searching(self) -> Self:
+        """Return a version whose `alternatives` are worth a search, if there is one."""
+        return self
+
     def alternatives(self, data: Dataset) -> Sequence[Self]:
         """Return the settings among which training should choose."""
         return [self]
@@ -117,6 +121,7 @@ class Surrogate(Model):
 
     @cached_property
     def formula(self) -> Scaled | None:
+        """What `holding` stored, ready to evaluate; None if it keeps what it learns elsewhere."""
         return unpacked(self.learnt["formula"]) if self.learnt else None
 
     def predict(self, values: Values, design: Design) -> Array:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Fit, Noise, Scatter
+from kinetics_core import Dataset, Fit, Noise, Scatter, option
 from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.noise import Residuals
 
@@ -26,8 +26,12 @@ class PseudoLikelihood(Noise):
 
     assay = "dye-histograms"
 
-    dispersion: tuple[float, ...] = attrs.field(default=(4.0, 4.0, 9.0), converter=tuple)
-    rounds: int = 2
+    dispersion: tuple[float, float, float] = option(
+        (4.0, 4.0, 9.0),
+        "How many times more than by sampling bins, dead shares and totals first vary.",
+        above=0,
+    )
+    rounds: int = option(2, "How many further fits learn the dispersions.", minimum=0, maximum=100)
 
     def bind(self, data: Dataset, point: Array) -> Residuals:
         return _Scaled(data, point, self.dispersion)
@@ -70,7 +74,7 @@ class PseudoLikelihood(Noise):
             return None
         kind = _kinds(fit.data)
         found = _dispersions(kind, fit.residuals**2 * np.array(self.dispersion)[kind])
-        return PseudoLikelihood(tuple(found.tolist()), self.rounds - 1)
+        return PseudoLikelihood(found.tolist(), self.rounds - 1)
 
 
 def _kinds(data: Dataset) -> Array:

@@ -39,8 +39,8 @@ def choose(
     leader = None
     for done, (label, model) in enumerate(candidates):
         report_progress("Training", done, len(candidates))
-        if search and hasattr(model, "search"):
-            model = attrs.evolve(model, search=True)
+        if search:
+            model = model.searching()
         try:
             one = host.compare(data, {label: model}, estimator=Training(leader=leader), seed=seed)
         except KineticsError as error:

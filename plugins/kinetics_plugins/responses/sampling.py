@@ -16,6 +16,7 @@ from kinetics_core import Dataset, InputError, Model
 from kinetics_core.arrays import Array
 from kinetics_core.command import Host
 from kinetics_core.dataset import Origin
+from kinetics_core.files import is_file
 from kinetics_core.runtime.parallel import map_tasks, worker_count
 from kinetics_core.surrogate import Runs, long_design
 
@@ -46,7 +47,8 @@ def sample(
     host
         A `kinetics_registry.Registry`.
     model
-        An SBML file, a model or its name, or a function that takes the inputs by keyword.
+        An SBML file (a path, bytes or an open file), a model or its name, or a function that
+        takes the inputs by keyword.
     inputs
         Each input's `(low, high)` or `(low, high, design)`; with `rows`, names are enough.
     points, grid, rows
@@ -65,7 +67,7 @@ def sample(
     if sum(choice is not None for choice in (points, grid, rows)) > 1:
         raise InputError("Give only one of points, grid and rows.")
     if seed < 0:
-        raise InputError(f"The seed is {seed}; give a whole number, 0 or more.")
+        raise InputError(f"The seed is {seed}; give a whole number, 0 or more.", option="seed")
     workers = worker_count(jobs)
     notes: list[str] = []
     if rows is not None:
@@ -89,11 +91,10 @@ def sample(
         raise InputError(
             f"At {described(names, x[i])}, {outputs[j]} is {y[i, j]}. Narrow the inputs' ranges."
         )
+    origin = Origin(system.name)
     if isinstance(system, System):
         notes += system.cautions(Runs(every, outputs, full, y))
-    file = getattr(system, "file", "")
-    paths: Any = [os.path.abspath(file)] if file else []
-    origin = Origin(Path(file).name or system.name, paths=paths)
+        origin = system.origin
     return attrs.evolve(response_dataset(Runs(names, outputs, x, y), notes), origin=origin)
 
 
@@ -115,11 +116,11 @@ def _system(
         for name in options:
             raise InputError(f"There is no option {name!r} for sampling a function.")
         return Function(model)
-    if isinstance(model, os.PathLike) or (
-        isinstance(model, str)
-        and model not in host.names("model")
-        and (os.path.exists(model) or Path(model).suffix or os.sep in model)
-    ):
+    named = isinstance(model, str) and (
+        model in host.names("model")
+        or not (os.path.exists(model) or Path(model).suffix or os.sep in model)
+    )
+    if is_file(model) and not named:
         return host.create("model", "sbml", file=model, **options)
     made = host.create("model", model, **options)
     return made if made.assay == "responses" else Harvests.of(host, made, inputs, outputs)

@@ -13,6 +13,7 @@ import numpy as np
 from kinetics_core import InputError, KineticsError, Model, Plan
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.command import Host, assignments, number
+from kinetics_core.dataset import Origin
 from kinetics_core.errors import suggest
 from kinetics_core.surrogate import Runs, wide_design
 
@@ -30,6 +31,11 @@ class System(Model):
     """A model whose outputs settle to values that its inputs decide."""
 
     assay: ClassVar[str] = "responses"
+
+    @property
+    def origin(self) -> Origin:
+        """What its runs record as their source."""
+        return Origin(self.name)
 
     @abstractmethod
     def respond(self, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:

@@ -8,8 +8,7 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Dataset
-from kinetics_core.fields import whole_field
+from kinetics_core import Dataset, option
 from kinetics_core.predictor.formulas import Network
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
@@ -17,14 +16,14 @@ from kinetics_core.surrogate import Runs, Surrogate
 
 @attrs.frozen
 class Ann(Surrogate):
-    """A network with one hidden layer of logistic units, as in Lu et al. (2015).
+    """A network with one hidden layer of logistic units, as in Lu et al. (2015)."""
 
-    It is trained by `steps` of L-BFGS. `search` tries the paper's sizes, 1 to 11 hidden units.
-    """
+    hidden: int = option(7, "How many hidden units it has.", minimum=1, maximum=1000)
+    steps: int = option(600, "The most steps of L-BFGS in training.", minimum=1, maximum=1_000_000)
+    search: bool = option(False, "Try the paper's sizes, 1 to 11 hidden units, and keep the best.")
 
-    hidden: int = whole_field(7, 1, 1000)
-    steps: int = whole_field(600, 1, 1_000_000)
-    search: bool = False
+    def searching(self) -> Self:
+        return attrs.evolve(self, search=True)
 
     def alternatives(self, data: Dataset) -> Sequence[Self]:
         sizes = (7, 8, 10, 11, 6, 5, 4, 2, 1) if self.search else (self.hidden,)

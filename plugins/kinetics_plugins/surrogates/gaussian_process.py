@@ -6,8 +6,7 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Dataset
-from kinetics_core.fields import whole_field
+from kinetics_core import Dataset, option
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
 
@@ -19,11 +18,13 @@ class GaussianProcess(Surrogate):
     """A Gaussian process for each output, on inputs warped by learnt Hill curves.
 
     The kernel is Matérn 5/2. Each input's length scale, midpoint and exponent, and the noise, are
-    learnt by marginal likelihood under weak priors, from at most `tuning_runs` of the runs.
+    learnt by marginal likelihood under weak priors.
     """
 
     priority = 2
-    tuning_runs: int = whole_field(200, 1, MAX_RUNS)
+    tuning_runs: int = option(
+        200, "The most runs from which the kernel is learnt.", minimum=1, maximum=MAX_RUNS
+    )
 
     def unsuited(self, data: Dataset) -> str | None:
         return f"it takes at most {MAX_RUNS:,} runs" if len(Runs.of(data).x) > MAX_RUNS else None

@@ -6,8 +6,7 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Dataset
-from kinetics_core.fields import whole_field
+from kinetics_core import Dataset, option
 from kinetics_core.predictor.formulas import Ensemble, Network
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
@@ -17,14 +16,13 @@ from kinetics_core.surrogate import Runs, Surrogate
 class NetworkEnsemble(Surrogate):
     """The mean of small two-layer networks; it suits cascades and sharp thresholds.
 
-    Each has `hidden` tanh units in both layers, and takes `steps` of Levenberg–Marquardt with a
-    weight decay learnt from the data.
+    Each is trained by Levenberg–Marquardt, with a weight decay learnt from the data.
     """
 
     priority = 1
-    members: int = whole_field(5, 1, 1000)
-    hidden: int = whole_field(8, 1, 40)
-    steps: int = whole_field(60, 1, 100_000)
+    members: int = option(5, "How many networks are averaged.", minimum=1, maximum=1000)
+    hidden: int = option(8, "How many tanh units each layer has.", minimum=1, maximum=40)
+    steps: int = option(60, "The most steps in training each network.", minimum=1, maximum=100_000)
 
     def trained(self, data: Dataset, rng: Generator) -> Self:
         from .marquardt import train_network

@@ -7,8 +7,7 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Dataset, InputError
-from kinetics_core.fields import whole_field
+from kinetics_core import Dataset, InputError, option
 from kinetics_core.predictor.formulas import Forest
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.runtime.progress import check_cancelled
@@ -20,15 +19,16 @@ MAX_NODES = 30_000_000
 
 @attrs.frozen
 class RandomForest(Surrogate):
-    """One random forest for each output, as in Lu et al. (2015), scored out of bag.
+    """One random forest for each output, as in Lu et al. (2015), scored out of bag."""
 
-    Each split considers `inputs_per_split` inputs, by default all. `search` tries every such
-    number, with 100 to 1000 trees.
-    """
+    trees: int = option(1000, "How many trees each output has.", minimum=1, maximum=100_000)
+    inputs_per_split: int | None = option(
+        None, "How many inputs each split considers; by default, all.", minimum=1, maximum=1000
+    )
+    search: bool = option(False, "Try every number of inputs per split, with 100 to 1000 trees.")
 
-    trees: int = whole_field(1000, 1, 100_000)
-    inputs_per_split: int | None = whole_field(None, 1, 1000)
-    search: bool = False
+    def searching(self) -> Self:
+        return attrs.evolve(self, search=True)
 
     def alternatives(self, data: Dataset) -> Sequence[Self]:
         if not self.search:
@@ -54,7 +54,8 @@ class RandomForest(Surrogate):
         runs = Runs.of(data)
         if (self.inputs_per_split or 0) > len(runs.inputs):
             raise InputError(
-                f"inputs_per_split is {self.inputs_per_split}; give at most all inputs."
+                f"inputs_per_split is {self.inputs_per_split}; give at most all inputs.",
+                option="inputs_per_split",
             )
         before, z = Scaling.even(runs.x), runs.output_scaling(runs.y)
         u, size = np.ascontiguousarray(before(runs.x), dtype=np.float32), len(z)

@@ -7,8 +7,7 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Dataset
-from kinetics_core.fields import number_field, positive_field
+from kinetics_core import Dataset, option
 from kinetics_core.predictor.formulas import SupportVectors
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.surrogate import Runs, Surrogate
@@ -20,13 +19,16 @@ MAX_RUNS = 10_000
 class Svm(Surrogate):
     """Support vector regression with a radial kernel, as in Lu et al. (2015).
 
-    Inputs and outputs are standardised. `search` tries the paper's values of gamma, 0.001 to 1.
+    Inputs and outputs are standardised.
     """
 
-    gamma: float = positive_field(0.25)
-    cost: float = positive_field(1.0)
-    epsilon: float = number_field(0.1, 0)
-    search: bool = False
+    gamma: float = option(0.25, "How narrow the kernel is.", above=0)
+    cost: float = option(1.0, "The penalty on misses beyond epsilon.", above=0)
+    epsilon: float = option(0.1, "The miss that costs nothing, in standard deviations.", minimum=0)
+    search: bool = option(False, "Try the paper's values of gamma, 0.001 to 1, and keep the best.")
+
+    def searching(self) -> Self:
+        return attrs.evolve(self, search=True)
 
     def alternatives(self, data: Dataset) -> Sequence[Self]:
         gammas = (0.25, 1.0, 0.1, 0.01, 0.001) if self.search else (self.gamma,)

@@ -149,3 +149,10 @@ def test_the_published_model_takes_all_but_one_direction_seen_in_vitro(host, sha
 def test_the_reproduction_names_the_model_that_it_needs(run, tmp_path):
     code, _, err = run("reproduce", "lu", write(tmp_path, EXCHANGE), "--out", tmp_path / "out")
     assert code == 2 and "needs the model BIOMD0000000451" in err
+
+
+@pytest.mark.parametrize("given", [bytes, io.BytesIO, lambda b: io.StringIO(b.decode())])
+def test_a_model_may_be_bytes_or_an_open_file(host, tmp_path, given):
+    content = write(tmp_path, [("A", "B", ("times", "k", "A")), ("B", "A", "B")]).read_bytes()
+    runs = Runs.of(sample(host, given(content), {"k": (1, 3)}, ["B"], grid=3))
+    assert runs.y[:, 0] == pytest.approx([1 / 2, 2 / 3, 3 / 4], rel=1e-5)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from kinetics_core import InputError
+from kinetics_core import InputError, option
 from kinetics_core.arrays import Array
-from kinetics_core.fields import positive_field
+from kinetics_core.dataset import Origin
+from kinetics_core.files import File, Readable
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.runtime.progress import check_cancelled
 from kinetics_core.surrogate import Runs
@@ -27,33 +28,37 @@ MAX_BYTES = 200_000_000
 _REPEATED = 32
 
 
-def _read(file: str) -> str:
+def _text(file: File) -> str:
     try:
-        if Path(file).stat().st_size > MAX_BYTES:
-            raise InputError(f"{file} is larger than the limit of {MAX_BYTES // 10**6} MB.")
-        return Path(file).read_text(encoding="utf-8-sig").lstrip()
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check its name.") from error
+        return file.read(MAX_BYTES).decode("utf-8-sig").lstrip()
     except UnicodeError as error:
-        raise InputError(f"{file} is not valid SBML, which is XML text in UTF-8.") from error
+        text = f"{file} is not valid SBML, which is XML text in UTF-8."
+        raise InputError(text, file=file.name) from error
 
 
-@attrs.frozen
+@attrs.frozen(init=False)
 class Sbml(System):
     """An SBML file's settled response, solved by libroadrunner (the `sbml` extra).
 
-    Inputs and outputs are ids or names; species are concentrations. Each run starts afresh and
-    lasts for `time`, in the model's units. Only the outputs must settle: over its second half,
-    each may move by `tolerance` of its size.
+    Inputs and outputs are ids or names; species are concentrations. Each run starts afresh, and
+    only the outputs must settle.
     """
 
-    file: str = attrs.field(converter=os.fspath)
-    time: float = positive_field(1e6, 1e30)
-    tolerance: float = positive_field(1e-4)
-    #: The file's content, which is what workers receive.
-    text: str = attrs.field(
-        default=attrs.Factory(lambda self: _read(self.file), takes_self=True), repr=False
+    file: str = option(help="The SBML file.")
+    time: float = option(1e6, "How long a run lasts, in the model's units.", above=0, maximum=1e30)
+    tolerance: float = option(
+        1e-4, "By what share an output may move in the second half of a run.", above=0
     )
+    #: The file's content, which is what workers receive.
+    text: str = attrs.field(kw_only=True, repr=False)
+
+    def __init__(self, file: Readable, *others: float, text: str = "", **options: float) -> None:
+        source = File.of(file, "model.xml", MAX_BYTES)
+        self.__attrs_init__(str(source), *others, text=text or _text(source), **options)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(Path(self.file).name, paths=[os.path.abspath(self.file)])
 
     @cached_property
     def _solver(self) -> "Solver":
