@@ -1,6 +1,7 @@
 """Writing tables and files so that nothing is lost or left half written."""
 
 import csv
+import errno
 import io
 import math
 import os
@@ -12,6 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from .errors import InputError
+from .files import Writable
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -71,31 +73,84 @@ def check_targets(paths: Iterable[Path], inputs: Iterable[str | Path] = ()) -> N
     inputs = list(inputs)
     for path in paths:
         if is_among(path, inputs):
-            raise InputError(f"Writing {path} would overwrite an input; choose another --out.")
+            raise InputError(f"Writing {path} would overwrite an input; choose another --out.", file=path.name, option="out")
         if os.path.isdir(path):
-            raise InputError(f"Cannot write {path}: it is a folder. Choose another --out.")
+            raise InputError(f"Cannot write {path}: it is a folder. Choose another --out.", file=path.name, option="out")
 
 
-def write_files(files: Mapping[Path, str | bytes], inputs: Iterable[str | Path] = ()) -> None:
-    """Write files in full beside their targets, and only then move them all into place.
+def write_files(
+    files: Mapping[Path, str | bytes | None], inputs: Iterable[str | Path] = ()
+) -> None:
+    """Write files, and remove those whose content is None: all of them, in order, or none.
 
-    A kill or a full disk therefore leaves earlier files whole. No target may be one of `inputs`.
+    Each is written in full beside its target before any is moved into place, so even a kill leaves
+    no file half written. No target may be one of `inputs`.
     """
     check_targets(files, inputs)
-    staged: dict[Path, Path] = {}
-    path = Path()
+    drafts: dict[Path, Path] = {}
+    replaced: list[tuple[Path, bytes | None]] = []
+    path, placing = Path(), False
     try:
         for path, content in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.with_name(f".{uuid4().hex}.part")
-            staged[path].write_bytes(content.encode() if isinstance(content, str) else content)
-        for path, draft in staged.items():
-            os.replace(draft, path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Free some space or choose another --out."
-        ) from error
-    finally:
-        for draft in staged.values():
+            if content is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                drafts[path] = _draft_of(path)
+                drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+        placing = True
+        for path in files:
+            earlier = path.read_bytes() if path.is_file() else None
+            if path in drafts:
+                os.replace(drafts[path], path)
+            else:
+                path.unlink(missing_ok=True)
+            replaced.append((path, earlier))
+    except BaseException as error:
+        for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
+        for done, earlier in reversed(replaced):
+            with suppress(OSError):
+                _restore(done, earlier)
+        if isinstance(error, OSError):
+            raise unwritable(path, error, placing) from error
+        raise
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{uuid4().hex}.part")
+
+
+def _restore(path: Path, content: bytes | None) -> None:
+    if content is None:
+        return path.unlink(missing_ok=True)
+    (draft := _draft_of(path)).write_bytes(content)
+    os.replace(draft, path)
+
+
+def unwritable(target: str | Path, error: OSError, exists: bool = False) -> InputError:
+    """Explain a failure to write. Windows denies access to a file that a program holds open."""
+    advice = "Write somewhere else."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        advice = "Free some space, or write somewhere else."
+    elif exists and (isinstance(error, PermissionError) or error.errno == errno.EBUSY):
+        advice = "If it is open in another program, such as Excel, close it and try again."
+    text = f"Cannot write {target}: {error.strerror or error}. {advice}"
+    return InputError(text, file=target.name if isinstance(target, Path) else None)
+
+
+def write_file(target: Writable, text: str, inputs: Iterable[str | Path] = ()) -> None:
+    """Write to a path, whole or not at all, or to an open file, binary or text, which stays open."""
+    if isinstance(target, str | os.PathLike):
+        return write_files({Path(target): text}, inputs)
+    if not hasattr(target, "write"):
+        raise InputError(f"Cannot write to a {type(target).__name__}; give a path or an open file.")
+    try:
+        try:
+            target.write(text)
+        except TypeError:
+            target.write(text.encode())
+        target.flush()
+    except OSError as error:
+        raise unwritable("the open file", error) from error
+    except ValueError as error:
+        raise InputError(f"Cannot write to the file: {error}") from error

@@ -14,6 +14,7 @@ from .errors import InputError, suggest
 from .findings import Doubt, Estimate
 from .fit import Fit
 from .output import as_columns, csv_text, is_among
+from .saving.results_json import dump_results, limits, versions
 from .study import Study
 
 if TYPE_CHECKING:
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 
     from .report import Section
 
-#: What every table and file gives of an estimate.
-LIMITS = ("value", "low", "high", "unit", "fixed", "note")
+Tables = Mapping[str, Mapping[str, Any]]
+
 #: The files that saved results have, whatever the assay.
 FILES = ("results.json", "report.html", "ranking.csv", "parameters.csv", "derived.csv")
 
@@ -49,14 +50,13 @@ class Entry:
     rank: int = 1
     differences: Mapping[str, float] = attrs.field(factory=dict)
     weights: Mapping[str, float] = attrs.field(factory=dict)
+    #: The plain sum of squares of `fit`, and what `whole` minimised, as they were when it was made.
+    rss: float = attrs.Factory(lambda self: self.fit.rss, takes_self=True)
+    objective: float = attrs.Factory(lambda self: self.whole.objective, takes_self=True)
 
     @property
     def values(self) -> dict[str, float]:
         return self.fit.values
-
-    @property
-    def rss(self) -> float:
-        return self.fit.rss
 
     @property
     def warnings(self) -> list[str]:
@@ -95,11 +95,19 @@ class Failure:
 
 @attrs.frozen(eq=False, slots=False, repr=False)
 class Results:
-    """Every fit of a study: by condition, and within a condition best first."""
+    """Every fit of a study: by condition, and within a condition best first. There may be none.
+
+    `treatments` holds the tables that compare conditions, and `analyses` those of any other
+    analysis, each as columns by name. They may have needed further fits, so they are stored.
+    `versions` gives those of Python, this package, the plugins and the libraries behind the fits.
+    """
 
     study: Study
-    fits: Sequence[Entry]
+    fits: Sequence[Entry] = ()
     failures: Sequence[Failure] = ()
+    treatments: Tables = attrs.field(factory=dict)
+    analyses: Tables = attrs.field(factory=dict)
+    versions: Mapping[str, str] = attrs.Factory(lambda self: versions(self.study), takes_self=True)
 
     def __repr__(self) -> str:
         failed = f"; {len(self.failures)} failed" if self.failures else ""
@@ -143,13 +151,6 @@ class Results:
         return [*data.notes, *data.excluded, *self.study.notes]
 
     @cached_property
-    def versions(self) -> dict[str, str]:
-        """The versions of Python, this package, the plugins and the libraries behind the fits."""
-        from .saving.results_json import versions
-
-        return versions(self.study)
-
-    @cached_property
     def tables(self) -> dict[str, Mapping[str, Any]]:
         """Tidy tables as columns, by name."""
         ranking, parameters, derived = [], [], []
@@ -165,14 +166,8 @@ class Results:
             derived += [key | {"name": d.name, **d.at} | limits(d) for d in e.derived]
         rows = {"ranking": ranking, "parameters": parameters, "derived": derived}
         tables: dict[str, Mapping[str, Any]] = {n: as_columns(r) for n, r in rows.items() if r}
-        return tables | dict(self.study.data.assay.presentation().tables(self)) | self.treatments
-
-    @cached_property
-    def treatments(self) -> dict[str, Mapping[str, Any]]:
-        """Those of `tables` that compare conditions, or nested models, with each other."""
-        from .treatments import tables
-
-        return dict(tables(self))
+        shown = self.study.data.assay.presentation().tables(self) if self.fits else {}
+        return {**tables, **shown, **self.analyses, **self.treatments}
 
     def to_frame(self, table: str = "ranking") -> pd.DataFrame:
         """Return one of `tables`, such as "ranking" or "parameters"."""
@@ -192,12 +187,6 @@ class Results:
 
     def to_json(self) -> str:
         """Return the results as one strict JSON document, from which they can be loaded again."""
-        return self._document
-
-    @cached_property
-    def _document(self) -> str:
-        from .saving.results_json import dump_results
-
         return dump_results(self)
 
     def save(self, folder: str | PathLike[str], sections: Sequence[Section] = ()) -> Path:
@@ -218,8 +207,3 @@ class Results:
         files["results.json"] = self.to_json()
         write_folder(folder, files, inputs)
         return Path(folder, "report.html")
-
-
-def limits(estimate: Estimate) -> dict[str, Any]:
-    """Return an estimate's value, limits and remarks by name."""
-    return {name: getattr(estimate, name) for name in LIMITS}

@@ -1,21 +1,27 @@
 """The finished fits of a batch, kept on disk so that it can resume."""
 
+from __future__ import annotations
+
 import hashlib
 import inspect
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import attrs
 
 from ..errors import KineticsError
+from ..files import File
 from ..output import write_files
-from ..results import Entry
-from ..study import Study
-from .results_json import dump_entries, load_entries, pack_study, versions
-from .storage import Finder, Packer
+from .results_json import dump_entries, pack_study, versions
+from .storage import Packer
+
+if TYPE_CHECKING:
+    from ..results import Entry
+    from ..study import Study
 
 FOLDER = ".unfinished"
 
@@ -24,11 +30,11 @@ class Checkpoints:
     """One file for each finished fit, named after all that could change its numbers.
 
     A fit is therefore recalled only if the data, the study, the versions and the source of its
-    components are the same; where that cannot be told, none is. `find` supplies stored classes.
+    components are the same; where that cannot be told, none is. `load` reads a file back.
     """
 
-    def __init__(self, folder: str | Path, study: Study, find: Finder) -> None:
-        self.folder, self.study, self.find = Path(folder) / FOLDER, study, find
+    def __init__(self, folder: str | Path, study: Study, load: Callable[[File], list[Entry]]) -> None:
+        self.folder, self.study, self.load = Path(folder) / FOLDER, study, load
         self.paths: set[Path] = set()
         pack = Packer(study.providers)
         packed = pack_study(attrs.evolve(study, notes=()), pack)
@@ -39,8 +45,8 @@ class Checkpoints:
         """Return the entries kept for one candidate on some conditions, if they are whole."""
         path = self._path(task)
         try:
-            entries = load_entries(path.read_bytes(), path.name, self.study, self.find)
-        except (OSError, KineticsError):
+            entries = self.load(File.of(path))
+        except KineticsError:
             return None
         self.paths.add(path)
         return entries

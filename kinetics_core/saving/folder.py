@@ -13,15 +13,17 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from unicodedata import normalize
 
-from ..errors import InputError
-from ..output import check_targets, is_among, write_files
+from ..errors import InputError, concerning
+from ..output import check_targets, is_among, unwritable, write_files
 
 LISTING = ".kinetics-files.json"
 
 _log = logging.getLogger(__name__)
 
 
+@concerning(option="out")
 def check_folder(
     folder: str | os.PathLike[str], inputs: Iterable[str | Path] = (), names: Iterable[str] = ()
 ) -> None:
@@ -61,21 +63,36 @@ def write_folder(
     current = {name: [_checksum(content)] for name, content in contents.items()}
     # Until the new files are all in place, either version of each counts as ours.
     either = {name: earlier.get(name, []) + current.get(name, []) for name in earlier | current}
-    kept, stale = {}, [folder / name for name in earlier if name not in current]
-    try:
-        for name, checksums in either.items():
-            path = folder / name
-            if path.is_file() and _checksum(content := path.read_bytes()) not in checksums:
-                spare = _spare_name(folder, name)
-                kept[folder / spare] = content
-                _log.info("%s was written or changed by someone else; it is now %s.", path, spare)
-        new = {folder / name: content for name, content in contents.items()}
-        write_files({**kept, folder / LISTING: _listing(either), **new}, inputs)
-        for path in stale:
-            path.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot replace {error.filename}: {error.strerror}.") from error
+    kept = _others_files(folder, either)
+    changes: dict[Path, str | bytes | None] = {folder / s: c for s, (_, c) in kept.items()}
+    changes[folder / LISTING] = _listing(either)
+    # Removals come first: where letter case is ignored, an old name may also be a new one.
+    changes |= {folder / name: None for name in earlier if name not in current}
+    changes |= {folder / name: content for name, content in contents.items()}
+    write_files(changes, inputs)
     write_files({folder / LISTING: _listing(current)})
+    for spare, (path, _) in kept.items():
+        _log.info("%s was written or changed by someone else; it is now %s.", path, spare)
+
+
+def _others_files(folder: Path, ours: Mapping[str, list[str]]) -> dict[str, tuple[Path, bytes]]:
+    """Return the files in our way that we did not write, each under a spare name."""
+    spellings: dict[str, list[str]] = {}
+    for name in ours:
+        spellings.setdefault(normalize("NFC", name).casefold(), []).append(name)
+    kept = {}
+    for names in spellings.values():
+        checksums = {checksum for name in names for checksum in ours[name]}
+        for i, name in enumerate(names):
+            path = folder / name
+            if path.is_file() and not is_among(path, [folder / seen for seen in names[:i]]):
+                try:
+                    content = path.read_bytes()
+                except OSError as error:
+                    raise unwritable(path, error, exists=True) from error
+                if _checksum(content) not in checksums:
+                    kept[_spare_name(folder, name)] = path, content
+    return kept
 
 
 def _spare_name(folder: Path, name: str) -> str:

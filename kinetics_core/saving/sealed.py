@@ -1,0 +1,81 @@
+"""The envelope of results and surrogates: strict JSON with a type, a format and a checksum."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError, KineticsError
+from ..files import File
+
+FORMAT = 2
+RESULTS_TYPE = "cell-kinetics results"
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, RuntimeError, zlib.error)
+
+Document = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Seal:
+    """One type of document, with what to say of a file that is `foreign` to it or damaged.
+
+    `upgrade` returns a document of format 1 as one of today's, or None if it was altered. Where the
+    order of keys means nothing, `unordered` lets a file whose keys were sorted keep its checksum.
+    """
+
+    type: str
+    foreign: str
+    remedy: str
+    upgrade: Callable[[Document], Document | None]
+    unordered: bool = False
+
+    def sealed(self, content: Mapping[str, Any], default: Callable[[Any], Any] | None = None) -> str:
+        """Write content as JSON. `default` converts what JSON cannot hold."""
+        text = json.dumps(content, default=default, allow_nan=False, separators=(",", ":"))
+        header = {"type": self.type, "format": FORMAT, "checksum": checksum(text, self.unordered)}
+        return f"{json.dumps(header)[:-1]},\n{text[1:]}"
+
+    @contextmanager
+    def opened(self, file: File) -> Iterator[Document]:
+        """Yield a file's content if it is intact, and explain whatever goes wrong in using it."""
+        content = file.read()
+        try:
+            yield self._verified(content)
+        except KineticsError as error:
+            raise type(error)(f"Cannot load {file}: {error}", file=file.name) from error
+        except _DAMAGE as error:
+            kind = "not complete JSON" if isinstance(error, json.JSONDecodeError) else "unusable"
+            text = f"Cannot load {file}: it is damaged ({kind}: {error}). {self.remedy}"
+            raise InputError(text, file=file.name) from error
+
+    def _verified(self, content: bytes) -> Document:
+        if not content.strip():
+            raise InputError(f"it is empty. {self.remedy}")
+        document = json.loads(content)
+        version = document.get("format") if isinstance(document, dict) else None
+        # Results of format 1 state no type.
+        if type(version) is not int or document.get("type", RESULTS_TYPE) != self.type:
+            raise InputError(self.foreign)
+        if version > FORMAT:
+            raise InputError(
+                f"it has format {version}, and this release reads up to format {FORMAT}. "
+                "Install a newer cell-kinetics."
+            )
+        if version == 1:
+            document = self.upgrade(document)
+        else:
+            header = {key: document.pop(key, None) for key in ("type", "format", "checksum")}
+            if header["checksum"] != checksum(json.dumps(document), self.unordered):
+                document = None
+        if document is None:
+            raise InputError(f"it was damaged or edited, and fails its checksum. {self.remedy}")
+        return document
+
+
+def checksum(text: str, unordered: bool) -> str:
+    """Hash the values in JSON and not their spelling, so that a reformatted file still loads."""
+    values = json.loads(text, parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=unordered).encode()).hexdigest()
