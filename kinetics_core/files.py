@@ -109,10 +109,10 @@ class File:
         return content
 
 
-def check_size(size: int, limit: int, name: str) -> None:
+def check_size(size: int, limit: int, name: str, state: str = "") -> None:
     if size > limit:
         raise InputError(
-            f"{name} is larger than the limit of {limit // 10**6:,} MB. "
+            f"{name}{state} is larger than the limit of {limit // 10**6:,} MB. "
             "Check that it is the right file; if so, split it, or keep only what is to be read.",
             file=name,
         )

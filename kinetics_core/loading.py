@@ -93,7 +93,9 @@ def _entry(record: Mapping[str, Any], whole: Fit, unpack: Unpacker) -> Entry:
         **{name: record[name] for name in ENTRY if name in record},
         whole=whole,
         fit=whole.part(record["condition"]),
-        parameters={name: estimate({"name": name, **p}) for name, p in record["parameters"].items()},
+        parameters={
+            name: estimate({"name": name, **p}) for name, p in record["parameters"].items()
+        },
         derived=[estimate(derived) for derived in record["derived"]],
         doubts=[
             build(Doubt, doubt, code=doubt["code"], text=text, withheld=doubt["withheld"])

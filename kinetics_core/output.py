@@ -73,9 +73,17 @@ def check_targets(paths: Iterable[Path], inputs: Iterable[str | Path] = ()) -> N
     inputs = list(inputs)
     for path in paths:
         if is_among(path, inputs):
-            raise InputError(f"Writing {path} would overwrite an input; choose another --out.", file=path.name, option="out")
+            raise InputError(
+                f"Writing {path} would overwrite an input; choose another --out.",
+                file=path.name,
+                option="out",
+            )
         if os.path.isdir(path):
-            raise InputError(f"Cannot write {path}: it is a folder. Choose another --out.", file=path.name, option="out")
+            raise InputError(
+                f"Cannot write {path}: it is a folder. Choose another --out.",
+                file=path.name,
+                option="out",
+            )
 
 
 def write_files(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,10 +15,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, suggest
-from ..output import write_files
+from ..files import File, Readable, Writable
+from ..output import write_file
 from .band import Band
 from .formulas import Network, Scaled
-from .storage import damaged, document, packed, read_document, unpacked
+from .storage import SEAL, listed, packed, unpacked
 
 
 class OutsideRange(UserWarning):
@@ -98,17 +98,17 @@ class Predictor:
             "outputs": [{"name": n, "cross_validated_error": e} for n, e in self.errors.items()],
             "about": self.about,
         }
-        return document(content | {name: packed(getattr(self, name)) for name in _PACKED})
+        parts = {name: packed(getattr(self, name)) for name in _PACKED}
+        return SEAL.sealed(content | parts, listed) + "\n"
 
-    def save(self, path: str | os.PathLike[str], inputs: Iterable[str | Path] = ()) -> None:
-        """Write a JSON file, whole or not at all; it may not replace one of `inputs`."""
-        write_files({Path(path): self.to_json()}, inputs)
+    def save(self, path: Writable, inputs: Iterable[str | Path] = ()) -> None:
+        """Write JSON to an open file, or to a path that is none of `inputs`."""
+        write_file(path, self.to_json(), inputs)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Predictor:
+    def load(cls, path: Readable) -> Predictor:
         """Read what `save` wrote. A damaged file raises `InputError`."""
-        content = read_document(Path(path))
-        try:
+        with SEAL.opened(File.of(path, "surrogate")) as content:
             loaded = cls(
                 {item["name"]: (item["low"], item["high"]) for item in content["inputs"]},
                 {item["name"]: item["cross_validated_error"] for item in content["outputs"]},
@@ -116,8 +116,6 @@ class Predictor:
                 **{name: unpacked(content[name]) for name in _PACKED},
             )
             loaded.predict(loaded._limits)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise damaged(Path(path), f"its parts do not fit together: {error!r}") from error
         return loaded
 
     @cached_property

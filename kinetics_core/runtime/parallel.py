@@ -10,7 +10,7 @@ from functools import cache
 from typing import TypeVar
 
 from ..errors import Cancelled, FitError, InputError, KineticsError, import_extra
-from .progress import report_progress
+from .progress import Subject, report_progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -22,7 +22,9 @@ _CONNECTION_SECONDS = 10
 def worker_count(jobs: int) -> int:
     """Check a number of workers, and resolve −1 to every core."""
     if type(jobs) is not int or not (jobs == -1 or 1 <= jobs <= MAX_JOBS):
-        raise InputError(f"jobs is {jobs!r}; give 1 to {MAX_JOBS} workers, or -1 for every core.")
+        raise InputError(
+            f"jobs is {jobs!r}; give 1 to {MAX_JOBS} workers, or -1 for every core.", option="jobs"
+        )
     if jobs > 0:
         return jobs
     from joblib import effective_n_jobs
@@ -49,9 +51,16 @@ def map_tasks(
 
 
 def as_finished(
-    function: Callable[[T], R], tasks: Sequence[T], label: str, jobs: int = 1
+    function: Callable[[T], R],
+    tasks: Sequence[T],
+    label: str,
+    jobs: int = 1,
+    subjects: Sequence[Subject] = (),
 ) -> Generator[tuple[int, R], None, None]:
-    """As `map_tasks`, but yield each task's position and result as soon as it is ready."""
+    """As `map_tasks`, but yield each task's position and result as soon as it is ready.
+
+    `subjects` gives each task's model and condition, which progress names as it finishes.
+    """
     if worker_count(jobs) == 1 or len(tasks) < 2:
         results = ((position, function(task)) for position, task in enumerate(tasks))
     else:
@@ -60,7 +69,7 @@ def as_finished(
     with closing(results):
         for done, result in enumerate(results, 1):
             yield result
-            report_progress(label, done, len(tasks))
+            report_progress(label, done, len(tasks), subjects[result[0]] if subjects else None)
 
 
 def _work(parent: int, function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
@@ -126,14 +135,16 @@ def cluster(address: str) -> Iterator[None]:
     except (OSError, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address!r}: {error}. "
-            "Give the address that `dask scheduler` prints, as tcp://HOST:PORT."
+            "Give the address that `dask scheduler` prints, as tcp://HOST:PORT.",
+            option="scheduler",
         ) from error
     with client:
         try:
             client.wait_for_workers(1, timeout=_CONNECTION_SECONDS)
         except TimeoutError:
             raise InputError(
-                f"The scheduler at {address} has no workers; start some with `dask worker`."
+                f"The scheduler at {address} has no workers; start some with `dask worker`.",
+                option="scheduler",
             ) from None
         with parallel_config(backend="dask", client=client):
             yield

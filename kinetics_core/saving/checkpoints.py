@@ -33,7 +33,9 @@ class Checkpoints:
     components are the same; where that cannot be told, none is. `load` reads a file back.
     """
 
-    def __init__(self, folder: str | Path, study: Study, load: Callable[[File], list[Entry]]) -> None:
+    def __init__(
+        self, folder: str | Path, study: Study, load: Callable[[File], list[Entry]]
+    ) -> None:
         self.folder, self.study, self.load = Path(folder) / FOLDER, study, load
         self.paths: set[Path] = set()
         pack = Packer(study.providers)

@@ -32,7 +32,9 @@ class Seal:
     upgrade: Callable[[Document], Document | None]
     unordered: bool = False
 
-    def sealed(self, content: Mapping[str, Any], default: Callable[[Any], Any] | None = None) -> str:
+    def sealed(
+        self, content: Mapping[str, Any], default: Callable[[Any], Any] | None = None
+    ) -> str:
         """Write content as JSON. `default` converts what JSON cannot hold."""
         text = json.dumps(content, default=default, allow_nan=False, separators=(",", ":"))
         header = {"type": self.type, "format": FORMAT, "checksum": checksum(text, self.unordered)}

@@ -89,7 +89,9 @@ class Packer:
             return {"$": "lost", "class": cls.__name__}
         provider = self.used[cls] = self.providers.get(class_key(cls))
         fields = self.fields(value)
-        known = provider.distribution == DISTRIBUTION if provider else _fitting(fields, expected) is cls
+        known = (
+            provider.distribution == DISTRIBUTION if provider else _fitting(fields, expected) is cls
+        )
         name = {} if known else {"class": cls.__name__}
         return {"$": "object", **name, "plugin": provider, "fields": fields}
 
@@ -109,7 +111,9 @@ class Unpacker:
         self.find = find
         self.providers: dict[str, Provider] = {}
 
-    def __call__(self, data: Any, expected: Sequence[type] = (), owners: Sequence[type] = ()) -> Any:
+    def __call__(
+        self, data: Any, expected: Sequence[type] = (), owners: Sequence[type] = ()
+    ) -> Any:
         """Rebuild a value. A class that it names is sought in the modules of `owners`."""
         if isinstance(data, list):
             return tuple(self(item, expected, owners) for item in data)
@@ -153,7 +157,10 @@ class Unpacker:
         return fields
 
     def _class(self, data: Any, expected: Sequence[type], owners: Sequence[type]) -> type:
-        name, provider = data.get("class", ""), Provider(*data["plugin"]) if data["plugin"] else None
+        name, provider = (
+            data.get("class", ""),
+            Provider(*data["plugin"]) if data["plugin"] else None,
+        )
         if not name and not provider:
             # If none fits, the first will say which field it lacks.
             return _fitting(data["fields"], expected) or expected[0]

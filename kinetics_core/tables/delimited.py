@@ -33,7 +33,8 @@ def text_sheet(data: bytes, file: str) -> Sheet:
     except csv.Error:
         raise InputError(
             f"{file}, line {starts[-1]}: a cell is too long for a table. "
-            'Look for a quotation mark (") that is never closed.'
+            'Look for a quotation mark (") that is never closed.',
+            row=starts[-1],
         ) from None
     spanning = reader.line_num > len(rows)
     if spanning:
@@ -95,5 +96,6 @@ def _check_quotes(text: str, separator: str, starts: list[int], file: str) -> No
                 list(_reader(lines[start - 1 : end - 1], separator, strict=True))
             except csv.Error:
                 raise InputError(
-                    f'{file}, line {start}: a quotation mark (") is never closed. Remove it.'
+                    f'{file}, line {start}: a quotation mark (") is never closed. Remove it.',
+                    row=start,
                 ) from None

@@ -8,13 +8,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..dataset import Dataset
-from ..errors import InputError, suggest
+from ..errors import InputError, concerning, suggest
 
 Rule = str | Mapping[str, Any]
 
 _SYNONYMS = {"harvest": "time", "well": "replicate", "dose": "concentration"}
 
 
+@concerning(option="exclude")
 def exclude(data: Dataset, *rules: Rule) -> Dataset:
     """Leave out the rows that match every part of a rule, and record it. Rules may overlap.
 

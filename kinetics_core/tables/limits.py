@@ -12,14 +12,6 @@ MAX_CELLS = 20_000_000
 MAX_NAME = 500
 
 
-def check_bytes(size: int, what: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(
-            f"{what} is larger than the limit of {MAX_BYTES // 10**6} MB. "
-            "Split it, or keep only the table to be read."
-        )
-
-
 def check_grid(rows: int, cells: int, what: str) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"{what} has {rows:,} rows; the limit is {MAX_ROWS:,}. Split it.")

@@ -16,15 +16,15 @@ SHOWN = 40
 class Problems:
     """Collects a file's errors, and the notes that are worth saying if it has none."""
 
-    errors: list[str] = attrs.field(factory=list)
+    errors: list[InputError] = attrs.field(factory=list)
     notes: list[str] = attrs.field(factory=list)
     count: int = 0
 
     def add(self, place: str, message: str) -> None:
-        """Record an error. The message gives the value and the way out."""
+        """Record an error at a `Sheet.place`. The message gives the value and the way out."""
         self.count += 1
         if len(self.errors) < SHOWN:
-            self.errors.append(f"{place}: {message}")
+            self.errors.append(InputError.at(place, message))
 
     def add_each(self, items: Iterable[Any], describe: Callable[[Any], tuple[str, str]]) -> None:
         """Record errors of one kind; `describe` gives the place and message of the first few."""
@@ -38,8 +38,7 @@ class Problems:
 
     def raise_if_any(self) -> None:
         if self.count:
-            more = self.count - len(self.errors)
-            raise InputError("\n".join(self.errors + [f"… and {more:,} more."] * bool(more)))
+            raise InputError.of(self.errors, more=self.count - len(self.errors))
 
 
 def some(items: Sequence[Any], describe: Callable[[Any], str] = str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from ..errors import Place
 from ..output import unguard_text
 from .numbers import decimal_marks
 
@@ -39,9 +40,10 @@ class Sheet:
         return len(self.rows[0]) if self.rows else 0
 
     @property
-    def title(self) -> str:
+    def title(self) -> Place:
         """The file and sheet, for messages."""
-        return f"{self.file}, sheet {self.name!r}" if self.name else self.file or "table"
+        words = f"{self.file}, sheet {self.name!r}" if self.name else self.file or "table"
+        return Place(words, file=self.file or None, sheet=self.name or None)
 
     @cached_property
     def decimal_marks(self) -> set[str]:
@@ -63,19 +65,28 @@ class Sheet:
         """Count the cells of a row that are not empty."""
         return self.width - self.rows[row].count(None)
 
+    def row_number(self, row: int) -> int | None:
+        """Count a row as its user would: as `iloc` does in a DataFrame, whose header has none."""
+        if not self.file:
+            return int(row) - 1 if row else None
+        return self.lines[row] if self.lines and row < len(self.lines) else int(row) + 1
+
     def spot(self, row: int, column: int | None = None) -> str:
         """Name a place within the sheet: `line 14`, `row 7` or `cell B7`."""
+        number = self.row_number(row)
         if self.separator:
-            return f"line {self.lines[row] if self.lines and row < len(self.lines) else row + 1}"
-        if not self.file:
-            return f"row {row - 1}" if row else "header"  # As `iloc` counts.
-        if column is None:
-            return f"row {row + 1}"
-        return f"cell {column_letters(self.left + column)}{row + 1}"
+            return f"line {number}"
+        if column is None or not self.file:
+            return "header" if number is None else f"row {number}"
+        return f"cell {column_letters(self.left + column)}{number}"
 
-    def place(self, row: int, column: int | None = None) -> str:
+    def place(self, row: int, column: int | None = None, heading: str = "") -> Place:
         """Name a place in full: `counts.csv, line 14` or `a.xlsx, sheet 'live', cell B7`."""
-        return f"{self.title}, {self.spot(row, column)}"
+        where = self.title.where | {"row": self.row_number(row)}
+        if column is not None:
+            left = self.left + int(column)
+            where |= {"column": heading or column_letters(left), "cell": (int(row), left)}
+        return Place(f"{self.title}, {self.spot(row, column)}", **where)
 
 
 def column_letters(column: int) -> str:

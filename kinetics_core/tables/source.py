@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import hashlib
 import io
-import os
 import zlib
 from functools import cached_property
 from pathlib import Path
@@ -14,14 +13,26 @@ from typing import Any
 import attrs
 
 from ..dataset import Origin
-from ..errors import InputError
+from ..errors import InputError, concerning
+from ..files import File, check_size, is_file
 from .delimited import text_sheet
 from .frames import frame_sheet
-from .limits import MAX_BYTES, check_bytes
+from .limits import MAX_BYTES
 from .sheet import Sheet
 from .workbooks import is_workbook, workbook_sheets
 
 __all__ = ["Sheet", "Source"]
+
+
+def _content(given: Any) -> Any:
+    if hasattr(given, "iloc"):
+        return given
+    if not is_file(given):
+        raise InputError(
+            f"Cannot read a {type(given).__name__}; "
+            "give a file's path, its bytes, an open file or a DataFrame."
+        )
+    return File.of(given, limit=MAX_BYTES)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -33,55 +44,45 @@ class Source:
     large raises `InputError`.
     """
 
-    content: Any
+    #: A `File`, made from a path, bytes or an open file, or else a DataFrame.
+    content: Any = attrs.field(converter=_content)
 
-    def __attrs_post_init__(self) -> None:
-        if self.path is None and not hasattr(self.content, "iloc"):
-            raise InputError(
-                f"Cannot read a {type(self.content).__name__}; give a file's path or a DataFrame."
-            )
+    @property
+    def file(self) -> File | None:
+        return self.content if isinstance(self.content, File) else None
 
     @property
     def path(self) -> Path | None:
-        return Path(self.content) if isinstance(self.content, str | os.PathLike) else None
+        """Where the file lies, if it is on this machine's disk."""
+        return self.file.path if self.file else None
+
+    @cached_property
+    def data(self) -> bytes:
+        """The file's content as it is stored; none for a DataFrame."""
+        return self.file.read(MAX_BYTES) if self.file else b""
 
     @cached_property
     def origin(self) -> Origin:
-        if self.path is None:
+        if self.file is None:
             return Origin()
-        checksum = hashlib.sha256(self._stored).hexdigest()
-        paths: Any = [str(self.path.resolve())]
-        return Origin(self.path.name, checksum, paths)
+        return Origin(self.file.name, hashlib.sha256(self.data).hexdigest(), self.file.paths)
 
     @cached_property
     def sheets(self) -> list[Sheet]:
         """The worksheets that hold anything, in order. Text and DataFrames have one, unnamed."""
-        if self.path is None:
-            sheets = [frame_sheet(self.content)]
-        else:
-            name = self.path.name
-            data = _unzipped(self._stored, name)
-            sheets = workbook_sheets(data, name) if is_workbook(data) else [text_sheet(data, name)]
-        sheets = [sheet for sheet in sheets if any(map(sheet.filled, range(len(sheet.rows))))]
-        if not sheets:
-            raise InputError(f"{self.origin.name} is empty. Give a table that holds data.")
+        with concerning(file=self.file and self.file.name):
+            sheets = (
+                _parsed(self.data, self.file.name) if self.file else [frame_sheet(self.content)]
+            )
+            sheets = [sheet for sheet in sheets if any(map(sheet.filled, range(len(sheet.rows))))]
+            if not sheets:
+                raise InputError(f"{self.origin.name} is empty. Give a table that holds data.")
         return sheets
 
-    @cached_property
-    def _stored(self) -> bytes:
-        path = Path(self.content)
-        try:
-            if path.is_dir():
-                raise InputError(f"{path} is a folder. Name a file in it.")
-            check_bytes(path.stat().st_size, path.name)
-            with path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)  # A pipe states no size.
-        except FileNotFoundError:
-            raise InputError(f"{path}: no such file. Check its name and folder.") from None
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
-        check_bytes(len(data), path.name)
-        return data
+
+def _parsed(stored: bytes, name: str) -> list[Sheet]:
+    data = _unzipped(stored, name)
+    return workbook_sheets(data, name) if is_workbook(data) else [text_sheet(data, name)]
 
 
 def _unzipped(data: bytes, name: str) -> bytes:
@@ -90,7 +91,7 @@ def _unzipped(data: bytes, name: str) -> bytes:
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
             # Seeking unpacks without keeping anything, so too much is refused in little memory.
-            check_bytes(file.seek(MAX_BYTES + 1), f"{name}, unpacked,")
+            check_size(file.seek(MAX_BYTES + 1), MAX_BYTES, name, ", unpacked,")
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file ({error}). Copy it again.") from error

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from ..arrays import Array, label_rows
+from ..errors import Place
 from .headers import Header, name_key, split_header
 from .limits import MAX_NAME
 from .numbers import is_number, parse_numbers
@@ -136,7 +137,7 @@ class Table:
             same = [h.text for h in self.headers if h[1:] == self.headers[column][1:]]
             if len(same) > 1:
                 self.problems.add(
-                    sheet.place(self.header_row),
+                    self.heading_place(column),
                     f"{len(same)} columns are headed {name!r}. Rename or remove all but one.",
                 )
         end = max(i for i, header in enumerate(self.headers) if header.text) + 1
@@ -144,7 +145,7 @@ class Table:
             self.problems.add_each(
                 [row for row in rows if is_number(sheet.rows[row][end])],
                 lambda row: (
-                    sheet.place(row),
+                    sheet.place(row, end),
                     f"{sheet.rows[row][end]} lies beyond the last heading. If a name or number "
                     f"contains {sheet.separator!r}, put it in quotes; otherwise head the column.",
                 ),
@@ -157,9 +158,19 @@ class Table:
         """Return the unit in a column's heading, as written; empty if there is none."""
         return self.headers[self.position(column)].unit
 
-    def place(self, i: int, column: str | int | None = None) -> str:
-        """Name the place of the `i`th row of data."""
-        return self.sheet.place(self.rows[i], None if column is None else self.position(column))
+    def place(self, i: int, column: str | int | None = None) -> Place:
+        """Name the place of the `i`th row of data, or of one of its cells."""
+        return self._place(self.rows[i], column)
+
+    def heading_place(self, column: str | int | None = None) -> Place:
+        """Name the place of the header, or of one heading."""
+        return self._place(self.header_row, column)
+
+    def _place(self, row: int, column: str | int | None) -> Place:
+        if column is None:
+            return self.sheet.place(row)
+        position = self.position(column)
+        return self.sheet.place(row, position, self.headers[position].text)
 
     def cells(self, column: str | int) -> list[Any]:
         """Return a column's cells as they are."""
@@ -204,7 +215,7 @@ class Table:
         hours = hours_per(header.unit or header.text)
         if header.unit and hours is None:
             self.problems.add(
-                self.sheet.place(self.header_row, self.position(column)),
+                self.heading_place(column),
                 f"the unit of {header.text!r} is not known. Use s, min, h, d or weeks.",
             )
         return self.checked(column, *parse_hours(self.cells(column), self.sheet, hours or 1.0))

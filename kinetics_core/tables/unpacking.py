@@ -11,7 +11,8 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from .limits import check_bytes, check_grid
+from ..files import check_size
+from .limits import MAX_BYTES, check_grid
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -26,7 +27,8 @@ def inspect_archive(data: bytes, file: str) -> dict[str, list[tuple[int, int]]]:
     from zipfile import ZipFile
 
     with ZipFile(io.BytesIO(data)) as archive:
-        check_bytes(sum(entry.file_size for entry in archive.infolist()), f"{file}, unpacked,")
+        size = sum(entry.file_size for entry in archive.infolist())
+        check_size(size, MAX_BYTES, file, ", unpacked,")
         if "content.xml" in archive.namelist():
             _check_ods(archive, file)
             return {}

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kinetics_core import Dataset, Fit, Lifetime, Model, Results, Study
+    from kinetics_core.files import Readable
 
     from .keywords import Data, File, Fitting, Models, Reading, Spec
 
@@ -203,14 +204,14 @@ class Registry(Catalog):
                 self.record(f"A report_sections hook gave {answer!r:.60}, not a list of sections.")
         return results.save(folder, sections)
 
-    def load_results(self, path: File, components: Iterable[type] = ()) -> Results:
-        """Load a results.json, or the one in a folder, without fitting again.
+    def load_results(self, path: Readable, components: Iterable[type] = ()) -> Results:
+        """Load a results.json, its content, or the one in a folder, without fitting again.
 
         `components` supplies the classes that it uses and that are not installed plugins.
         """
         from .running import load_results
 
-        return load_results(self, Path(path), components)
+        return load_results(self, path, components)
 
     def run_command(self, arguments: list[str]) -> None:
         """Run what would follow `kinetics` on a command line."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kinetics_core import InputError, KineticsError, Results, Study
+from kinetics_core.files import File, Readable
 from kinetics_core.fitting.comparison import run_study
 from kinetics_core.results import FILES
 from kinetics_core.runtime.parallel import cluster, worker_count
@@ -54,6 +55,7 @@ def run_batch(
 
 
 def _checkpoints(registry: Registry, study: Study, out: str | os.PathLike[str]) -> Checkpoints:
+    from kinetics_core.loading import load_entries
     from kinetics_core.saving.checkpoints import Checkpoints
     from kinetics_core.saving.folder import check_folder
 
@@ -65,24 +67,22 @@ def _checkpoints(registry: Registry, study: Study, out: str | os.PathLike[str]) 
     def find(name: str, provider: Provider | None) -> type | None:
         return registry.stored_class(name, provider) if provider else unregistered.get(name)
 
-    return Checkpoints(Path(out), study, find)
+    return Checkpoints(Path(out), study, lambda file: load_entries(file, study, find))
 
 
-def load_results(registry: Registry, path: Path, components: Iterable[type]) -> Results:
+def load_results(registry: Registry, path: Readable, components: Iterable[type]) -> Results:
     """Load saved results with the registry's plugins, and with any other classes supplied."""
-    from kinetics_core.saving import results_json
+    from kinetics_core import loading
 
     supplied = {cls.__name__: cls for cls in components}
 
     def find(name: str, provider: Provider | None) -> type | None:
         return registry.stored_class(name, provider) or (None if provider else supplied.get(name))
 
-    try:
-        path = path / "results.json" if path.is_dir() else path
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check its name.") from error
-    results, now = results_json.load_results(content, str(path), find), registry.providers()
+    file = File.of(path, "results")
+    if file.path and os.path.isdir(file.path):
+        file = File.of(file.path / "results.json")
+    results, now = loading.load_results(file, find), registry.providers()
     then = results.study.providers
     if changed := [p.name for key, p in then.items() if now.get(key, p).version != p.version]:
         names = ", ".join(changed)

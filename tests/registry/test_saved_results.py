@@ -11,7 +11,6 @@ from hypothesis.extra.numpy import arrays
 
 import kinetics_registry as kinetics
 from kinetics_core import InputError, ScaleNoise
-from kinetics_core.saving.results_json import dump_results
 from kinetics_core.saving.storage import Packer, Unpacker
 
 FIXTURE = Path(__file__).with_name("results-format-1.json")
@@ -49,7 +48,7 @@ def test_results_load_whole_without_fitting(registry, lagged, frame, monkeypatch
     Path("results.json").write_text(made.to_json())
     forbid_fitting(monkeypatch, registry)
     loaded = registry.load_results("results.json", components=[Reweighted])
-    assert dump_results(loaded) == made.to_json()
+    assert loaded.to_json() == made.to_json()
     assert loaded.study.data.to_frame().equals(made.study.data.to_frame())
     for ours, theirs in zip(loaded, made, strict=True):
         assert (ours.parameters, ours.doubts) == (theirs.parameters, theirs.doubts)
@@ -65,7 +64,9 @@ def test_format_1_keeps_opening(run, registry, tmp_path, monkeypatch):
         assert rss == pytest.approx(record["rss"], rel=1e-3)
     assert run("report", FIXTURE, "--out", tmp_path)[0] == 0
     assert "smith-martin" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert (tmp_path / "results.json").read_text() == FIXTURE.read_text().strip()
+    again = kinetics.load(tmp_path)
+    assert again.versions == json.loads(FIXTURE.read_text())["versions"]
+    assert again.to_frame("parameters").equals(results.to_frame("parameters"))
 
 
 def test_json_is_what_the_folder_holds(run, folder, plain_report):
@@ -75,7 +76,7 @@ def test_json_is_what_the_folder_holds(run, folder, plain_report):
     assert document == json.loads(Path("out/results.json").read_text())
     assert document["study"]["candidates"]["branching-2"]["model"]["use"] == "branching-2"
     checksum = hashlib.sha256(Path("counts.csv").read_bytes()).hexdigest()
-    assert (document["format"], document["data"]["checksum"]) == (1, checksum)
+    assert (document["format"], document["data"]["checksum"]) == (2, checksum)
     promised = {"condition", "model", "parameters", "derived", "rss", "criteria", "warnings"}
     assert promised <= set(document["fits"][0])
 
@@ -102,7 +103,7 @@ def test_cytotoxicity_results_load_with_their_learnt_weights(registry, tmp_path)
     made = registry.compare(registry.simulate(models[0], **plan), models[0])
     (tmp_path / "results.json").write_text(made.to_json())
     loaded = registry.load_results(tmp_path)
-    assert dump_results(loaded) == made.to_json()
+    assert loaded.to_json() == made.to_json()
     np.testing.assert_array_equal(loaded.best().fit.residuals, made.best().fit.residuals)
 
 
@@ -120,7 +121,7 @@ def resealed(text):
         (lambda text: "[1]", "holds no results"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: text[:2000], "damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer"),
+        (lambda text: text.replace('"format": 1', '"format": 3'), "newer"),
         (lambda text: text.replace('"value": ', '"value": -', 1), "damaged or edited"),
         (lambda text: resealed(text.replace('"zlib": "', '"zlib": "AAAA')), "damaged"),
         (lambda text: resealed(text.replace('"<f8"', '"O"')), "numbers or text"),

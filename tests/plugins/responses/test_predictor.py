@@ -82,7 +82,7 @@ def test_working_memory_does_not_grow_with_the_rows(predictor):
     [
         (lambda text: text[:500], "not complete JSON"),
         (lambda text: text.replace('"high":2.0', '"high":3.0'), "checksum"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "format 2"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "format 3"),
         (lambda text: "[1]", "is not a surrogate"),
     ],
 )
