@@ -147,7 +147,7 @@ def unwritable(target: str | Path, error: OSError, exists: bool = False) -> Inpu
 
 
 def write_file(target: Writable, text: str, inputs: Iterable[str | Path] = ()) -> None:
-    """Write to a path, whole or not at all, or to an open file, binary or text, which stays open."""
+    """Write to a path, whole or not at all, or to an open file, binary or text."""
     if isinstance(target, str | os.PathLike):
         return write_files({Path(target): text}, inputs)
     if not hasattr(target, "write"):

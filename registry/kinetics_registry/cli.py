@@ -11,9 +11,10 @@ from functools import cache
 from typing import Any
 
 from kinetics_core.errors import InputError, KineticsError
-from kinetics_core.runtime.progress import monitored
+from kinetics_core.runtime.progress import Step, monitored
 
 from .registry import Registry
+from .stdout import checked_stdout
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -39,9 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(words: list[str]) -> int:
     registry, bar = Registry(), _ProgressBar()
     try:
-        with monitored(bar):
+        with monitored(bar), checked_stdout():
             dispatch(registry, words)
-        sys.stdout.flush()
     except KineticsError as error:
         bar.close()
         for problem in registry.problems:  # A broken plugin may be the cause.
@@ -53,7 +53,7 @@ def _run(words: list[str]) -> int:
         print("Interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr)
         return 130
     except BrokenPipeError:  # As in `kinetics read FILE | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
     return 0
 
 
@@ -117,16 +117,17 @@ class _ProgressBar:
 
     def __init__(self) -> None:
         self.bar: Any = None
-        self.label = ""
+        self.stage = ""
 
-    def __call__(self, label: str, done: int, total: int) -> None:
+    def __call__(self, step: Step, done: int, total: int) -> None:
         if self.bar is None and done < total and total > 1:
             from tqdm import tqdm
 
             pause = 0.1 if sys.stderr.isatty() else 5.0
-            self.bar = tqdm(desc=label, total=total, delay=1.5, mininterval=pause, leave=False)
-            self.label = label
-        if self.bar is not None and label == self.label:
+            self.bar = tqdm(desc=step, total=total, delay=1.5, mininterval=pause, leave=False)
+            self.stage = step.stage
+        if self.bar is not None and step.stage == self.stage:
+            self.bar.set_description_str(step, refresh=False)
             self.bar.update(done - self.bar.n)
             if done == total:
                 self.close()

@@ -2,13 +2,15 @@
 
 import gzip
 import zlib
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
+from kinetics_core.files import File
 from kinetics_core.tables import Sheet, parse_numbers
 from kinetics_core.tables.delimited import text_sheet
 
@@ -22,13 +24,10 @@ _DAMAGE = (OSError, EOFError, zlib.error)
 class ExportedFile:
     """A table too long to hold as cells: its first lines give the layout, and pandas the rest."""
 
-    def __init__(self, path: Path, label: str, zipped: bool) -> None:
-        self.path, self.label, self.zipped = path, label, zipped
-        try:
-            with gzip.open(path) if zipped else path.open("rb") as file:
-                head = file.read(_HEAD)
-        except _DAMAGE as error:
-            raise self._damaged(error) from error
+    def __init__(self, file: File, label: str, zipped: bool) -> None:
+        self.file, self.label, self.zipped = file, label, zipped
+        with self._opened() as stream:
+            head = stream.read(_HEAD)
         head = b"\n".join(head.split(b"\n")[:_LINES])
         self.encoding = "latin-1"  # Only numbers are read with it.
         if head[:2] in (b"\xff\xfe", b"\xfe\xff"):
@@ -49,22 +48,20 @@ class ExportedFile:
 
         last = len(self.channels) - 1
         try:
-            frame = pd.read_csv(
-                self.path,
-                sep=self.sheet.separator,
-                decimal="," if self.sheet.decimal_marks == {","} else ".",
-                header=None,
-                skiprows=self.skipped,
-                usecols=sorted({*wanted, last}),
-                dtype=dict.fromkeys(wanted, float),
-                skipinitialspace=True,
-                encoding=self.encoding,
-                compression="gzip" if self.zipped else None,
-            ).dropna(how="all")
+            with self._opened() as stream:
+                frame = pd.read_csv(
+                    stream,
+                    sep=self.sheet.separator,
+                    decimal="," if self.sheet.decimal_marks == {","} else ".",
+                    header=None,
+                    skiprows=self.skipped,
+                    usecols=sorted({*wanted, last}),
+                    dtype=dict.fromkeys(wanted, float),
+                    skipinitialspace=True,
+                    encoding=self.encoding,
+                ).dropna(how="all")
         except pd.errors.EmptyDataError:
             return [np.zeros(0) for _ in wanted]
-        except _DAMAGE as error:
-            raise self._damaged(error) from error
         except ValueError as error:
             raise InputError(
                 f"{self.label} is not a table of events ({str(error).strip()}). Below the channel "
@@ -73,6 +70,14 @@ class ExportedFile:
         if frame[last].iloc[-1:].isna().any() and frame[last].notna().any():
             raise self._damaged("its last line is cut short")
         return [frame[i].to_numpy() for i in wanted]
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        with self.file.open() as stream:
+            try:
+                yield gzip.GzipFile(fileobj=stream) if self.zipped else stream
+            except _DAMAGE as error:
+                raise self._damaged(error) from error
 
     def _damaged(self, why: object) -> InputError:
         return InputError(f"{self.label} is truncated or damaged ({why}). Copy or export it again.")

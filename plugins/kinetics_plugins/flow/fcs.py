@@ -3,12 +3,12 @@
 import io
 from array import array
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
+from kinetics_core.files import File
 
 from .channels import Channel
 
@@ -19,15 +19,15 @@ _AGAIN = "Copy or export it again."
 class FcsFile:
     """The first data set of an FCS 2.0 to 3.1 list-mode file."""
 
-    def __init__(self, path: Path, label: str) -> None:
+    def __init__(self, file: File, label: str) -> None:
         import flowio
         from flowio.exceptions import FlowIOException
 
-        self.path, self.label = path, label
+        self.file, self.label = file, label
         try:
-            with path.open("rb") as file:
+            with file.open() as stream:
                 parsed = flowio.FlowData(
-                    file, only_text=True, nextdata_offset=0, ignore_offset_discrepancy=True
+                    stream, only_text=True, nextdata_offset=0, ignore_offset_discrepancy=True
                 )
             self.text = {key.strip(): value.strip() for key, value in parsed.text.items()}
             self.scales = [parsed.channels[i + 1] for i in range(parsed.channel_count)]
@@ -70,7 +70,11 @@ class FcsFile:
         """Return channels on the linear scale, less the spillover that the file states."""
         if self.events <= 0:
             return [np.zeros(0) for _ in wanted]
-        records = np.memmap(self.path, np.uint8, "r", self.start, (self.events, self.width))
+        file, shape = self.file, (self.events, self.width)
+        if file.content is None:
+            records: Array = np.memmap(str(file.path), np.uint8, "r", self.start, shape)
+        else:
+            records = np.ndarray(shape, np.uint8, file.content, self.start)
         unmixing = self._unmixing(wanted) if compensate else {}
         columns = []
         for i in wanted:

@@ -7,7 +7,6 @@ import io
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -16,6 +15,7 @@ import numpy as np
 from kinetics_core.arrays import Array
 from kinetics_core.dataset import Dataset
 from kinetics_core.errors import InputError, suggest
+from kinetics_core.files import File, is_file
 from kinetics_core.tables import Sheet, Table, find_table, name_key
 from kinetics_core.tables.delimited import text_sheet
 from kinetics_core.tables.source import Source
@@ -26,7 +26,7 @@ BLOCK = 500_000
 
 
 def read_runs(table: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Dataset:
-    """Read runs from a path or a DataFrame that has a column for each input and output."""
+    """Read runs from a file or a DataFrame that has a column for each input and output."""
     from kinetics_core.surrogate import Runs
 
     from .assay import check_names, response_dataset
@@ -41,11 +41,13 @@ def read_runs(table: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Data
 
 def read_inputs(table: Any, names: Sequence[str], notes: list[str]) -> Iterator[Array]:
     """Yield columns as blocks (rows, names), in order. Text of any length takes little memory."""
-    source = Source(table)
-    blocks = _blocks(source.path) if source.path and source.path.is_file() else iter(())
+    source = Source(File.of(table) if is_file(table) else table)  # A table's limit does not apply.
+    file = source.file
+    # A pipe, which states no size, can be read only once.
+    blocks = _blocks(file) if file and file.size() else iter(())
     head = next(blocks, b"")
     whole = len(head) < BLOCK or is_workbook(head) or b"\0" in head or b"\n" not in head
-    name = source.path.name if source.path else ""
+    name = file.name if file else ""
     found, columns = _find(source.sheets if whole else [text_sheet(head, name)], names)
     yield _numbers(found, columns)
     notes += found.problems.notes
@@ -56,14 +58,17 @@ def read_inputs(table: Any, names: Sequence[str], notes: list[str]) -> Iterator[
         line += block.count(b"\n")
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
-    try:
-        with path.open("rb") as stored:
-            file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
-            while block := file.read(BLOCK):
-                yield block + file.readline(BLOCK)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {error}. Check it, or copy it again.") from error
+def _blocks(file: File) -> Iterator[bytes]:
+    with file.open() as stored:
+        zipped = stored.read(2) == b"\x1f\x8b"
+        stored.seek(0)
+        stream = gzip.GzipFile(fileobj=stored) if zipped else stored
+        try:
+            while block := stream.read(BLOCK):
+                yield block + stream.readline(BLOCK)
+        except (OSError, EOFError, zlib.error) as error:
+            text = f"Cannot read {file}: {error}. Check it, or copy it again."
+            raise InputError(text, file=file.name) from error
 
 
 def _continued(
@@ -98,7 +103,7 @@ def _find(sheets: Sequence[Sheet], names: Sequence[str]) -> tuple[Table, list[in
         return found == len(names)
 
     table = find_table(sheets, {}, complete) or max(seen, key=lambda item: item[:2])[2]
-    positions, place = _positions(table, names), table.sheet.place(table.header_row)
+    positions, place = _positions(table, names), table.heading_place()
     headings = [header.text for header in table.headers]
     others = [text for i, text in enumerate(headings) if text and i not in positions.values()]
     for name in names:
@@ -106,7 +111,10 @@ def _find(sheets: Sequence[Sheet], names: Sequence[str]) -> tuple[Table, list[in
             hint = suggest(name, others) if others else "Add it."
             table.problems.add(place, f"there is no column {name!r}. {hint}")
         elif headings.count(headings[positions[name]]) > 1:
-            table.problems.add(place, f"several columns are headed {name!r}. Keep only one.")
+            table.problems.add(
+                table.heading_place(positions[name]),
+                f"several columns are headed {name!r}. Keep only one.",
+            )
     table.problems.raise_if_any()
     return table, [positions[name] for name in names]
 
