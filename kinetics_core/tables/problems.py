@@ -20,11 +20,11 @@ class Problems:
     notes: list[str] = attrs.field(factory=list)
     count: int = 0
 
-    def add(self, place: str, message: str) -> None:
-        """Record an error at a `Sheet.place`. The message gives the value and the way out."""
+    def add(self, place: str, message: str, option: str | None = None) -> None:
+        """Record an error at a `Sheet.place`, with the value, the way out and its option."""
         self.count += 1
         if len(self.errors) < SHOWN:
-            self.errors.append(InputError.at(place, message))
+            self.errors.append(InputError.at(place, message, option=option))
 
     def add_each(self, items: Iterable[Any], describe: Callable[[Any], tuple[str, str]]) -> None:
         """Record errors of one kind; `describe` gives the place and message of the first few."""

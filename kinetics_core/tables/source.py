@@ -13,7 +13,7 @@ from typing import Any
 import attrs
 
 from ..dataset import Origin
-from ..errors import InputError, concerning
+from ..errors import InputError, Place, concerning
 from ..files import File, check_size, is_file
 from .delimited import text_sheet
 from .frames import frame_sheet
@@ -55,6 +55,11 @@ class Source:
     def path(self) -> Path | None:
         """Where the file lies, if it is on this machine's disk."""
         return self.file.path if self.file else None
+
+    @property
+    def place(self) -> Place:
+        """Its name, for `InputError.at`."""
+        return Place(self.origin.name, file=self.file.name if self.file else None)
 
     @cached_property
     def data(self) -> bytes:

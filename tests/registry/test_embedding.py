@@ -63,7 +63,7 @@ def test_threads_get_their_own_numbers_and_progress(registry, frame):
         results = registry.compare(
             frame, "birth-death", seed=seed, progress=lambda *step: steps.append(step)
         )
-        assert [s[1:] for s in steps if s[0] == "Fitting"] == [(0, 3), (1, 3), (2, 3), (3, 3)]
+        assert [s[1:] for s in steps if s[0].stage == "Fitting"] == [(0, 3), (1, 3), (2, 3), (3, 3)]
         return results.to_json()
 
     with ThreadPoolExecutor(3) as pool:

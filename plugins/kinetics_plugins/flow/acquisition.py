@@ -74,7 +74,7 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
         glimpses.append({name: values[::stride].copy() for name, values in events.items()})
         if (held := held + sum(values.nbytes for values in events.values())) < _CACHED_BYTES:
             kept[i] = events
-        with file.path.open("rb") as stream:
+        with file.file.open() as stream:
             digest.update(file.label.encode() + hashlib.file_digest(stream, "sha256").digest())
         report_progress("Reading events", i + 1, 2 * len(files))
     if files[0].is_text and not storage.per_decade:

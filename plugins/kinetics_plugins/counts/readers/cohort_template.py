@@ -41,7 +41,7 @@ class CohortTemplate(Reader):
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         if not (templates := _templates(source)):
-            raise InputError(f"{source.origin.name}: expected {self.expects}.")
+            raise InputError.at(source.place, f"expected {self.expects}.")
         (sheet, top), problems = templates[0], Problems()
         if others := some([repr(other.name) for other, _ in templates[1:]]):
             problems.note(sheet.title, f"only this sheet was read, not the similar {others}.")

@@ -29,7 +29,7 @@ class CytonFitter(Reader):
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         if (live := _sheet(source, "live")) is None:
-            raise InputError(f"{source.origin.name}: expected {self.expects}.")
+            raise InputError.at(source.place, f"expected {self.expects}.")
         problems, dead = Problems(), None
         blocks = read_blocks(live, problems)
         if sheet := _sheet(source, "dead"):

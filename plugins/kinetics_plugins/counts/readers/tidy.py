@@ -42,7 +42,7 @@ class TidyCounts(Reader):
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         if (table := _find(source)) is None:
-            raise InputError(f"{source.origin.name}: expected {self.expects}.")
+            raise InputError.at(source.place, f"expected {self.expects}.")
         require(table, ["time", "count"])
         generation, pooled = _generations(table)
         header = table.headers[table.index["count"]]

@@ -38,7 +38,7 @@ def require(table: Table, names: Sequence[str]) -> None:
         if name not in table:
             found = ", ".join(repr(header.text) for header in table.headers[:30] if header.text)
             table.problems.add(
-                table.sheet.place(table.header_row),
+                table.heading_place(),
                 f"no column is headed {name!r}; there are {found}. Add or rename one.",
             )
     table.problems.raise_if_any()
@@ -164,7 +164,7 @@ def _check_factors(table: Table, key: Sequence[Array], others: Sequence[int]) ->
             *key
         ):
             table.problems.add(
-                table.sheet.place(table.header_row, i),
+                table.heading_place(i),
                 f"rows that would be replicates differ in {header.text!r}. Make it part of the "
                 "condition's name, or add a replicate column if they are replicates.",
             )
@@ -173,6 +173,7 @@ def _check_factors(table: Table, key: Sequence[Array], others: Sequence[int]) ->
 def _check_spellings(table: Table, condition: Array, first: Array, design: Sequence[Array]) -> None:
     """Names that differ only in case or spacing are two conditions if each has the whole design."""
     seen: dict[str, str] = {}
+    column = next((name for name in ("condition", "sample") if name in table), None)
     for row in np.sort(first).tolist():
         name = str(condition[row])
         other = seen.setdefault(normalize("NFKC", "".join(name.casefold().split())), name)
@@ -180,10 +181,12 @@ def _check_spellings(table: Table, condition: Array, first: Array, design: Seque
             continue
         masks = [condition == name, condition == other, np.isin(condition, [name, other])]
         if len({_distinct(*(column[mask] for column in design)) for mask in masks}) == 1:
-            table.problems.note(table.place(row), f"{name!r} and {other!r} are two conditions.")
+            table.problems.note(
+                table.place(row, column), f"{name!r} and {other!r} are two conditions."
+            )
         else:
             table.problems.add(
-                table.place(row),
+                table.place(row, column),
                 f"{name!r} differs from {other!r} only in letter case or spacing. Spell them "
                 "alike if they are one condition, or more distinctly if they are two.",
             )
@@ -198,6 +201,7 @@ def numbering_shift(table: Table, lowest: int, options: ReadOptions) -> int:
             table.sheet.title,
             "generations start at 1, with no generation 0. Is generation 1 the undivided cells "
             "(give --first-generation 0), or those that have divided once (--first-generation 1)?",
+            option="first_generation",
         )
         return 0
     return options.first_generation - 1

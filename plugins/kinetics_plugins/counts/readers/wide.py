@@ -41,7 +41,7 @@ class WideCounts(Reader):
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         if (table := find_table(source.sheets, WELL_COLUMNS, _is_wide)) is None:
-            raise InputError(f"{source.origin.name}: expected {self.expects}.")
+            raise InputError.at(source.place, f"expected {self.expects}.")
         require(table, ["time"])
         columns = _columns(table)
         live, dead = ([c for c in columns if c.dead == status] for status in (False, True))
@@ -110,10 +110,10 @@ def _check_generations(table: Table, live: Sequence[Column], dead: Sequence[Colu
             elif share != columns[0].share:
                 reason = "mixes counts with percentages. Give all generations in one way"
             if reason:
-                place = table.sheet.place(table.header_row, position)
+                place = table.heading_place(position)
                 table.problems.add(place, f"{table.headers[position].text!r} {reason}.")
             seen.add(number)
-        place = table.sheet.place(table.header_row)
+        place = table.heading_place()
         if seen and max(seen) < last:
             table.problems.add(place, "live and dead cells must end at the same generation.")
         elif gaps := [g for g in range(min(seen, default=last), min(last, 99)) if g not in seen]:
