@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from kinetics_core import InputError
-from kinetics_core.tables import limits
 from kinetics_core.tables.source import Source
 
 CLEAN = "condition,time,generation,count\nCafé µ,24.25,0,1234.5\nCafé µ,24.25,1,7\n"
@@ -118,7 +117,8 @@ def test_limits_cover_rows_and_what_a_file_unpacks_to(text, book, refusal, monke
     assert "the limit is 2,000,000" in refusal(text("1\n" * 2_000_001))
     assert "the limit is 20,000" in refusal(text("1," * 20_000))
     path = book({"data": [["a" * 30_000]]})
-    monkeypatch.setattr(limits, "MAX_BYTES", 20_000)
+    for module in ("source", "unpacking"):
+        monkeypatch.setattr(f"kinetics_core.tables.{module}.MAX_BYTES", 20_000)
     assert "unpacked, is larger" in refusal(path)
     assert "unpacked, is larger" in refusal(text(gzip.compress(bytes(30_000))))
     assert "is larger" in refusal(text("a" * 30_000))
