@@ -121,6 +121,10 @@ class Assay(Component, Presentation, ABC):
         """Amend a derived figure before it is reported, say to mark it as extrapolated."""
         return estimate
 
+    def analyses(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        """Return tables that take further fits or tests. A study runs this once and stores them."""
+        return {}
+
     def presentation(self) -> Presentation:
         """Return what shows these data: the assay itself, or an object imported only now."""
         return self

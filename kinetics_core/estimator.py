@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from .arrays import Array
     from .fit import Fit
+    from .inference.rules import Inference
     from .parameter import Setting
     from .problem import Problem
 
@@ -34,3 +35,9 @@ class Estimator(Component, ABC):
     def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
         """Fit a problem whose answer lies near `start`, as when the data were resampled."""
         return self.fit(problem, rng)
+
+    def inference(self) -> Inference:
+        """Say how its fits are scored and tested. Override it if it has an objective of its own."""
+        from .inference.rules import Inference
+
+        return Inference()

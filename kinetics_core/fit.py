@@ -116,8 +116,8 @@ class Fit:
 
     @cached_property
     def objective(self) -> float:
-        """The sum of squares that was minimised."""
-        return float(self.problem.objective(self.x[None], Accuracy.EXACT)[0])
+        """What the estimator minimised: as a rule, a sum of squares."""
+        return self.estimator.inference().objective(self)
 
     @cached_property
     def rss(self) -> float:
@@ -126,23 +126,19 @@ class Fit:
 
     @cached_property
     def log_likelihood(self) -> float:
-        noise, blocks = self.problem.noise, self.problem.blocks
-        return float(sum(noise.log_likelihood(b.data, self.expected[b.rows]) for b in blocks))
+        return self.estimator.inference().log_likelihood(self)
 
     @property
     def n_parameters(self) -> int | None:
         """Fitted parameters, the noise model's included; None if the model declares none."""
         if not self.problem.names:
             return None
-        problem = self.problem
-        return problem.size + sum(problem.noise.n_parameters(b.data) for b in problem.blocks)
+        return self.problem.size + self.estimator.inference().noise_parameters(self)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
         """Intervals, bands and identifiability."""
-        from .inference.uncertainty import Uncertainty
-
-        return Uncertainty(self)
+        return self.estimator.inference().uncertainty(self)
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:

@@ -86,6 +86,10 @@ class Noise(Component, ABC):
         """Return the residuals' slopes along any levels that `bind` fits, as (rows, levels)."""
         return np.zeros((len(data), 0))
 
+    def for_parts(self, data: Dataset, names: Sequence[str]) -> Noise:
+        """Return the weights learnt on one condition, for its parts under other names."""
+        return self
+
     def refined(self, fit: Fit) -> Noise | None:
         """Return a noise model with weights learnt from a fit, to fit again; or None if done."""
         return None

@@ -16,7 +16,7 @@ from numpy.random import Generator
 import kinetics_registry as kinetics
 from kinetics_core import Estimate
 from kinetics_core.fitting.comparison import stream
-from kinetics_plugins.cytotoxicity.donors import donors_of
+from kinetics_core.treatments.donors import donor_fits
 from kinetics_plugins.cytotoxicity.wells import wells_of
 from kinetics_plugins.reproductions.renner_trials import noise_trials
 
@@ -61,7 +61,7 @@ def donors(rng: Generator) -> Trials:
         table = pd.DataFrame({"donor": donor, "concentration": dose, "value": value})
         fit = kinetics.fit(table, "hill-time")
         yield f"geometric SD {spread}: LC50 covered", _covers(_lc50(fit), 10)
-        yield f"geometric SD {spread}: donors said to differ", donors_of(fit).test.p_f < 0.05
+        yield f"geometric SD {spread}: donors said to differ", donor_fits(fit).test.p_f < 0.05
 
 
 def samples(rng: Generator) -> Trials:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import kinetics_registry as kinetics
+from kinetics_core.treatments.analysis import analysed
 from kinetics_core import Results
 
 TRUTH = {
@@ -59,7 +60,7 @@ def experiment(
 def _pair(results: Results, name: str) -> dict[str, float]:
     """Return the p-values of one condition against the control, as if it were the only one."""
     fits = [entry for entry in results if entry.condition in ("control", name)]
-    pair = attrs.evolve(results, fits=fits)
+    pair = analysed(attrs.evolve(results, fits=fits))
     table = pd.DataFrame(pair.treatments["treatments"]).set_index("parameter").loc[list(TRUTH)]
     found = table["p_value"].astype(float).to_dict()
     found["cycle, after Holm"] = table["p_adjusted"].astype(float)["cycle"]

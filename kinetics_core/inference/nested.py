@@ -33,8 +33,7 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
     """Test whether `full` fits better than `restricted` by more than chance.
 
     `boundary` of the restrictions put a parameter at the edge of its range, so the null
-    distribution is a mixture. Both statistics are scaled, as Rao and Scott do, by the variance
-    along the restricted directions; with independent, equal errors they are the textbook ones.
+    distribution is a mixture. The statistics are those of the estimator that made `full`.
     """
     count = full.problem.size - restricted.problem.size
     if not np.array_equal(restricted.data.observed, full.data.observed):
@@ -44,6 +43,15 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
             f"The full model has {count} more free parameters than the restricted one, {boundary} "
             "of them on a boundary; give the smaller model first."
         )
+    return full.estimator.inference().test(restricted, full, boundary)
+
+
+def rao_scott_test(restricted: Fit, full: Fit, boundary: int) -> NestedTest:
+    """Scale both statistics by the variance along the restricted directions.
+
+    With independent, equal errors they are the textbook ones.
+    """
+    count = full.problem.size - restricted.problem.size
     if restricted.problem.noise != full.problem.noise:  # Both must use one set of weights.
         problem = attrs.evolve(restricted.problem, noise=full.problem.noise)
         restricted = restricted.estimator.refit(problem, restricted.x, np.random.default_rng(0))
@@ -72,10 +80,10 @@ def nested_test(restricted: Fit, full: Fit, boundary: int = 0) -> NestedTest:
     gain, least = max(restricted.objective - full.objective, 0.0), max(full.objective, 1e-300)
     spare = sum(slopes.variance.spare for slopes in linear.blocks)
     ratio = len(full.data) * np.log1p(gain / least) * least / spare / variance
-    return referred(count, boundary, gain / variance / count, freedom, ratio, evenness)
+    return mixture_test(count, boundary, gain / variance / count, freedom, ratio, evenness)
 
 
-def referred(
+def mixture_test(
     count: int, boundary: int, f: float, freedom: float, ratio: float, evenness: float = 1.0
 ) -> NestedTest:
     """Refer the F statistic and the likelihood ratio of `count` restrictions to their mixtures."""

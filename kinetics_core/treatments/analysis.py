@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 from ..errors import FitError, InputError
 from ..inference.claims import NO_DIVISION
 from ..output import as_columns
@@ -13,7 +15,7 @@ from .doses import dose_responses, dose_rows
 from .effects import combination_effects, treatment_effects
 from .groups import cohorts, donor_rows, group_effects
 from .layout import Layout
-from .nesting import nested_rows, overall_rows, sharing_rows
+from .nesting import nested_rows, overall_rows, sharing_rows, special_case_rows
 from .readings import Readings
 
 if TYPE_CHECKING:
@@ -22,8 +24,20 @@ if TYPE_CHECKING:
 Rows = list[dict[str, Any]]
 
 
+def analysed(results: Results, jobs: int = 1) -> Results:
+    """Add every table that takes further fits, so that nothing which follows has to fit."""
+    return attrs.evolve(results, treatments=tables(results), analyses=analyses(results, jobs))
+
+
+def analyses(results: Results, jobs: int = 1) -> dict[str, Mapping[str, Any]]:
+    """Test the models' special cases, and run the assay's own analyses."""
+    rows = special_case_rows(results, jobs)
+    nested = {"nested_models": as_columns(rows)} if rows else {}
+    return {**nested, **results.study.data.assay.analyses(results)}
+
+
 def tables(results: Results) -> dict[str, Mapping[str, Any]]:
-    """Return the tables that apply, as columns by name. `Results.treatments` keeps them."""
+    """Compare conditions, and models that nest. `Results.treatments` keeps these tables."""
     study = results.study
     rows: dict[str, Rows] = {}
     notes: list[str] = []

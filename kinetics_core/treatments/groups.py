@@ -10,10 +10,10 @@ from typing import Any
 
 import attrs
 
+from .donors import between_donors
 from .effects import Effect, adjusted
 from .layout import Layout
 from .readings import Quantity, Readings
-from .statistics import between_donors
 
 #: The conditions of one group, by donor.
 Members = Mapping[str, Sequence[str]]

@@ -1,4 +1,4 @@
-"""Tests of a restricted fit against a fuller one: equal conditions, sharing, nested models."""
+"""Tests of a restricted fit against a fuller one: conditions, sharing, models, special cases."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ import numpy as np
 
 from ..errors import FitError, InputError
 from ..fit import Fit
-from ..fitting.comparison import stream
+from ..inference.nested import nested_test
+from ..inference.special_cases import Restrictable, SpecialCase
+from ..runtime.parallel import map_tasks
+from ..runtime.streams import stream
 from ..inference.claims import NO_DIVISION, doubt, free_names
 from ..model import Accuracy
 from .statistics import LEVEL, holm
@@ -111,18 +114,44 @@ def _bounds(small: Entry, large: Entry) -> int | None:
     return sum(1 if name in outer.shared else count for name in on_bound if name in outer.names)
 
 
-def _test(restricted: Fit, full: Fit, boundary: int) -> dict[str, Any]:
-    from ..inference.nested import nested_test
+def special_case_rows(results: Results, jobs: int = 1) -> list[dict[str, Any]]:
+    """Test the special cases of each condition's best model that has any."""
+    chosen = [next(filter(_special_cases, fits), None) for fits in results.by_condition.values()]
+    if not (entries := [entry for entry in chosen if entry]):
+        return []
+    tables = map_tasks(_special_case_table, entries, "Testing special cases", jobs)
+    return [row for table in tables for row in table]
 
-    test = nested_test(restricted, full, boundary=boundary)
-    return {
-        "restrictions": int(test.restrictions),
-        "likelihood_ratio": float(test.likelihood_ratio),
-        "p_likelihood_ratio": float(test.p_likelihood_ratio),
-        "f": float(test.f),
-        "degrees_of_freedom": float(test.degrees_of_freedom),
-        "p_f": float(test.p_f),
-    }
+
+def _special_cases(entry: Entry) -> Sequence[SpecialCase]:
+    """There are none to test in a joint fit, or where no parameter can be estimated."""
+    model, problem = entry.fit.model, entry.fit.problem
+    withheld = {name for doubt in entry.doubts for name in doubt.withheld}
+    if entry.joint or not isinstance(model, Restrictable) or withheld >= set(problem.names):
+        return ()
+    return model.special_cases(problem.settings.keys())
+
+
+def _special_case_table(entry: Entry) -> list[dict[str, Any]]:
+    """List the full model, then each special case; one that cannot be fitted has no test."""
+
+    def sized(name: str, fit: Fit | None) -> dict[str, Any]:
+        about = {"condition": entry.condition, "model": entry.model, "restriction": name}
+        return about | ({"parameters": fit.problem.size, "rss": fit.rss} if fit else {})
+
+    rows, failed, rng = [], [], np.random.default_rng(0)
+    for case in _special_cases(entry):
+        try:
+            restricted = case.fit(entry.fit, rng)
+            test = _test(restricted, entry.fit, case.boundary)
+            rows.append(sized(case.name, restricted) | {"boundary": case.boundary} | test)
+        except (FitError, InputError):
+            failed.append(sized(case.name, None) | {"p_f": None, "verdict": "not fitted"})
+    return [sized("none", entry.fit), *_judged(rows, "fits worse"), *failed]
+
+
+def _test(restricted: Fit, full: Fit, boundary: int) -> dict[str, Any]:
+    return nested_test(restricted, full, boundary)._asdict()
 
 
 def _judged(rows: Sequence[dict[str, Any]], finding: str) -> list[dict[str, Any]]:

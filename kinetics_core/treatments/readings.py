@@ -205,9 +205,9 @@ class Readings:
             estimate: Any = self.estimate(condition, quantity)
             slopes = self._readings[condition].slopes[quantity.key]
             ends = np.array([quantity.scaled(end) for end in (estimate.low, estimate.high)])
-            reaches = np.abs(ends - quantity.scaled(estimate.value))
-            linear = self._spread({condition: slopes}).reach
-            self._stretched[key] = np.outer(reaches / (linear or np.inf), slopes)
+            half_widths = np.abs(ends - quantity.scaled(estimate.value))
+            linear = self._spread({condition: slopes}).half_width
+            self._stretched[key] = np.outer(half_widths / (linear or np.inf), slopes)
         return self._stretched[key]
 
     @cached_property

@@ -1,6 +1,6 @@
 """Small-sample tests, and their correction for being many."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ class Spread(NamedTuple):
     degrees_of_freedom: float
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         """The distance to a 95% limit."""
         return critical_t(self.degrees_of_freedom) * self.error
 
@@ -31,7 +31,7 @@ class Contrast(NamedTuple):
 
     @property
     def limits(self) -> tuple[float, float]:
-        return self.value - self.below.reach, self.value + self.above.reach
+        return self.value - self.below.half_width, self.value + self.above.half_width
 
     @property
     def inner(self) -> Spread:
@@ -68,26 +68,3 @@ def holm(p_values: Sequence[float]) -> Array:
     adjusted = np.empty(len(order))
     adjusted[order] = np.minimum(stepped, 1)
     return adjusted
-
-
-def between_donors(group: Mapping[str, float], reference: Mapping[str, float]) -> Contrast:
-    """Compare two means of values by donor, with at least two donors in each.
-
-    This is the test for partially overlapping samples of Derrick, Russ, Toher and White (2017).
-    It is the paired t test if both have the same donors, and Welch's if they have none in common.
-    """
-    samples = [np.array(list(side.values())) for side in (group, reference)]
-    sizes = [len(sample) for sample in samples]
-    variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
-    pairs = np.array([(value, reference[d]) for d, value in group.items() if d in reference])
-    alone = sum(sizes) - 2 * len(pairs)
-    variance = sum(variances)
-    # Two pairs among unpaired donors always correlate perfectly, which says nothing.
-    if len(pairs) > (2 if alone else 1) and np.ptp(pairs, axis=0).all():
-        overlap = len(pairs) / np.sqrt(sizes[0] * sizes[1])
-        variance -= 2 * overlap * np.corrcoef(pairs.T)[0, 1] * np.sqrt(np.prod(variances))
-    welch = min(satterthwaite(variances, [size - 1 for size in sizes]), sum(sizes))
-    freedom = len(pairs) - 1 + (welch - len(pairs) + 1) * alone / sum(sizes)
-    difference = float(samples[0].mean() - samples[1].mean())
-    spread = Spread(float(np.sqrt(max(variance, 0.0))), freedom)
-    return Contrast(difference, spread, spread)

@@ -1,7 +1,5 @@
 """Wells of a cytotoxicity plate."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +9,7 @@ from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.fields import number_field, whole_field
 
 from ..simulators.well_noise import well_factors
+from .models.curves import CellChain
 
 
 @attrs.frozen
@@ -30,9 +29,8 @@ class LdhWells(Simulator):
     background: float = number_field(0.0, 0, 10)
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
-        chain: Any = model
-        if hasattr(model, "log_alive"):
-            alive, control = np.exp(chain.log_alive(values, design))
+        if isinstance(model, CellChain):
+            alive, control = np.exp(model.log_alive(values, design))
             signal = rng.binomial(self.cells, alive) / np.maximum(self.cells * control, 1e-300)
         else:
             signal = model.predict(values, design)

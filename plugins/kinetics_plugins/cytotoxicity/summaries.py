@@ -5,21 +5,19 @@ from typing import Any
 
 from kinetics_core import Entry, Estimate, Results
 from kinetics_core.output import as_columns, as_rows
+from kinetics_core.treatments.donors import donor_fits
 
-from .donors import donors_of
-from .hypotheses import nested_rows
 from .models.curves import LETHAL
 from .models.dose_chain import WAITING_TIMES
-from .verdicts import is_flat
 from .wells import wells_of
 
 Row = dict[str, Any]
 
 
-def best_chain(rivals: Iterable[Entry]) -> Entry | None:
+def best_chain(fits: Iterable[Entry]) -> Entry | None:
     """Return the best fit whose waiting times have a meaning, if there is one."""
     return next(
-        (e for e in rivals if any(d.name in WAITING_TIMES and d.value for d in e.derived)), None
+        (e for e in fits if any(d.name in WAITING_TIMES and d.value for d in e.derived)), None
     )
 
 
@@ -59,7 +57,7 @@ def waiting_rows(entry: Entry) -> list[Row]:
 
 def donor_rows(entry: Entry, intervals: bool) -> list[Row]:
     """Give each donor's LC50 at each time, and the p-value of the test that donors are alike."""
-    if not (donors := donors_of(entry.fit)):
+    if not (donors := donor_fits(entry.fit)):
         return []
     return [
         _key(entry)
@@ -78,29 +76,26 @@ def misfit_row(entry: Entry) -> Row:
     return _key(entry) | {"ratio": test and test.ratio, "p_value": test and test.p_value}
 
 
-def _nested(rivals: Iterable[Entry]) -> list[Row]:
-    """Test the special cases of the best chain, if it was fitted to this condition alone."""
-    for entry in rivals:
-        if not entry.joint and not is_flat(entry.fit) and (rows := nested_rows(entry.fit)):
-            return [_key(entry) | row for row in rows]
-    return []
-
-
 def _curves(entry: Entry) -> list[Row]:
     design, mean, count = wells_of(entry.fit.data).means
     columns = {**design, "wells": count, "observed": mean, "fitted": entry.fit.predict(design)}
     return [_key(entry) | row for row in as_rows({n: c.tolist() for n, c in columns.items()})]
 
 
+def analyses(results: Results) -> dict[str, Mapping[str, Any]]:
+    """Fit each condition's best model to each of its donors."""
+    best = [fits[0] for fits in results.by_condition.values()]
+    rows = [row for entry in best for row in donor_rows(entry, results.study.intervals)]
+    return {"donors": as_columns(rows)} if rows else {}
+
+
 def tables(results: Results) -> dict[str, Mapping[str, Any]]:
     """Return the tables that a saved comparison adds to the general ones."""
-    groups, intervals = results.by_condition.values(), results.study.intervals
-    chains = [chain for rivals in groups if (chain := best_chain(rivals))]
+    groups = results.by_condition.values()
+    chains = [chain for fits in groups if (chain := best_chain(fits))]
     rows = {
-        "lethal_concentrations": [row for rivals in groups for row in lethal_rows(rivals[0])],
+        "lethal_concentrations": [row for fits in groups for row in lethal_rows(fits[0])],
         "waiting_times": [row for chain in chains for row in waiting_rows(chain)],
-        "nested_models": [row for rivals in groups for row in _nested(rivals)],
-        "donors": [row for rivals in groups for row in donor_rows(rivals[0], intervals)],
         "lack_of_fit": [misfit_row(entry) for entry in results.fits],
         "curves": [row for entry in results.fits for row in _curves(entry)],
     }
@@ -110,18 +105,19 @@ def tables(results: Results) -> dict[str, Mapping[str, Any]]:
 def highlights(results: Results) -> dict[str, Mapping[str, Any]]:
     """Return what the best model's own estimates leave unsaid."""
     groups = results.by_condition.values()
-    chains = [chain for rivals in groups if (chain := best_chain(rivals))]
+    chains = [chain for fits in groups if (chain := best_chain(fits))]
     waits = [
         {name: value for name, value in row.items() if not name.startswith(("reading", "life"))}
         for chain in chains
         for row in waiting_rows(chain)
         if chain.rank > 1 and row["reading"] == 1 and (row["healthy"] or row["stressed"])
     ]
-    intervals = results.study.intervals
-    rows = {
-        "Mean time healthy and stressed (the data fit equally well with the two swapped)": waits,
-        "LC50 by donor": [row for rivals in groups for row in donor_rows(rivals[0], intervals)],
+    shown = {
+        "Mean time healthy and stressed (the data fit equally well with the two swapped)": (
+            as_columns(waits)
+        ),
+        "LC50 by donor": results.analyses.get("donors"),
     }
     if len(results.fits) == 1:
-        rows["Special cases of the model, tested against it"] = _nested(results.fits)
-    return {title: as_columns(found) for title, found in rows.items() if found}
+        shown["Special cases of the model, tested against it"] = results.analyses.get("nested_models")
+    return {title: table for title, table in shown.items() if table}

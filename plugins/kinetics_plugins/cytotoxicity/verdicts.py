@@ -6,9 +6,9 @@ from scipy.special import fdtrc
 
 from kinetics_core import Doubt, Estimate, Fit
 from kinetics_core.runtime.memo import remembered
+from kinetics_core.treatments.donors import donor_fits, donor_names
 from kinetics_core.wording import p_text
 
-from .donors import donor_names, donors_of
 from .models.curves import LETHAL
 from .models.dose_chain import WAITING_TIMES
 from .wells import wells_of
@@ -41,7 +41,7 @@ def doubts(fit: Fit) -> list[Doubt]:
             "released into the medium, give the full-lysis wells the role lysis."
         )
         found.append(Doubt("rising", text))
-    if (donors := donors_of(fit)) and not is_flat(fit):
+    if (donors := donor_fits(fit)) and not is_flat(fit):
         test = donors.test
         if test.p_f < 0.05:
             text = (
@@ -79,7 +79,7 @@ def qualified(estimate: Estimate, fit: Fit) -> Estimate:
     """Allow for donors, and mark a figure that lies outside what was tested."""
     if estimate.name in LETHAL:
         estimate = _bracketed(estimate, fit)
-    if donors := donors_of(fit):
+    if donors := donor_fits(fit):
         estimate = donors.widened(estimate)
     if estimate.name in LETHAL:
         return within_range(estimate, fit)

@@ -12,7 +12,7 @@ from kinetics_core.tables.problems import some
 DESIGN = ("time", "concentration")
 
 
-class Wells:
+class ControlGroups:
     """The control groups of a dataset.
 
     Treated wells share controls with those of the same condition, time, `group` and `donor`. A
@@ -90,7 +90,7 @@ class Wells:
         return float(np.exp(np.interp(0.5, falling, np.log(doses[::-1]))))
 
 
-wells_of = remembered(Wells)
+wells_of = remembered(ControlGroups)
 
 
 def with_controls(data: Dataset) -> Dataset:

@@ -10,21 +10,15 @@ from numpy.random import Generator
 from kinetics_core import Dataset, Derived, Estimate, Estimator, Fit, Plan, Problem
 from kinetics_core.arrays import Values
 from kinetics_core.fit import solve
-from kinetics_core.fitting.comparison import stream
+from kinetics_core.inference.nested import nested_test
+from kinetics_core.runtime.streams import stream
 
 from ..cytotoxicity.assay import Cytotoxicity
 from ..cytotoxicity.estimators.ratio_least_squares import RatioLeastSquares
 from ..cytotoxicity.estimators.ratio_likelihood import RatioLikelihood
-from ..cytotoxicity.hypotheses import (
-    EQUAL_INTERCEPTS,
-    EQUAL_RATES,
-    EQUAL_SLOPES,
-    EQUAL_STEPS,
-    compared,
-    restricted_fit,
-)
+from ..cytotoxicity.models.dose_chain import EQUAL_TERMS
 from ..cytotoxicity.models.ldh_dose import LdhDose
-from ..cytotoxicity.models.ldh_time import LdhTime
+from ..cytotoxicity.models.ldh_time import EQUAL_STEPS, LdhTime
 from ..cytotoxicity.noises.levels import Levels
 from ..cytotoxicity.simulator import LdhWells
 from ..estimators.least_squares import LeastSquares
@@ -99,7 +93,7 @@ def _covers(estimate: Estimate, truth: float) -> bool:
 
 
 def _rejects(restricted: Fit, full: Fit, boundary: int = 0) -> bool:
-    test = compared(restricted, full, boundary)
+    test = nested_test(restricted, full, boundary)
     by_likelihood = isinstance(full.estimator, RatioLikelihood)
     return (test.p_likelihood_ratio if by_likelihood else test.p_f) < 0.05
 
@@ -124,7 +118,7 @@ def time_trials(rng: Generator) -> Iterator[Outcome]:
                     found = {d.name: d for d in fit.uncertainty.report()[1]}
                     yield from _accuracy(found, truth, scenario, replicates, name)
                 if replicates == 3:
-                    rejected = _rejects(restricted_fit(fit, EQUAL_STEPS, rng), fit, 1)
+                    rejected = _rejects(EQUAL_STEPS.fit(fit, rng), fit, 1)
                     yield ("rejection", scenario, "w = 0", name), rejected
 
 
@@ -139,8 +133,7 @@ def dose_trials(rng: Generator) -> Iterator[Outcome]:
                 yield from _accuracy(_matched(fit, truth), truth, scenario, replicates, name)
                 if replicates == 10:
                     continue
-                special = (EQUAL_INTERCEPTS, EQUAL_SLOPES, EQUAL_RATES)
-                fits = {r.name: restricted_fit(fit, r, rng) for r in special}
+                fits = {case.name: case.fit(fit, rng) for case in EQUAL_TERMS.values()}
                 for smaller, restricted in fits.items():
                     yield (
                         ("rejection", scenario, f"{smaller} / full", name),
@@ -179,7 +172,7 @@ def noise_trials(
                 yield ("lc50", label, noise, name), _covers(found, lc50)
                 if design.null is not design.truth:
                     fit = _fitted(model, null, name, rng, cells)
-                rejected = _rejects(restricted_fit(fit, EQUAL_INTERCEPTS, rng), fit)
+                rejected = _rejects(EQUAL_TERMS["intercepts"].fit(fit, rng), fit)
                 yield ("intercepts", label, noise, name), rejected
 
 

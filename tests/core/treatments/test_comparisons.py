@@ -11,6 +11,7 @@ from kinetics_core import Derived, Model, Parameter, treatments
 from kinetics_core.report import page_files
 from kinetics_core.report.prose.treatments import summary
 from kinetics_core.report.treatment_sections import sections
+from kinetics_core.treatments.analysis import analysed
 
 TIMES = (0, 24, 40, 48, 64, 72, 96, 120)
 TRUTH = {"first_division_mean": 38, "destiny_mean": 62, "death_mean": 85, "death_sd": 25}
@@ -132,7 +133,7 @@ def test_an_effect_follows_a_lopsided_interval():
     slope = treated.parameters["slope"]
     lopsided = {**treated.parameters, "slope": attrs.evolve(slope, low=slope.value - 10)}
     results = attrs.evolve(results, fits=[control, attrs.evolve(treated, parameters=lopsided)])
-    row = table(results, "treatments", "label").loc["slope"]
+    row = table(analysed(results), "treatments", "label").loc["slope"]
     assert row["verdict"] == "not detected" and row["high"] - row["effect"] < 0.6
     assert row["effect"] - row["low"] == pytest.approx(10, rel=0.01)
 

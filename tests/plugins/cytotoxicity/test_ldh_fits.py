@@ -7,12 +7,9 @@ from scipy import optimize, stats
 
 import kinetics_registry as kinetics
 from kinetics_core import InputError
-from kinetics_plugins.cytotoxicity.hypotheses import (
-    EQUAL_STEPS,
-    compared,
-    nested_rows,
-    restricted_fit,
-)
+from kinetics_core.inference.nested import nested_test
+from kinetics_core.output import as_rows
+from kinetics_plugins.cytotoxicity.models.ldh_time import EQUAL_STEPS
 
 
 def figures(entry, name="lc50"):
@@ -134,14 +131,15 @@ def test_a_boundary_restriction_halves_the_p_value(wells, estimator):
     fit = kinetics.fit(
         wells(curve, 0.001, times=np.arange(6) / 4, doses=(0,)), "ldh-time", estimator=estimator
     )
-    test = compared(restricted_fit(fit, EQUAL_STEPS, np.random.default_rng(0)), fit, 1)
+    test = nested_test(EQUAL_STEPS.fit(fit, np.random.default_rng(0)), fit, 1)
     assert test.likelihood_ratio > 0.1
     assert test.p_likelihood_ratio == pytest.approx(stats.chi2.sf(test.likelihood_ratio, 1) / 2)
     assert test.p_f == pytest.approx(stats.f.sf(test.f, 1, test.degrees_of_freedom) / 2)
 
 
 def test_the_nested_table_rejects_what_is_false(wells):
-    rows = {r["restriction"]: r for r in nested_rows(kinetics.fit(wells(cv=0.1), "ldh-power"))}
+    table = kinetics.compare(wells(cv=0.1), ["ldh-power"], intervals=False).tables["nested_models"]
+    rows = {row["restriction"]: row for row in as_rows(table)}
     assert all(
         rows[name]["p_f"] < 0.01 for name in ("equal slopes", "equal rates", "one slope zero")
     )

@@ -16,11 +16,13 @@ from kinetics_core.arrays import Array, Values
 from kinetics_core.fields import number_field
 from kinetics_core.fitting.descent import descend
 from kinetics_core.inference.figures import Figures
-from kinetics_core.inference.nested import NestedTest, referred
+from kinetics_core.inference.nested import NestedTest, mixture_test
+from kinetics_core.inference.rules import Inference
 from kinetics_core.inference.uncertainty import Uncertainty
 
 from ...estimators.least_squares import LeastSquares
 from ...noises.constant import Constant
+from ..models.curves import CellChain
 from .ratios import Ratios
 
 
@@ -55,6 +57,9 @@ class PaperEstimator(Estimator):
         count = len(fit.data)
         return float(-count / 2 * (np.log(2 * np.pi * max(fit.objective, 1e-300) / count) + 1))
 
+    def inference(self) -> PaperInference:
+        return PaperInference(self)
+
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         plain = self._plain(problem)
         starts = LeastSquares().fit(plain, rng).x[None]
@@ -82,10 +87,10 @@ class PaperEstimator(Estimator):
         if not np.isfinite(found.cost[best]):
             raise FitError(f"{self.name} has no finite objective here; use the default estimator.")
         diagnostics = {"evaluations": found.evaluations}
-        return PaperFit(problem, found.x[best], self, bool(found.converged[best]), diagnostics)
+        return Fit(problem, found.x[best], self, bool(found.converged[best]), diagnostics)
 
     def _plain(self, problem: Problem) -> Problem:
-        if not hasattr(problem.model, "log_alive"):
+        if not isinstance(problem.model, CellChain):
             raise InputError(
                 f"{self.name} needs a model that counts cells, and {problem.model.name} does not; "
                 "use ldh-time, ldh-dose or ldh-power."
@@ -114,56 +119,55 @@ class PaperEstimator(Estimator):
         return gram
 
 
-class PaperFit(Fit):
-    """A fit whose intervals and tests are the paper's, which treat the ratios as independent."""
+@attrs.frozen
+class PaperInference(Inference):
+    """The paper's intervals and tests, which treat the ratios as independent."""
 
     estimator: PaperEstimator
 
-    @cached_property
-    def gram(self) -> Array:
-        ratios = [Ratios.of(block.data) for block in self.problem.blocks]
-        return self.estimator.gram(self.problem, ratios, self.x[None])[0]
+    def gram(self, fit: Fit) -> Array:
+        ratios = [Ratios.of(block.data) for block in fit.problem.blocks]
+        return self.estimator.gram(fit.problem, ratios, fit.x[None])[0]
 
-    @cached_property
-    def objective(self) -> float:
-        return float(self.gram[0, 0])
+    def objective(self, fit: Fit) -> float:
+        return float(self.gram(fit)[0, 0])
 
-    @cached_property
-    def log_likelihood(self) -> float:
-        return self.estimator.log_likelihood(self)
+    def log_likelihood(self, fit: Fit) -> float:
+        return self.estimator.log_likelihood(fit)
 
-    @property
-    def n_parameters(self) -> int:
-        return self.problem.size + (not self.estimator.is_likelihood)
+    def noise_parameters(self, fit: Fit) -> int:
+        return int(not self.estimator.is_likelihood)
 
-    @cached_property
-    def uncertainty(self) -> Uncertainty:
-        return Wald(self)
+    def uncertainty(self, fit: Fit) -> Uncertainty:
+        return Wald(fit, self)
 
-    def test_against(self, restricted: Fit, boundary: int) -> NestedTest:
-        """Give the likelihood-ratio test, and the F test on the extra sum of squares."""
-        count, freedom = (
-            self.problem.size - restricted.problem.size,
-            len(self.data) - self.problem.size,
-        )
+    def test(self, restricted: Fit, full: Fit, boundary: int) -> NestedTest:
+        """Give the likelihood-ratio test, and the F test on the extra sum of squares.
+
+        The likelihood does not minimise that sum, so a restriction may lower it; F is then 0.
+        """
+        count = full.problem.size - restricted.problem.size
+        freedom = len(full.data) - full.problem.size
         squares = [
-            fit.rss if self.estimator.is_likelihood else fit.objective for fit in (restricted, self)
+            fit.rss if self.estimator.is_likelihood else fit.objective for fit in (restricted, full)
         ]
         f = max(squares[0] - squares[1], 0.0) / count / max(squares[1] / freedom, 1e-300)
-        ratio = max(2 * (self.log_likelihood - restricted.log_likelihood), 0.0)
-        return referred(count, boundary, f, freedom, ratio)
+        ratio = max(2 * (full.log_likelihood - restricted.log_likelihood), 0.0)
+        return mixture_test(count, boundary, f, freedom, ratio)
 
 
 class Wald(Uncertainty):
     """Normal intervals for logarithms, from the objective's curvature."""
 
-    fit: PaperFit
+    def __init__(self, fit: Fit, inference: PaperInference) -> None:
+        super().__init__(fit)
+        self.inference = inference
 
     @cached_property
     def covariance(self) -> Array:
         fit = self.fit
-        curvature, spare = fit.gram[1:, 1:], len(fit.data) - fit.problem.size
-        scale = 1.0 if fit.estimator.is_likelihood else max(fit.objective / spare, 1e-200)
+        curvature, spare = self.inference.gram(fit)[1:, 1:], len(fit.data) - fit.problem.size
+        scale = 1.0 if self.inference.estimator.is_likelihood else max(fit.objective / spare, 1e-200)
         # The ridge gives a direction that the data leave flat a vast variance, and not an error.
         ridge = 1e-14 * np.trace(curvature) + 1e-12 * scale
         return scale * np.linalg.inv(curvature + ridge * np.eye(len(curvature)))

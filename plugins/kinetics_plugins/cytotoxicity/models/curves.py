@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, Derived, InputError, Model
-from kinetics_core.arrays import Array, Values
+from kinetics_core.arrays import Array, Design, Values
+from kinetics_core.inference.special_cases import Restrictable
 
 from ..wells import wells_of
 
@@ -51,7 +52,7 @@ class CytotoxicityModel(Model):
 
     def adapted(self, data: Dataset) -> Self:
         wells = wells_of(data)
-        if reason := self.misfit(data):
+        if reason := self.design_fault(data):
             raise InputError(f"{reason}.")
         dose = 1.0
         if len(wells.doses):
@@ -65,10 +66,10 @@ class CytotoxicityModel(Model):
         return attrs.evolve(self, scales=scales)
 
     def unsuited(self, data: Dataset) -> str | None:
-        return self.misfit(data)
+        return self.design_fault(data)
 
     @abstractmethod
-    def misfit(self, data: Dataset) -> str | None:
+    def design_fault(self, data: Dataset) -> str | None:
         """Say why the model cannot describe this kind of experiment, if it cannot."""
 
     def closest(self, data: Dataset, trials: Mapping[str, Any]) -> dict[str, float]:
@@ -83,6 +84,16 @@ class CytotoxicityModel(Model):
         return {name: float(column[best, 0]) for name, column in flat.items()}
 
 
+class CellChain(Restrictable):
+    """A second base for a model that follows cells from state to state, and so can count them."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def log_alive(self, values: Values, design: Design) -> tuple[Array, Array]:
+        """Return the log share of the starting cells alive in each well, and in its controls."""
+
+
 @attrs.frozen
 class DoseResponse(CytotoxicityModel):
     """Survival relative to untreated wells of the same time. `times` adds times to report at."""
@@ -93,7 +104,7 @@ class DoseResponse(CytotoxicityModel):
     def lethal(self, values: Values, time: Array, surviving: Array) -> Array:
         """Return the concentration that leaves this share alive, or infinity if none does."""
 
-    def misfit(self, data: Dataset) -> str | None:
+    def design_fault(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         if not (wells.dose * wells.time > 0).any():
             return "a dose–response model needs wells that were exposed to a compound"

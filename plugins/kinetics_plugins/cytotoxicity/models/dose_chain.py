@@ -1,7 +1,7 @@
 """The chain with rates that grow with concentration."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -9,13 +9,24 @@ import numpy as np
 
 from kinetics_core import Accuracy, Dataset, Derived, Doubt, Fit, Parameter
 from kinetics_core.arrays import Array, Design, Values, WithJacobian
+from kinetics_core.inference.special_cases import SpecialCase
 from kinetics_core.model import Evaluator
 
 from ..chain import lethal_exposure, log_alive, ratio_slopes
 from ..wells import wells_of
-from .curves import LETHAL, DoseResponse
+from .curves import LETHAL, CellChain, DoseResponse
 
 WAITING_TIMES = ("time_healthy", "time_stressed", "lifetime")
+EQUAL_TERMS = {
+    terms: SpecialCase(f"equal {terms}", {"equal": terms})
+    for terms in ("intercepts", "slopes", "rates")
+}
+# The steps can be swapped, so holding one step's term at zero stands for either.
+_ZERO_TERMS = (
+    SpecialCase("one intercept zero", fixed={"d0": 0}, boundary=1),
+    SpecialCase("both intercepts zero", fixed={"a0": 0, "d0": 0}, boundary=2),
+    SpecialCase("one slope zero", fixed={"a1": 0}, boundary=1),
+)
 
 #: The parameters that each setting of `equal` removes.
 _TIED = {None: (), "intercepts": ("d0",), "slopes": ("d1",), "rates": ("d0", "d1")}
@@ -37,7 +48,7 @@ _INTERCEPTS = (
 
 
 @attrs.frozen
-class DoseChain(DoseResponse):
+class DoseChain(DoseResponse, CellChain):
     """Rates a = a0 + a1·f(c) and d = d0 + d1·f(c), with no recovery and no direct death."""
 
     equal: str | None = attrs.field(
@@ -64,6 +75,9 @@ class DoseChain(DoseResponse):
         ]
         return [p for p in parameters if p.name not in _TIED[self.equal]]
 
+    def special_cases(self, constrained: Collection[str]) -> Sequence[SpecialCase]:
+        return () if self.equal or constrained else (*EQUAL_TERMS.values(), *_ZERO_TERMS)
+
     def terms(self, values: Values) -> tuple[Any, Any, Any, Any]:
         """Return a0, a1, d0 and d1."""
         tied = _TIED[self.equal]
@@ -77,7 +91,6 @@ class DoseChain(DoseResponse):
         return a0 + a1 * exposure, d0 + d1 * exposure
 
     def log_alive(self, values: Values, design: Design) -> tuple[Array, Array]:
-        """Return the log share of the starting cells alive in each well, and in its controls."""
         a0, _, d0, _ = self.terms(values)
         time = design["time"]
         return log_alive(time, *self.rates(values, design["concentration"])), log_alive(

@@ -1,6 +1,6 @@
 """The chain with a fitted exponent, for curves steeper than linear rates can draw."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 
 from kinetics_core import Dataset, Parameter
 from kinetics_core.arrays import Array, Values
+from kinetics_core.inference.special_cases import SpecialCase
 
 from ..wells import wells_of
 from .dose_chain import DoseChain
@@ -31,6 +32,11 @@ class LdhPower(DoseChain):
             Parameter("h", 2, 0.1, 8, "", "exponent of concentration", spread=0.3),
             Parameter("c_ref", dose, dose, dose, unit, "concentration at which exposure is 1"),
         ]
+
+    def special_cases(self, constrained: Collection[str]) -> Sequence[SpecialCase]:
+        cases = super().special_cases(set(constrained) - {"h"})
+        linear = SpecialCase("h = 1", fixed={"h": 1})
+        return (*cases, linear) if cases and "h" not in constrained else cases
 
     def exposure(self, values: Values, concentration: Any) -> Array:
         return np.minimum((concentration / values["c_ref"]) ** values["h"], 1e100)

@@ -1,20 +1,23 @@
 """The healthy–stressed–dead chain in untreated cultures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from kinetics_core import Dataset, Derived, Parameter
 from kinetics_core.arrays import Array, Design, Values
+from kinetics_core.inference.special_cases import SpecialCase
 
 from ..chain import log_alive
 from ..wells import wells_of
-from .curves import CytotoxicityModel
+from .curves import CellChain, CytotoxicityModel
+
+EQUAL_STEPS = SpecialCase("w = 0", {"equal": True}, boundary=1)
 
 
 @attrs.frozen
-class LdhTime(CytotoxicityModel):
+class LdhTime(CytotoxicityModel, CellChain):
     """Untreated cells pass from healthy to stressed to dead; survival relative to time 0.
 
     Survival depends on a, b and d only through p = (a + b + d)/2 and w = √(p² − ad), so a fit
@@ -37,19 +40,21 @@ class LdhTime(CytotoxicityModel):
         ]
         return parameters[:3] if self.equal else parameters
 
+    def special_cases(self, constrained: Collection[str]) -> Sequence[SpecialCase]:
+        return () if self.equal or constrained else (EQUAL_STEPS,)
+
     def rates(self, values: Values) -> tuple[Array, Array, Array, Array]:
         """Return a, d, b and e."""
         return values["a"], values["a" if self.equal else "d"], values["b"], values["e"]
 
     def log_alive(self, values: Values, design: Design) -> tuple[Array, Array]:
-        """Return the log share of the starting cells alive in each well, and in its controls."""
         alive = log_alive(design["time"], *self.rates(values))
         return alive, np.zeros_like(alive)
 
     def predict(self, values: Values, design: Design) -> Array:
         return np.exp(log_alive(design["time"], *self.rates(values)))
 
-    def misfit(self, data: Dataset) -> str | None:
+    def design_fault(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         if wells.dosed.all():
             return "the time model is for untreated cultures, and these wells have concentrations"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -13,6 +13,7 @@ from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.fields import number_field
 from kinetics_core.runtime.jit import compiled
 
+from ..models.curves import CellChain
 from ..scatter import floored, variance_line
 from ..wells import wells_of
 
@@ -81,14 +82,14 @@ class Levels(Noise):
         return variance, lysed / data["lysis_wells"]
 
     def _pilot(self, spread: Spread, data: Dataset) -> _Pilot:
-        model: Any = spread.model
+        model = spread.model
         if model is None:
             return _Pilot(*np.zeros((4, len(data))))
         group, ratio = wells_of(data).group, model.predict(spread.values, data.design)
         level = (np.bincount(group, ratio * data.observed) / np.bincount(group, ratio**2))[group]
         chance = np.zeros(len(data))
         if self.cells:
-            if not hasattr(model, "log_alive"):
+            if not isinstance(model, CellChain):
                 raise InputError(
                     f"{model.name} does not count cells, so the noise option cells cannot apply. "
                     "Drop the option, or use ldh-time, ldh-dose or ldh-power."
@@ -113,8 +114,7 @@ class Levels(Noise):
             return None
         return attrs.evolve(self, spreads=spreads, rounds=self.rounds + 1)
 
-    def for_parts(self, data: Dataset, names: Iterable[str]) -> Levels:
-        """Return the weights of one condition, for its parts under other names."""
+    def for_parts(self, data: Dataset, names: Sequence[str]) -> Levels:
         spread = self.spreads.get(data.conditions[0])
         if spread is None:
             spread = Spread(None, {}, constant=float(self.variances(data)[0][0]))
