@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .findings import Doubt, Estimate
     from .fit import Fit
     from .model import WrappedModel
+    from .results import Results
 
 
 def _numbers(given: Iterable[float]) -> tuple[float, ...]:

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 import kinetics_registry as kinetics
-from kinetics_core.treatments.analysis import analysed
 from kinetics_core import Results
+from kinetics_core.treatments.analysis import analysed
 
 TRUTH = {
     "founders": 10_000.0,

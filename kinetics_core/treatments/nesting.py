@@ -12,12 +12,12 @@ import numpy as np
 
 from ..errors import FitError, InputError
 from ..fit import Fit
+from ..inference.claims import NO_DIVISION, doubt, free_names
 from ..inference.nested import nested_test
 from ..inference.special_cases import Restrictable, SpecialCase
+from ..model import Accuracy
 from ..runtime.parallel import map_tasks
 from ..runtime.streams import stream
-from ..inference.claims import NO_DIVISION, doubt, free_names
-from ..model import Accuracy
 from .statistics import LEVEL, holm
 
 if TYPE_CHECKING:

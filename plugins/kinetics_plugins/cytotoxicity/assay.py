@@ -14,7 +14,7 @@ from kinetics_core.arrays import Array, label_rows
 from .wells import DESIGN, wells_of, with_controls
 
 if TYPE_CHECKING:
-    from kinetics_core import Doubt, Estimate, Fit
+    from kinetics_core import Doubt, Estimate, Fit, Results
 
 #: The columns that a table may have after `value`.
 OPTIONAL = ("group", "donor", "well", "maximum", "lysis_wells")
@@ -79,6 +79,11 @@ class Cytotoxicity(Assay):
         from .verdicts import qualified
 
         return qualified(estimate, fit)
+
+    def analyses(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        from .summaries import analyses
+
+        return analyses(results)
 
     def presentation(self) -> Presentation:
         from .presentation import CytotoxicityPresentation

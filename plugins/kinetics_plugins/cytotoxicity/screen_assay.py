@@ -14,7 +14,7 @@ from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
 
 if TYPE_CHECKING:
-    from kinetics_core import Estimate, Fit
+    from kinetics_core import Estimate, Fit, Results
 
 
 @attrs.frozen
@@ -63,6 +63,13 @@ class CytotoxicityScreen(Assay):
         if estimate.name == "percent_cytotoxicity" and "maximum" not in fit.values:
             return attrs.evolve(estimate, note="no valid lysis control")
         return estimate
+
+    def analyses(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        from .screen import sample_table
+
+        best = [entries[0] for entries in results.by_condition.values()]
+        samples = sample_table([(e.whole, e.condition, e.derived) for e in best])
+        return {"samples": samples} if samples else {}
 
     def presentation(self) -> Presentation:
         from .screen_presentation import ScreenPresentation

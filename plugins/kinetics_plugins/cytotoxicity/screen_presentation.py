@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from kinetics_core import Presentation, Results
 
-from .screen import sample_table
 from .screen_report import sections
 
 if TYPE_CHECKING:
@@ -19,9 +18,4 @@ class ScreenPresentation(Presentation):
 
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         title = "Percent cytotoxicity, with tests against untreated wells"
-        return dict(zip([title], self.tables(results).values()))
-
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        best = [entries[0] for entries in results.by_condition.values()]
-        samples = sample_table([(e.whole, e.condition, e.derived) for e in best])
-        return {"samples": samples} if samples else {}
+        return {title: results.analyses["samples"]} if "samples" in results.analyses else {}

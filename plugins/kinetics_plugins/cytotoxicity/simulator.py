@@ -4,9 +4,8 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Model, Simulator
+from kinetics_core import Model, Simulator, option
 from kinetics_core.arrays import Array, Design, Values
-from kinetics_core.fields import number_field, whole_field
 
 from ..simulators.well_noise import well_factors
 from .models.curves import CellChain
@@ -24,9 +23,13 @@ class LdhWells(Simulator):
 
     assay = "cytotoxicity"
 
-    cells: int = whole_field(1_000_000, 1, 10**15)
-    well_cv: float = number_field(0.1, 0, 10)
-    background: float = number_field(0.0, 0, 10)
+    cells: int = option(1_000_000, "How many cells a well starts with.", minimum=1, maximum=10**15)
+    well_cv: float = option(
+        0.1, "The coefficient of variation between wells.", minimum=0, maximum=10
+    )
+    background: float = option(
+        0.0, "The reader's noise, as a share of an untreated well's signal.", minimum=0, maximum=10
+    )
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
         if isinstance(model, CellChain):

@@ -119,5 +119,7 @@ def highlights(results: Results) -> dict[str, Mapping[str, Any]]:
         "LC50 by donor": results.analyses.get("donors"),
     }
     if len(results.fits) == 1:
-        shown["Special cases of the model, tested against it"] = results.analyses.get("nested_models")
+        shown["Special cases of the model, tested against it"] = results.analyses.get(
+            "nested_models"
+        )
     return {title: table for title, table in shown.items() if table}

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
-from kinetics_core import Doubt, Estimator, Fit, FitError, InputError, Problem
+from kinetics_core import Doubt, Estimator, Fit, FitError, InputError, Problem, option
 from kinetics_core.arrays import Array, Values
-from kinetics_core.fields import number_field
 from kinetics_core.fitting.descent import descend
 from kinetics_core.inference.figures import Figures
 from kinetics_core.inference.nested import NestedTest, mixture_test
@@ -46,7 +45,7 @@ class PaperEstimator(Estimator):
     #: True if the objective is −2 log-likelihood, and not a sum of squares of unknown scale.
     is_likelihood: ClassVar[bool]
 
-    cells: float = number_field(1e6, 1)
+    cells: float = option(1e6, "How many cells a well starts with.", minimum=1)
 
     @abstractmethod
     def terms(self, model: Any, values: Values, ratios: Ratios) -> Terms:
@@ -167,7 +166,9 @@ class Wald(Uncertainty):
     def covariance(self) -> Array:
         fit = self.fit
         curvature, spare = self.inference.gram(fit)[1:, 1:], len(fit.data) - fit.problem.size
-        scale = 1.0 if self.inference.estimator.is_likelihood else max(fit.objective / spare, 1e-200)
+        scale = (
+            1.0 if self.inference.estimator.is_likelihood else max(fit.objective / spare, 1e-200)
+        )
         # The ridge gives a direction that the data leave flat a vast variance, and not an error.
         ridge = 1e-14 * np.trace(curvature) + 1e-12 * scale
         return scale * np.linalg.inv(curvature + ridge * np.eye(len(curvature)))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Derived, InputError, Model
+from kinetics_core import Dataset, Derived, InputError, Model, option
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.inference.special_cases import Restrictable
 
@@ -30,13 +30,6 @@ class Scales:
     times: int = 3
     time_unit: str = "time"
     dose_unit: str = "concentration"
-
-
-def _times(given: Any) -> tuple[float, ...]:
-    times = tuple(float(time) for time in np.atleast_1d(given))
-    if not all(0 < time < np.inf for time in times):
-        raise ValueError(f"times must be above 0, not {given}")
-    return times
 
 
 @attrs.frozen
@@ -94,11 +87,13 @@ class CellChain(Restrictable):
         """Return the log share of the starting cells alive in each well, and in its controls."""
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class DoseResponse(CytotoxicityModel):
-    """Survival relative to untreated wells of the same time. `times` adds times to report at."""
+    """Survival relative to untreated wells of the same time."""
 
-    times: tuple[float, ...] = attrs.field(default=(), converter=_times, kw_only=True)
+    times: tuple[float, ...] = option(
+        (), "Further times at which to give lethal concentrations.", above=0
+    )
 
     @abstractmethod
     def lethal(self, values: Values, time: Array, surviving: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Accuracy, Dataset, Derived, Doubt, Fit, Parameter
+from kinetics_core import Accuracy, Dataset, Derived, Doubt, Fit, Parameter, option
 from kinetics_core.arrays import Array, Design, Values, WithJacobian
 from kinetics_core.inference.special_cases import SpecialCase
 from kinetics_core.model import Evaluator
@@ -47,13 +47,11 @@ _INTERCEPTS = (
 )
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class DoseChain(DoseResponse, CellChain):
     """Rates a = a0 + a1·f(c) and d = d0 + d1·f(c), with no recovery and no direct death."""
 
-    equal: str | None = attrs.field(
-        default=None, validator=attrs.validators.in_(tuple(_TIED)), kw_only=True
-    )
+    equal: str | None = option(None, "The terms that the two steps share.", choices=EQUAL_TERMS)
 
     @abstractmethod
     def exposure(self, values: Values, concentration: Any) -> Array:

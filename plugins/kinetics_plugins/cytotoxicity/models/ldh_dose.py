@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Parameter
+from kinetics_core import Dataset, Parameter, option
 from kinetics_core.arrays import Array, Values
 
 from .dose_chain import DoseChain
@@ -41,8 +41,10 @@ class LdhDose(DoseChain):
     "slopes" or "rates". `times` adds times at which to report lethal concentrations.
     """
 
-    transform: str = attrs.field(
-        default="linear", validator=attrs.validators.in_(tuple(_TRANSFORMS))
+    transform: str = option(
+        "linear",
+        "The function of concentration in which the rates are linear.",
+        choices=_TRANSFORMS,
     )
 
     @property

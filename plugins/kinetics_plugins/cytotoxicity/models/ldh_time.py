@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Derived, Parameter
+from kinetics_core import Dataset, Derived, Parameter, option
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.inference.special_cases import SpecialCase
 
@@ -25,7 +25,7 @@ class LdhTime(CytotoxicityModel, CellChain):
     two steps can be swapped; the slower is called a. `equal` makes d equal to a, so that w = 0.
     """
 
-    equal: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
+    equal: bool = option(False, "Give the two steps one rate, so that w = 0.")
 
     @property
     def parameters(self) -> Sequence[Parameter]:

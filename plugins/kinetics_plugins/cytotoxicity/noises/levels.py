@@ -8,9 +8,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Fit, InputError, Model, Noise, Scatter
+from kinetics_core import Dataset, Fit, InputError, Model, Noise, Scatter, option
 from kinetics_core.arrays import Array, WithJacobian, label_rows
-from kinetics_core.fields import number_field
 from kinetics_core.runtime.jit import compiled
 
 from ..models.curves import CellChain
@@ -58,7 +57,9 @@ class Levels(Noise):
 
     assay = "cytotoxicity"
 
-    cells: float | None = number_field(None, 1)
+    cells: float | None = option(
+        None, "How many cells were put in a well, if chance in their survival matters.", minimum=1
+    )
     #: What has been learnt, by condition, and in how many rounds.
     spreads: Mapping[str, Spread] = attrs.field(factory=dict, repr=False, hash=False)
     rounds: int = attrs.field(default=0, repr=False)
