@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 import kinetics_registry as kinetics
 from kinetics_core import Estimate
-from kinetics_core.fitting.comparison import stream
+from kinetics_core.runtime.streams import stream
 from kinetics_core.treatments.donors import donor_fits
 from kinetics_plugins.cytotoxicity.wells import wells_of
 from kinetics_plugins.reproductions.renner_trials import noise_trials

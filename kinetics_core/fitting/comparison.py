@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -22,17 +21,13 @@ from ..model import model_for
 from ..results import Entry, Failure, Results
 from ..runtime.parallel import as_finished, worker_count
 from ..runtime.progress import check_cancelled
+from ..runtime.streams import stream
 from ..study import Candidate, Study
 
 if TYPE_CHECKING:
     from ..saving.checkpoints import Checkpoints
 
 _log = logging.getLogger(__name__)
-
-
-def stream(seed: int, *names: str) -> np.random.Generator:
-    """Return a random stream that depends on the seed and names alone, not on other work."""
-    return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
 def fit_candidate(study: Study, candidate: Candidate, jobs: int = 1) -> Fit:

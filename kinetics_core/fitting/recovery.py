@@ -15,9 +15,10 @@ from ..errors import FitError, InputError
 from ..findings import Estimate
 from ..model import Model
 from ..runtime.parallel import map_tasks
+from ..runtime.streams import stream
 from ..simulator import Simulator
 from ..study import Study
-from .comparison import fit_candidate, stream
+from .comparison import fit_candidate
 
 MOST_DATASETS = 100_000
 

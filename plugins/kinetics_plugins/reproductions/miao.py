@@ -10,9 +10,9 @@ import numpy as np
 
 from kinetics_core import Command, Dataset, InputError, Plan, Study
 from kinetics_core.command import Host, number, print_table
-from kinetics_core.fitting.comparison import stream
 from kinetics_core.fitting.recovery import Experiment, Outcome, Trial, run_trials
 from kinetics_core.output import as_columns
+from kinetics_core.runtime.streams import stream
 
 from ..simulators.agents import Agents
 from ..simulators.rules import cells_per_founder

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
-from kinetics_core.runtime.streams import stream
 from numpy.random import Generator
 
 from kinetics_core import Dataset, Derived, Estimate, Estimator, Fit, Plan, Problem
 from kinetics_core.arrays import Values
 from kinetics_core.fit import solve
 from kinetics_core.inference.nested import nested_test
+from kinetics_core.runtime.streams import stream
 
 from ..cytotoxicity.assay import Cytotoxicity
 from ..cytotoxicity.estimators.ratio_least_squares import RatioLeastSquares

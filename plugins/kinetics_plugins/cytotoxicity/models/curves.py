@@ -91,7 +91,7 @@ class CellChain(Restrictable):
 class DoseResponse(CytotoxicityModel):
     """Survival relative to untreated wells of the same time."""
 
-    times: tuple[float, ...] = option(
+    times: tuple[float, ...] | float = option(
         (), "Further times at which to give lethal concentrations.", above=0
     )
 
