@@ -1,4 +1,4 @@
-"""Results from a results.json, with no fitting and no code from the file."""
+"""Results from a results.json, with no code from the file."""
 
 import logging
 from collections.abc import Mapping
@@ -19,17 +19,21 @@ from .sampling import Sampling
 from .saving.results_json import ENTRY, LIMITS, SEAL, TABLES
 from .saving.storage import Finder, Unpacker
 from .study import Study
+from .treatments.analysis import analyses
 
 _log = logging.getLogger(__name__)
 
 
 def load_results(file: File, find: Finder) -> Results:
-    """Rebuild results. `find` supplies the classes of their components."""
+    """Rebuild results. `find` supplies the classes of their components.
+
+    Nothing is fitted, except for format 1: it stored no `analyses`, so they are made here.
+    """
     with SEAL.opened(file) as document:
         unpack = Unpacker(find)
         study = unpack(document["stored"].pop("study"), [Study])
         entries = _entries(document, study, unpack)
-        return Results(
+        results = Results(
             attrs.evolve(study, providers=unpack.providers),
             entries,
             [Failure(**unpack.fields(Failure, failure)) for failure in document["failures"]],
@@ -37,6 +41,9 @@ def load_results(file: File, find: Finder) -> Results:
             **{key: {n: as_columns(t) for n, t in document.get(key, {}).items()} for key in TABLES},
             **unpack.fields(Results, document["stored"]),
         )
+        if "analyses" in document:
+            return results
+        return attrs.evolve(results, analyses=analyses(results))
 
 
 def load_entries(file: File, study: Study, find: Finder) -> list[Entry]:

@@ -167,7 +167,9 @@ class Results:
         rows = {"ranking": ranking, "parameters": parameters, "derived": derived}
         tables: dict[str, Mapping[str, Any]] = {n: as_columns(r) for n, r in rows.items() if r}
         shown = self.study.data.assay.presentation().tables(self) if self.fits else {}
-        return {**tables, **shown, **self.analyses, **self.treatments}
+        assay, taken = self.study.data.assay.name, self.treatments
+        analyses = {f"{assay}_{n}" if n in taken else n: t for n, t in self.analyses.items()}
+        return {**tables, **shown, **analyses, **self.treatments}
 
     def to_frame(self, table: str = "ranking") -> pd.DataFrame:
         """Return one of `tables`, such as "ranking" or "parameters"."""

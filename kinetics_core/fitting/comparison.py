@@ -23,6 +23,7 @@ from ..runtime.parallel import as_finished, worker_count
 from ..runtime.progress import check_cancelled
 from ..runtime.streams import stream
 from ..study import Candidate, Study
+from ..treatments.analysis import analysed
 
 if TYPE_CHECKING:
     from ..saving.checkpoints import Checkpoints
@@ -59,7 +60,7 @@ def run_study(
     finished: Callable[[Entry], object] | None = None,
     checkpoints: Checkpoints | None = None,
 ) -> Results:
-    """Fit and rank. A fit that fails is recorded and the others go on, unless all fail.
+    """Fit, rank and test. A fit that fails is recorded and the others go on, unless all fail.
 
     `finished` hears of each new fit as it ends. Those that `checkpoints` holds are not made again.
     """
@@ -81,7 +82,7 @@ def run_study(
             for entry in outcome:
                 entries[entry.condition].append(entry)
     ranked = [entry for rivals in entries.values() for entry in rank(rivals, study.criteria)]
-    return Results(study, ranked, failures)
+    return analysed(Results(study, ranked, failures), jobs)
 
 
 def _size(task: Study) -> int:

@@ -9,9 +9,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import attrs
-
-from kinetics_core import InputError, KineticsError, Results, Study, treatments
+from kinetics_core import InputError, KineticsError, Results, Study
 from kinetics_core.files import File, Readable
 from kinetics_core.fitting.comparison import run_study
 from kinetics_core.results import FILES
@@ -46,7 +44,6 @@ def run_batch(
                 lambda entry: registry.call_hook("fit_finished", entry=entry),
                 checkpoints,
             )
-        results = attrs.evolve(results, treatments=treatments.tables(results))
     except (KeyboardInterrupt, KineticsError) as error:
         if checkpoints and (kept := len(checkpoints.paths)):
             error.add_note(f"{kept} finished fit(s) are kept in {out}; run this again to resume.")

@@ -49,7 +49,7 @@ def sections(results: Results) -> list[Section]:
         _response(results),
         _waiting(results, tables.get("waiting_times")),
         _nested(tables.get("nested_models")),
-        _donors(tables.get("donors")),
+        _donors(results.analyses.get("donors")),
         _misfit(results, tables["lack_of_fit"]),
         plate_section(results),
     ]
@@ -182,13 +182,14 @@ def _nested(table: Mapping[str, Any] | None) -> Section | None:
     if not table:
         return None
     names = {"restriction": "Restriction", "rss": "RSS", "f": "F", "p_f": "p (F)"}
+    names |= {"p_adjusted": "p (F, Holm)"}
     names |= {"likelihood_ratio": "LR", "p_likelihood_ratio": "p (LR)"}
     caption = (
         "Special cases of the best chain, each tested against it with the same weights, by F and "
-        "by the likelihood ratio (LR); those rejected at 5% are marked. Where a restriction lies "
-        "on a boundary (a zero term, or w = 0), p comes from the mixture of distributions."
+        "by the likelihood ratio (LR); Holm's method rejects the marked ones. Where a restriction "
+        "lies on a boundary (a zero term, or w = 0), p comes from a mixture of distributions."
     )
-    rejected = [i for i, p in enumerate(table["p_f"]) if p is not None and p < 0.05]
+    rejected = [i for i, p in enumerate(table["p_adjusted"]) if p is not None and p < 0.05]
     shown = Table(_renamed(table, names), caption, rejected)
     return Section("Nested models", [shown], folded=len(table["p_f"]) > 24)
 

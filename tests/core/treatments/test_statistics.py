@@ -67,3 +67,21 @@ def test_half_effect_intervals_cover_the_truth():
 def test_a_straight_line_has_no_upper_limit():
     doses = np.array([0, 1, 2, 4.0])
     assert fit_hill(doses, 10 + doses, 0.01 * np.eye(4), np.full(4, 30.0)).high is None
+
+
+def test_partly_paired_donors_follow_derricks_formula():
+    a, b = np.array([3.0, 5, 4, 8, 9, 1]), np.array([2.0, 6, 6.5, 3, 0])
+    test = between_donors(dict(enumerate(a)), dict(enumerate(b, 2)))
+    r, (s, t) = stats.pearsonr(a[2:], b[:4])[0], (x.std(ddof=1) for x in (a, b))
+    error = np.sqrt(s**2 / 6 + t**2 / 5 - 2 * r * s * t * 4 / 30)
+    welch = stats.ttest_ind(a, b, equal_var=False).df
+    assert test.below == pytest.approx((error, 3 + (welch - 3) / (3 + 2 * 4) * 3))
+
+
+def test_the_dose_curves_tests_are_f_tests_with_satterthwaites_freedom():
+    doses, values = np.array([0, 1, 3, 10.0]), np.array([10, 12.4, 12.2, 14.5])
+    curve = fit_hill(doses, values, 0.25 * np.eye(4), np.full(4, 5.0))
+    best = optimize.curve_fit(hill, doses, values, [10, 5, 2])[0]
+    misfit = np.square(hill(doses, *best) - values).sum() / 0.25
+    assert curve.p_flat == pytest.approx(stats.f.sf(values.var(ddof=1) / 0.25, 3, 20))
+    assert curve.p_shape == pytest.approx(stats.f.sf(misfit, 1, 20), rel=0.01)
