@@ -31,4 +31,4 @@ class Criterion(Component, ABC):
 
     @abstractmethod
     def score(self, fit: Fit, rng: Generator) -> float | Declined:
-        """Return a score, lower being better. Rival fits are given equal generators."""
+        """Return a score, lower being better. Fits to the same data get equal generators."""

@@ -10,10 +10,10 @@ from .arrays import texts
 
 @attrs.frozen(eq=False)
 class Derived:
-    """A figure computed from a model's parameters, such as a median or an LC50.
+    """A quantity computed from a model's parameters, such as a median or an LC50.
 
     `value` has the shape of the parameter values it came from, and is NaN or infinite where the
-    figure does not exist. `at` says where it applies, as in `{"time": 7}`. A figure that is a
+    quantity does not exist. `at` says where it applies, as in `{"time": 7}`. A quantity that is a
     share between 0 and 1, or may be negative, sets `positive` to false, and `size` to a change
     that would be large for it.
     """
@@ -28,7 +28,7 @@ class Derived:
 
 @attrs.frozen
 class Estimate:
-    """A parameter or derived figure with its 95% limits, which are None where the data set none."""
+    """A parameter or derived quantity with its 95% limits: None where the data set none."""
 
     name: str
     value: float | None
@@ -48,12 +48,14 @@ class Estimate:
 class Doubt:
     """A reason to distrust a fit, in plain words.
 
-    `withheld` names parameters and derived figures that must not be presented as findings.
+    `withheld` names parameters and derived quantities that must not be presented as findings.
+    `if_best` takes the place of `text` if the fit ranks first among several.
     """
 
     code: str
     text: str
     withheld: tuple[str, ...] = attrs.field(default=(), converter=texts)
+    if_best: str = ""
 
     def __str__(self) -> str:
         return self.text

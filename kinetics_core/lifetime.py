@@ -40,8 +40,8 @@ class Lifetime(Component, ABC):
         """Draw waiting times."""
         return self.quantile(rng.random(size), *shape)
 
-    def figures(self, *shape: Any) -> Mapping[str, tuple[Any, str]]:
-        """Return other figures by which the field quotes this family, as suffix: (value, unit)."""
+    def derived(self, *shape: Any) -> Mapping[str, tuple[Any, str]]:
+        """Return other quantities by which this family is quoted, as suffix: (value, unit)."""
         return {}
 
     def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:

@@ -102,11 +102,11 @@ class Model(Component, ABC):
         return values
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
-        """Return figures worth reporting, always the same ones. Values may be equal 1-D arrays."""
+        """Return quantities worth reporting, always the same ones. Values may be 1-D arrays."""
         return ()
 
     def derived_each(self, values: Values, data: Dataset, which: Array) -> Array:
-        """Return figure `which[i]` of `derived` at the i-th values. Override it to save work."""
+        """Return quantity `which[i]` of `derived` at the i-th values. Override it to save work."""
         every = np.broadcast_arrays(which, *(f.value for f in self.derived(values, data)))[1:]
         return np.array(every, dtype=float)[which, np.arange(len(which))]
 

@@ -198,7 +198,4 @@ def rank(rivals: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
 
 
 def _as_best(doubt: Doubt) -> Doubt:
-    if doubt.code != "lack-of-fit":
-        return doubt
-    reason = doubt.text.removeprefix("Lack of fit: ")
-    return attrs.evolve(doubt, text=f"Even the best model lacks fit: {reason}")
+    return attrs.evolve(doubt, text=doubt.if_best or doubt.text)

@@ -15,7 +15,7 @@ from ..runtime.progress import check_cancelled
 #: Takes trial points and their numbers in the batch; returns what `Problem.gram` does.
 Gram = Callable[[Array, Array], Array]
 
-_DAMPING, _GROWTH, _PROMISED, _QUIET, _DONE, _BENT = range(6)
+_DAMPING, _GROWTH, _PROMISED, _QUIET, _DONE, _CORRECTED = range(6)
 _LONGEST_STEP = 1.0
 # Beyond this many coordinates, a dense correction would spoil a joint fit's block structure.
 _MOST_CORRECTED = 40
@@ -53,7 +53,7 @@ def descend(
     best[:, 0, 0] = np.inf
     state = np.zeros((len(x), 6))
     state[:, _DAMPING], state[:, _GROWTH] = damping, 2.0
-    bends = np.zeros((len(x), *[len(lower) * (len(lower) <= _MOST_CORRECTED)] * 2))
+    corrections = np.zeros((len(x), *[len(lower) * (len(lower) <= _MOST_CORRECTED)] * 2))
     evaluations = 0
     for _ in range(iterations + 1):
         if not len(members):
@@ -62,7 +62,7 @@ def descend(
         evaluations += len(members)
         found = gram(trial, members)
         trial, members = _advance(
-            x, best, bends, state, trial, members, found, lower, upper, tolerance
+            x, best, corrections, state, trial, members, found, lower, upper, tolerance
         )
     converged = (state[:, _DONE] > 0) & np.isfinite(best[:, 0, 0])
     return Descent(x, best, converged, state[:, _DAMPING], evaluations)
@@ -72,7 +72,7 @@ def descend(
 def _advance(
     x: Array,
     best: Array,
-    bends: Array,
+    corrections: Array,
     state: Array,
     trial: Array,
     members: Array,
@@ -91,10 +91,10 @@ def _advance(
         for i in range(size + 1):
             trace += found[row, i, i]
         gain = before - found[row, 0, 0] if np.isfinite(trace) else -np.inf
-        if bends.shape[1] and np.isfinite(gain):
+        if corrections.shape[1] and np.isfinite(gain):
             for i in range(size):
                 step[i] = trial[row, i] - x[m, i]
-            now[_BENT] = _learn_bend(bends[m], step, best[m], found[row], gain)
+            now[_CORRECTED] = _update_correction(corrections[m], step, best[m], found[row], gain)
         if gain > 0:
             for i in range(size):
                 x[m, i] = trial[row, i]
@@ -114,13 +114,13 @@ def _advance(
             for i in range(size + 1):
                 for j in range(size + 1):
                     model[i, j] = best[m, i, j]
-                    if now[_BENT] and i and j:
-                        model[i, j] += bends[m, i - 1, j - 1]
+                    if now[_CORRECTED] and i and j:
+                        model[i, j] += corrections[m, i - 1, j - 1]
             promised = _step(model, x[m], lower, upper, now[_DAMPING], step, work)
             if promised >= 0:
                 break
-            if now[_BENT] and tries == 2:
-                now[_BENT], now[_DAMPING] = 0.0, now[_DAMPING] / 16
+            if now[_CORRECTED] and tries == 2:
+                now[_CORRECTED], now[_DAMPING] = 0.0, now[_DAMPING] / 16
             else:
                 now[_DAMPING] *= 4
             tries += 1
@@ -139,7 +139,7 @@ def _advance(
 
 
 @compiled
-def _learn_bend(bend: Array, step: Array, old: Array, new: Array, gain: float) -> bool:
+def _update_correction(correction: Array, step: Array, old: Array, new: Array, gain: float) -> bool:
     """Update the curvature that Gauss–Newton leaves out, which matters where a model misfits.
 
     This is the secant update of Dennis, Gay and Welsch. Returns whether to use it: whether it
@@ -154,7 +154,7 @@ def _learn_bend(bend: Array, step: Array, old: Array, new: Array, gain: float) -
         for j in range(size):
             missing[i] -= (old[1 + i, 1 + j] + new[1 + i, 1 + j]) / 2 * step[j]
             plain -= step[i] * old[1 + i, 1 + j] * step[j]
-            extra += step[i] * bend[i, j] * step[j]
+            extra += step[i] * correction[i, j] * step[j]
         along += change[i] * step[i]
         unexplained += missing[i] * step[i]
     slow = abs(gain) < 0.02 * old[0, 0]
@@ -162,13 +162,13 @@ def _learn_bend(bend: Array, step: Array, old: Array, new: Array, gain: float) -
         keep = min(1.0, abs(unexplained) / max(abs(extra), 1e-300)) if slow else 0.0
         for i in range(size):
             for j in range(size):
-                bend[i, j] *= keep
-                missing[i] -= bend[i, j] * step[j]
+                correction[i, j] *= keep
+                missing[i] -= correction[i, j] * step[j]
         left = unexplained - keep * extra
         for i in range(size if slow else 0):
             for j in range(size):
                 cross = missing[i] * change[j] + change[i] * missing[j]
-                bend[i, j] += (cross - left * change[i] * change[j] / along) / along
+                correction[i, j] += (cross - left * change[i] * change[j] / along) / along
     return slow and abs(plain - extra - gain) < abs(plain - gain)
 
 
@@ -210,10 +210,10 @@ def _step(
             break
     promised = 0.0
     for i in range(size):
-        bend = 0.0
+        curvature = 0.0
         for j in range(size):
-            bend += gram[1 + i, 1 + j] * step[j]
-        promised -= step[i] * (2 * gram[1 + i, 0] + bend)
+            curvature += gram[1 + i, 1 + j] * step[j]
+        promised -= step[i] * (2 * gram[1 + i, 0] + curvature)
     return promised
 
 

@@ -44,7 +44,7 @@ class Experiment:
         return attrs.evolve(self.layout, observed=np.asarray(observed, dtype=float))
 
     def truth(self, data: Dataset) -> dict[str, float]:
-        """Return the true parameters and derived figures, for data that it has simulated."""
+        """Return the true parameters and derived quantities, for data that it has simulated."""
         derived = self.model.derived(self.values, data)
         return {**self.values, **{label(d.name, d.at): float(d.value) for d in derived}}
 
@@ -93,7 +93,7 @@ def _outcome(study: Study, data: Dataset) -> Outcome:
 
 
 def label(name: str, at: Mapping[str, Any]) -> str:
-    """Name a derived figure together with where it applies."""
+    """Name a derived quantity together with where it applies."""
     return " ".join([name, *(f"{key}={value}" for key, value in at.items())])
 
 
@@ -113,7 +113,7 @@ def run_trials(trials: Sequence[Trial], jobs: int = 1) -> list[dict[str, Outcome
 def recovery(
     truth: Mapping[str, float], outcomes: Sequence[Outcome], intervals: bool = True
 ) -> list[dict[str, Any]]:
-    """Return a row for each fitted parameter and derived figure that has a true value.
+    """Return a row for each fitted parameter and derived quantity that has a true value.
 
     Percentages are of the true value: `bias` is the mean error, `error` the mean absolute error
     and `width` the median length of the 95% intervals. `coverage` is the share of intervals that

@@ -78,10 +78,10 @@ class Clock:
         """Draw times."""
         return self._wait(values) + self.family.sample(rng, size, *(values[n] for n in self.shape))
 
-    def figures(self, values: Values) -> list[Derived]:
-        """Return the family's other figures, and a shifted clock's whole mean."""
-        figures = self.family.figures(*(values[name] for name in self.shape))
-        derived = [Derived(f"{self.name}_{suffix}", *f) for suffix, f in figures.items()]
+    def derived(self, values: Values) -> list[Derived]:
+        """Return the family's other quantities, and a shifted clock's whole mean."""
+        quantities = self.family.derived(*(values[name] for name in self.shape))
+        derived = [Derived(f"{self.name}_{suffix}", *f) for suffix, f in quantities.items()]
         if self.shift and next(iter(self.family.shape)) == "mean":
             mean = values[self.shape[0]] + values[self.shift]
             derived.append(Derived(f"{self.name}_mean_with_shift", mean, "h"))
@@ -139,4 +139,4 @@ class ClockModel(BoundModel):
         return counts
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
-        return [figure for clock in self.clocks for figure in clock.figures(values)]
+        return [quantity for clock in self.clocks for quantity in clock.derived(values)]

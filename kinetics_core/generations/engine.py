@@ -48,13 +48,13 @@ class Engine:
 
         pairs: dict[tuple[Clock, Clock | None], int] = {}
 
-        def number(owner: Clock | None, rival: Clock | None = None) -> int:
-            return pairs.setdefault((owner, rival), len(pairs)) if owner else -1
+        def number(owner: Clock | None, competitor: Clock | None = None) -> int:
+            return pairs.setdefault((owner, competitor), len(pairs)) if owner else -1
 
         terms = [
-            (i, dies, number(owner, rival), number(fate.after))
+            (i, dies, number(owner, competitor), number(fate.after))
             for i, fate in enumerate(fates)
-            for dies, (owner, rival) in enumerate(
+            for dies, (owner, competitor) in enumerate(
                 [(fate.divide, fate.die), (fate.die, fate.divide)]
             )
             if owner
@@ -63,8 +63,10 @@ class Engine:
         self.fertile = {n for _, dies, *numbers in terms if not dies for n in numbers if n >= 0}
         self.decay = number(model.decay if self.grid.statuses == 2 else None)
         self.passages = [
-            Passage(Columns(owner, self.names), Columns(rival, self.names) if rival else None)
-            for owner, rival in pairs
+            Passage(
+                Columns(owner, self.names), Columns(competitor, self.names) if competitor else None
+            )
+            for owner, competitor in pairs
         ]
         # Row 0 is the value, and row 1 + i the slope along parameter i.
         width = 1 + max((len(passage.columns) for passage in self.passages), default=0)
@@ -201,7 +203,7 @@ def _waves(times: tuple[float, ...], size: int, accuracy: Accuracy, checked: boo
     waves = np.stack([np.cos(phase), -np.sin(phase)]) * (2 / period)
     waves[:, 0] /= 2
     strength, power = (9.0, 6) if accuracy == Accuracy.SEARCH else (1.5 * _MARGIN[accuracy], 8)
-    full, short = (np.exp(-strength * (share / reach) ** power) for reach in (1.0, 0.75))
+    full, short = (np.exp(-strength * (share / cutoff) ** power) for cutoff in (1.0, 0.75))
     filters = [full, full - short] if checked else [full]
     if accuracy == Accuracy.EXACT and not checked:
         # Only a time on a kink gets this far. Its error falls as 1 / size, so extrapolate.

@@ -1,4 +1,4 @@
-"""Laplace transforms of the time at which a clock rings, alone or ahead of a rival."""
+"""Laplace transforms of the time at which a clock rings, alone or ahead of a competitor."""
 
 from functools import cache
 
@@ -17,13 +17,13 @@ _SPLINE = (4, 8, 10)
 
 
 class Passage:
-    """A clock and its rival, if it has one. `columns` are the parameters behind its slopes."""
+    """A clock and its competitor, if it has one. `columns` are the parameters behind its slopes."""
 
-    def __init__(self, owner: Columns, rival: Columns | None) -> None:
-        self.owner, self.rival = owner, rival
-        self.clocks = [owner, rival] if rival else [owner]
+    def __init__(self, owner: Columns, competitor: Columns | None) -> None:
+        self.owner, self.competitor = owner, competitor
+        self.clocks = [owner, competitor] if competitor else [owner]
         probe = owner.family.transform(np.ones((1, 1), complex), np.ones((1, len(owner.shape))))
-        self.closed = rival is None and probe is not None
+        self.closed = competitor is None and probe is not None
         self.columns = [i for clock in self.clocks for i in clock.shape]
         self.columns += [clock.shift for clock in self.clocks if clock.shift >= 0]
 
@@ -36,7 +36,7 @@ class Passage:
         # Times past the last harvest matter only through the filter's reach.
         end = np.array([period / 2 * (1 + (8 + 12 * accuracy) / size)])
         width = _RADIANS[accuracy] * period / (2 * np.pi * size)
-        return race(self.owner, self.rival, values, end, accuracy, slopes, width=width)
+        return race(self.owner, self.competitor, values, end, accuracy, slopes, width=width)
 
     def discounted(self, values: Array, nodes: Race | None, rates: Array) -> Array:
         """Return the transform at real rates: 0, then a series that doubles every second term."""
@@ -64,7 +64,7 @@ class Passage:
         parts, ageing = [found[:, :-1]], found[:, -1:]
         if self.owner.shift >= 0:
             parts.append(ageing - s[:, None] * found[:, :1])
-        if self.rival and self.rival.shift >= 0:
+        if self.competitor and self.competitor.shift >= 0:
             parts.append(-ageing)
         return np.concatenate(parts, axis=1)
 

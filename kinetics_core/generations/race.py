@@ -15,8 +15,8 @@ from ..runtime.jit import compiled
 from .clock import Columns
 
 
-def _shares(reach: float, count: int) -> Array:
-    return np.array([erfc(-z / sqrt(2)) / 2 for z in np.linspace(-reach, reach, count)])
+def _shares(limit: float, count: int) -> Array:
+    return np.array([erfc(-z / sqrt(2)) / 2 for z in np.linspace(-limit, limit, count)])
 
 
 # For each accuracy: the quantiles at which panels end, and the nodes in a full panel.
@@ -30,15 +30,15 @@ for _n in range(1, len(_GAUSS)):
 
 # Ages below this are lumped into one node, which very skewed distributions need.
 _YOUNGEST = 1e-60
-_AGE, _RIVAL_AGE, _TIME, _WEIGHT = range(4)
+_AGE, _COMPETITOR_AGE, _TIME, _WEIGHT = range(4)
 _EDGE, _LUMP = -1.0, -2.0
 
 
 class Race(NamedTuple):
-    """Nodes (batch, n) with the chance that the owner rings there, its rival not having rung.
+    """Nodes (batch, n) with the chance that the owner rings there, its competitor not having rung.
 
-    `mass` holds that chance. With slopes, there follow those along the owner's shape, the rival's
-    shape and the rival's age; then, at weightless nodes on the ends, the density there. `cell` is
+    `mass` holds that chance. With slopes, there follow those along the owner's shape, and the
+    competitor's shape and age; then, at weightless nodes on the ends, the density there. `cell` is
     `repeat * len(ends) +` the first end at or after the node, or −1 for padding.
     """
 
@@ -49,7 +49,7 @@ class Race(NamedTuple):
 
 def race(
     owner: Columns,
-    rival: Columns | None,
+    competitor: Columns | None,
     values: Array,
     ends: Array,
     accuracy: Accuracy,
@@ -62,16 +62,18 @@ def race(
 
     With `step`, repeat with the owner delayed by 0, 1, 2, … steps, for as long as it can still win.
     """
-    shape, other = owner.shapes(values), rival or owner
-    rival_shape = other.shapes(values)
+    shape, other = owner.shapes(values), competitor or owner
+    competitor_shape = other.shapes(values)
     marks = owner.family.quantile(_MARKS[accuracy], *shape.T[..., None])
-    if rival:
-        rival_marks = rival.family.quantile(_MARKS[accuracy], *rival_shape.T[..., None])
+    if competitor:
+        competitor_marks = competitor.family.quantile(
+            _MARKS[accuracy], *competitor_shape.T[..., None]
+        )
     else:
-        rival_marks = np.empty((len(values), 0))
+        competitor_marks = np.empty((len(values), 0))
     nodes, cell, lumped = _nodes(
         np.ascontiguousarray(marks),
-        np.ascontiguousarray(rival_marks),
+        np.ascontiguousarray(competitor_marks),
         owner.shifts(values),
         other.shifts(values),
         np.full(len(values), np.inf) if step is None else step,
@@ -85,21 +87,21 @@ def race(
         lumps = nodes[_WEIGHT] == _LUMP
         density *= ~lumps[:, None]
         density += owner.family.probability(nodes[_AGE] * lumps, shape, slopes)
-    if rival:
-        rung = rival.family.probability(nodes[_RIVAL_AGE], rival_shape, slopes)
+    if competitor:
+        rung = competitor.family.probability(nodes[_COMPETITOR_AGE], competitor_shape, slopes)
     else:
         rung = np.zeros((len(values), 1, cell.shape[1]))
     return Race(
-        nodes[_TIME], _masses(nodes, density, rung, rival_shape, other.powers, slopes), cell
+        nodes[_TIME], _masses(nodes, density, rung, competitor_shape, other.powers, slopes), cell
     )
 
 
 @compiled
 def _nodes(
     marks: Array,
-    rival_marks: Array,
+    competitor_marks: Array,
     shift: Array,
-    rival_shift: Array,
+    competitor_shift: Array,
     step: Array,
     ends: Array,
     width: float,
@@ -116,10 +118,10 @@ def _nodes(
             n, start = 0, shift[b]
             youngest = marks[b, 0] if marks[b, 0] > _YOUNGEST else _YOUNGEST
             for repeat in range(1000):
-                lead = start - rival_shift[b]
+                lead = start - competitor_shift[b]
                 top = min(max(marks[b, -1], 2 * _YOUNGEST), ends[-1] - start)
-                if rival_marks.shape[1]:
-                    top = min(top, max(rival_marks[b, -1], 2 * _YOUNGEST) - lead)
+                if competitor_marks.shape[1]:
+                    top = min(top, max(competitor_marks[b, -1], 2 * _YOUNGEST) - lead)
                 if not top > youngest:
                     break
                 low, end, own, theirs, first = youngest, 0, 0, 0, n
@@ -138,12 +140,17 @@ def _nodes(
                     if marks[b, own] > low:
                         high = min(high, marks[b, own])
                     scale = min(width, marks[b, own] - marks[b, own - 1])
-                    while theirs < rival_marks.shape[1] and rival_marks[b, theirs] - lead <= low:
+                    while (
+                        theirs < competitor_marks.shape[1]
+                        and competitor_marks[b, theirs] - lead <= low
+                    ):
                         theirs += 1
-                    if theirs < rival_marks.shape[1]:
-                        high = min(high, rival_marks[b, theirs] - lead)
+                    if theirs < competitor_marks.shape[1]:
+                        high = min(high, competitor_marks[b, theirs] - lead)
                         if theirs:
-                            scale = min(scale, rival_marks[b, theirs] - rival_marks[b, theirs - 1])
+                            scale = min(
+                                scale, competitor_marks[b, theirs] - competitor_marks[b, theirs - 1]
+                            )
                     # Near zero, span few powers of the age wherever the integrand bends.
                     near = min(top, width) * 10.0 ** (2 - order)
                     high = min(high, max(near, low * max(4.0, np.sqrt(min(top, width) / low))))
@@ -170,7 +177,7 @@ def _nodes(
                 if fill:
                     for i in range(first, n):
                         nodes[_TIME, b, i] = nodes[_AGE, b, i] + start
-                        nodes[_RIVAL_AGE, b, i] = nodes[_AGE, b, i] + lead
+                        nodes[_COMPETITOR_AGE, b, i] = nodes[_AGE, b, i] + lead
                 start += step[b]
             most = max(most, n)
     return nodes, cell, lumped
@@ -178,13 +185,13 @@ def _nodes(
 
 @compiled
 def _masses(
-    nodes: Array, density: Array, rung: Array, rival_shape: Array, powers: Array, slopes: bool
+    nodes: Array, density: Array, rung: Array, competitor_shape: Array, powers: Array, slopes: bool
 ) -> Array:
     own, theirs = density.shape[1], rung.shape[1] - 1
     mass = np.zeros((len(density), own + theirs + 2 if slopes else 1, density.shape[2]))
     for b in range(len(density)):
         for j in range(density.shape[2]):
-            weight, age, part = nodes[_WEIGHT, b, j], nodes[_RIVAL_AGE, b, j], 1.0
+            weight, age, part = nodes[_WEIGHT, b, j], nodes[_COMPETITOR_AGE, b, j], 1.0
             if weight == _EDGE and slopes:
                 mass[b, -1, j] = density[b, 0, j] * (1 - rung[b, 0, j])
             if weight == _LUMP:  # If both clocks ring within the lump, each wins half the time.
@@ -199,5 +206,5 @@ def _masses(
                 # Rescaling the age and the parameters together changes no probability, which
                 # gives the slope along the age from those along the parameters.
                 if age > _YOUNGEST:
-                    mass[b, -2, j] -= slope * powers[i] * rival_shape[b, i] / age
+                    mass[b, -2, j] -= slope * powers[i] * competitor_shape[b, i] / age
     return mass

@@ -99,9 +99,9 @@ def _noisy(fit: Fit, parametric: bool) -> Callable[[np.random.Generator], Datase
 def wells_freedom(data: Dataset, pulls: Array, within: bool) -> Array:
     """Return the Welch degrees of freedom of variances that come from the wells' own scatter.
 
-    `pulls` (figure, row) is what each row adds to a figure's error. Wells scatter `within` their
-    harvests, or else each about the fit. Few harvests decide most figures, and so few wells. The
-    result is NaN for a figure that no well moves.
+    `pulls` (quantity, row) is what each row adds to each one's error. Wells scatter `within` their
+    harvests, or else each about the fit. Few harvests decide most quantities, and so few wells. The
+    result is NaN for a quantity that no well moves.
     """
     first, unit = label_rows(data.unit)
     stratum = label_rows(data.assay.strata(data)[first] if within else first)[1]

@@ -25,10 +25,10 @@ class BlockSlopes:
     def __init__(self, fit: Fit, block: Block) -> None:
         data, noise = block.data, fit.problem.noise
         with np.errstate(all="ignore"):
-            sloped = fit.problem.expected(block, fit.x[None], Accuracy.FIT)
-            sloped = np.nan_to_num(sloped[..., data.points[1]], posinf=0, neginf=0)
-            sloped[0, 0] = expected = fit.expected[block.rows]
-            rows = noise.bind(data, np.arange(len(data)))(sloped)[0]
+            linearised = fit.problem.expected(block, fit.x[None], Accuracy.FIT)
+            linearised = np.nan_to_num(linearised[..., data.points[1]], posinf=0, neginf=0)
+            linearised[0, 0] = expected = fit.expected[block.rows]
+            rows = noise.bind(data, np.arange(len(data)))(linearised)[0]
         self.residuals, self.levels = rows[0], orthonormal(noise.nuisance(data, expected))
         self.slopes = rows[1:].T - self.levels @ (self.levels.T @ rows[1:].T)
         self.curvature = self.slopes.T @ self.slopes
@@ -69,7 +69,7 @@ class Linear:
         self._curvatures = np.array([block.curvature for block in self.blocks])
         self._meats = stacked([block.meats for block in self.blocks])
         self._sizes = stacked([block.variance.sizes for block in self.blocks])
-        self._doubts = stacked([block.variance.covariance for block in self.blocks])
+        self._size_covariances = stacked([block.variance.covariance for block in self.blocks])
         self._spare = sum(block.variance.spare for block in self.blocks)
 
     @cached_property
@@ -86,10 +86,10 @@ class Linear:
         own = moves[:, self.index].transpose(1, 0, 2)
         parts = np.einsum("bcki,bki->bck", own[:, None] @ self._meats, own)
         variance, freedom = self.pooled(parts)
-        bend = ((own @ self._curvatures) * own).sum(axis=(0, 2))
+        curvature = ((own @ self._curvatures) * own).sum(axis=(0, 2))
         weights = np.abs(moves) + 1e-300
         least = 0.5 * (weights @ self.least) / weights.sum(axis=1)
-        rise = np.maximum(variance / np.maximum(bend, 1e-300), least)
+        rise = np.maximum(variance / np.maximum(curvature, 1e-300), least)
         return np.sqrt(rise * np.abs((moves * gradients).sum(axis=1))), freedom, rise
 
     def flatness(self, gradients: Array) -> Array:
@@ -104,9 +104,9 @@ class Linear:
         """Sum `parts` (condition, source, k) by the sources' sizes; give the freedom too."""
         total = np.tensordot(self._sizes, parts, 2)
         shares = parts / np.maximum(total, 1e-300)
-        doubt = ((self._doubts @ shares) * shares).sum(axis=(0, 1))
+        spread = ((self._size_covariances @ shares) * shares).sum(axis=(0, 1))
         most = self._spare
-        return total, np.clip(2 / np.maximum(doubt, 1e-300), min(2, most), most)
+        return total, np.clip(2 / np.maximum(spread, 1e-300), min(2, most), most)
 
 
 def stacked(arrays: list[Array]) -> Array:

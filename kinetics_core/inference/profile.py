@@ -1,4 +1,4 @@
-"""Profiles: how far each figure can move before the refitted objective has risen too much."""
+"""Profiles: how far each quantity can move before the refitted objective has risen too much."""
 
 from __future__ import annotations
 
@@ -11,48 +11,48 @@ from scipy.special import stdtrit
 from ..arrays import Array
 from ..fitting.descent import descend
 from ..model import Accuracy
-from .figures import Figures
 from .linear import Linear
+from .quantities import Quantities
 
 if TYPE_CHECKING:
     from ..fit import Fit
 
-# Within this distance on a figure's scale, about 1%, a profile is its parabola.
+# Within this distance on a quantity's scale, about 1%, a profile is its parabola.
 _LINEAR = 0.01
-# A derived figure that can move this far on its scale has no limit.
+# A derived quantity that can move this far on its scale has no limit.
 _FAR = 12.0
 
 
 class Profile(NamedTuple):
-    """A figure's values, and the objective's rise at each: 1 at the 95% limits."""
+    """A quantity's values, and the objective's rise at each: 1 at the 95% limits."""
 
     values: Array
     rise: Array
 
 
 class Profiler:
-    """Profiles all of one condition's figures at once.
+    """Profiles all of one condition's quantities at once.
 
-    A figure is held near a target by a spring while the rest is refitted. In a joint fit, the
+    A quantity is held near a target by a spring while the rest is refitted. In a joint fit, the
     other conditions enter through `others`, a quadratic in the shared coordinates.
     """
 
     def __init__(self, fit: Fit, linear: Linear, position: int, others: Array) -> None:
         self.problem, self.block = fit.problem, fit.problem.blocks[position]
-        self.figures, self.others = Figures(fit, position), others
+        self.quantities, self.others = Quantities(fit, position), others
         self.x = fit.x[self.block.index]
-        count = len(self.figures.lower)
-        sloped = self.figures.sloped(np.tile(self.x, (count, 1)), np.arange(count))
-        self.centre, self.usable = sloped[:, 0], np.isfinite(sloped.sum(axis=1))
+        count = len(self.quantities.lower)
+        linearised = self.quantities.with_gradient(np.tile(self.x, (count, 1)), np.arange(count))
+        self.centre, self.usable = linearised[:, 0], np.isfinite(linearised.sum(axis=1))
         gradients = np.zeros((count, fit.problem.size))
-        gradients[:, self.block.index] = np.where(self.usable[:, None], sloped[:, 1:], 0)
+        gradients[:, self.block.index] = np.where(self.usable[:, None], linearised[:, 1:], 0)
         self.gradients = gradients
         self.error, freedom, rise = linear.contrasts(gradients)
         self.flat = linear.flatness(gradients) > np.maximum(0.9 * self.error, 1.5)
         self.constant = self.usable & ~gradients.any(axis=1)
         self.quantile = stdtrit(freedom, 0.975)
-        self.reach, self.threshold = self.quantile * self.error, self.quantile**2 * rise
-        # The way that the coordinates follow each figure, with flat directions kept short.
+        self.half_width, self.threshold = self.quantile * self.error, self.quantile**2 * rise
+        # The way that the coordinates follow each quantity, with flat directions kept short.
         at = np.ix_(self.block.index, self.block.index)
         own, near = gradients[:, self.block.index], linear.inverse[at]
         short = np.linalg.solve(np.eye(len(near)) + near * rise.mean(), near)
@@ -72,14 +72,16 @@ class Profiler:
         self.base = self._gram(self.x[None])[0, 0, 0]
 
     def limits(self, only: Sequence[int] | None = None) -> Array:
-        """Return each figure's limits (2, figure) on its scale; NaN where there is none."""
-        figures, count = self.figures, len(self.centre)
+        """Return each quantity's limits (2, quantity) on its scale; NaN where there is none."""
+        quantities, count = self.quantities, len(self.centre)
         which, side = np.tile(np.arange(count), 2), np.repeat([-1.0, 1.0], count)
         with np.errstate(invalid="ignore"):
-            room = np.append(self.centre - figures.lower, figures.upper - self.centre)
+            room = np.append(self.centre - quantities.lower, quantities.upper - self.centre)
         room = np.minimum(room, np.where(np.isfinite(room), np.inf, _FAR))
-        reach = self.reach[which]
-        found = np.where((reach < _LINEAR) & (reach < room) & self.usable[which], reach, np.nan)
+        half_width = self.half_width[which]
+        found = np.where(
+            (half_width < _LINEAR) & (half_width < room) & self.usable[which], half_width, np.nan
+        )
         going = np.flatnonzero(np.isnan(found) & self.usable[which] & (room > 1e-9))
         going = going if only is None else going[np.isin(which[going], only)]
 
@@ -91,7 +93,7 @@ class Profiler:
         )
         outside, outside_z = np.full(2 * count, np.inf), np.full(2 * count, np.inf)
         heading = self.paths[which] * side[:, None]
-        aim = np.minimum(np.minimum(reach, 0.5), room)
+        aim = np.minimum(np.minimum(half_width, 0.5), room)
         for attempt in range(14):
             if not len(going):
                 break
@@ -125,7 +127,7 @@ class Profiler:
                 close | (gap < 0.03 * np.minimum(inside[g], 0.5)) | (bracketed & (attempt == 13))
             )
             found[g[settled]] = np.where(close, newton, guess)[settled]
-            # The figure met the end of its range, or ceased to exist, before the objective rose.
+            # The quantity met the end of its range, or ceased to exist, before the objective rose.
             ended = (inside[g] > room[g] - 0.02 * np.minimum(ahead, 1)) | ~(
                 distance > inside[g] - advance + 0.03 * ahead
             )
@@ -135,12 +137,14 @@ class Profiler:
         return (self.centre[which] + side * found).reshape(2, count)
 
     def curves(self, limits: Array) -> list[Profile]:
-        """Trace every figure's profile a little beyond its limits."""
+        """Trace every quantity's profile a little beyond its limits."""
         count = len(self.centre)
         keep = np.tile(self.usable & ~self.constant, 2)
         which, side = np.tile(np.arange(count), 2)[keep], np.repeat([-1.0, 1.0], count)[keep]
         extent = np.nan_to_num(np.abs(limits - self.centre), nan=2.0).ravel()[keep]
-        room = np.append(self.centre - self.figures.lower, self.figures.upper - self.centre)[keep]
+        room = np.append(self.centre - self.quantities.lower, self.quantities.upper - self.centre)[
+            keep
+        ]
         step = np.maximum(np.minimum(1.25 * extent, room), 1e-9) / 5
         scaled, rise = np.tile(self.centre, (11, 1)), np.zeros((11, count))
         x, ahead = np.tile(self.x, (len(which), 1)), self.paths[which] * (side * step)[:, None]
@@ -150,13 +154,13 @@ class Profiler:
             )
             x, ahead, row = moved, moved - x, (5 + side * i).astype(int)
             scaled[row, which], rise[row, which] = self.centre[which] + side * distance, z**2
-        values = self.figures.natural(scaled)
+        values = self.quantities.natural(scaled)
         return [Profile(values[:, i], rise[:, i]) for i in range(count)]
 
     def _hold(
         self, which: Array, side: Array, aim: Array, start: Array, stride: Array
     ) -> tuple[Array, ...]:
-        """Refit with figures pulled `aim` from their centres, to within a small part of `stride`.
+        """Refit with quantities pulled `aim` from their centres, to a small part of `stride`.
 
         Returns the points, the distances reached, √(rise / threshold) and its slope.
         """
@@ -164,7 +168,7 @@ class Profiler:
         spring = 12 * np.sqrt(threshold) / np.maximum(np.abs(stride), 0.3 * aim)
 
         def gram(x: Array, members: Array) -> Array:
-            pull = self.figures.sloped(x, which[members])
+            pull = self.quantities.with_gradient(x, which[members])
             pull[:, 0] -= target[members]
             pull *= spring[members, None]
             found = self._gram(x) + pull[:, :, None] * pull[:, None]
@@ -175,12 +179,14 @@ class Profiler:
             )
             return found
 
-        box = self.figures.box
+        box = self.quantities.box
         with np.errstate(all="ignore"):
             end = descend(
                 gram, start, box.lower, box.upper, iterations=20, tolerance=0.01, damping=1e-5
             )
-            distance = side * (self.figures.sloped(end.x, which)[:, 0] - self.centre[which])
+            distance = side * (
+                self.quantities.with_gradient(end.x, which)[:, 0] - self.centre[which]
+            )
             stretch = spring * (aim - distance)
             z = np.sqrt(np.maximum((end.cost - stretch**2) / threshold - 1, 0))
             return end.x, distance, z, spring * stretch / (threshold * np.maximum(z, 1e-6))

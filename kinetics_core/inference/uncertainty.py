@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
@@ -18,17 +18,16 @@ from ..noise import Scatter
 from ..parameter import check_names
 from ..sampling import Sampling
 from .bootstrap import wells_freedom
-from .figures import Figures
 from .identifiability import undetermined
 from .linear import Linear
 from .profile import Profile, Profiler, shared_quadratics
+from .quantities import Quantities
 from .variance import LackOfFit
 
 if TYPE_CHECKING:
     from ..fit import Fit
 
 Report = tuple[dict[str, Estimate], list[Estimate], list[Doubt]]
-#: The samplings that rest on the wells' own scatter, and whether they take it within harvests.
 
 
 class Uncertainty:
@@ -36,6 +35,9 @@ class Uncertainty:
 
     Methods that take a condition need none when the fit has only one.
     """
+
+    #: Whether `profile_limits` are wider where replicates show lack of fit.
+    widens_for_misfit: ClassVar[bool] = True
 
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
@@ -99,17 +101,17 @@ class Uncertainty:
         free = [problem.names[i] for i in problem.coordinates.free]
         check_names([name], free, "The free part of this fit")
         if position not in self._curves:
-            self._curves[position] = self._profiler(position).curves(self._profiled(position))
+            self._curves[position] = self._profiler(position).curves(self.profile_limits(position))
         return self._curves[position][free.index(name)]
 
     def interval(
         self, name: str, at: Mapping[str, Any] | None = None, condition: str | None = None
     ) -> tuple[float | None, float | None]:
-        """Return the limits of one free parameter or derived figure, without profiling the rest."""
+        """Return the limits of one free parameter or derived quantity, and profile no other."""
         position = self.fit.position(condition)
-        figures = Figures(self.fit, position)
-        labels: list[tuple[str, Any]] = [(figures.names[i], None) for i in figures.box.free]
-        labels += [(figure.name, dict(figure.at) or None) for figure in figures.derived]
+        quantities = Quantities(self.fit, position)
+        labels: list[tuple[str, Any]] = [(quantities.names[i], None) for i in quantities.box.free]
+        labels += [(quantity.name, dict(quantity.at) or None) for quantity in quantities.derived]
         check_names([name], (label for label, _ in labels), "The free part of this fit")
         if (name, at) not in labels:
             places = ", ".join(str(place) for label, place in labels if label == name)
@@ -130,22 +132,28 @@ class Uncertainty:
             )
             return low, high
         values, chain = box.decode(fit.x[None, index])
-        sloped = np.nan_to_num(chain @ evaluate(values, box.varied, Accuracy.FIT))[0]
-        centre, gradients = sloped[0], np.zeros((sloped.shape[1], problem.size))
+        linearised = np.nan_to_num(chain @ evaluate(values, box.varied, Accuracy.FIT))[0]
+        centre, gradients = linearised[0], np.zeros((linearised.shape[1], problem.size))
         if not problem.size:
             return centre, centre
-        gradients[:, index] = sloped[1:].T
+        gradients[:, index] = linearised[1:].T
         error, freedom, _ = self.linear.contrasts(gradients)
-        reach = stdtrit(freedom, 0.975) * error
-        return np.maximum(centre - reach, 0 if centre.min() >= 0 else -np.inf), centre + reach
+        half_width = stdtrit(freedom, 0.975) * error
+        return np.maximum(
+            centre - half_width, 0 if centre.min() >= 0 else -np.inf
+        ), centre + half_width
 
     def report(self, condition: str | None = None, intervals: bool = True) -> Report:
-        """Return one condition's parameters, derived figures and doubts."""
+        """Return one condition's parameters, derived quantities and doubts."""
         fit, position = self.fit, self.fit.position(condition)
         condition, box = fit.data.conditions[position], fit.problem.coordinates
-        part, figures, doubts = fit.part(condition), Figures(fit, position), fit.doubts(condition)
+        part, quantities, doubts = (
+            fit.part(condition),
+            Quantities(fit, position),
+            fit.doubts(condition),
+        )
         intervals = intervals and fit.problem.size > 0
-        low, high = self._ends(position) if intervals else [[None] * len(figures.lower)] * 2
+        low, high = self._ends(position) if intervals else [[None] * len(quantities.lower)] * 2
         ends = dict(zip(box.free.tolist(), zip(low, high)))
         parameters = [
             Estimate(p.name, value, *ends.get(i, (None, None)), unit=p.unit, fixed=i not in ends)
@@ -153,7 +161,7 @@ class Uncertainty:
         ]
         derived = [
             Estimate(d.name, _finite(d.value), low[i], high[i], d.unit, d.at)
-            for i, d in enumerate(figures.derived, len(box.free))
+            for i, d in enumerate(quantities.derived, len(box.free))
         ]
         for i, formula in reversed(box.tied.items()):
             note = f"tied to {formula.text}"
@@ -162,7 +170,7 @@ class Uncertainty:
         if intervals and fit.sampling is not Sampling.POSTERIOR:
             shown = [j for j, i in enumerate(box.free) if parameters[i].name not in withheld]
             index = fit.problem.index[position][shown]
-            doubts += self._misfit(part, position)
+            doubts += self.misfit(part, position)
             doubts += undetermined(
                 [parameters[box.free[j]] for j in shown], self.covariance[np.ix_(index, index)]
             )
@@ -188,40 +196,47 @@ class Uncertainty:
             )
         return self._profilers[position]
 
-    def _profiled(self, position: int, only: int | None = None) -> Array:
+    def profile_limits(self, position: int, only: int | None = None) -> Array:
+        """Return a condition's limits (2, quantity) on the scales of `Quantities`; NaN if open."""
         if position in self._limits:
             return self._limits[position]
         profiler = self._profiler(position)
-        # A derived figure that is withheld is often the slowest to profile, along a flat valley.
-        doubts, figures = self.fit.doubts(self.fit.data.conditions[position]), profiler.figures
+        # A derived quantity that is withheld is often the slowest to profile, along a flat valley.
+        doubts, quantities = (
+            self.fit.doubts(self.fit.data.conditions[position]),
+            profiler.quantities,
+        )
         withheld, size = (
             {name for doubt in doubts for name in doubt.withheld},
-            len(figures.box.free),
+            len(quantities.box.free),
         )
-        shown = [i for i, f in enumerate(figures.derived, size) if f.name not in withheld]
+        shown = [i for i, f in enumerate(quantities.derived, size) if f.name not in withheld]
         limits = profiler.limits([*range(size), *shown] if only is None else [only])
-        # Only other parameters' bounds can close the range of a figure that is flat at the fit.
+        # Only other parameters' bounds can close the range of a quantity that is flat at the fit.
         limits[:, profiler.flat & np.isfinite(limits).all(axis=0)] = np.nan
-        for rival in np.array(self.fit.other_optima):
-            rise = np.diff(self.fit.problem.objective(np.array([self.fit.x, rival])))[0]
-            there = figures.at(rival[None, profiler.block.index])[0]
-            reach = profiler.reach * np.sqrt(np.clip(1 - rise / profiler.threshold, 0, 1))
-            wider = [np.minimum(limits[0], there - reach), np.maximum(limits[1], there + reach)]
+        for optimum in np.array(self.fit.other_optima):
+            rise = np.diff(self.fit.problem.objective(np.array([self.fit.x, optimum])))[0]
+            there = quantities.at(optimum[None, profiler.block.index])[0]
+            half_width = profiler.half_width * np.sqrt(np.clip(1 - rise / profiler.threshold, 0, 1))
+            wider = [
+                np.minimum(limits[0], there - half_width),
+                np.maximum(limits[1], there + half_width),
+            ]
             limits = np.where(rise < profiler.threshold, wider, limits)
-            limits[(limits <= figures.lower) | (limits >= figures.upper)] = np.nan
+            limits[(limits <= quantities.lower) | (limits >= quantities.upper)] = np.nan
         if position and (shared := len(self._others[position]) - 1):
-            limits[:, :shared] = self._profiled(0)[:, :shared]
+            limits[:, :shared] = self.profile_limits(0)[:, :shared]
         if only is None:
             self._limits[position] = limits
         return limits
 
     def _ends(self, position: int, only: int | None = None) -> list[list[float | None]]:
         """Return the lower and the upper limits, with None for an open end."""
-        fit, figures = self.fit, Figures(self.fit, position)
+        fit, quantities = self.fit, Quantities(self.fit, position)
         if fit.samples is None:
-            limits = self._profiled(position, only).copy()
+            limits = self.profile_limits(position, only).copy()
         else:
-            drawn = np.sort(figures.at(fit.samples[:, fit.problem.index[position]]), axis=0)
+            drawn = np.sort(quantities.at(fit.samples[:, fit.problem.index[position]]), axis=0)
             # On average, k / (n + 1) of a distribution lies below the kth of n sorted draws.
             k = max(round(0.025 * (len(drawn) + 1)), 1)
             limits = drawn[[k - 1, -k]]
@@ -234,14 +249,15 @@ class Uncertainty:
                 with np.errstate(invalid="ignore"):
                     limits = profiler.centre + widening * (limits - profiler.centre)
             if self._misfit_unsampled(position):
-                low, high = self._profiled(position, only)
+                low, high = self.profile_limits(position, only)
                 limits = np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
-            limits[(limits <= figures.lower + 1e-6) | (limits >= figures.upper - 1e-6)] = np.nan
-            if (
-                fit.sampling is not Sampling.POSTERIOR
-            ):  # Refits do not wander along a flat direction.
-                limits[np.isnan(self._profiled(position, only))] = np.nan
-        ends, box = figures.natural(limits), fit.problem.coordinates
+            limits[(limits <= quantities.lower + 1e-6) | (limits >= quantities.upper - 1e-6)] = (
+                np.nan
+            )
+            # Refits do not wander along a flat direction.
+            if fit.sampling is not Sampling.POSTERIOR:
+                limits[np.isnan(self.profile_limits(position, only))] = np.nan
+        ends, box = quantities.natural(limits), fit.problem.coordinates
         # A probability or a rate that may well be 0, or 1, is not thereby unknown.
         for j, i in enumerate(box.free):
             parameter, closed = fit.model.parameters[i], np.isfinite(ends[:, j])
@@ -255,7 +271,8 @@ class Uncertainty:
         """Say whether there is a misfit that the samples leave out, as replicates all share it."""
         return self.fit.sampling.empirical and self.linear.blocks[position].variance.inflation > 1
 
-    def _misfit(self, part: Fit, position: int) -> list[Doubt]:
+    def misfit(self, part: Fit, position: int) -> list[Doubt]:
+        """Say if the fit misses one condition's data by more than their scatter explains."""
         test, observed = (
             self.linear.blocks[position].variance.lack_of_fit,
             part.data.assay.on_model_scale(part.data),
@@ -265,13 +282,19 @@ class Uncertainty:
             chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
             why = (
                 f"the model misses the data {np.sqrt(test.ratio):.1f} times as far as the scatter "
-                f"between replicates explains ({chance}). Its intervals are widened to match"
-            )
+                f"between replicates explains ({chance})"
+            ) + ". Its intervals are widened to match" * self.widens_for_misfit
         elif not test and unexplained > 0.2:
             why = f"the model leaves {unexplained:.0%} of the variation unexplained"
         else:
             return []
-        return [Doubt("lack-of-fit", f"Lack of fit: {why}.")]
+        return [
+            Doubt(
+                "lack-of-fit",
+                f"Lack of fit: {why}.",
+                if_best=f"Even the best model lacks fit: {why}.",
+            )
+        ]
 
 
 def _finite(value: float) -> float | None:

@@ -165,10 +165,10 @@ class ModelChecks(PredictionChecks[Model]):
         evaluate, design = case.model.bind(case.design), case.design
         lower, upper = np.array([(p.lower, p.upper) for p in case.model.parameters]).T
         varied = lower < upper
-        sloped = evaluate(rows[:2].copy(), varied, Accuracy.EXACT).copy()
+        linearised = evaluate(rows[:2].copy(), varied, Accuracy.EXACT).copy()
         shape = (2, 1 + len(names), len(case.layout))
-        require(sloped.shape == shape, f"the shape {sloped.shape}, not {shape}.")
-        for row, found in zip(rows, sloped):
+        require(linearised.shape == shape, f"the shape {linearised.shape}, not {shape}.")
+        for row, found in zip(rows, linearised):
             for i in np.flatnonzero(varied):
                 size, ends = abs(row[i]) or min(upper[i] - lower[i], 1), np.array([row, row])
                 ends[:, i] = np.clip(row[i] + np.array([-1e-4, 1e-4]) * size, lower[i], upper[i])
@@ -196,14 +196,14 @@ class ModelChecks(PredictionChecks[Model]):
             self.agree(self.predict(preferred), self.predict(values))
 
     def check_derived(self) -> None:
-        """`derived` gives the same figures for arrays of values as for each set alone."""
+        """`derived` gives the same quantities for arrays of values as for each set alone."""
         self.needs("derived")
         names, rows = self.batch()
         model, data = self.experiment.model, self.experiment.data()
         together = model.derived(dict(zip(names, rows.T)), data)
         for i, row in enumerate(rows):
             alone = model.derived(dict(zip(names, row)), data)
-            require([f.name for f in alone] == [f.name for f in together], "other figures.")
+            require([f.name for f in alone] == [f.name for f in together], "other quantities.")
             for one, many in zip(alone, together):
                 found = np.broadcast_to(many.value, len(rows))[i]
                 same = np.allclose(found, one.value, rtol=1e-6, atol=1e-12, equal_nan=True)

@@ -85,7 +85,7 @@ class _Search:
     def crossed(self, found: Descent, starts: Array, rng: Generator) -> Array:
         """Return the leaders, and copies with a few parameters started afresh.
 
-        Rival optima tend to differ in one timer, or in one timer and its share.
+        Other optima tend to differ in one timer, or in one timer and its share.
         """
         leaders = _leaders(found, 3, 1.6, apart=1e-3)
         fresh = starts[: 2 * len(starts) // 3] + 0.7 * self.problem.jitter(

@@ -33,7 +33,7 @@ class Lognormal(Lifetime):
         median, log_sd = _median_and_log_sd(*shape)
         return rng.lognormal(np.log(median), log_sd, size)
 
-    def figures(self, *shape: Any) -> Mapping[str, tuple[Any, str]]:
+    def derived(self, *shape: Any) -> Mapping[str, tuple[Any, str]]:
         median, log_sd = _median_and_log_sd(*shape)
         return {"median": (median, "h"), "log_sd": (log_sd, "")}
 

@@ -12,7 +12,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.runtime.jit import compiled
 
 #: A waiting time is drawn as a normal score, and read from quantiles that span this many SDs.
-REACH = 6.5
+MAX_SCORE = 6.5
 #: The columns of `Rules.fates`.
 AFTER, DIVIDE, DIE, STOP = range(4)
 #: The columns of a family tree.
@@ -49,7 +49,7 @@ class Ties(NamedTuple):
 @compiled
 def _wait(quantiles: Array, clock: int, score: float) -> float:
     steps = quantiles.shape[1] - 1
-    place = min(max((score + REACH) * (steps / (2 * REACH)), 0.0), steps - 1e-9)
+    place = min(max((score + MAX_SCORE) * (steps / (2 * MAX_SCORE)), 0.0), steps - 1e-9)
     i = int(place)
     return quantiles[clock, i] + (place - i) * (quantiles[clock, i + 1] - quantiles[clock, i])
 

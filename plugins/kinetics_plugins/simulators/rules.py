@@ -12,7 +12,7 @@ from kinetics_core.generations import Clock, Fate, FateModel
 from kinetics_core.generations.grid import MAX_GENERATION
 
 from ..models.cyton2 import Cyton2
-from .lineage import REACH, Rules
+from .lineage import MAX_SCORE, Rules
 
 
 def rules_for(model: Model, values: Values, cells: float) -> Rules:
@@ -32,7 +32,7 @@ def rules_for(model: Model, values: Values, cells: float) -> Rules:
     clocks = [c for c in dict.fromkeys([*(c for fate in fates for c in fate), decay]) if c]
     rows = {None: -1} | {clock: row for row, clock in enumerate(clocks)}
     # Interpolation errs as the square of the step: keep that well below the Monte Carlo error.
-    levels = ndtr(np.linspace(-REACH, REACH, int(np.clip(16 * cells**0.25, 128, 8192))))
+    levels = ndtr(np.linspace(-MAX_SCORE, MAX_SCORE, int(np.clip(16 * cells**0.25, 128, 8192))))
     quantiles = np.empty((len(clocks), len(levels)))
     for row, clock in zip(quantiles, clocks):
         row[:] = np.minimum(clock.quantile(levels, values), 1e300)

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
-from kinetics_core import Doubt, Estimator, Fit, FitError, InputError, Problem, option
+from kinetics_core import Estimator, Fit, FitError, InputError, Problem, option
 from kinetics_core.arrays import Array, Values
 from kinetics_core.fitting.descent import descend
-from kinetics_core.inference.figures import Figures
 from kinetics_core.inference.nested import NestedTest, mixture_test
+from kinetics_core.inference.quantities import Quantities
 from kinetics_core.inference.rules import Inference
 from kinetics_core.inference.uncertainty import Uncertainty
 
@@ -158,6 +158,8 @@ class PaperInference(Inference):
 class Wald(Uncertainty):
     """Normal intervals for logarithms, from the objective's curvature."""
 
+    widens_for_misfit = False
+
     def __init__(self, fit: Fit, inference: PaperInference) -> None:
         super().__init__(fit)
         self.inference = inference
@@ -182,24 +184,21 @@ class Wald(Uncertainty):
             "control mean as independent (Renner et al. 2013)."
         )
 
-    def _misfit(self, part: Fit, position: int) -> list[Doubt]:
-        """Wald intervals are not widened for it."""
-        doubts = super()._misfit(part, position)
-        return [attrs.evolve(d, text=d.text.partition(" Its intervals")[0]) for d in doubts]
-
-    def _profiled(self, position: int, only: int | None = None) -> Array:
-        """Return Wald limits on the figures' own scales, in place of the profiles' limits."""
-        figures, index = Figures(self.fit, position), self.fit.problem.index[position]
-        count, size, box = len(figures.lower), len(index), figures.box
-        sloped = figures.sloped(np.tile(self.fit.x[index], (count, 1)), np.arange(count))
-        centre, slopes = sloped[:, 0], sloped[:, 1:]
+    def profile_limits(self, position: int, only: int | None = None) -> Array:
+        """Return Wald limits on the quantities' own scales, in place of the profiles' limits."""
+        quantities, index = Quantities(self.fit, position), self.fit.problem.index[position]
+        count, size, box = len(quantities.lower), len(index), quantities.box
+        linearised = quantities.with_gradient(
+            np.tile(self.fit.x[index], (count, 1)), np.arange(count)
+        )
+        centre, slopes = linearised[:, 0], linearised[:, 1:]
         with np.errstate(all="ignore"):
             error = np.sqrt(((slopes @ self.covariance[np.ix_(index, index)]) * slopes).sum(axis=1))
-            reach = ndtri(0.975) * error * np.array([[-1.0], [1.0]])
-            limits = np.where(np.abs(reach) < 20, centre + reach, np.nan)
+            half_width = ndtri(0.975) * error * np.array([[-1.0], [1.0]])
+            limits = np.where(np.abs(half_width) < 20, centre + half_width, np.nan)
             # A parameter's search scale is log(value + offset); the paper's has no offset.
             values = np.tile(self.fit.matrix[position], (2, 1))
-            logs = reach[:, :size] * np.exp(centre[:size]) / values[:, box.free]
+            logs = half_width[:, :size] * np.exp(centre[:size]) / values[:, box.free]
             values[:, box.free] *= np.exp(np.where(np.abs(logs) < 20, logs, np.nan))
             limits[:, :size] = box.scaled(values)[:, box.free]
         return limits
