@@ -18,6 +18,8 @@ from .findings import Estimate as Estimate
 from .fit import Fit as Fit
 from .hooks import hook as hook
 from .lifetime import Lifetime as Lifetime
+from .meaning import Process as Process
+from .meaning import Statistic as Statistic
 from .model import Accuracy as Accuracy
 from .model import BoundModel as BoundModel
 from .model import Model as Model
@@ -38,6 +40,7 @@ from .results import Entry as Entry
 from .results import Results as Results
 from .sampling import Sampling as Sampling
 from .simulator import Simulator as Simulator
+from .simulator import TreeSimulator as TreeSimulator
 from .study import Candidate as Candidate
 from .study import Study as Study
 from .surrogate import Runs as Runs

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from .arrays import texts
+from .meaning import Process, Statistic
 
 
 @attrs.frozen(eq=False)
@@ -15,7 +16,7 @@ class Derived:
     `value` has the shape of the parameter values it came from, and is NaN or infinite where the
     quantity does not exist. `at` says where it applies, as in `{"time": 7}`. A quantity that is a
     share between 0 and 1, or may be negative, sets `positive` to false, and `size` to a change
-    that would be large for it.
+    that would be large for it. `about` and `statistic` are as for a `Parameter`.
     """
 
     name: str
@@ -24,6 +25,8 @@ class Derived:
     at: Mapping[str, Any] = attrs.field(factory=dict)
     positive: bool = True
     size: float = 1.0
+    about: Process | None = None
+    statistic: Statistic | None = None
 
 
 @attrs.frozen

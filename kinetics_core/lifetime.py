@@ -9,6 +9,7 @@ import numpy as np
 
 from .arrays import Array, WithJacobian
 from .component import Component
+from .model import Model
 
 
 @attrs.frozen
@@ -55,6 +56,12 @@ class Lifetime(Component, ABC):
     def transform(self, s: Array, shape: Array) -> WithJacobian | None:
         """Return the Laplace transform at complex points (batch, n), if it has a closed form."""
         return None
+
+
+def lifetime_of(model: Model) -> Lifetime | None:
+    """Return the family that is among a model's options, if one is."""
+    options = attrs.astuple(model.unwrapped, recurse=False)
+    return next((value for value in options if isinstance(value, Lifetime)), None)
 
 
 def _differenced(

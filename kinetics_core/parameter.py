@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 
 from .errors import InputError, suggest
+from .meaning import Process, Statistic
 
 
 @attrs.frozen
@@ -14,7 +15,8 @@ class Parameter:
 
     `value` is a typical value, and `lower` and `upper` bound the search. Probabilities with the
     same `group` sum to at most 1. `spread` is how widely starting points scatter about a guess,
-    as a standard deviation on the log scale.
+    as a standard deviation on the log scale. `about` and `statistic` say what it means, so that
+    reports know what to state, and what to withhold when the data cannot show it.
     """
 
     name: str
@@ -25,6 +27,8 @@ class Parameter:
     description: str = ""
     group: str | None = None
     spread: float = 0.7
+    about: Process | None = None
+    statistic: Statistic | None = None
 
     def __attrs_post_init__(self) -> None:
         if not self.lower <= self.value <= self.upper:
@@ -52,9 +56,17 @@ class Parameter:
         raise InputError(f"{self.name} is set to {value:g}, but it {rule}.")
 
 
-def probability(name: str, value: float, description: str, group: str | None = None) -> Parameter:
+def probability(
+    name: str,
+    value: float,
+    description: str,
+    group: str | None = None,
+    about: Process | None = None,
+) -> Parameter:
     """Declare a probability."""
-    return Parameter(name, value, 0, 1, description=description, group=group, spread=0.15)
+    return Parameter(
+        name, value, 0, 1, description=description, group=group, spread=0.15, about=about
+    )
 
 
 def _number(value: float | str | None) -> float | None:

@@ -13,7 +13,8 @@ from ..arrays import Array, Design, Values
 from ..errors import InputError
 from ..findings import Derived
 from ..lifetime import Lifetime
-from ..model import BoundModel
+from ..meaning import Process, Statistic
+from ..model import BoundModel, Model
 from ..parameter import Parameter
 
 if TYPE_CHECKING:
@@ -24,18 +25,22 @@ MAX_GROWTH = 1e15
 
 @attrs.frozen
 class Clock:
-    """A lifetime family, with the names of the parameters behind its shape and any shift."""
+    """A lifetime family, with the names of the parameters behind its shape and any shift.
+
+    `about` is the process that it times. A `FateModel` can tell that from the clock's use.
+    """
 
     name: str
     family: Lifetime
     shape: tuple[str, ...]
     shift: str | None = None
+    about: Process | None = attrs.field(default=None, eq=False)
 
     @classmethod
-    def named(cls, name: str, family: Lifetime) -> Clock:
+    def named(cls, name: str, family: Lifetime, about: Process | None = None) -> Clock:
         """Return the clock whose parameters are `name_mean`, `name_sd` and so on."""
         shape = tuple(f"{name}_{suffix}" for suffix in family.shape)
-        return cls(name, family, shape, f"{name}_shift" if family.shifted else None)
+        return cls(name, family, shape, f"{name}_shift" if family.shifted else None, about)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -56,10 +61,15 @@ class Clock:
             "sd": (sd, *sds, "h", f"standard deviation of the time {what}"),
             "shift": (0.1 * mean, 0, means[1], "h", f"fixed wait added to the time {what}"),
         }
-        suffixes = (name.removeprefix(f"{self.name}_") for name in self.names)
+        statistics = {"mean": None if self.shift else Statistic.MEAN, "sd": Statistic.SPREAD}
         return tuple(
-            Parameter(name, *declared.get(suffix, (1, 0.01, 100)))  # type: ignore[arg-type]
-            for name, suffix in zip(self.names, suffixes)
+            Parameter(  # type: ignore[misc]
+                name,
+                *declared.get(role, (1, 0.01, 100)),  # type: ignore[arg-type]
+                about=self.about,
+                statistic=statistics.get(role),
+            )
+            for name, role in zip(self.names, (*self.family.shape, "shift"))
         )
 
     def pdf(self, time: Array, values: Values) -> Array:
@@ -81,10 +91,21 @@ class Clock:
     def derived(self, values: Values) -> list[Derived]:
         """Return the family's other quantities, and a shifted clock's whole mean."""
         quantities = self.family.derived(*(values[name] for name in self.shape))
-        derived = [Derived(f"{self.name}_{suffix}", *f) for suffix, f in quantities.items()]
+        derived = [
+            Derived(f"{self.name}_{suffix}", *f, about=self.about)
+            for suffix, f in quantities.items()
+        ]
         if self.shift and next(iter(self.family.shape)) == "mean":
             mean = values[self.shape[0]] + values[self.shift]
-            derived.append(Derived(f"{self.name}_mean_with_shift", mean, "h"))
+            derived.append(
+                Derived(
+                    f"{self.name}_mean_with_shift",
+                    mean,
+                    "h",
+                    about=self.about,
+                    statistic=Statistic.MEAN,
+                )
+            )
         return derived
 
     def _wait(self, values: Values) -> float:
@@ -140,3 +161,9 @@ class ClockModel(BoundModel):
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         return [quantity for clock in self.clocks for quantity in clock.derived(values)]
+
+
+def clocks_of(model: Model) -> Sequence[Clock]:
+    """Return the clocks of any model; none unless it is, or wraps, a `ClockModel`."""
+    inner = model.unwrapped
+    return inner.clocks if isinstance(inner, ClockModel) else ()

@@ -4,17 +4,28 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
 
 from ..arrays import Array, Design, Values
+from ..meaning import Process
 from ..model import Evaluator
 from ..parameter import Parameter
 from .clock import Clock, ClockModel
 
-founders = Parameter("founders", 1e4, 1e-6, 1e12, "cells", "live cells at time 0", spread=0.1)
+founders = Parameter(
+    "founders",
+    1e4,
+    1e-6,
+    1e12,
+    "cells",
+    "live cells at time 0",
+    spread=0.1,
+    about=Process.CULTURE_SIZE,
+)
 
 
 @attrs.frozen(eq=False)
@@ -59,15 +70,33 @@ class FateModel(ClockModel):
         """The time for a dead cell to disintegrate; None if it never does."""
         return None
 
+    def _typical_fates(self) -> tuple[Sequence[Fate], Sequence[Fate]]:
+        typical = {p.name: np.float64(p.value) for p in self.parameters}
+        return self.founder_fates(typical), self.fates(typical, np.array([1]))
+
     def all_fates(self) -> list[Fate]:
         """Return the founders' fates and then the later ones, at typical values."""
-        typical = {p.name: np.float64(p.value) for p in self.parameters}
-        return [*self.founder_fates(typical), *self.fates(typical, np.array([1]))]
+        first, later = self._typical_fates()
+        return [*first, *later]
 
-    @property
+    @cached_property
     def clocks(self) -> Sequence[Clock]:
-        used = [clock for f in self.all_fates() for clock in (f.after, f.divide, f.die)]
-        return [clock for clock in dict.fromkeys([*used, self.decay]) if clock]
+        first, later = self._typical_fates()
+        uses: dict[Clock | None, Process] = {}
+        for fate in first:
+            uses.setdefault(fate.after, Process.ACTIVATION)
+            uses.setdefault(fate.divide, Process.FIRST_DIVISION)
+            if fate.after:
+                uses.setdefault(fate.die, Process.RESPONDER_DEATH)
+            else:
+                shared = not later or any(other.die == fate.die for other in later)
+                uses[fate.die] = Process.DEATH if shared else Process.UNDIVIDED_DEATH
+        for fate in later:
+            uses.setdefault(fate.after, Process.LATER_DIVISION)
+            uses[fate.divide] = Process.LATER_DIVISION
+            uses.setdefault(fate.die, Process.DIVIDED_DEATH)
+        uses.setdefault(self.decay, Process.OTHER)
+        return [attrs.evolve(c, about=c.about or use) for c, use in uses.items() if c]
 
     @property
     def divides(self) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 
 from kinetics_core import Dataset, Doubt, Fit
 from kinetics_core.arrays import label_rows
+from kinetics_core.generations import divides, processes
 from kinetics_core.generations.summaries import POOLED_LIMIT, harvest_means, summarise
 
 #: A harvest has many cells if it keeps this share of the condition's largest well.
@@ -12,7 +13,6 @@ _MANY = 0.02
 _LITTLE = 5.0
 #: Hours within which lymphocytes cannot have divided twice.
 _TOO_SOON = 15.0
-_ABOUT_DIVISION = ("divi", "destiny", "cycle", "delay", "activat", "progress", "respond", "p_die")
 
 
 def placeholders(data: Dataset) -> Dataset:
@@ -88,8 +88,7 @@ def division_doubts(fit: Fit) -> list[Doubt]:
     totals = [np.median(found["total_cells"][time == t]) for t in np.unique(time)]
     lone = counts.shape[1] == 1
     if lasting < _LITTLE and max(medians) < 3 * _LITTLE and not (lone and _grew(totals)):
-        names = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, data))]
-        divides = getattr(fit.model, "divides", True)
+        dividing = divides(fit.model)
         text = (
             f"There is little or no division: in the last harvests, {lasting:.1f}% of the "
             "surviving founders have divided."
@@ -98,12 +97,10 @@ def division_doubts(fit: Fit) -> list[Doubt]:
             text = "Every well is from time 0, so these data show neither division nor death."
         elif lone:
             text = "Only total cells were counted, and they show little or no division."
-        if divides and time.any():
+        if dividing and time.any():
             text += " Division times cannot be estimated from these data; use the survival model."
-        withheld = [name for name in names if any(word in name for word in _ABOUT_DIVISION)]
-        if any(name.startswith("first_death") for name in names):  # Then `death` is of the divided.
-            withheld += [name for name in names if name.startswith("death_")]
-        doubts.append(Doubt("no-division", text, withheld if divides else ()))
+        about = processes(fit.model, data) if dividing else {}
+        doubts.append(Doubt("no-division", text, [n for n in about if about[n].needs_division]))
     if 0 < time.max() < _TOO_SOON and np.nan_to_num(found["division_index"]).max() > 1.5:
         text = (
             f"Cells have divided repeatedly by the last harvest, at only {time.max():g} h. If the "

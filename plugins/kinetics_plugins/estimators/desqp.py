@@ -6,21 +6,17 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Accuracy, Estimator, Fit, Problem
+from kinetics_core import Accuracy, Estimator, Fit, Problem, option
 from kinetics_core.arrays import Array
-from kinetics_core.fields import whole_field
 from kinetics_core.runtime.progress import check_cancelled
 
 
 @attrs.frozen
 class Desqp(Estimator):
-    """Differential evolution, then sequential quadratic programming.
+    """Differential evolution, then sequential quadratic programming."""
 
-    `population` is the number of members per parameter.
-    """
-
-    population: int = whole_field(8, 1, 10_000)
-    generations: int = whole_field(150, 1, 10**6)
+    population: int = option(8, "Members for each free parameter.", minimum=1, maximum=10_000)
+    generations: int = option(150, "The most rounds of evolution.", minimum=1, maximum=10**6)
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         from scipy.optimize import differential_evolution

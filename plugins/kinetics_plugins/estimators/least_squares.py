@@ -6,9 +6,8 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem
+from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem, option
 from kinetics_core.arrays import Array
-from kinetics_core.fields import whole_field
 from kinetics_core.fitting.descent import Descent, descend
 
 # With no more free parameters than this, one race finds the optimum.
@@ -20,10 +19,14 @@ class LeastSquares(Estimator):
     """Levenberg–Marquardt from many starts near values taken from the data.
 
     The starts race at low accuracy, the worse ones dropping out, and the leaders are polished.
-    `starts` defaults to a number that grows with the parameters.
     """
 
-    starts: int | None = whole_field(None, 1, 10_000)
+    starts: int | None = option(
+        None,
+        "How many starting points to try; by default, more for more parameters.",
+        minimum=1,
+        maximum=10_000,
+    )
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         search = _Search(problem)

@@ -7,10 +7,8 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Estimator, Fit, InputError, Problem, Setting
+from kinetics_core import Estimator, Fit, Problem, Setting, option
 from kinetics_core.arrays import Array
-from kinetics_core.errors import suggest
-from kinetics_core.fields import whole_field
 from kinetics_core.runtime.progress import check_cancelled
 
 _LOCAL = (
@@ -32,23 +30,18 @@ METHODS = (*_LOCAL, *_SEEDED, "shgo")
 
 @attrs.frozen
 class Lmfit(Estimator):
-    """Any of lmfit's methods, with constraint expressions that tie parameters together.
+    """Any of lmfit's methods, with constraint expressions that tie parameters together."""
 
-    `constraints` maps a parameter to a formula, as in `{"death_sd": "0.5 * death_mean"}`. Local
-    methods run from `starts` points, and global ones from one.
-    """
-
-    method: str = attrs.field(default="least_squares")
-    starts: int = whole_field(4, 1, 10_000)
-    constraints: Mapping[str, str] = attrs.field(factory=dict, converter=dict)
-    max_nfev: int = whole_field(20_000, 1, 10**9)
-
-    @method.validator
-    def _known(self, _: Any, method: str) -> None:
-        if method not in METHODS:
-            raise InputError(
-                f"lmfit has no method {method!r} here. {suggest(str(method), METHODS)}"
-            )
+    method: str = option("least_squares", "Which of lmfit's methods to use.", choices=METHODS)
+    starts: int = option(
+        4, "Starting points for a local method; a global one has one.", minimum=1, maximum=10_000
+    )
+    constraints: Mapping[str, str] = option(
+        attrs.Factory(dict), 'Formulas that tie parameters, as in {"death_sd": "0.5 * death_mean"}.'
+    )
+    max_nfev: int = option(
+        20_000, "The most evaluations from each start.", minimum=1, maximum=10**9
+    )
 
     def settings(self) -> Mapping[str, Setting]:
         return {name: Setting(expr=text) for name, text in self.constraints.items()}

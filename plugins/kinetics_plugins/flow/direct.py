@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -31,14 +30,6 @@ class HistogramModel(WrappedModel, BoundModel):
 
     assay = "dye-histograms"
     statuses = ("live", "dead")
-
-    @property
-    def divides(self) -> bool:
-        return getattr(self.inner, "divides", True)
-
-    @property
-    def clocks(self) -> Sequence[Any]:
-        return getattr(self.inner, "clocks", ())
 
     def options(self) -> dict[str, Any]:
         return self.inner.options()

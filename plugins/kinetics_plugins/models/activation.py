@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import attrs
 
-from kinetics_core import Parameter, probability
+from kinetics_core import Parameter, Process, probability
 from kinetics_core.arrays import Array, Values
 from kinetics_core.generations import Clock, Fate, founders
 
@@ -24,13 +24,19 @@ class Activation(Disintegrating):
 
     @cached_property
     def activation(self) -> Clock:
-        return Clock.named("activation", self.lifetime)
+        return Clock.named("activation", self.lifetime, Process.ACTIVATION)
 
     @property
     def parameters(self) -> Sequence[Parameter]:
         return (
             founders,
-            probability("p_activate", 0.6, "share of founders that will be activated", "founder"),
+            probability(
+                "p_activate",
+                0.6,
+                "share of founders that will be activated",
+                "founder",
+                about=Process.ACTIVATION,
+            ),
             attrs.evolve(FIRST_DIE, description="share of founders that will die unactivated"),
             *self.choices,
             *declare(self.activation, self.first_death, self.division, self.death),

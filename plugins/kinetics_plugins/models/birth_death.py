@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import attrs
 
-from kinetics_core import Dataset, Derived, Parameter
+from kinetics_core import Dataset, Derived, Parameter, Process, Statistic
 from kinetics_core.arrays import Array, Values
 from kinetics_core.generations import Clock, Fate, FateModel, founders
 from kinetics_core.generations.summaries import read_course
@@ -24,10 +24,42 @@ class BirthDeath(FateModel):
     def parameters(self) -> Sequence[Parameter]:
         return (
             founders,
-            Parameter("first_division_rate", 0.02, 0, 5, "1/h", "division rate of undivided cells"),
-            Parameter("first_death_rate", 0.01, 0, 5, "1/h", "death rate of undivided cells"),
-            Parameter("division_rate", 0.06, 0, 5, "1/h", "division rate of divided cells"),
-            Parameter("death_rate", 0.02, 0, 5, "1/h", "death rate of divided cells"),
+            Parameter(
+                "first_division_rate",
+                0.02,
+                0,
+                5,
+                "1/h",
+                "division rate of undivided cells",
+                about=Process.FIRST_DIVISION,
+            ),
+            Parameter(
+                "first_death_rate",
+                0.01,
+                0,
+                5,
+                "1/h",
+                "death rate of undivided cells",
+                about=Process.UNDIVIDED_DEATH,
+            ),
+            Parameter(
+                "division_rate",
+                0.06,
+                0,
+                5,
+                "1/h",
+                "division rate of divided cells",
+                about=Process.LATER_DIVISION,
+            ),
+            Parameter(
+                "death_rate",
+                0.02,
+                0,
+                5,
+                "1/h",
+                "death rate of divided cells",
+                about=Process.DIVIDED_DEATH,
+            ),
         )
 
     def founder_fates(self, values: Values) -> Sequence[Fate]:
@@ -56,5 +88,12 @@ class BirthDeath(FateModel):
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         """The mean age at division: the shorter of two exponential waits, plus any lag."""
         lag = values[self.lag] if self.lag else 0.0
-        totals = {s: values[f"{s}division_rate"] + values[f"{s}death_rate"] for s in ("first_", "")}
-        return [Derived(f"{s}division_age", lag + 1 / (t + 1e-300), "h") for s, t in totals.items()]
+        ages = []
+        for stage, about in (("first_", Process.FIRST_DIVISION), ("", Process.LATER_DIVISION)):
+            age = lag + 1 / (
+                values[f"{stage}division_rate"] + values[f"{stage}death_rate"] + 1e-300
+            )
+            ages.append(
+                Derived(f"{stage}division_age", age, "h", about=about, statistic=Statistic.MEAN)
+            )
+        return ages

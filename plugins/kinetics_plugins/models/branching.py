@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, Parameter
+from kinetics_core import Dataset, InputError, Parameter, option
 from kinetics_core.arrays import Array, Values
 from kinetics_core.generations import Clock, Fate, founders
 from kinetics_core.generations.grid import MAX_GENERATION
@@ -20,10 +20,8 @@ from .disintegration import Disintegrating
 _CHANGE = re.compile(r"(p_divide|(?:division|death)_[a-z]+)_g([1-9]\d?)")
 
 
-def _names(given: Any) -> tuple[str, ...] | None:
-    if isinstance(given, str):
-        return tuple(given.replace(",", " ").split())
-    return None if given is None else tuple(given)
+def _names(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return tuple(given.replace(",", " ").split()) if isinstance(given, str) else given or ()
 
 
 @attrs.frozen
@@ -31,20 +29,21 @@ class Branching(Disintegrating):
     """Divide-or-die fates whose probabilities and timing may change with the generation.
 
     A parameter such as `p_divide_g3` or `division_mean_g2` replaces its namesake from that
-    generation on. `changes` lists them; by default, `p_divide` changes in each observed generation.
-    Setting, fixing or bounding such a name adds it, through `also`.
+    generation on. Setting, fixing or bounding such a name adds it.
     """
 
     nests: ClassVar = {"branching-2": ("disintegration_mean",)}
-    changes: tuple[str, ...] | None = attrs.field(default=None, converter=_names)
-    also: tuple[str, ...] | None = attrs.field(default=None, converter=_names)
+    changes: tuple[str, ...] | str | None = option(
+        None, "The changes, such as p_divide_g3; by default, p_divide in each observed generation."
+    )
+    also: tuple[str, ...] | str | None = option(None, "Changes to add to those.")
 
     @cached_property
     def steps(self) -> list[tuple[int, str]]:
         """Each change as its generation and the parameter that it replaces, in order."""
         changeable = ("p_divide", *self.division.names, *self.death.names)
         steps = set()
-        for name in (*(self.changes or ()), *(self.also or ())):
+        for name in (*_names(self.changes), *_names(self.also)):
             found = _CHANGE.fullmatch(name)
             if not found or found[1] not in changeable or not 2 <= int(found[2]) <= MAX_GENERATION:
                 raise InputError(
@@ -71,11 +70,11 @@ class Branching(Disintegrating):
         if model.changes is not None:
             return model
         last = data["generation"][data.observed > 0].max(initial=0)
-        return attrs.evolve(model, changes=[f"p_divide_g{g}" for g in range(2, last + 1)])
+        return attrs.evolve(model, changes=tuple(f"p_divide_g{g}" for g in range(2, last + 1)))
 
     def with_parameters(self, names: Iterable[str]) -> Self:
         names = list(names)
-        also = dict.fromkeys([*(self.also or ()), *filter(_CHANGE.fullmatch, names)])
+        also = dict.fromkeys([*_names(self.also), *filter(_CHANGE.fullmatch, names)])
         return attrs.evolve(super().with_parameters(names), also=tuple(also) or None)
 
     def steady_from(self, values: Values) -> int:
@@ -107,7 +106,9 @@ class Branching(Disintegrating):
                     tuple(current[n] for n in clock.shape),
                     current.get(clock.shift or ""),
                 )
-                versions[first] = Clock(f"{clock.name}_g{first}", clock.family, shape, shift)
+                versions[first] = Clock(
+                    f"{clock.name}_g{first}", clock.family, shape, shift, clock.about
+                )
         era = np.searchsorted(list(versions), generation, side="right") - 1
         return [(era == i, version) for i, version in enumerate(versions.values())]
 

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 import attrs
 
-from kinetics_core import Parameter, probability
+from kinetics_core import Parameter, Process, probability
 from kinetics_core.arrays import Array, Values
 from kinetics_core.generations import Fate, founders
 
 from .timers import TimedModel
 
-FIRST_DIVIDE = probability("p_first_divide", 0.6, "share of founders that will divide")
-DIVIDE = probability("p_divide", 0.7, "share of divided cells that will divide again")
+FIRST_DIVIDE = probability(
+    "p_first_divide", 0.6, "share of founders that will divide", about=Process.FIRST_DIVISION
+)
+DIVIDE = probability(
+    "p_divide", 0.7, "share of divided cells that will divide again", about=Process.LATER_DIVISION
+)
 
 
 @attrs.frozen

@@ -5,17 +5,21 @@ from typing import ClassVar
 
 import attrs
 
-from kinetics_core import Parameter, probability
+from kinetics_core import Parameter, Process, probability
 from kinetics_core.arrays import Array, Values
 from kinetics_core.generations import Fate, founders
 
 from .branching_2 import DIVIDE, FIRST_DIVIDE
 from .timers import TimedModel
 
-FIRST_DIE = probability("p_first_die", 0.3, "share of founders that will die", "founder")
+FIRST_DIE = probability(
+    "p_first_die", 0.3, "share of founders that will die", "founder", about=Process.UNDIVIDED_DEATH
+)
 LATER_FATES = (
     attrs.evolve(DIVIDE, group="later"),
-    probability("p_die", 0.2, "share of divided cells that will die", "later"),
+    probability(
+        "p_die", 0.2, "share of divided cells that will die", "later", about=Process.DIVIDED_DEATH
+    ),
 )
 
 

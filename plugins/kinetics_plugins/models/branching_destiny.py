@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy.special import log_ndtr
 
-from kinetics_core import Parameter
+from kinetics_core import Parameter, Process, Statistic
 from kinetics_core.arrays import Array, Values
 from kinetics_core.generations import founders
 
@@ -23,8 +23,27 @@ class BranchingDestiny(Branching2):
         return (
             founders,
             FIRST_DIVIDE,
-            Parameter("destiny_mean", 3.5, -20, 30, unit, "mean number of divisions", spread=0.2),
-            Parameter("destiny_sd", 1.3, 0.1, 20, unit, "its standard deviation", spread=0.4),
+            Parameter(
+                "destiny_mean",
+                3.5,
+                -20,
+                30,
+                unit,
+                "mean number of divisions",
+                spread=0.2,
+                about=Process.DESTINY,
+            ),
+            Parameter(
+                "destiny_sd",
+                1.3,
+                0.1,
+                20,
+                unit,
+                "its standard deviation",
+                spread=0.4,
+                about=Process.DESTINY,
+                statistic=Statistic.SPREAD,
+            ),
             *self.timers(),
         )
 

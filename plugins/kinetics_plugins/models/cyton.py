@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from kinetics_core import Dataset, Parameter, probability
+from kinetics_core import Dataset, Parameter, Process, probability
 from kinetics_core.arrays import Array, Values
 from kinetics_core.generations import Fate, founders
 
@@ -19,8 +19,18 @@ class Cyton(TimedModel):
     def parameters(self) -> Sequence[Parameter]:
         return (
             founders,
-            probability("p_first_progress", 0.8, "share of founders whose division clock runs"),
-            probability("p_progress", 0.7, "share of divided cells whose division clock runs"),
+            probability(
+                "p_first_progress",
+                0.8,
+                "share of founders whose division clock runs",
+                about=Process.FIRST_DIVISION,
+            ),
+            probability(
+                "p_progress",
+                0.7,
+                "share of divided cells whose division clock runs",
+                about=Process.LATER_DIVISION,
+            ),
             *self.timers(),
         )
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import attrs
 
-from kinetics_core import Dataset, Lifetime, Parameter, component_field
+from kinetics_core import Dataset, Lifetime, Parameter, Process, Statistic, component_field
 from kinetics_core.arrays import Design
 from kinetics_core.generations import Clock, ClockModel, founders
 from kinetics_core.generations.summaries import read_course
@@ -15,21 +15,36 @@ from ..lifetimes.lognormal import Lognormal
 from .family_timers import FamilyCounts
 from .timers import declare, timed
 
+CYCLE = Parameter(
+    "cycle",
+    10,
+    2,
+    100,
+    "h",
+    "time between divisions",
+    spread=0.2,
+    about=Process.LATER_DIVISION,
+    statistic=Statistic.MEAN,
+)
+
 
 @attrs.frozen
 class Cyton2(ClockModel):
     """Each family draws once when to start dividing, when to stop and when to die."""
 
-    lifetime: Lifetime = component_field("lifetime", Lognormal())
+    lifetime: Lifetime = component_field("lifetime", Lognormal(), "The family of waiting times.")
 
     @cached_property
     def clocks(self) -> Sequence[Clock]:
-        return [Clock.named(name, self.lifetime) for name in ("first_division", "destiny", "death")]
+        return [
+            Clock.named("first_division", self.lifetime, Process.FIRST_DIVISION),
+            Clock.named("destiny", self.lifetime, Process.DESTINY),
+            Clock.named("death", self.lifetime, Process.DEATH),
+        ]
 
     @cached_property
     def parameters(self) -> Sequence[Parameter]:
-        cycle = Parameter("cycle", 10, 2, 100, "h", "time between divisions", spread=0.2)
-        return (founders, *declare(*self.clocks[:3]), cycle)
+        return (founders, *declare(*self.clocks[:3]), CYCLE)
 
     def bind(self, design: Design) -> Evaluator:
         return FamilyCounts(self.clocks, [p.name for p in self.parameters], design)

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import attrs
 
-from kinetics_core import Dataset, Parameter, probability
-from kinetics_core.generations import Clock
+from kinetics_core import Dataset, Parameter, Process, probability
+from kinetics_core.generations import Clock, founders
 from kinetics_core.generations.summaries import read_course
 
-from .cyton2 import Cyton2
+from .cyton2 import CYCLE, Cyton2
 from .timers import declare, timed
 
 
@@ -22,12 +22,16 @@ class Cyton2Loss(Cyton2):
 
     @cached_property
     def clocks(self) -> Sequence[Clock]:
-        return [*Cyton2(self.lifetime).clocks, Clock.named("first_death", self.lifetime)]
+        *dividing, death = Cyton2(self.lifetime).clocks
+        loss = Clock.named("first_death", self.lifetime, Process.UNDIVIDED_DEATH)
+        return [*dividing, attrs.evolve(death, about=Process.RESPONDER_DEATH), loss]
 
     @cached_property
     def parameters(self) -> Sequence[Parameter]:
-        respond = probability("p_respond", 0.75, "share of founders that respond")
-        return (*Cyton2(self.lifetime).parameters, respond, *declare(self.clocks[3]))
+        respond = probability(
+            "p_respond", 0.75, "share of founders that respond", about=Process.ACTIVATION
+        )
+        return (founders, *declare(*self.clocks[:3]), CYCLE, respond, *declare(self.clocks[3]))
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         (guess,), course = super().guesses(data), read_course(data)

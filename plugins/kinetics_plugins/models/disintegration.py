@@ -5,21 +5,21 @@ from typing import Self
 
 import attrs
 
-from kinetics_core import Dataset, Parameter
+from kinetics_core import Dataset, Parameter, Process, option
 from kinetics_core.generations import Clock
 
 from ..lifetimes.exponential import Exponential
 from .timers import TimedModel, declare
 
-_CLOCK = Clock.named("disintegration", Exponential())
+_CLOCK = Clock.named("disintegration", Exponential(), Process.OTHER)
 
 
 @attrs.frozen
 class Disintegrating(TimedModel):
     """A model that can have `disintegration_mean`: by default, if dead cells were counted."""
 
-    disintegration: bool | None = attrs.field(
-        default=None, validator=attrs.validators.optional(attrs.validators.instance_of(bool))
+    disintegration: bool | None = option(
+        None, "Whether dead cells vanish; by default, they do if they were counted."
     )
 
     @property

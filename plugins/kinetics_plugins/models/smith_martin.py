@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import attrs
 
-from kinetics_core import Parameter
+from kinetics_core import Parameter, Process
 
 from .birth_death import BirthDeath
 
@@ -19,5 +19,14 @@ class SmithMartin(BirthDeath):
 
     @property
     def parameters(self) -> Sequence[Parameter]:
-        delay = Parameter("delay", 8, 0, 100, "h", "fixed part of the cell cycle", spread=0.5)
+        delay = Parameter(
+            "delay",
+            8,
+            0,
+            100,
+            "h",
+            "fixed part of the cell cycle",
+            spread=0.5,
+            about=Process.LATER_DIVISION,
+        )
         return (*super().parameters, delay)

@@ -1,12 +1,13 @@
 """Death alone."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import attrs
 
-from kinetics_core import Dataset, Parameter
+from kinetics_core import Dataset, Parameter, Process
 from kinetics_core.arrays import Values
-from kinetics_core.generations import Fate, founders
+from kinetics_core.generations import Clock, Fate, founders
 from kinetics_core.generations.summaries import read_course
 
 from .timers import TimedModel, declare, timed
@@ -15,6 +16,10 @@ from .timers import TimedModel, declare, timed
 @attrs.frozen
 class Survival(TimedModel):
     """Cells die and never divide: for unstimulated controls."""
+
+    @cached_property
+    def death(self) -> Clock:
+        return Clock.named("death", self.lifetime, Process.DEATH)
 
     @property
     def parameters(self) -> Sequence[Parameter]:

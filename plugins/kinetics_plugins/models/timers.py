@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from kinetics_core import Dataset, Lifetime, Parameter, component_field
+from kinetics_core import Dataset, Lifetime, Parameter, Process, component_field
 from kinetics_core.generations import Clock, FateModel
 from kinetics_core.generations.summaries import read_course
 
@@ -42,23 +42,23 @@ def timed(clock: Clock, mean: float, variation: float) -> dict[str, float]:
 class TimedModel(FateModel):
     """A model with division and death clocks of one family, which differ for the founders."""
 
-    lifetime: Lifetime = component_field("lifetime", Gamma())
+    lifetime: Lifetime = component_field("lifetime", Gamma(), "The family of waiting times.")
 
     @cached_property
     def first_division(self) -> Clock:
-        return Clock.named("first_division", self.lifetime)
+        return Clock.named("first_division", self.lifetime, Process.FIRST_DIVISION)
 
     @cached_property
     def first_death(self) -> Clock:
-        return Clock.named("first_death", self.lifetime)
+        return Clock.named("first_death", self.lifetime, Process.UNDIVIDED_DEATH)
 
     @cached_property
     def division(self) -> Clock:
-        return Clock.named("division", self.lifetime)
+        return Clock.named("division", self.lifetime, Process.LATER_DIVISION)
 
     @cached_property
     def death(self) -> Clock:
-        return Clock.named("death", self.lifetime)
+        return Clock.named("death", self.lifetime, Process.DIVIDED_DEATH)
 
     def timers(self) -> tuple[Parameter, ...]:
         return declare(self.first_division, self.first_death, self.division, self.death)

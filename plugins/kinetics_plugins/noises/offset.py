@@ -3,18 +3,16 @@
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, ScaleNoise
-from kinetics_core.fields import positive_field
+from kinetics_core import Dataset, InputError, ScaleNoise, option
 
 
 @attrs.frozen
 class OffsetScale(ScaleNoise):
-    """A scale for values that cannot be negative. `offset` is a share of the typical value.
+    """A scale for values that cannot be negative."""
 
-    The typical value is the median, over units, of each unit's total.
-    """
-
-    offset: float = positive_field(0.01)
+    offset: float = option(
+        0.01, "What is added to each value, as a share of the median well's total.", above=0
+    )
 
     def offset_for(self, data: Dataset) -> float:
         values = data.assay.on_model_scale(data)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Fit, InputError, Model
+from kinetics_core import Fit, InputError, Model, TreeSimulator, option
 from kinetics_core.arrays import Array, Design, Values
-from kinetics_core.fields import number_field
 from kinetics_core.generations import FateModel
 from kinetics_core.generations.grid import Grid
 from kinetics_core.runtime.progress import report_progress
@@ -28,35 +27,57 @@ _CELLS_TO_PREDICT = 4e5
 # As objects, a million rows share three strings.
 _FATES = np.array(["divided", "died", "alive"], dtype=object)
 _NO_TREE = np.empty((0, len(TREE)))
+_CORRELATION: dict[str, Any] = {"minimum": -1, "maximum": 1, "metadata": {"prior": (-0.95, 0.95)}}
+_CHANCE: dict[str, Any] = {"minimum": 0, "maximum": 1, "metadata": {"prior": (0, 1)}}
 
 
 @attrs.frozen
-class Agents(CountSimulator):
+class Agents(CountSimulator, TreeSimulator):
     """Follows every cell from its birth to its division or death, with no time step.
 
-    `sister_lifetimes` and `mother_lifetimes` correlate the normal scores of relatives' times.
-    `sister_fates` is the chance that sisters share one draw of their fate, and `mother_fates` the
-    chance that a cell inherits its mother's. Only `mother_lifetimes` changes the expected counts.
-
-    With `separate`, each harvest has cultures of its own, as when measuring uses a well up;
-    otherwise each replicate is one culture, seen at every time. By default, replicated or measured
-    wells are separate. `sample` follows only so many founders of a culture, and scales the counts
-    up. A simulation that is expected to pass `limit` cells in all is refused.
+    Of the ties between relatives, only `mother_lifetimes` changes the expected counts.
     """
 
-    sister_lifetimes: float = number_field(0.0, -1, 1, prior=(-0.95, 0.95))
-    sister_fates: float = number_field(0.0, 0, 1, prior=(0, 1))
-    mother_lifetimes: float = number_field(0.0, -1, 1, prior=(-0.95, 0.95))
-    mother_fates: float = number_field(0.0, 0, 1, prior=(0, 1))
-    separate: bool | None = attrs.field(
-        default=None, validator=attrs.validators.optional(attrs.validators.instance_of(bool))
+    sister_lifetimes: float = option(
+        0.0, "The correlation of the normal scores of sisters' times.", **_CORRELATION
     )
-    sample: float | None = number_field(None, 1, 1e12)
-    limit: float = number_field(2e9, 1, MOST_COUNTED / 2)
+    sister_fates: float = option(
+        0.0, "The chance that sisters share one draw of their fate.", **_CHANCE
+    )
+    mother_lifetimes: float = option(
+        0.0,
+        "The correlation of the normal scores of a cell's time and its mother's.",
+        **_CORRELATION,
+    )
+    mother_fates: float = option(
+        0.0, "The chance that a cell inherits its mother's fate.", **_CHANCE
+    )
+    separate: bool | None = option(
+        None,
+        "Whether each harvest has cultures of its own, or each replicate is one culture seen at "
+        "every time; by default, replicated or measured wells are separate.",
+    )
+    sample: float | None = option(
+        None,
+        "Follow only so many founders of a culture, and scale the counts up.",
+        minimum=1,
+        maximum=1e12,
+    )
+    limit: float = option(
+        2e9,
+        "Refuse a simulation that is expected to pass so many cells in all.",
+        minimum=1,
+        maximum=MOST_COUNTED / 2,
+    )
 
     @property
     def ties(self) -> Ties:
-        return Ties(*(getattr(self, name) for name in Ties._fields))
+        return Ties(
+            sister_lifetimes=self.sister_lifetimes,
+            sister_fates=self.sister_fates,
+            mother_lifetimes=self.mother_lifetimes,
+            mother_fates=self.mother_fates,
+        )
 
     def unsuited(self, model: Model) -> str | None:
         if reason := super().unsuited(model):

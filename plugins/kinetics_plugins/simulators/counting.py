@@ -7,9 +7,8 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Fit, InputError, Model, Simulator
+from kinetics_core import Fit, InputError, Model, Simulator, option
 from kinetics_core.arrays import Array, Design, Values, label_rows
-from kinetics_core.fields import number_field
 from kinetics_core.generations.grid import Grid
 
 from .well_noise import well_factors
@@ -29,17 +28,26 @@ def cultures_of(design: Design) -> tuple[Array, Array]:
 class CountSimulator(Simulator):
     """A simulator of generation counts, with the measurement that follows it.
 
-    `well_noise` is the coefficient of variation of a factor on each whole well. `events` is how
-    many live cells and beads the cytometer acquires from a well, on average; dead cells come with
-    them. `beads` is the number added to each well, by whose recovery the counts are scaled. With
-    none of these, every cell is counted.
+    With none of these options, every cell is counted.
     """
 
     assay = "generation-counts"
 
-    well_noise: float = number_field(0.0, 0, 2)
-    events: float | None = number_field(None, 1, 1e12)
-    beads: float | None = number_field(None, 1, 1e12)
+    well_noise: float = option(
+        0.0, "The coefficient of variation of a factor on each whole well.", minimum=0, maximum=2
+    )
+    events: float | None = option(
+        None,
+        "The mean number of live cells and beads acquired from a well; dead cells come with them.",
+        minimum=1,
+        maximum=1e12,
+    )
+    beads: float | None = option(
+        None,
+        "The beads added to each well, by whose recovery its counts are scaled.",
+        minimum=1,
+        maximum=1e12,
+    )
 
     def __attrs_post_init__(self) -> None:
         if self.beads and not self.events:

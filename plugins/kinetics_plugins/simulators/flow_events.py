@@ -10,9 +10,8 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Model, Plan, Simulator
+from kinetics_core import Model, Plan, Simulator, option
 from kinetics_core.arrays import Array, Design, Values, label_rows
-from kinetics_core.fields import number_field, positive_field, whole_field
 from kinetics_core.output import as_columns, csv_text, file_stem, write_files
 
 from ..counts.assay import GenerationCounts
@@ -29,28 +28,30 @@ CHANNELS = (
 
 @attrs.frozen
 class FlowEvents(Simulator):
-    """Cytometer events of a model's expected cells: scatter, beads, debris, viability and dye.
-
-    A share `sampled` of each well's cells and beads is recorded, with `debris` events per cell.
-    Undivided cells start at `brightness`, and lose the share `first_day_loss` of it in 24 h, and
-    ever less later. `dye_cv` is the spread of staining, and `division_cv` what each division adds.
-    Autofluorescence has the mean `background`, and the detector adds `noise`. `spillover` of the
-    viability dye into the division dye's channel is stated in the files. `well_cv` scales wells.
-    """
+    """Cytometer events of a model's expected cells: scatter, beads, debris, viability and dye."""
 
     assay = "generation-counts"
 
-    sampled: float = positive_field(0.3, 1)
-    beads_added: int = whole_field(10_000, 0, 10**9)
-    debris: float = number_field(0.15, 0)
-    brightness: float = positive_field(60_000)
-    first_day_loss: float = number_field(0.27, 0, 0.99)
-    dye_cv: float = number_field(0.15, 0)
-    division_cv: float = number_field(0.03, 0)
-    background: float = number_field(100, 0)
-    noise: float = number_field(50, 0)
-    spillover: float = number_field(0.02, 0, 0.9)
-    well_cv: float = number_field(0.05, 0)
+    sampled: float = option(
+        0.3, "The share of each well's cells and beads that is recorded.", above=0, maximum=1
+    )
+    beads_added: int = option(10_000, "The beads in each well.", minimum=0, maximum=10**9)
+    debris: float = option(0.15, "Events of debris per cell.", minimum=0)
+    brightness: float = option(60_000.0, "The dye signal of undivided cells at time 0.", above=0)
+    first_day_loss: float = option(
+        0.27, "The share of dye lost in 24 h; ever less is lost later.", minimum=0, maximum=0.99
+    )
+    dye_cv: float = option(0.15, "The spread of staining.", minimum=0)
+    division_cv: float = option(0.03, "The spread that each division adds.", minimum=0)
+    background: float = option(100.0, "The mean autofluorescence.", minimum=0)
+    noise: float = option(50.0, "The standard deviation that the detector adds.", minimum=0)
+    spillover: float = option(
+        0.02,
+        "The viability dye's spillover into the division dye's channel, which the files state.",
+        minimum=0,
+        maximum=0.9,
+    )
+    well_cv: float = option(0.05, "The spread of a factor on each whole well.", minimum=0)
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
         """Return the counts that perfect gates and the beads would give."""

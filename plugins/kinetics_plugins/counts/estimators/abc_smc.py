@@ -19,10 +19,10 @@ from kinetics_core import (
     Setting,
     Simulator,
     component_field,
+    option,
 )
 from kinetics_core.arrays import Array, Design, label_rows
 from kinetics_core.errors import suggest
-from kinetics_core.fields import positive_field, whole_field
 from kinetics_core.runtime.progress import report_progress
 
 from ...estimators.least_squares import LeastSquares
@@ -43,28 +43,28 @@ def _ranges(given: Any) -> dict[str, Any]:
 class AbcSmc(Estimator):
     """Approximate Bayesian computation: fits any simulator, even where there is no formula.
 
-    `infer` names options of the `simulator` to estimate too, such as `mother_lifetimes`, or maps
-    them to (low, high). Counts are simulated cell by cell unless another simulator is given.
-
     Priors are uniform on the search scale. They span a parameter's bounds if both were given or it
-    is inferred, and otherwise `reach` times its spread either side of a least-squares fit. Up to
-    `rounds` rounds of `particles` simulations are run.
+    is inferred, and otherwise lie about a least-squares fit.
     """
 
-    simulator: Simulator | None = component_field("simulator", None)
-    infer: Mapping[str, Any] = attrs.field(default=(), converter=_ranges)
-    particles: int = whole_field(400, 50, 100_000)
-    rounds: int = whole_field(12, 1, 100)
-    reach: float = positive_field(2.0, 20)
+    simulator: Simulator | None = component_field(
+        "simulator", None, "What simulates the data; by default, counts are made cell by cell."
+    )
+    infer: str | tuple[str, ...] | Mapping[str, Any] = option(
+        (), "The simulator's options to estimate too, by name, or each with its (low, high)."
+    )
+    particles: int = option(400, "Simulations in each round.", minimum=50, maximum=100_000)
+    rounds: int = option(12, "The most rounds to run.", minimum=1, maximum=100)
+    reach: float = option(
+        2.0, "The half-width of a prior, in units of its parameter's spread.", above=0, maximum=20
+    )
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         if isinstance(problem.model, SimulatedModel):  # A refit of an earlier result.
-            problem = attrs.evolve(problem, model=problem.model.model)
+            problem = attrs.evolve(problem, model=problem.model.inner)
         simulator, inferred = self._simulator(problem)
         pilot = LeastSquares().fit(problem, rng)
-        if resembling := getattr(simulator, "resembling", None):
-            simulator = resembling(pilot)
-        model = SimulatedModel(problem.model, simulator, tuple(inferred))
+        model = SimulatedModel(problem.model, simulator.resembling(pilot), tuple(inferred))
         problem = attrs.evolve(problem, model=model)
         if not problem.size:
             return Fit(problem, pilot.x, self)
@@ -103,7 +103,7 @@ class AbcSmc(Estimator):
     def _simulator(self, problem: Problem) -> tuple[Simulator, list[Parameter]]:
         model = problem.model
         simulator = self.simulator or (Poisson() if Agents().unsuited(model) else Agents())
-        inferred = [_parameter(simulator, name, ends) for name, ends in self.infer.items()]
+        inferred = [_parameter(simulator, name, ends) for name, ends in _ranges(self.infer).items()]
         if reason := attrs.evolve(simulator, **{p.name: p.upper for p in inferred}).unsuited(model):
             raise InputError(
                 f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}. "
@@ -113,16 +113,18 @@ class AbcSmc(Estimator):
 
     def _prior(self, problem: Problem, pilot: Fit) -> tuple[Array, Array]:
         """Return the box that the prior spans, in the problem's coordinates."""
-        box, extra = problem.coordinates, len(self.infer)
+        box, extra = problem.coordinates, len(_ranges(self.infer))
         centre = problem.point(np.pad(pilot.matrix, ((0, 0), (0, extra))))
-        reach = self.reach * box.spread
+        half_width = self.reach * box.spread
         for j, name in enumerate(problem.names[i] for i in box.free):
             setting = problem.settings.get(name, Setting())
-            stated = name in self.infer or None not in (setting.lower, setting.upper)
+            stated = name in _ranges(self.infer) or None not in (setting.lower, setting.upper)
             if stated and np.isfinite(box.upper[j] - box.lower[j]):
-                reach[j] = np.inf
-        reach = problem.tiled(reach)
-        return np.maximum(centre - reach, problem.lower), np.minimum(centre + reach, problem.upper)
+                half_width[j] = np.inf
+        half_width = problem.tiled(half_width)
+        return np.maximum(centre - half_width, problem.lower), np.minimum(
+            centre + half_width, problem.upper
+        )
 
 
 def _parameter(simulator: Simulator, name: str, ends: Any) -> Parameter:

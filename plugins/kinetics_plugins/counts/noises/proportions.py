@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, Doubt, Fit, Scatter
+from kinetics_core import Dataset, Doubt, Fit, Process, Scatter
 from kinetics_core.arrays import Array, WithJacobian, label_rows
+from kinetics_core.generations import processes
 from kinetics_core.noise import Residuals
 
 from ...noises.sqrt import Sqrt
@@ -88,11 +89,13 @@ def proportion_doubts(fit: Fit) -> list[Doubt]:
     if "relative" not in data.columns and not isinstance(fit.problem.noise, Proportions):
         return []
     known = np.unique(data["time"][~_relative(data)])
-    lost: dict[str, list[str]] = {} if len(known) else {"the number of founders": ["founders"]}
+    about, lost = processes(fit.model, data), {}
+    if not len(known):
+        lost["the number of founders"] = [n for n in about if about[n] is Process.CULTURE_SIZE]
     if len(known) < 2 and not (data["status"] == "dead").any():
-        names = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, data))]
-        about_death = [name for name in names if "death" in name or "die" in name.split("_")]
-        lost["any death that strikes all generations alike"] = about_death
+        lost["any death that strikes all generations alike"] = [
+            n for n in about if about[n].is_death
+        ]
     if not lost:
         return []
     why = f"Totals are known at {known[0]:g} h only" if len(known) else "No well's total is known"
