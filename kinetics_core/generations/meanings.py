@@ -146,12 +146,14 @@ class _Trials:
             # Division moves founders from one generation to the next; death removes them.
             removes = np.abs(effect.sum(axis=1)).sum() > 0.9 * size.sum()
             return Process.DIVIDED_DEATH if removes else Process.LATER_DIVISION
-        # Whatever still changes the founders' number once they cannot divide is their death.
-        dies = not self.divides or (
-            name not in self.switches
-            and any(
-                np.abs(self.effect(name, {switch: value})[:, 0]).max() > 0.25 * on_undivided
-                for switch, value in self.switches.items()
-            )
-        )
+        if name in self.switches:
+            return Process.FIRST_DIVISION
+        # What changes the founders' number however their division is stopped is their death.
+        # A switch that stops death too, as an endless lag does, shows nothing of that.
+        remaining = [
+            np.abs(self.effect(name, {switch: value})[:, 0]).max()
+            for switch, value in self.switches.items()
+            if np.ptp(self.cohorts({switch: value})[:, 0]) > self.negligible
+        ]
+        dies = not self.divides or min(remaining, default=0) > 0.25 * on_undivided
         return Process.DEATH if dies else Process.FIRST_DIVISION
