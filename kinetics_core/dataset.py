@@ -27,6 +27,30 @@ class Origin:
     paths: tuple[str, ...] = attrs.field(default=(), converter=texts)
 
 
+class _Columns(dict[str, Array]):
+    """Columns with the groupings of their rows, which datasets of one experiment thus share."""
+
+    def __init__(self, columns: Mapping[str, Array]) -> None:
+        super().__init__(columns)
+        self._points: dict[tuple[str, ...], tuple[Design, Array]] = {}
+
+    def points(self, names: tuple[str, ...]) -> tuple[Design, Array]:
+        if names not in self._points:
+            first, point = label_rows(*(self[name] for name in names))
+            self._points[names] = {name: self[name][first] for name in names}, point
+        return self._points[names]
+
+    @cached_property
+    def condition_rows(self) -> dict[str, Array]:
+        first, label = label_rows(self["condition"])
+        rows = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
+        return {str(self["condition"][first[i]]): rows[i] for i in np.argsort(first)}
+
+
+def _grouped(columns: Mapping[str, Array]) -> _Columns:
+    return columns if isinstance(columns, _Columns) else _Columns(columns)
+
+
 @attrs.frozen(eq=False, slots=False, repr=False)
 class Dataset:
     """One observation per row, with the columns that say what was observed.
@@ -39,7 +63,7 @@ class Dataset:
     """
 
     assay: Assay
-    columns: Mapping[str, Array]
+    columns: _Columns = attrs.field(converter=_grouped)
     observed: Array
     unit: Array
     design_columns: tuple[str, ...]
@@ -67,23 +91,16 @@ class Dataset:
     @cached_property
     def points(self) -> tuple[Design, Array]:
         """The distinct rows of the design, and which of them each observation belongs to."""
-        first, point = label_rows(*self.design.values())
-        return {name: column[first] for name, column in self.design.items()}, point
-
-    @cached_property
-    def _condition_rows(self) -> dict[str, Array]:
-        first, label = label_rows(self["condition"])
-        rows = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
-        return {str(self["condition"][first[i]]): rows[i] for i in np.argsort(first)}
+        return self.columns.points(tuple(self.design_columns))
 
     @property
     def conditions(self) -> tuple[str, ...]:
         """The conditions' names, in order of appearance."""
-        return tuple(self._condition_rows)
+        return tuple(self.columns.condition_rows)
 
     def rows_of(self, condition: str) -> Array:
         """Return the row numbers of one condition."""
-        rows = self._condition_rows.get(name := str(condition).strip())
+        rows = self.columns.condition_rows.get(name := str(condition).strip())
         if rows is None:
             raise InputError(
                 f"{self.origin.name} has no condition named {name!r}. "
@@ -109,9 +126,7 @@ class Dataset:
 
     def observing(self, observed: Array) -> Dataset:
         """Return the same experiment with other observations."""
-        other = attrs.evolve(self, observed=observed)
-        vars(other).update(points=self.points, _condition_rows=self._condition_rows)
-        return other
+        return attrs.evolve(self, observed=observed)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the table as it was understood, in the form that `read` accepts."""
