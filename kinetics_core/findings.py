@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
+from attrs.converters import optional
 
 from .arrays import texts
 from .meaning import Process, Statistic
@@ -25,8 +26,8 @@ class Derived:
     at: Mapping[str, Any] = attrs.field(factory=dict)
     positive: bool = True
     size: float = 1.0
-    about: Process | None = None
-    statistic: Statistic | None = None
+    about: Process | None = attrs.field(default=None, converter=optional(Process))
+    statistic: Statistic | None = attrs.field(default=None, converter=optional(Statistic))
 
 
 @attrs.frozen

@@ -1,9 +1,9 @@
 """What a parameter or derived quantity says about the cells, whatever it is called."""
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 
-class Process(Enum):
+class Process(StrEnum):
     """What a quantity is about."""
 
     CULTURE_SIZE = auto()
@@ -27,7 +27,7 @@ class Process(Enum):
         return self in (self.DEATH, self.UNDIVIDED_DEATH, self.RESPONDER_DEATH, self.DIVIDED_DEATH)
 
 
-class Statistic(Enum):
+class Statistic(StrEnum):
     """Which feature of a process's waiting time a quantity is."""
 
     MEAN = auto()  #: Of the whole wait.

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
+from attrs.converters import optional
 
 from .errors import InputError, suggest
 from .meaning import Process, Statistic
@@ -27,8 +28,8 @@ class Parameter:
     description: str = ""
     group: str | None = None
     spread: float = 0.7
-    about: Process | None = None
-    statistic: Statistic | None = None
+    about: Process | None = attrs.field(default=None, converter=optional(Process))
+    statistic: Statistic | None = attrs.field(default=None, converter=optional(Statistic))
 
     def __attrs_post_init__(self) -> None:
         if not self.lower <= self.value <= self.upper:
@@ -84,7 +85,7 @@ class Setting:
     lower: float | None = attrs.field(default=None, converter=_number)
     upper: float | None = attrs.field(default=None, converter=_number)
     start: float | None = attrs.field(default=None, converter=_number)
-    expr: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
+    expr: str | None = attrs.field(default=None, converter=optional(str))
 
     def limits(self, parameter: Parameter) -> tuple[float, float]:
         """Return the range to search; its ends are equal for a fixed parameter."""

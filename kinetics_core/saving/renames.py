@@ -16,7 +16,9 @@ Lines apply in order, so a second rename goes below the first. An old name may n
 from collections.abc import Callable, Mapping
 from typing import Any
 
-FIELDS: dict[str, dict[str, str | Callable[[Any], Mapping[str, Any]] | None]] = {}
+FIELDS: dict[str, dict[str, str | Callable[[Any], Mapping[str, Any]] | None]] = {
+    "SimulatedModel": {"model": "inner"},
+}
 
 
 def renamed(cls: type, stored: Mapping[str, Any]) -> dict[str, Any]:
