@@ -36,6 +36,7 @@ class Entry:
     `whole` is the fit that was made; in a joint fit, labelled `joint`, it spans several
     conditions, and `criteria` are its. `fit` is this condition's part of it. `criteria` holds None
     where one declined. `differences` and `weights` are relative to the condition's other models.
+    `rank` is None if the first criterion declined.
     """
 
     condition: str
@@ -47,7 +48,7 @@ class Entry:
     criteria: Mapping[str, float | None]
     doubts: Sequence[Doubt]
     joint: str | None = None
-    rank: int = 1
+    rank: int | None = 1
     differences: Mapping[str, float] = attrs.field(factory=dict)
     weights: Mapping[str, float] = attrs.field(factory=dict)
     #: The plain sum of squares of `fit`, and what `whole` minimised, as they were when it was made.
@@ -63,7 +64,8 @@ class Entry:
         return [doubt.text for doubt in self.doubts]
 
     def __repr__(self) -> str:
-        return f"<{self.model} on {self.condition}: rank {self.rank}, rss={self.rss:.6g}>"
+        place = f"rank {self.rank}" if self.rank else "not ranked"
+        return f"<{self.model} on {self.condition}: {place}, rss={self.rss:.6g}>"
 
     def _repr_html_(self) -> str:
         from .report import notebook_html
@@ -135,14 +137,25 @@ class Results:
             groups.setdefault(entry.condition, []).append(entry)
         return groups
 
-    def best(self, condition: str | None = None) -> Entry:
-        """Return a condition's best fit; with one condition, it need not be named."""
+    def fits_to(self, condition: str | None = None) -> list[Entry]:
+        """Return a condition's fits, best first; with one condition, it need not be named."""
         groups = self.by_condition
         if condition is None and len(groups) == 1:
-            return self.fits[0]
+            return list(self.fits)
         if condition not in groups:
             raise InputError(f"Name a fitted condition. {suggest(str(condition), groups)}")
-        return groups[condition][0]
+        return groups[condition]
+
+    def best(self, condition: str | None = None) -> Entry:
+        """Return a condition's first-ranked fit, or its only one."""
+        first, *others = self.fits_to(condition)
+        if others and not first.rank:
+            reason = next(d.text for d in first.doubts if d.code == "not-scored")
+            raise InputError(
+                f"No model is ranked for {first.condition}. {reason} Rank by another criterion.",
+                option="criteria",
+            )
+        return first
 
     @property
     def notes(self) -> list[str]:

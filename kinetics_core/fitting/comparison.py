@@ -81,7 +81,7 @@ def run_study(
         else:
             for entry in outcome:
                 entries[entry.condition].append(entry)
-    ranked = [entry for rivals in entries.values() for entry in rank(rivals, study.criteria)]
+    ranked = [entry for fits in entries.values() for entry in rank(fits, study.criteria)]
     return analysed(Results(study, ranked, failures), jobs)
 
 
@@ -170,16 +170,22 @@ def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
     return entries
 
 
-def rank(rivals: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
-    """Order one condition's fits by the first criterion, and add differences and weights."""
-    if len({len(entry.whole.data) for entry in rivals}) > 1:
+def rank(entries: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
+    """Order one condition's fits by the first criterion, and add differences and weights.
+
+    Fits that it declined come last and have no rank; the other criteria, and then the objective,
+    order those.
+    """
+    if len({len(entry.whole.data) for entry in entries}) > 1:
         raise InputError("Fits can be ranked only if they use the same observations.")
 
     def key(entry: Entry) -> list[float]:
-        return [math.inf if score is None else score for score in entry.criteria.values()]
+        scores = [math.inf if score is None else score for score in entry.criteria.values()]
+        return [*scores, entry.whole.objective if scores[0] == math.inf else 0.0]
 
-    ordered = sorted(rivals, key=key)
-    if len(ordered) > 1:
+    ordered = sorted(entries, key=key)
+    ranks = [None if e.criteria[criteria[0].name] is None else i + 1 for i, e in enumerate(ordered)]
+    if len(ordered) > 1 and ranks[0]:
         ordered[0] = attrs.evolve(ordered[0], doubts=list(map(_as_best, ordered[0].doubts)))
     differences: list[dict[str, float]] = [{} for _ in ordered]
     weights: list[dict[str, float]] = [{} for _ in ordered]
@@ -192,7 +198,7 @@ def rank(rivals: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:
             if criterion.has_weights:
                 weights[i][name] = math.exp(-gap / 2) / sum(math.exp(-g / 2) for g in gaps.values())
     return [
-        attrs.evolve(entry, rank=i + 1, differences=differences[i], weights=weights[i])
+        attrs.evolve(entry, rank=ranks[i], differences=differences[i], weights=weights[i])
         for i, entry in enumerate(ordered)
     ]
 

@@ -21,7 +21,7 @@ def doubt(entries: Iterable[Entry], code: str) -> Doubt | None:
 
 
 def estimates(entry: Entry) -> list[Estimate]:
-    """Return a fit's parameters, and then its derived figures."""
+    """Return a fit's parameters, and then its derived quantities."""
     return [*entry.parameters.values(), *entry.derived]
 
 
@@ -31,22 +31,22 @@ def free_names(fit: Fit) -> list[str]:
 
 
 def withheld(entry: Entry, results: Results | None = None) -> set[str]:
-    """Name the parameters and derived figures of a fit that are not findings."""
+    """Name the parameters and derived quantities of a fit that are not findings."""
     return unsupported(entry, results) | {name for d in entry.doubts for name in d.withheld}
 
 
 def unsupported(entry: Entry, results: Results | None = None) -> set[str]:
-    """Name the withheld figures that have no meaning here. The others can be shown as open.
+    """Name the withheld quantities that have no meaning here. The others can be shown as open.
 
-    A lack of division is a fact about the condition. If only rival fits noticed it, this one keeps
-    just the figures that they keep.
+    A lack of division is a fact about the condition. If only other fits noticed it, this one keeps
+    just the quantities that they keep.
     """
     names = meaningless(entry.doubts)
-    rivals = results.by_condition.get(entry.condition, []) if results else []
-    warned = [rival for rival in rivals if doubt([rival], NO_DIVISION)]
+    entries = results.by_condition.get(entry.condition, []) if results else []
+    warned = [other for other in entries if doubt([other], NO_DIVISION)]
     if warned and not doubt([entry], NO_DIVISION):
-        kept = {e.name for rival in warned for e in estimates(rival)}
-        kept -= {name for rival in warned for name in meaningless(rival.doubts)}
+        kept = {e.name for other in warned for e in estimates(other)}
+        kept -= {name for other in warned for name in meaningless(other.doubts)}
         names |= {e.name for e in estimates(entry)} - kept
     return names
 
@@ -56,13 +56,11 @@ def meaningless(doubts: Iterable[Doubt]) -> set[str]:
     return {name for d in doubts if d.code != "undetermined" for name in d.withheld}
 
 
-def shown_fit(rivals: Sequence[Entry]) -> Entry:
+def shown_fit(entries: Sequence[Entry]) -> Entry:
     """Return a condition's best fit; where cells did not divide, the best without division."""
-    if doubt(rivals, NO_DIVISION):
-        for entry in rivals:
-            if not getattr(getattr(entry.fit.model, "inner", entry.fit.model), "divides", True):
-                return entry
-    return rivals[0]
+    # Only a model without division has nothing to withhold for the lack of it.
+    simple = (e for e in entries if (d := doubt([e], NO_DIVISION)) and not d.withheld)
+    return next(simple, entries[0])
 
 
 def standings(results: Results) -> dict[str, float | None]:
@@ -89,7 +87,7 @@ def overall_best_fits(results: Results) -> list[Entry]:
 
 
 def label(estimate: Estimate) -> str:
-    """Name a figure, with where it applies."""
+    """Name a quantity, with where it applies."""
     where = ", ".join(f"{name} {cell(value)}" for name, value in estimate.at.items())
     return f"{estimate.name} at {where}" if where else estimate.name
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
 from kinetics_core.fitting.comparison import errors_attributed_to
+from kinetics_core.lifetime import lifetime_of
 from kinetics_core.model import describes, model_for
 from kinetics_core.parameter import check_names
 
@@ -196,6 +197,6 @@ def _configured(
         configured.append(Candidate(candidate.label, model, own))
     owner = f"Model {candidates[0].label!r}" if len(candidates) == 1 else "This set of models"
     check_names(asked, sorted(known), owner)
-    if lifetime and not any(hasattr(c.model, "lifetime") for c in candidates):
+    if lifetime and not any(lifetime_of(c.model) for c in candidates):
         raise InputError(f"{owner} has no lifetimes to choose a family for; drop that option.")
     return tuple(configured)

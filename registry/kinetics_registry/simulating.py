@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from kinetics_core import InputError, Model, Plan, Simulator
+from kinetics_core import InputError, Model, Plan, Simulator, TreeSimulator
 from kinetics_core.fitting.comparison import stream
 from kinetics_core.fitting.recovery import Experiment, Trial, check_size, recovery, run_trials
 from kinetics_core.output import as_columns
@@ -75,12 +75,12 @@ def simulated_table(setup: Experiment, seed: int = 0, trees: bool = False) -> Ma
     rng = stream(seed, "simulate")
     if not trees:
         return setup.layout.assay.table(setup.simulated(rng))
-    if not (grown := getattr(setup.simulator, "trees", None)):
+    if not isinstance(setup.simulator, TreeSimulator):
         raise InputError(
             f"Simulator {setup.simulator.name!r} follows no single cells, so it has no family "
             "trees. They need a model that declares its fates and lifetimes."
         )
-    return grown(setup.model, setup.values, setup.design, rng)
+    return setup.simulator.trees(setup.model, setup.values, setup.design, rng)
 
 
 def experiments(

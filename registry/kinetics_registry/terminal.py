@@ -29,7 +29,11 @@ def summary(results: Results) -> str:
         first, best = entries[0], shown_fit(entries)
         title = f"{condition}: {first.model}" + " ranks first" * (len(entries) > 1)
         aside = f", but with little or no division the estimates are those of {best.model}"
-        parts.append(title + aside * (best is not first))
+        if len(entries) > 1 and not first.rank:
+            title = f"{condition}: not ranked, as {criterion} scores none of the models"
+            parts.append(f"{title}; the estimates are those of {best.model}")
+        else:
+            parts.append(title + aside * (best is not first))
         heading = ("rank", "model", "parameters", "rss", criterion, "difference", "weight")
         parts.append(aligned([heading, *(_ranking(entry, criterion) for entry in entries)]))
         hidden = unsupported(best, results)
@@ -60,7 +64,7 @@ def _number(value: float | None, style: str = ".4g", missing: str = "-") -> str:
 
 def _ranking(entry: Entry, criterion: str) -> tuple[str, ...]:
     return (
-        str(entry.rank),
+        str(entry.rank or "-"),
         entry.model,
         str(entry.whole.problem.size),
         _number(entry.rss, ".6g"),

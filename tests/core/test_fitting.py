@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +10,9 @@ from scipy import stats
 
 import kinetics_registry as kinetics
 from core.simulated import CYTON2, TIMES, Line, experiment, line_data
-from kinetics_core import InputError, Setting
+from kinetics_core import Criterion, Declined, InputError, Setting
 from kinetics_core.fitting.coordinates import Coordinates
+from kinetics_registry.terminal import summary
 
 
 @pytest.fixture(scope="module")
@@ -165,3 +167,29 @@ def test_an_unstimulated_control_gets_no_division_times(shared):
     assert "little or no division" in entry.warnings[0]
     assert (entry.parameters["cycle"].low, entry.parameters["cycle"].high) == (None, None)
     assert entry.parameters["death_mean"].low is not None
+
+
+@attrs.frozen
+class Choosy(Criterion):
+    """Scores only fits with at most so many parameters."""
+
+    most: int
+
+    def score(self, fit, rng):
+        return fit.rss if fit.problem.size <= self.most else Declined("it has too many parameters")
+
+
+def test_a_fit_that_the_first_criterion_declines_is_not_ranked(tmp_path):
+    data = kinetics.simulate("smith-martin", times=[0, 24, 48, 72], replicates=2, seed=1)
+    models = ["birth-death", "smith-martin"]
+    some = kinetics.compare(data, models=models, criteria=[Choosy(5), "aic"], intervals=False)
+    assert [(e.model, e.rank) for e in some] == [("birth-death", 1), ("smith-martin", None)]
+    assert some.best().model == "birth-death"
+
+    none = kinetics.compare(data, models=models, criteria=[Choosy(0)], intervals=False)
+    assert list(none.tables["ranking"]["rank"]) == [None, None]
+    assert none[0].model == "smith-martin"  # The closer fit is shown, wherever it was listed.
+    with pytest.raises(InputError, match=r"No model is ranked.*too many parameters"):
+        none.best()
+    assert "not ranked" in summary(none) and "ranks first" not in summary(none)
+    assert "ven the best model" not in none.save(tmp_path).read_text(encoding="utf-8")

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kinetics_core import Entry, Estimate, Results
+from kinetics_core import Entry, Estimate, Process, Results
+from kinetics_core.generations import mean_times
 from kinetics_core.generations.summaries import FORMULAS, POOLED_LIMIT
 from kinetics_core.inference.claims import (
     NO_DIVISION,
@@ -18,12 +19,14 @@ from kinetics_core.wording import DASH, listed, number
 
 from .tables import WellCounts
 
-#: The timers worth a sentence, each with the names under which models report it, best first.
+#: The processes whose mean time is worth a sentence, in order.
 _TIMERS = {
-    "time to first division": ("first_division_age", "first_division_mean"),
-    "time between later divisions": ("cycle", "division_age", "division_mean"),
-    "time at which families stop dividing": ("destiny_mean",),
-    "time to death": ("death_mean",),
+    Process.FIRST_DIVISION: "time to first division",
+    Process.LATER_DIVISION: "time between later divisions",
+    Process.DESTINY: "time at which families stop dividing",
+    Process.DEATH: "time to death",
+    Process.RESPONDER_DEATH: "time to death of a responding cell",
+    Process.DIVIDED_DEATH: "time to death after a division",
 }
 #: Pooling hides divisions, so it makes these too high and the other indices too low.
 _OVERSTATED = ("cohort_number", "percent_divided")
@@ -39,13 +42,17 @@ def _timers(entry: Entry, results: Results) -> dict[str, Estimate]:
     """Return a fit's main timers, leaving out any that the data do not pin down."""
     found, hidden = {e.name: e for e in estimates(entry)}, withheld(entry, results)
     timers = {}
-    for timer, names in _TIMERS.items():
-        known = [found[n] for name in names for n in (f"{name}_with_shift", name) if n in found]
-        for e in known[:1]:
-            sure = e.determined or e.fixed or not results.study.intervals
-            # A destiny in divisions is the centre of a cut curve, and may even be negative.
-            if sure and e.name not in hidden and e.value is not None and e.unit == "h":
-                timers[timer] = e
+    for process, name in mean_times(entry.fit.model, entry.fit.data).items():
+        e = found[name]
+        sure = e.determined or e.fixed or not results.study.intervals
+        if (
+            process in _TIMERS
+            and sure
+            and name not in hidden
+            and e.value is not None
+            and e.unit == "h"
+        ):
+            timers[_TIMERS[process]] = e
     return timers
 
 
@@ -58,10 +65,8 @@ def timers_sentences(results: Results) -> list[str]:
     alike = [e for e in entries if alone or not doubt(groups[e.condition], NO_DIVISION)]
     timers = {entry.condition: _timers(entry, results) for entry in alike}
     said: list[str] = []
-    for timer in _TIMERS:
+    for timer in _TIMERS.values():
         found = {name: own[timer] for name, own in timers.items() if timer in own}
-        if timer == "time to death" and "first_death_mean" in (names := entries[0].parameters):
-            timer += " of a responding cell" if "cycle" in names else " after a division"
         if found and alone:
             value, limits = stated(found[entries[0].condition], intervals)
             label = "95% interval " * (not said and limits != "fixed")

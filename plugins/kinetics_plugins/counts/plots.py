@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kinetics_core import Fit
+from kinetics_core import Fit, Process
 from kinetics_core.arrays import Array
+from kinetics_core.generations import clocks_of, mean_times
 from kinetics_core.generations.summaries import summarise
 from kinetics_core.report import Panel, Scale
 from kinetics_core.report.plotting import BLUE, INK, MUTED, RED, colour, ramp
@@ -181,7 +182,7 @@ class CountPlots:
     @cached_property
     def clocks(self) -> list[Clock]:
         """The model's clocks that may be presented."""
-        clocks = getattr(self.fit.model, "clocks", ())
+        clocks = clocks_of(self.fit.model)
         return [clock for clock in clocks if not self.hidden.intersection(clock.names)]
 
     def lifetimes(self, cumulative: bool = False) -> Panel:
@@ -189,6 +190,7 @@ class CountPlots:
         y = Scale("Share elapsed" if cumulative else "Density, scaled to peak", low=0, high=1.04)
         panel = Panel("Cumulative" if cumulative else "Lifetimes", Scale("Time (h)", low=0), y)
         end, values = 1.25 * max(self.times[-1], 1.0), self.fit.values
+        places = dict(_CLOCK_COLOURS)
         for clock in self.clocks:
             # Quantiles resolve a sharp peak that an even grid would step over.
             inner = clock.quantile(
@@ -201,14 +203,14 @@ class CountPlots:
             if not cumulative:
                 peak = clock.pdf(inner[inner > end / 400], values).max(initial=curve.max())
                 curve = curve / (peak or 1.0)
-            shade = colour(_CLOCK_ORDER.get(clock.name, len(panel.marks) + 6))
+            shade = colour(places.pop(clock.about, len(panel.marks) + 6))
             loose = bool(self.loose.intersection(clock.names))
             name = clock.name.replace("_", " ").capitalize() + " (uncertain)" * loose
             panel.line(time, curve, shade, name, dashed=loose)
-        if "cycle" in values and "cycle" not in self.hidden:
-            panel.line(
-                values["cycle"], [0, 1], MUTED, "Cycle (one fixed time)", "cycle" in self.loose
-            )
+        cycle = mean_times(self.fit.model, self.fit.data).get(Process.LATER_DIVISION)
+        clocked = any(clock.about is Process.LATER_DIVISION for clock in clocks_of(self.fit.model))
+        if cycle in values and cycle not in self.hidden and not clocked:
+            panel.line(values[cycle], [0, 1], MUTED, "Cycle (one fixed time)", cycle in self.loose)
         return panel
 
     def residuals(self, against: str = "time") -> Panel:
@@ -230,9 +232,13 @@ class CountPlots:
 
 
 # A clock keeps its colour from one model to the next.
-_CLOCK_ORDER = {
-    name: i
-    for i, name in enumerate(
-        ("first_division", "death", "destiny", "first_death", "activation", "division")
-    )
+_CLOCK_COLOURS: dict[Process | None, int] = {
+    Process.FIRST_DIVISION: 0,
+    Process.DEATH: 1,
+    Process.RESPONDER_DEATH: 1,
+    Process.DIVIDED_DEATH: 1,
+    Process.DESTINY: 2,
+    Process.UNDIVIDED_DEATH: 3,
+    Process.ACTIVATION: 4,
+    Process.LATER_DIVISION: 5,
 }

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from kinetics_core import Entry, Estimate, Fit, Results
+from kinetics_core.generations import clocks_of
 from kinetics_core.generations.summaries import POOLED_LIMIT
 from kinetics_core.inference.claims import NO_DIVISION, doubt, meaningless, shown_fit, withheld
 from kinetics_core.report import Figure, Panel, Section, Text, chart
@@ -192,7 +193,7 @@ class _Condition:
             "Each timer as it would run if no other cut it short. Beyond the last harvest, a curve "
             "rests on its assumed shape alone. A dashed curve is one of many that fit as well."
         )
-        if len(view.clocks) < len(getattr(view.fit.model, "clocks", ())):
+        if len(view.clocks) < len(clocks_of(view.fit.model)):
             caption += " Timers that these data cannot support are left out."
         return [
             self._chart(
@@ -213,7 +214,10 @@ class _Condition:
     def rivals(self) -> Section:
         def panels() -> list[Panel]:
             views = [(e, CountPlots(e.whole, self.name, steps=28)) for e in self.entries]
-            return [view.overlay(title=f"{e.rank}. {e.model}") for e, view in views]
+            return [
+                view.overlay(title=f"{e.rank}. {e.model}" if e.rank else e.model)
+                for e, view in views
+            ]
 
         caption = f"{self.name}: every model's fit (lines) to the mean live counts (points)."
         figure = chart(f"models-{self.name}", caption, panels, 4, 1.25, True)

@@ -110,7 +110,7 @@ def highlights(results: Results) -> dict[str, Mapping[str, Any]]:
         {name: value for name, value in row.items() if not name.startswith(("reading", "life"))}
         for chain in chains
         for row in waiting_rows(chain)
-        if chain.rank > 1 and row["reading"] == 1 and (row["healthy"] or row["stressed"])
+        if chain.rank != 1 and row["reading"] == 1 and (row["healthy"] or row["stressed"])
     ]
     shown = {
         "Mean time healthy and stressed (the data fit equally well with the two swapped)": (
