@@ -16,6 +16,7 @@ from .findings import Derived as Derived
 from .findings import Doubt as Doubt
 from .findings import Estimate as Estimate
 from .fit import Fit as Fit
+from .fitted import Fitted as Fitted
 from .hooks import hook as hook
 from .lifetime import Lifetime as Lifetime
 from .meaning import Process as Process
@@ -45,3 +46,5 @@ from .study import Candidate as Candidate
 from .study import Study as Study
 from .surrogate import Runs as Runs
 from .surrogate import Surrogate as Surrogate
+from .training import Trained as Trained
+from .training import Trainer as Trainer

@@ -14,18 +14,17 @@ from .dataset import Dataset
 from .errors import FitError, InputError
 from .estimator import Estimator
 from .findings import Doubt, Estimate
+from .fitted import Fitted
 from .model import Accuracy, Model
 from .problem import Problem
 from .sampling import Sampling
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from .inference.uncertainty import Uncertainty
+    from .inference.uncertainty import Report, Uncertainty
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)
-class Fit:
+class Fit(Fitted):
     """A problem with the point `x` that an estimator found. Everything else is computed on use.
 
     `diagnostics` holds plain data from the estimator, such as its number of evaluations.
@@ -104,14 +103,10 @@ class Fit:
             expected[block.rows] = at_points[0, 0, block.data.points[1]]
         return expected
 
-    @cached_property
-    def residuals(self) -> Array:
-        """Each row's residual on the noise model's scale, model minus data."""
+    def residuals_of(self, expected: Array) -> Array:
         residuals = np.empty(len(self.data))
         for block in self.problem.blocks:
-            residuals[block.rows] = self.problem.noise.residuals(
-                block.data, self.expected[block.rows]
-            )
+            residuals[block.rows] = self.problem.noise.residuals(block.data, expected[block.rows])
         return residuals
 
     @cached_property
@@ -120,13 +115,12 @@ class Fit:
         return self.estimator.inference().objective(self)
 
     @cached_property
-    def rss(self) -> float:
-        """The plain residual sum of squares, whatever the noise model."""
-        return float(np.square(self.data.assay.on_model_scale(self.data) - self.expected).sum())
-
-    @cached_property
     def log_likelihood(self) -> float:
         return self.estimator.inference().log_likelihood(self)
+
+    @property
+    def n_free(self) -> int:
+        return self.problem.size
 
     @property
     def n_parameters(self) -> int | None:
@@ -144,6 +138,9 @@ class Fit:
     def estimates(self) -> dict[str, Estimate]:
         """The parameters of a fit to one condition, with their 95% intervals."""
         return self.uncertainty.report()[0]
+
+    def findings(self, condition: str | None = None, intervals: bool = True) -> Report:
+        return self.uncertainty.report(condition, intervals)
 
     def doubts(self, condition: str | None = None) -> list[Doubt]:
         """Return the reasons to distrust the fit to one condition."""
@@ -185,19 +182,6 @@ class Fit:
             rows = columns["condition"] == name
             predicted[rows] = self.predict({k: v[rows] for k, v in columns.items()}, str(name))
         return predicted
-
-    def draw(
-        self, ax: Axes | None = None, kind: str | None = None, condition: str | None = None
-    ) -> Axes:
-        """Draw the data and the fit on a matplotlib axis, or on a new one."""
-        from .report import draw
-
-        return draw(self, ax, kind, condition)
-
-    def _repr_html_(self) -> str:
-        from .report import notebook_html
-
-        return notebook_html(self)
 
     def refit(self, data: Dataset, rng: np.random.Generator) -> Fit:
         """Fit the same model to resampled data, starting from these values."""

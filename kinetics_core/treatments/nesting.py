@@ -97,10 +97,10 @@ def nested_rows(results: Results) -> list[dict[str, Any]]:
 
 def _bounds(small: Entry, large: Entry) -> int | None:
     """Count the restrictions that lie on a bound, or return None if the fits are not nested."""
-    inner, outer = small.whole.problem, large.whole.problem
-    on_bound = outer.model.nests.get(inner.model.name)
-    if on_bound is None or outer.size <= inner.size:
+    on_bound = large.whole.model.nests.get(small.whole.model.name)
+    if on_bound is None or large.whole.n_free <= small.whole.n_free:
         return None
+    inner, outer = small.whole.problem, large.whole.problem
     # Another lifetime family, or other fixed values, would make it no special case.
     options, others = inner.model.options(), outer.model.options()
     if any(others.get(name, value) != value for name, value in options.items()):
@@ -125,11 +125,11 @@ def special_case_rows(results: Results, jobs: int = 1) -> list[dict[str, Any]]:
 
 def _special_cases(entry: Entry) -> Sequence[SpecialCase]:
     """There are none to test in a joint fit, or where no parameter can be estimated."""
-    model, problem = entry.fit.model, entry.fit.problem
+    model = entry.fit.model
     withheld = {name for doubt in entry.doubts for name in doubt.withheld}
-    if entry.joint or not isinstance(model, Restrictable) or withheld >= set(problem.names):
+    if entry.joint or not isinstance(model, Restrictable) or withheld >= set(entry.values):
         return ()
-    return model.special_cases(problem.settings.keys())
+    return model.special_cases(entry.fit.problem.settings.keys())
 
 
 def _special_case_table(entry: Entry) -> list[dict[str, Any]]:

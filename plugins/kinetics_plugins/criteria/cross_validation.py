@@ -36,8 +36,6 @@ class CvRmse(Criterion):
         tested = ~np.isnan(predicted)
         if not tested.any():
             return Declined("there is no harvest to leave out")
-        errors, filled = np.empty(len(predicted)), np.where(tested, predicted, fit.expected)
-        for block in fit.problem.blocks:
-            errors[block.rows] = fit.problem.noise.residuals(block.data, filled[block.rows])
+        errors = fit.residuals_of(np.where(tested, predicted, fit.expected))
         error = float(np.sqrt(np.mean(errors[tested] ** 2)))
         return error if np.isfinite(error) else Declined("a held-out prediction is not finite")
