@@ -1,0 +1,57 @@
+"""Errors and progress say what they concern as fields."""
+
+import io
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kinetics_registry as kinetics
+from kinetics_core import InputError
+from kinetics_core.files import File
+from kinetics_core.runtime.parallel import map_tasks
+
+SPOILT = b'A title\n\nTime (h),Gen,Live cells,note\n24,0,-3,"two\nlines"\n24,1,5,\nsoon,0,9,\n'
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(InputError) as caught:
+        call(*arguments, **options)
+    return caught.value
+
+
+def places(error):
+    return {(p.file, p.row, p.column) for p in error.problems}
+
+
+def test_each_problem_has_its_own_place_which_survives_pickling():
+    error = refusal(kinetics.read, File("mine.csv", SPOILT))
+    for copy in (error, pickle.loads(pickle.dumps(error))):
+        assert places(copy) == {("mine.csv", 4, "Live cells"), ("mine.csv", 7, "Time (h)")}
+        assert {p.cell for p in copy.problems} == {(3, 2), (5, 0)}
+        assert str(copy).splitlines() == [str(p) for p in copy.problems]
+        assert copy.where == copy.problems[0].where
+
+
+def test_fields_come_back_from_a_worker():
+    files = [File("mine.csv", SPOILT)] * 2
+    error = refusal(list, map_tasks(kinetics.read, files, "Reading", jobs=2))
+    assert ("mine.csv", 4, "Live cells") in places(error)
+
+
+@given(st.integers(0, 143), st.sampled_from(["time", "generation", "count"]))
+def test_a_bad_cell_is_found_where_its_error_says(frame, row, column):
+    spoilt = frame.astype(object)
+    spoilt.loc[row, column] = "oops"
+    assert (None, row, column) in places(refusal(kinetics.read, spoilt))
+    spoilt.to_excel(book := io.BytesIO(), sheet_name="day 1", index=False, startrow=2, startcol=1)
+    problem = next(p for p in refusal(kinetics.read, book).problems if "oops" in str(p))
+    assert (problem.sheet, problem.row, problem.column) == ("day 1", row + 4, column)
+    assert problem.cell == (row + 3, 1 + list(frame).index(column))
+
+
+@pytest.mark.parametrize("content", [b"", b"\0\1\2", b"PK\3\4", b"\x1f\x8b", b'a,"b\n1,2\n3,4\n'])
+def test_a_fault_of_the_whole_file_names_it(content):
+    for call in (kinetics.read, kinetics.load):
+        assert refusal(call, File("mine", content)).file == "mine"

@@ -1,0 +1,101 @@
+"""Output where letter case is ignored, a file is held open, or the disk is full."""
+
+import errno
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from kinetics_core import InputError
+from kinetics_core.saving.folder import write_folder
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def visible(folder):
+    return {name: text for name, text in contents(folder).items() if name[0] != "."}
+
+
+@pytest.fixture
+def case_blind(monkeypatch):
+    """Find a file under any letter case, and keep its first spelling, as macOS does."""
+
+    def found(path):
+        if isinstance(path, int) or not os.access(os.path.dirname(path), os.X_OK):
+            return path
+        folder, name = os.path.split(path)
+        same = [other for other in os.listdir(folder) if other.casefold() == name.casefold()]
+        return os.path.join(folder, same[0]) if same else path
+
+    def blind(real):
+        return lambda path, *more, **options: real(found(path), *more, **options)
+
+    replace = os.replace
+    monkeypatch.setattr(os, "replace", lambda old, new: replace(found(old), found(new)))
+    for name in ("stat", "lstat", "unlink"):
+        monkeypatch.setattr(os, name, blind(getattr(os, name)))
+    monkeypatch.setattr("io.open", blind(open))
+
+
+def hold_open(monkeypatch, name):
+    """Refuse to replace or remove a file, as Windows does while Excel shows it."""
+
+    def guarded(real):
+        def call(*paths, **options):
+            if name in map(os.path.basename, paths):
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return real(*paths, **options)
+
+        return call
+
+    for function in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(os, function, guarded(getattr(os, function)))
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_name_that_changes_case_keeps_its_new_file(tmp_path, case_blind, edited):
+    write_folder(tmp_path, {"cpg.svg": "old"})
+    assert (tmp_path / "CPG.svg").read_text() == "old"
+    if edited:
+        (tmp_path / "cpg.svg").write_text("mine")
+    write_folder(tmp_path, {"CpG.svg": "new"})
+    assert visible(tmp_path) == {"CpG.svg": "new"} | ({"cpg.kept-1.svg": "mine"} if edited else {})
+
+
+def test_where_case_counts_the_old_spelling_goes(tmp_path):
+    write_folder(tmp_path, {"cpg.svg": "old"})
+    write_folder(tmp_path, {"CpG.svg": "new"})
+    assert visible(tmp_path) == {"CpG.svg": "new"}
+
+
+@pytest.mark.parametrize("held", ["a.csv", "z.csv", "stale.csv", "edited.csv"])
+def test_a_file_held_open_leaves_the_earlier_run_whole(tmp_path, monkeypatch, held):
+    write_folder(tmp_path, dict.fromkeys(["a.csv", "z.csv", "stale.csv", "edited.csv"], "1"))
+    (tmp_path / "edited.csv").write_text("mine")
+    before, second = (
+        contents(tmp_path),
+        dict.fromkeys(["a.csv", "n.csv", "edited.csv", "z.csv"], "2"),
+    )
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="close it") as caught:
+        hold_open(patch, held)
+        write_folder(tmp_path, second)
+    assert caught.value.file == held and "space" not in str(caught.value)
+    assert contents(tmp_path) == before
+    write_folder(tmp_path, second)
+    assert visible(tmp_path) == second | {"edited.kept-1.csv": "mine"}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("words", ["read long.csv", "list", "read --help", "--version >&-"])
+def test_output_that_cannot_be_written_is_an_error(tmp_path, words):
+    rows = "".join(f"{time},0,5\n" for time in range(1, 2000))
+    (tmp_path / "long.csv").write_text("time,generation,count\n" + rows)
+    line = ["sh", "-c", f'"$0" -m kinetics_registry > /dev/full {words}', sys.executable]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("error: Cannot write standard output")
+    assert "Traceback" not in done.stderr
