@@ -36,7 +36,7 @@ def test_each_problem_has_its_own_place_which_survives_pickling():
 
 def test_fields_come_back_from_a_worker():
     files = [File("mine.csv", SPOILT)] * 2
-    error = refusal(list, map_tasks(kinetics.read, files, "Reading", jobs=2))
+    error = refusal(list, map_tasks(lambda file: kinetics.read(file), files, "Reading", jobs=2))
     assert ("mine.csv", 4, "Live cells") in places(error)
 
 
