@@ -41,13 +41,20 @@ class Plan:
 
     def __attrs_post_init__(self) -> None:
         if not self.times:
-            raise InputError("No times were given; list at least one, such as 0,24,48.")
+            raise InputError(
+                "No times were given; list at least one, such as 0,24,48.", option="times"
+            )
         for label, numbers in (("time", self.times), ("concentration", self.concentrations)):
             for number in numbers:
                 if not 0 <= number < np.inf:
-                    raise InputError(f"A {label} is {number:g}; it must be finite and at least 0.")
+                    raise InputError(
+                        f"A {label} is {number:g}; it must be finite and at least 0.",
+                        option=f"{label}s",
+                    )
         if not 1 <= self.replicates <= 100_000:
-            raise InputError(f"replicates is {self.replicates}; give 1 to 100,000.")
+            raise InputError(
+                f"replicates is {self.replicates}; give 1 to 100,000.", option="replicates"
+            )
 
 
 @attrs.frozen

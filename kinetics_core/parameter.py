@@ -90,7 +90,9 @@ class Setting:
     def limits(self, parameter: Parameter) -> tuple[float, float]:
         """Return the range to search; its ends are equal for a fixed parameter."""
         if self.fixed is not None and self.expr is not None:
-            raise InputError(f"{parameter.name} is both fixed and tied by a formula; drop one.")
+            raise InputError(
+                f"{parameter.name} is both fixed and tied by a formula; drop one.", option="tie"
+            )
         if self.fixed is not None:
             parameter.check(self.fixed)
             return self.fixed, self.fixed
@@ -106,7 +108,8 @@ class Setting:
         if not lower <= upper:
             raise InputError(
                 f"The bounds of {parameter.name} run from {lower:g} down to {upper:g}; "
-                "give a lower bound that is below the upper one."
+                "give a lower bound that is below the upper one.",
+                option="bounds",
             )
         return lower, upper
 

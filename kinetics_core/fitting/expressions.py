@@ -37,7 +37,8 @@ class Expression:
         except (SyntaxError, ValueError):
             raise InputError(
                 f"The constraint {text[:60]!r} is not a formula of up to {_LONGEST} characters; "
-                "write it like 0.2 * death_mean."
+                "write it like 0.2 * death_mean.",
+                option="tie",
             ) from None
         self(dict.fromkeys(names, 1.0))
         used = {node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name)}
@@ -56,7 +57,8 @@ class Expression:
             case ast.Name(id=name):
                 raise InputError(
                     f"The constraint {self.text!r} names {name!r}, which is not a free or fixed "
-                    f"parameter. {suggest(name, values)}"
+                    f"parameter. {suggest(name, values)}",
+                    option="tie",
                 )
             case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](self._value(operand, values))
@@ -68,5 +70,6 @@ class Expression:
                 return reduce(_EXTREMES[name], (self._value(item, values) for item in node.args))
         raise InputError(
             f"The constraint {self.text!r} may hold only numbers, parameters, + - * / ** and "
-            f"{', '.join([*_FUNCTIONS, *_EXTREMES])}."
+            f"{', '.join([*_FUNCTIONS, *_EXTREMES])}.",
+            option="tie",
         )

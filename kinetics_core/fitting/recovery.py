@@ -100,9 +100,12 @@ def label(name: str, at: Mapping[str, Any]) -> str:
 def check_size(datasets: int, seed: int) -> None:
     """Refuse a number of data sets, or a seed, that no study can have."""
     if not isinstance(datasets, int | np.integer) or not 1 <= datasets <= MOST_DATASETS:
-        raise InputError(f"datasets is {datasets!r}; give a whole number, 1 to {MOST_DATASETS:,}.")
+        raise InputError(
+            f"datasets is {datasets!r}; give a whole number, 1 to {MOST_DATASETS:,}.",
+            option="datasets",
+        )
     if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed is {seed!r}; give a whole number, 0 or more.")
+        raise InputError(f"The seed is {seed!r}; give a whole number, 0 or more.", option="seed")
 
 
 def run_trials(trials: Sequence[Trial], jobs: int = 1) -> list[dict[str, Outcome]]:

@@ -40,11 +40,13 @@ class Bootstrap:
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.replicates, int) or not 2 <= self.replicates <= 100_000:
             raise InputError(
-                f"The bootstrap has {self.replicates!r} replicates; give 2 to 100,000."
+                f"The bootstrap has {self.replicates!r} replicates; give 2 to 100,000.",
+                option="bootstrap",
             )
         if self.method not in METHODS:
             raise InputError(
-                f"No bootstrap is named {self.method!r}. Choose from: {', '.join(METHODS)}."
+                f"No bootstrap is named {self.method!r}. Choose from: {', '.join(METHODS)}.",
+                option="bootstrap_method",
             )
 
 
@@ -125,7 +127,8 @@ def _wells(data: Dataset) -> Callable[[np.random.Generator], Dataset]:
     strata = [np.flatnonzero(stratum == label) for label in order]
     if max(map(len, strata)) < 2:
         raise InputError(
-            "Resampling wells needs replicates, and there are none; use the parametric bootstrap."
+            "Resampling wells needs replicates, and there are none; use the parametric bootstrap.",
+            option="bootstrap_method",
         )
 
     def draw(rng: np.random.Generator) -> Dataset:

@@ -36,7 +36,8 @@ def read_conditions(source: Any, data: Dataset) -> tuple[dict[str, Any], ...]:
     if table is None:
         raise InputError(
             f"{file.origin.name} is no conditions table: it needs a column headed 'condition', and "
-            "at least one of control, drug and dose, a column of doses per drug, group and donor."
+            "at least one of control, drug and dose, a column of doses per drug, group and donor.",
+            **file.place.where,
         )
     known = _Names(data.conditions)
     _keep_bare_rows(table, known)
@@ -136,12 +137,12 @@ def _unused(table: Table, dose_columns: Sequence[int]) -> list[str]:
         unused.append(header.text)
         for near in get_close_matches(header.key, absent, n=1, cutoff=0.8):
             table.problems.add(
-                table.sheet.place(table.header_row, column),
+                table.heading_place(column),
                 f"the heading {header.text!r} is not known. Did you mean {near!r}?",
             )
     if not dose_columns and not any(column in table for column in _LABELS):
         table.problems.add(
-            table.sheet.place(table.header_row),
+            table.heading_place(),
             "no column says anything about the conditions. Add control, drug and dose, group or "
             "donor; or head a drug's doses with their unit, as in 'MPA (ng/mL)'.",
         )

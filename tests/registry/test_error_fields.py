@@ -55,3 +55,11 @@ def test_a_bad_cell_is_found_where_its_error_says(frame, row, column):
 def test_a_fault_of_the_whole_file_names_it(content):
     for call in (kinetics.read, kinetics.load):
         assert refusal(call, File("mine", content)).file == "mine"
+
+
+def test_a_problem_in_a_grid_of_a_plate_map_points_at_its_cell():
+    export = b",1,2,3\nA,0.1,0.2,0.3\nB,0.4,0.5,0.6\n"
+    names = b"condition,1,2,3\nA,blank,x,x\nB,x,x,x\n\n"
+    layout = File("map.csv", names + b"concentration,1,2,3\nA,,0,1\nB,2,-4,8\n")
+    error = refusal(kinetics.read, export, layout=layout)
+    assert (error.file, error.row, error.column, error.cell) == ("map.csv", 7, "C", (6, 2))

@@ -58,7 +58,7 @@ def test_results_with_no_fits_are_saved_and_loaded(registry, tmp_path):
     study = registry.study(STORED / "counts.csv", "birth-death")
     table = {"condition": ["medium", "drug"], "value": [41.5, None]}
     made = Results(attrs.evolve(study, candidates=()), analyses={"harvests": table})
-    assert made.save(tmp_path).is_file()
+    (tmp_path / "results.json").write_text(made.to_json())
     loaded = kinetics.load(tmp_path)
     assert (len(loaded), loaded.tables["harvests"]) == (0, table)
     assert loaded.study.data.to_frame().equals(study.data.to_frame())

@@ -93,7 +93,8 @@ class GenerationCounts(Assay):
     def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
         if not 0 <= plan.last_generation <= MAX_GENERATION:
             raise InputError(
-                f"The last generation is {plan.last_generation}; give 0 to {MAX_GENERATION}."
+                f"The last generation is {plan.last_generation}; give 0 to {MAX_GENERATION}.",
+                option="last_generation",
             )
         times = list(dict.fromkeys(plan.times))
         axes = (times, np.arange(1, plan.replicates + 1), np.arange(plan.last_generation + 1))

@@ -24,8 +24,14 @@ class PlateReadings(Assay):
     def prepared(self, data: Dataset) -> Dataset:
         name = data.origin.name
         if "value" not in data.columns:
-            raise InputError(f"{name} is a plate map. Name the export, and add --layout {name}.")
+            raise InputError(
+                f"{name} is a plate map. Name the export, and add --layout {name}.",
+                file=name,
+                option="layout",
+            )
         raise InputError(
             f"{name} has readings, but does not say what is in each well. Give a plate map with "
-            "--layout; the map, not the instrument, says which wells are controls."
+            "--layout; the map, not the instrument, says which wells are controls.",
+            file=name,
+            option="layout",
         )

@@ -43,20 +43,26 @@ class Storage:
         events = file.read(choices.channels, self.compensate)
         dye, place = events[choices.dye], f"{file.label}: {choices.dye}"
         if not len(dye):
-            raise InputError(f"{file.label} holds no events. Take it off the sample sheet.")
+            raise InputError(
+                f"{file.label} holds no events. Take it off the sample sheet.", file=file.label
+            )
         if self.per_decade:
             scatter = {file.find(name) for name in choices.scatter}
             for name in [name for name in events if file.find(name) not in scatter]:
                 if events[name].max() > 12 * self.per_decade:
                     raise InputError(
                         f"{file.label}: {name} reaches {events[name].max():g}, so it is not stored "
-                        "as a logarithm. Leave out --log10."
+                        "as a logarithm. Leave out --log10.",
+                        file=file.label,
+                        option="log10",
                     )
                 events[name] = 10 ** (events[name] / self.per_decade)
         elif file.is_text and len(dye) >= 100 and dye.min() > -3 and 0 < dye.max() < 8:
             raise InputError(
                 f"{place} runs from {dye.min():.3g} to {dye.max():.3g}, so it seems to be stored "
-                "as log10. Add --log10."
+                "as log10. Add --log10.",
+                file=file.label,
+                option="log10",
             )
         return events
 
@@ -86,7 +92,9 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
         raise _empty_gate(files[0], len(glimpses[0][choices.dye]))
     if max(values.max() for values in seen) <= 0:
         raise InputError(
-            f"{files[0].label}: {choices.dye} is never above 0. Name the dye's channel."
+            f"{files[0].label}: {choices.dye} is never above 0. Name the dye's channel.",
+            file=files[0].label,
+            option="dye",
         )
     bins = Bins.covering(seen)
 
@@ -103,7 +111,9 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
         report_progress("Reading events", len(files) + i + 1, 2 * len(files))
     if not counts[0].any():
         raise InputError(
-            f"{files[0].label}: no cell is live, in it or any file. Check the dead gate."
+            f"{files[0].label}: no cell is live, in it or any file. Check the dead gate.",
+            file=files[0].label,
+            option="dead",
         )
     dead = counts[1] if gating.dead else None
     histograms = Histograms(
@@ -117,14 +127,17 @@ def _refuse_channel_numbers(dye: Array, label: str) -> None:
         raise InputError(
             f"{label}: the dye's values are whole numbers below 1,024, so they seem to be channel "
             "numbers. Export scale values, or, for a logarithmic amplifier, say how many channels "
-            "make a decade, as in --per-decade 256."
+            "make a decade, as in --per-decade 256.",
+            file=label,
         )
 
 
 def _empty_gate(file: EventFile, events: int) -> InputError:
     return InputError(
         f"{file.label}: the cells gate is empty; none of {events:,} events is in it. Change the "
-        "gate, or take the file off the sample sheet."
+        "gate, or take the file off the sample sheet.",
+        file=file.label,
+        option="cells",
     )
 
 
@@ -134,10 +147,14 @@ def _check_beads(file: EventFile, seen: int, added: float) -> None:
         raise InputError(
             f"{file.label}: {'no beads' if not seen else f'almost no beads ({seen})'} are in the "
             f"beads gate, though {added:g} were added. Change the gate, give the well's total, or "
-            "leave its beads_added empty."
+            "leave its beads_added empty.",
+            file=file.label,
+            option="beads",
         )
     if seen > 1.2 * added:
         raise InputError(
             f"{file.label}: {seen:,} events are in the beads gate, but only {added:g} beads were "
-            "added. Correct beads_added, or change the gate."
+            "added. Correct beads_added, or change the gate.",
+            file=file.label,
+            option="beads",
         )

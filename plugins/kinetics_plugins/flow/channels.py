@@ -50,8 +50,10 @@ def find_channel(channels: Sequence[Channel], wanted: str, file: str) -> int:
             return found[0]
         if found:
             names = ", ".join(str(channels[i]) for i in found)
-            raise InputError(f"{file}: {wanted!r} could be any of {names}. Give one's full name.")
-    raise InputError(f"{file} has no channel named {wanted!r}. {present(channels)}")
+            raise InputError(
+                f"{file}: {wanted!r} could be any of {names}. Give one's full name.", file=file
+            )
+    raise InputError(f"{file} has no channel named {wanted!r}. {present(channels)}", file=file)
 
 
 def present(channels: Sequence[Channel]) -> str:

@@ -72,7 +72,8 @@ def deconvolve(data: Histograms, undivided: Mapping[float, float] | None = None)
             raise InputError(
                 f"The undivided peak is said to be at {brightness:g} at {time:g} h, far from the "
                 f"cells, the brightest of which are near {50 * data.bins.unit:.3g}. Give its "
-                "position on the scale of the files' own values."
+                "position on the scale of the files' own values.",
+                option="undivided",
             )
     numbering = number_peaks(data, anchor_candidates(data, candidates, given), combs.error)
     live, prior, allowed = _fit_live(data, combs, numbering)

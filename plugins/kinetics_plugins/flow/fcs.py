@@ -121,7 +121,8 @@ class FcsFile:
         except ValueError as error:
             raise InputError(
                 f"{self.label}: its spillover matrix cannot be applied ({error}). Export "
-                "compensated values, or set the reader's compensate option to false."
+                "compensated values, or set the reader's compensate option to false.",
+                option="compensate",
             ) from error
         return weights
 

@@ -73,7 +73,9 @@ def parse_gate(spec: Any, option: str) -> Gate | None:
             raise ValueError
         return Polygon((str(spec["x"]), str(spec["y"])), np.asarray_chkfinite(corners))
     except (KeyError, TypeError, ValueError):
-        raise InputError(f"The {option} gate, {spec!r}, is not understood. {_FORMS}") from None
+        raise InputError(
+            f"The {option} gate, {spec!r}, is not understood. {_FORMS}", option=option
+        ) from None
 
 
 def _threshold(text: str) -> tuple[str, float, float]:

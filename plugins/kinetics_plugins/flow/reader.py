@@ -82,11 +82,15 @@ class SampleSheet(Reader):
         if not dye:
             raise InputError(
                 f"Name the division dye's channel with --dye, for {first.label} and the other "
-                f"files. {present(first.channels)}"
+                f"files. {present(first.channels)}",
+                option="dye",
             )
         scatter = scatter_channels(first.channels) if self.scatter == "auto" else self.scatter
         if self.scatter != "auto" and not (isinstance(scatter, list | tuple) and len(scatter) == 2):
-            raise InputError(f'scatter is {scatter!r}; name two channels, as ["FSC-A", "SSC-A"].')
+            raise InputError(
+                f'scatter is {scatter!r}; name two channels, as ["FSC-A", "SSC-A"].',
+                option="scatter",
+            )
         viability: str | None = str(self.viability)
         if viability == "auto":
             viability = viability_channel(first.channels, first.channels[first.find(str(dye))].name)
@@ -110,5 +114,6 @@ class SampleSheet(Reader):
             pass
         raise InputError(
             f"The undivided position is {given!r}. Give a positive number on the scale of the "
-            "files' values, or such numbers for times that the sheet has."
+            "files' values, or such numbers for times that the sheet has.",
+            option="undivided",
         )

@@ -22,6 +22,7 @@ class OffsetScale(ScaleNoise):
         if values.min() <= -offset:
             raise InputError(
                 f"{data.origin.name} has a value of {values.min():g}, but {self.name} noise needs "
-                "values that are not negative; use another noise model, such as constant."
+                "values that are not negative; use another noise model, such as constant.",
+                option="noise",
             )
         return offset

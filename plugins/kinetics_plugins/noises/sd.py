@@ -16,14 +16,19 @@ class Sd(ScaleNoise):
     def weights(self, data: Dataset) -> Array:
         if "sd" not in data.columns:
             raise InputError(
-                f"{data.origin.name} has no sd column; add one, or use another noise model."
+                f"{data.origin.name} has no sd column; add one, or use another noise model.",
+                file=data.origin.name,
+                column="sd",
+                option="noise",
             )
         if len(wrong := np.flatnonzero(~(data["sd"] > 0))):
             row = wrong[0]
             place = ", ".join(f"{name} {data[name][row]}" for name in ("condition", *data.design))
             raise InputError(
                 f"{data.origin.name}, {place}: sd is {data['sd'][row]:g}, but sd noise needs a "
-                "positive sd for every value. Fill it in, or use another noise model."
+                "positive sd for every value. Fill it in, or use another noise model.",
+                file=data.origin.name,
+                column="sd",
             )
         return data["sd"] ** -2.0
 

@@ -27,15 +27,22 @@ class Axis:
             self.low, self.high = float(low), float(high)
             (spacing,) = own or [spacing]
         except (TypeError, ValueError):
-            raise InputError(f"The input {name} needs a range, such as {name}=0:1.") from None
+            raise InputError(
+                f"The input {name} needs a range, such as {name}=0:1.", option="inputs"
+            ) from None
         span = f"The input {name} runs from {self.low:g} to {self.high:g}"
         if not -math.inf < self.low <= self.high < math.inf:
-            raise InputError(f"{span}; give two finite numbers, the lower first.")
+            raise InputError(f"{span}; give two finite numbers, the lower first.", option="inputs")
         spacing = "uniform" if spacing == "sobol" else spacing
         if spacing not in SPACINGS:
-            raise InputError(f"There is no design {spacing!r}. {suggest(spacing, SPACINGS)}")
+            raise InputError(
+                f"There is no design {spacing!r}. {suggest(spacing, SPACINGS)}", option="design"
+            )
         if spacing == "log" and self.low <= 0:
-            raise InputError(f"{span}; a log scale must start above 0. Use low-dose to include 0.")
+            raise InputError(
+                f"{span}; a log scale must start above 0. Use low-dose to include 0.",
+                option="inputs",
+            )
         if spacing == "auto":
             wide = "log" if 0 < 10 * self.low <= self.high * (1 + 1e-9) else "uniform"
             spacing = "uniform" if grid else "low-dose" if self.low == 0 else wide
@@ -80,7 +87,9 @@ def scattered(axes: Sequence[Axis], points: int, rng: Generator) -> Array:
     shares[0, doses] = 0  # The untreated state.
     varied = [axis.low < axis.high for axis in axes]
     if not any(varied):
-        raise InputError("No input varies; give at least one a range, such as 0:1.")
+        raise InputError(
+            "No input varies; give at least one a range, such as 0:1.", option="inputs"
+        )
     shares = shares[np.sort(np.unique(shares[:, varied], axis=0, return_index=True)[1])[:points]]
     shares -= shares.min(axis=0)
     shares /= np.maximum(shares.max(axis=0), 1e-300)

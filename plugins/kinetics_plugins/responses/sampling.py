@@ -65,7 +65,7 @@ def sample(
     names, outputs, fix = list(inputs), list(outputs), dict(fix or {})
     check_names([*names, *fix], outputs)
     if sum(choice is not None for choice in (points, grid, rows)) > 1:
-        raise InputError("Give only one of points, grid and rows.")
+        raise InputError("Give only one of points, grid and rows.", option="points")
     if seed < 0:
         raise InputError(f"The seed is {seed}; give a whole number, 0 or more.", option="seed")
     workers = worker_count(jobs)
@@ -105,7 +105,9 @@ def _given(rows: Any, names: Sequence[str], notes: list[str]) -> Array:
         return np.vstack(list(read_inputs(rows, names, notes)))
     x = np.asarray(rows, dtype=float)
     if x.ndim != 2 or x.shape[1] != len(names) or not x.size or not np.isfinite(x).all():
-        raise InputError(f"rows must be finite numbers, shaped (runs, {len(names)}).")
+        raise InputError(
+            f"rows must be finite numbers, shaped (runs, {len(names)}).", option="rows"
+        )
     return x
 
 
@@ -114,7 +116,7 @@ def _system(
 ) -> Model:
     if callable(model) and not isinstance(model, type):
         for name in options:
-            raise InputError(f"There is no option {name!r} for sampling a function.")
+            raise InputError(f"There is no option {name!r} for sampling a function.", option=name)
         return Function(model)
     named = isinstance(model, str) and (
         model in host.names("model")

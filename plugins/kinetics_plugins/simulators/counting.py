@@ -51,7 +51,9 @@ class CountSimulator(Simulator):
 
     def __attrs_post_init__(self) -> None:
         if self.beads and not self.events:
-            raise InputError("beads matter only when part of a well is acquired; set events too.")
+            raise InputError(
+                "beads matter only when part of a well is acquired; set events too.", option="beads"
+            )
 
     @property
     def measures(self) -> bool:
@@ -77,7 +79,9 @@ class CountSimulator(Simulator):
 
     def _check(self, model: Model) -> None:
         if reason := self.unsuited(model):
-            raise InputError(f"Simulator {self.name!r} cannot run {model.name!r}: {reason}.")
+            raise InputError(
+                f"Simulator {self.name!r} cannot run {model.name!r}: {reason}.", option="simulator"
+            )
 
     def _measured(self, cells: Array, rng: Generator) -> Array:
         wells = (len(cells), 1, 1, cells.shape[3])

@@ -71,7 +71,8 @@ class AbcSmc(Estimator):
         if self.particles < 10 * problem.size + 20:
             raise InputError(
                 f"{self.particles} particles are too few for {problem.size} free parameters; "
-                f"give at least {10 * problem.size + 20}, or fix some parameters."
+                f"give at least {10 * problem.size + 20}, or fix some parameters.",
+                option="particles",
             )
         low, high = self._prior(problem, pilot)
         misfits = _Misfits(problem, model, rng, self.particles * self.rounds)
@@ -107,7 +108,8 @@ class AbcSmc(Estimator):
         if reason := attrs.evolve(simulator, **{p.name: p.upper for p in inferred}).unsuited(model):
             raise InputError(
                 f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}. "
-                "Another can be named, as abc-smc:simulator=NAME."
+                "Another can be named, as abc-smc:simulator=NAME.",
+                option="simulator",
             )
         return simulator, inferred
 
@@ -131,7 +133,9 @@ def _parameter(simulator: Simulator, name: str, ends: Any) -> Parameter:
     fields = attrs.fields_dict(type(simulator))
     if name not in fields:
         raise InputError(
-            f"Simulator {simulator.name!r} has no option {name!r} to infer. {suggest(name, fields)}"
+            f"Simulator {simulator.name!r} has no option {name!r} to infer. "
+            f"{suggest(name, fields)}",
+            option="infer",
         )
     try:
         low, high = map(float, ends or fields[name].metadata["prior"])
@@ -139,7 +143,8 @@ def _parameter(simulator: Simulator, name: str, ends: Any) -> Parameter:
             raise ValueError
     except (KeyError, TypeError, ValueError):
         raise InputError(
-            f'To infer {name}, give its range from low to high: infer={{"{name}": [0, 1]}}.'
+            f'To infer {name}, give its range from low to high: infer={{"{name}": [0, 1]}}.',
+            option="infer",
         ) from None
     attrs.evolve(simulator, **{name: low})  # Its own checks refuse a range with no meaning.
     return Parameter(name, (low + high) / 2, low, high, description=f"{simulator.name}'s {name}")

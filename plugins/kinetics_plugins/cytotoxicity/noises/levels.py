@@ -93,7 +93,8 @@ class Levels(Noise):
             if not isinstance(model, CellChain):
                 raise InputError(
                     f"{model.name} does not count cells, so the noise option cells cannot apply. "
-                    "Drop the option, or use ldh-time, ldh-dose or ldh-power."
+                    "Drop the option, or use ldh-time, ldh-dose or ldh-power.",
+                    option="cells",
                 )
             alive, control = np.exp(model.log_alive(spread.values, data.design))
             chance = level**2 * ratio * (1 - alive) / (self.cells * np.maximum(control, 0.01))

@@ -153,9 +153,9 @@ def _listed(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
             time = [f"{t} {table.unit('time')}" for t in extra]
             plate = " ".join([sheet.name * several, plate, *time]).strip()
             if well in (places := parts.setdefault((plate, channel), {})):
-                raise InputError(
-                    f"{sheet.place(row)}: well {well} is listed twice. Add a plate column to tell "
-                    "the plates apart."
+                raise InputError.at(
+                    sheet.place(row),
+                    f"well {well} is listed twice. Add a plate column to tell the plates apart.",
                 )
             places[well] = row, column
         for (plate, channel), places in parts.items():
@@ -175,7 +175,7 @@ def read_export(blocks: Sequence[tuple[str, str, Block]], saturation: float | No
         for i, (well, cell) in enumerate(zip(block.places, cells)):
             if i in unread and is_number(cell):
                 place = block.sheet.place(*block.places[well])
-                raise InputError(f"{place}: well {well} is {cell}; {unread[i]}.")
+                raise InputError.at(place, f"well {well} is {cell}; {unread[i]}.")
             if cell is not None:
                 flag = f"reads {name_of(cell)[:30]}" if np.isnan(values[i]) else ""
                 rows.append((plate, well, channel, block.clock, values[i], flag))

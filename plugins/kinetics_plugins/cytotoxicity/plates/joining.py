@@ -37,7 +37,8 @@ def one_channel(
             raise InputError(
                 f"{file} holds several reads of a plate: {some(names, repr)}. Choose one with "
                 "--reader plate:channel=NAME, adding ,reference=NAME to subtract another. If they "
-                "are different plates, title them Plate 1, Plate 2, …."
+                "are different plates, title them Plate 1, Plate 2, ….",
+                option="channel",
             )
     chosen = readings.take(readings.channel == signal)
     if reference is None:
@@ -70,7 +71,8 @@ def one_moment(readings: Readings, kinetic: str | None, file: str) -> Readings:
     if kinetic is None:
         raise InputError(
             f"{file} is a kinetic read, with several readings of each well. Add "
-            "--reader plate:kinetic=slope for the rate of the reaction, or kinetic=last."
+            "--reader plate:kinetic=slope for the rate of the reaction, or kinetic=last.",
+            option="kinetic",
         )
     minutes = np.array([_minutes(clock) for clock in readings.clock.tolist()])
     last = np.zeros(len(first), dtype=int)
@@ -107,7 +109,8 @@ def joined(
         raise InputError(
             f"No mapped well was read. The map has the plates {some(mapped, repr)} and the wells "
             f"{some(layout['well'].tolist())}; the export has {some(plates, repr)} and "
-            f"{some(readings.well.tolist())}."
+            f"{some(readings.well.tolist())}.",
+            option="layout",
         )
     if (row < 0).any():
         notes.append(f"{(row < 0).sum()} wells are not in the map, and are left out.")

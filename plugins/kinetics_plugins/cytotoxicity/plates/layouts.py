@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
+from kinetics_core.errors import Place
 from kinetics_core.tables import (
     Header,
     Problems,
@@ -111,7 +113,9 @@ def _check_spellings(table: Table, names: Array) -> None:
     for name in dict.fromkeys(names.tolist()):
         if (other := seen.setdefault("".join(name.casefold().split()), name)) != name:
             table.problems.add(
-                table.place(int(np.argmax(names == name))),
+                table.place(
+                    int(np.argmax(names == name)), "condition" if "condition" in table else None
+                ),
                 f"{name!r} and {other!r} differ only in case or spaces. Write them the same way, "
                 "or give them different names.",
             )
@@ -135,10 +139,11 @@ def map_table(sheets: Sequence[Sheet]) -> tuple[Table, Array, Array] | None:
     for block in blocks:
         header = _field(block)
         if (name := _FIELDS[header.key]) in fields:
-            raise InputError(
-                f"{block.sheet.place(block.row)}: this is a second grid of {name}. Title each grid "
-                "condition, concentration, time, role or donor; for plates that differ, list the "
-                "map with one row per well and a plate column."
+            raise InputError.at(
+                block.sheet.place(block.row),
+                f"this is a second grid of {name}. Title each grid condition, concentration, time, "
+                "role or donor; for plates that differ, list the map with one row per well and a "
+                "plate column.",
             )
         fields[name] = header, block
     wells = list(dict.fromkeys(well for block in blocks for well in block.places))
@@ -146,17 +151,26 @@ def map_table(sheets: Sequence[Sheet]) -> tuple[Table, Array, Array] | None:
     wells = [w for w in wells if any(column.get(w) is not None for column in columns)]
     rows: list[list[Any]] = [["well", "plate", *(header.text for header, _ in fields.values())]]
     rows += [[well, "-", *(column.get(well) for column in columns)] for well in wells]
-    sheet = _ByWell("", rows, blocks[0].sheet.title)
+    sheet = _ByWell("", rows, blocks[0].sheet.title, grids=[block for _, block in fields.values()])
     table = find_table([sheet], DESCRIPTION, lambda _: True)
     assert table is not None
     return table, np.full(len(wells), ""), np.array(wells)
 
 
+@attrs.frozen(eq=False, slots=False, repr=False)
 class _ByWell(Sheet):
     """A map's grids as a list, whose places are wells."""
 
+    #: The grid behind each column after `well` and `plate`.
+    grids: Sequence[Block] = ()
+
     def spot(self, row: int, column: int | None = None) -> str:
         return f"well {self.rows[row][0]}"
+
+    def place(self, row: int, column: int | None = None, heading: str = "") -> Place:
+        grid = self.grids[max((column or 0) - 2, 0)]
+        cell = grid.sheet.place(*grid.places.get(self.rows[row][0], (grid.row,)))
+        return Place(super().place(row, column), **cell.where)
 
 
 def _field(block: Block) -> Header:
@@ -173,7 +187,8 @@ def read_layout(sheets: Sequence[Sheet], name: str) -> tuple[dict[str, Array], d
     if found is None:
         raise InputError(
             f"{name} is not a plate map. Give a grid with rows A, B, … and columns 1, 2, …, "
-            "or a table with the columns well and condition."
+            "or a table with the columns well and condition.",
+            file=name,
         )
     table, plates, wells = found
     columns, units = describe(table, "all")

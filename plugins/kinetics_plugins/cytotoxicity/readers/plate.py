@@ -57,7 +57,7 @@ class Plate(WellReader):
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         file, notes = source.origin.name, list[str]()
         if options.layout is None:
-            raise InputError(f"{file} needs a plate map; give one with --layout.")
+            raise InputError(f"{file} needs a plate map; give one with --layout.", option="layout")
         readings, plan = _readings(source, self.saturation), Source(options.layout)
         layout, units = read_layout(plan.sheets, plan.origin.name)
         readings = one_channel(readings, self.channel, self.reference, file, notes)

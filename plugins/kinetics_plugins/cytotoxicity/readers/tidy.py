@@ -53,7 +53,7 @@ def _check_factors(table: Table, columns: dict[str, Array]) -> None:
             crossed = len(label_rows(*design, names)[0]) >= 1.5 * distinct
             if crossed and 4 * len(np.unique(names)) <= len(names):
                 table.problems.add(
-                    table.sheet.place(table.header_row, position),
+                    table.heading_place(position),
                     f"wells that would be pooled differ in {header.text!r}. Rename that column to "
                     "group or donor, make it part of the condition's name, or remove it.",
                 )
