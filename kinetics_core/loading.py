@@ -19,6 +19,7 @@ from .sampling import Sampling
 from .saving.results_json import ENTRY, LIMITS, SEAL, TABLES
 from .saving.storage import Finder, Unpacker
 from .study import Study
+from .training import Trained, Trainer
 from .treatments.analysis import analyses
 
 _log = logging.getLogger(__name__)
@@ -61,14 +62,17 @@ def _entries(document: Mapping[str, Any], study: Study, unpack: Unpacker) -> lis
     return [_entry(r, wholes[r["model"], r["condition"]], unpack) for r in document["fits"]]
 
 
-def _fit(stored: Any, label: str, conditions: list[str], study: Study, unpack: Unpacker) -> Fit:
+def _fit(stored: Any, label: str, conditions: list[str], study: Study, unpack: Unpacker) -> Any:
     (candidate,) = [c for c in study.candidates if c.label == label]
     data = study.data if study.share else study.data.select(conditions)
     if len(data.conditions) > 1:
         data = data.assay.without_copies(data)
     owners = [type(c) for c in (candidate.model, study.noise, study.estimator, data.assay)]
     expected = [] if stored["model"]["plugin"] else [type(model_for(candidate.model, data))]
-    model, noise = (unpack(stored.pop(key), expected, owners) for key in ("model", "noise"))
+    model = unpack(stored.pop("model"), expected, owners)
+    if isinstance(study.estimator, Trainer):
+        return Trained(model, data, study.estimator, stored["diagnostics"])
+    noise = unpack(stored.pop("noise"), expected, owners)
     problem = Problem(model, data, noise, candidate.settings, stored.pop("shared"))
     if list(problem.names) != stored.pop("names"):
         raise InputError(

@@ -27,7 +27,8 @@ def estimates(entry: Entry) -> list[Estimate]:
 
 def free_names(fit: Fit) -> list[str]:
     """Name the parameters that are neither fixed nor tied to others."""
-    return [fit.problem.names[i] for i in sorted(fit.problem.coordinates.free)]
+    free = sorted(fit.problem.coordinates.free) if fit.n_free else []
+    return [fit.problem.names[i] for i in free]
 
 
 def withheld(entry: Entry, results: Results | None = None) -> set[str]:

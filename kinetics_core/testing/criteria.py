@@ -16,8 +16,9 @@ from ..parameter import Setting
 from ..predictor.formulas import Network
 from ..predictor.scaling import Scaling
 from ..surrogate import Runs, Surrogate
+from ..training import Trained
 from .check import Checks, pickled, require, stream, unchanged
-from .experiments import Experiment, Given
+from .experiments import Experiment, Given, fitted
 
 _NOISE = 0.02
 
@@ -34,7 +35,7 @@ class _Flat(Surrogate):
 
 
 def _fitted(case: Experiment, settings: dict[str, Setting] | None = None) -> Fit:
-    return case.estimator.fit(case.problem(_NOISE, settings), stream())
+    return fitted(case.estimator, case.problem(_NOISE, settings))
 
 
 def _require_score(score: Any) -> None:
@@ -45,13 +46,22 @@ def _require_score(score: Any) -> None:
 
 
 class CriterionChecks(Checks[Criterion]):
+    def score(self, fit: Fit) -> Any:
+        """As in a study, one that needs what only a `Fit` has passes over a surrogate."""
+        try:
+            return self.component.score(fit, stream())
+        except AttributeError as error:
+            if not isinstance(error.obj, Trained):
+                raise
+            return Declined(str(error))
+
     @cached_property
     def first(self) -> tuple[Experiment, Fit, Any]:
         """The first experiment that the criterion does not decline, with its fit and score."""
         score = None
         for case in self.given.experiments():
             fit = _fitted(case)
-            if not isinstance(score := self.component.score(fit, stream()), Declined):
+            if not isinstance(score := self.score(fit), Declined):
                 return case, fit, score
         raise SkipTest(f"it declines the fits tried ({score}); give checks_for a model")
 
@@ -68,7 +78,8 @@ class CriterionChecks(Checks[Criterion]):
     def check_leaves_inputs(self) -> None:
         """`score` leaves the fit and its data as they were."""
         fit = _fitted(self.first[0])
-        arrays = {"x": fit.x, "expected": fit.expected, "residuals": fit.residuals}
+        arrays = {"expected": fit.expected, "residuals": fit.residuals}
+        arrays |= {"x": fit.x} if fit.n_free else {}
         with unchanged(fit=arrays | {"observed": fit.data.observed}, data=fit.data.columns):
             self.component.score(fit, stream())
 
@@ -93,4 +104,4 @@ class CriterionChecks(Checks[Criterion]):
     def check_scores_or_declines(self) -> None:
         """It scores a fit of any kind, even one with no parameter count, or declines it."""
         for case in Given(None, None, {}).experiments():
-            _require_score(self.component.score(_fitted(case), stream()))
+            _require_score(self.score(_fitted(case)))

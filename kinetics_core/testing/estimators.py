@@ -9,8 +9,9 @@ from ..errors import InputError
 from ..estimator import Estimator
 from ..fit import Fit
 from ..parameter import Setting
+from ..training import Trained, Trainer
 from .check import Checks, pickled, require, require_close, stream, unchanged
-from .experiments import Experiment
+from .experiments import Experiment, fitted
 
 #: Slight, because estimators differ in the noise that they assume, and none should fail for that.
 _NOISE = 0.001
@@ -23,13 +24,13 @@ class EstimatorChecks(Checks[Estimator]):
         refusal = None
         for case in self.given.experiments():
             try:
-                return case, self.component.fit(case.problem(_NOISE), stream())
+                return case, fitted(self.component, case.problem(_NOISE))
             except InputError as error:
                 refusal = error
         raise SkipTest(f"it refuses the models tried ({refusal}); give checks_for one that it fits")
 
     def fit(self, settings: dict[str, Setting] | None = None) -> Fit:
-        return self.component.fit(self.first[0].problem(_NOISE, settings), stream())
+        return fitted(self.component, self.first[0].problem(_NOISE, settings))
 
     def same(self, other: Fit) -> None:
         case, fit = self.first
@@ -42,9 +43,11 @@ class EstimatorChecks(Checks[Estimator]):
     def check_returns_fit(self) -> None:
         """`fit` returns a Fit with a finite point, which names the estimator."""
         fit = self.first[1]
-        require(isinstance(fit, Fit), f"a {type(fit).__name__}.")
-        require(np.shape(fit.x) == (fit.problem.size,), f"a point shaped {np.shape(fit.x)}.")
-        require(np.isfinite(fit.x).all(), f"the point {fit.x}.")
+        kind = Trained if isinstance(self.component, Trainer) else Fit
+        require(isinstance(fit, kind), f"a {type(fit).__name__}.")
+        if kind is Fit:
+            require(np.shape(fit.x) == (fit.problem.size,), f"a point shaped {np.shape(fit.x)}.")
+            require(np.isfinite(fit.x).all(), f"the point {fit.x}.")
         require(isinstance(fit.estimator, type(self.component)), f"a fit by {fit.estimator!r}.")
 
     def check_finds_curve(self) -> None:
@@ -60,7 +63,7 @@ class EstimatorChecks(Checks[Estimator]):
         problem = self.first[0].problem(_NOISE)
         arrays = {"observed": problem.data.observed, "lower": problem.lower, "upper": problem.upper}
         with unchanged(problem=arrays, data=problem.data.columns):
-            self.component.fit(problem, stream())
+            fitted(self.component, problem)
 
     def check_pickles(self) -> None:
         """It and its fits survive pickling, so it can run in workers."""

@@ -22,6 +22,7 @@ from ..noise import ScaleNoise
 from ..parameter import Setting
 from ..problem import Problem
 from ..surrogate import Surrogate, long_design
+from ..training import Trainer
 from .check import stream
 
 _HOURS = Plan((0, 24, 48, 60, 72, 96), last_generation=6, replicates=2)
@@ -143,6 +144,13 @@ class Experiment:
 
         name = max(wrong, key=effect)
         return name, wrong[name]
+
+
+def fitted(estimator: Estimator, problem: Problem) -> Any:
+    """Return a problem's `Fit`, or its model as a trainer trains it."""
+    if isinstance(estimator, Trainer):
+        return estimator.train(problem.model, problem.data, stream())
+    return estimator.fit(problem, stream())
 
 
 def nearby(model: Model, seed: int) -> dict[str, float]:
