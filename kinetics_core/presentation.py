@@ -9,15 +9,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from .fit import Fit
-    from .report import Section
-    from .results import Results
+    from .report import Panel, Section
+    from .results import Entry, Results
 
 
 class Presentation:
     """An assay's plots, tables and report sections. Ask `assay.presentation()` for it."""
 
+    def panels(self, fit: Fit, entry: Entry | None = None) -> Mapping[str, Callable[[], Panel]]:
+        """Return ways to plot a fit to one condition, by kind; the first is the default.
+
+        `entry` holds the fit's intervals and doubts, if it comes from results.
+        """
+        return {}
+
     def plots(self, fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-        """Return ways to draw a fit to one condition on an axis; the first is the default."""
+        """Return further kinds that draw on a matplotlib axis themselves. They come first."""
         return {}
 
     def curves(self, results: Results) -> Mapping[str, Any]:

@@ -72,3 +72,13 @@ def criterion_title(name: str) -> str:
 def summary(component: object) -> str:
     """Return the first line of a plugin's own docstring, or of that of the model that it wraps."""
     return (type(getattr(component, "inner", component)).__doc__ or "").strip().partition("\n")[0]
+
+
+def tick_label(value: float) -> str:
+    """Label a tick briefly, as in 20k or 10⁻⁴."""
+    size = abs(value)
+    if 1e3 <= size < 1e9 and (size >= 1e4 or value % 100 == 0):
+        return number(value / 1e6, 5) + "M" if size >= 1e6 else number(value / 1e3, 5) + "k"
+    if 0 < value < 1e-3 and math.isclose(math.log10(value), round(math.log10(value))):
+        return "10" + raised(round(math.log10(value)))
+    return number(value, 6)

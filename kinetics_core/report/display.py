@@ -2,57 +2,59 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import InputError, suggest
-from ..fit import Fit
-from ..inference.claims import free_names, meaningless, shown_fit, unsupported
-from ..results import Entry, Results
-from .estimates import estimate_parts, forest_panels, profile_panel
+from ..inference.claims import estimates, free_names, meaningless, shown_fit, unsupported
+from .document import Chart, Figure, Part, Section, Text
+from .estimates import estimate_table, forest_panels, profile_panel
 from .panel import Panel, Scale
 from .prose.verdict import verdict
 from .ranking import ranking_panel, ranking_section, ranking_table
-from .sections import Figure, Section, Text
 
 if TYPE_CHECKING:
-    import matplotlib.figure
     from matplotlib.axes import Axes
 
+    from ..findings import Doubt
+    from ..fit import Fit
+    from ..results import Entry, Results
+
+#: Ways to draw on an axis, by kind; the first is the default.
 Plots = dict[str, Callable[["Axes"], None]]
 _SIZE = (7.0, 3.8)
 #: A notebook shows this many conditions' estimates, and plots if there are this few.
 _SHOWN, _PLOTTED = 12, 4
 
 
-def draw(
-    subject: Fit | Entry | Results,
-    ax: Axes | None = None,
-    kind: str | None = None,
-    condition: str | None = None,
-) -> Axes:
-    """Draw on an axis, or on a new figure's, and return it. By default, draw data and fit.
+def draw_fit(fit: Fit, ax: Axes | None, kind: str | None, condition: str | None) -> Axes:
+    """Draw one of the assay's kinds of plot, "observed" or "profile:NAME"."""
+    hidden = meaningless(fit.doubts(condition))
+    return _draw(_plots(fit, condition or fit.data.conditions[0], hidden), ax, kind)
 
-    Besides the assay's own kinds there are "observed" and "profile:NAME", and for results
-    "ranking" and "forest:NAME". Results draw a condition's best fit; of several, name one.
-    """
-    plots: Plots = {}
-    if isinstance(subject, Results):
-        plots["ranking"] = ranking_panel(subject).draw
-        plots |= {f"forest:{name}": p.draw for name, p in forest_panels(subject).items()}
-        if kind not in plots and (kind or condition or len(subject.by_condition) == 1):
-            if condition is None and str(kind).startswith("forest"):
-                raise InputError(f"There is no plot of kind {kind!r}. {suggest(str(kind), plots)}")
-            entry = shown_fit(subject.by_condition[subject.best(condition).condition])
-            plots = _plots(entry.whole, entry.condition, unsupported(entry, subject)) | plots
-    elif isinstance(subject, Entry):
-        plots = _plots(subject.whole, subject.condition, unsupported(subject))
-    else:
-        hidden = meaningless(subject.doubts(condition))
-        plots = _plots(subject, condition or subject.data.conditions[0], hidden)
+
+def draw_entry(entry: Entry, ax: Axes | None, kind: str | None) -> Axes:
+    return _draw(_plots(entry.whole, entry.condition, unsupported(entry), entry), ax, kind)
+
+
+def draw_results(
+    results: Results, ax: Axes | None, kind: str | None, condition: str | None
+) -> Axes:
+    """Draw "ranking", "forest:NAME", or a plot of one condition's best fit."""
+    plots: Plots = {"ranking": ranking_panel(results).draw}
+    plots |= {f"forest:{name}": panel.draw for name, panel in forest_panels(results).items()}
+    wanted = kind not in plots and (condition or not str(kind).startswith("forest"))
+    if wanted and (kind or condition or len(results.by_condition) == 1):
+        entry = shown_fit(results.by_condition[results.best(condition).condition])
+        plots = _plots(entry.whole, entry.condition, unsupported(entry, results), entry) | plots
+    return _draw(plots, ax, kind)
+
+
+def _draw(plots: Plots, ax: Axes | None, kind: str | None) -> Axes:
     if kind is not None and kind not in plots:
-        raise InputError(f"There is no plot of kind {kind!r}. {suggest(kind, plots)}")
+        text = f"There is no plot of kind {kind!r}. {suggest(kind, plots)}"
+        raise InputError(text, option="kind")
     if ax is None:
         from matplotlib.figure import Figure
 
@@ -61,20 +63,19 @@ def draw(
     return ax
 
 
-def _plots(fit: Fit, condition: str, hidden: set[str]) -> Plots:
+def _plots(fit: Fit, condition: str, hidden: set[str], entry: Entry | None = None) -> Plots:
     part = fit.part(condition)
-    plots = {
-        **part.data.assay.presentation().plots(part),
-        "observed": lambda ax: _observed(part).draw(ax),
-    }
-
-    def profile(name: str, ax: Axes) -> None:
-        profile_panel(fit, name, condition).draw(ax)
-
+    presentation = part.data.assay.presentation()
+    panels = {**presentation.panels(part, entry), "observed": partial(_observed, part)}
     for name in free_names(fit):
         if name not in hidden:
-            plots[f"profile:{name}"] = partial(profile, name)
-    return plots
+            panels[f"profile:{name}"] = partial(profile_panel, fit, name, condition)
+    own = dict(presentation.plots(part))
+    return own | {k: partial(_draw_panel, make) for k, make in panels.items() if k not in own}
+
+
+def _draw_panel(make: Callable[[], Panel], ax: Axes) -> None:
+    make().draw(ax)
 
 
 def _observed(fit: Fit) -> Panel:
@@ -85,43 +86,59 @@ def _observed(fit: Fit) -> Panel:
     return panel
 
 
-def notebook_html(subject: Fit | Entry | Results) -> str:
-    """Return a short view for a notebook: the conclusion, the estimates and a plot."""
+def fit_html(fit: Fit) -> str:
+    """Return a notebook's view of a fit: each condition's estimates, warnings and plot."""
+
+    def parts(name: str) -> list[Part]:
+        parameters, derived, doubts = fit.uncertainty.report(name)
+        found, hidden = [*parameters.values(), *derived], meaningless(doubts)
+        table = estimate_table(fit.part(name), fit.model.name, found, hidden, True)
+        return [*table, *_warnings_and_plot(fit.part(name), doubts, len(names))]
+
+    names = fit.data.conditions
+    return _html([], [(f"{name}: {fit.model.name}", partial(parts, name)) for name in names])
+
+
+def entry_html(entry: Entry) -> str:
+    # An entry does not record whether intervals were asked for.
+    intervals = any(p.low is not None or p.high is not None for p in entry.parameters.values())
+    return _html([], [_entry_view(entry, unsupported(entry), intervals, 1)])
+
+
+def results_html(results: Results) -> str:
+    """Return the conclusion and the ranking, and then the view of each condition's best fit."""
+    groups, intervals = results.by_condition, results.study.intervals
+    ranking = ranking_table(results.fits) if len(groups) == 1 else ranking_section(results).parts[0]
+    entries = map(shown_fit, groups.values())
+    views = [_entry_view(e, unsupported(e, results), intervals, len(groups)) for e in entries]
+    return _html([*verdict(results), ranking], views)
+
+
+_View = tuple[str, Callable[[], list[Part]]]
+
+
+def _entry_view(entry: Entry, hidden: set[str], intervals: bool, conditions: int) -> _View:
+    return f"{entry.condition}: {entry.model}", lambda: [
+        *estimate_table(entry.fit, entry.model, estimates(entry), hidden, intervals),
+        *_warnings_and_plot(entry.fit, entry.doubts, conditions),
+    ]
+
+
+def _warnings_and_plot(fit: Fit, doubts: Sequence[Doubt], conditions: int) -> list[Part]:
+    parts: list[Part] = [Text(doubt.text, "warning") for doubt in doubts]
+    if conditions > _PLOTTED:
+        return parts
+    presentation = fit.data.assay.presentation()
+    if draw := next(iter(presentation.plots(fit).values()), None):
+        return [*parts, Figure("fit", "", lambda f: draw(f.add_axes((0.09, 0.15, 0.89, 0.76))))]
+    make = next(iter(presentation.panels(fit).values()), partial(_observed, fit))
+    return [*parts, Chart("fit", "", lambda: [make()], 1, 2.6)]
+
+
+def _html(opening: list[Part], views: Sequence[_View]) -> str:
     from .page import fragment
 
-    parts: list[Any] = []
-    results = subject if isinstance(subject, Results) else None
-    if isinstance(subject, Results):
-        groups = subject.by_condition
-        ranking = (
-            ranking_table(subject.fits) if len(groups) == 1 else ranking_section(subject).parts[0]
-        )
-        parts, entries = [*verdict(subject), ranking], [shown_fit(g) for g in groups.values()]
-    else:
-        entries = [subject] if isinstance(subject, Entry) else _entries(subject)
-    for entry in entries[:_SHOWN]:
-        # An entry does not record whether intervals were asked for.
-        limited = any(p.low is not None or p.high is not None for p in entry.parameters.values())
-        intervals = results.study.intervals if results else limited or isinstance(subject, Fit)
-        shown: list[Any] = estimate_parts(entry, unsupported(entry, results), intervals)
-        shown += [Text(text, "warning") for text in entry.warnings]
-        if len(entries) <= _PLOTTED:
-            shown.append(Figure("fit", "", partial(_fill, entry), (9.0, 3.6)))
-        parts.append(Section(f"{entry.condition}: {entry.model}", shown, len(entries) > 1))
-    if len(entries) > _SHOWN:
-        parts.append(Text(f"{len(entries) - _SHOWN} more conditions are in the tables and report."))
+    parts = opening + [Section(title, make(), len(views) > 1) for title, make in views[:_SHOWN]]
+    if len(views) > _SHOWN:
+        parts.append(Text(f"{len(views) - _SHOWN} more conditions are in the tables and report."))
     return fragment(parts)
-
-
-def _entries(fit: Fit) -> list[Entry]:
-    entries = []
-    for name in fit.data.conditions:
-        parameters, derived, doubts = fit.uncertainty.report(name)
-        entries.append(
-            Entry(name, fit.model.name, fit, fit.part(name), parameters, derived, {}, doubts)
-        )
-    return entries
-
-
-def _fill(entry: Entry, figure: matplotlib.figure.Figure) -> None:
-    draw(entry, figure.add_axes((0.09, 0.13, 0.89, 0.78)))

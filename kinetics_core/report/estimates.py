@@ -17,20 +17,16 @@ from ..inference.claims import (
     shown_fit,
     stated,
     unsupported,
-    withheld,
 )
 from ..wording import DASH, listed
-from .layout import chart
+from .colours import BLUE, INK, MUTED
+from .document import Chart, Part, Section, Table, Text
 from .panel import Panel, Scale
-from .plotting import BLUE, INK, MUTED
 from .ranking import ranking_table
-from .sections import Figure, Section, Table, Text
 
 if TYPE_CHECKING:
     from ..fit import Fit
     from ..results import Entry, Results
-
-__all__ = ["estimate_parts", "estimates_section", "forest_panels", "profile_panel", "withheld"]
 
 #: Up to these numbers of conditions, each shows every model's estimates, and its own profiles.
 _EVERY_MODEL, _PROFILED = 4, 16
@@ -50,7 +46,9 @@ def estimates_section(results: Results) -> Section:
     lead = overall_best_fits(results)
     if len(groups) == 1:
         title = f"Estimates under {shown_fit(results.fits).model}"
-        return Section(title, _condition(results, results.fits, lead[0].model, True))
+        return Section(
+            title, _condition(results, results.fits, lead[0].model, True), name="estimates"
+        )
     folded = []
     for i, (name, rivals) in enumerate(groups.items()):
         parts = _condition(results, rivals, lead[0].model, i == 0 or len(groups) <= _PROFILED)
@@ -70,7 +68,7 @@ def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: b
             "the dashed line; a curve that stays below it leaves that end open."
         )
         parts.append(
-            chart(
+            Chart(
                 f"profiles-{best.condition}",
                 caption,
                 lambda: [profile_panel(best.whole, name, best.condition) for name in names],
@@ -85,6 +83,7 @@ def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: b
             f"Estimates under {e.model}",
             estimate_parts(e, unsupported(e, results), intervals),
             True,
+            e.model,
         )
         for e in rivals
         if e is not best and (every or e.model == lead)
@@ -92,11 +91,18 @@ def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: b
     return parts + ([Section("The other models", others, True)] if len(others) > 1 else others)
 
 
-def estimate_parts(entry: Entry, hidden: set[str], intervals: bool) -> list[Text | Table]:
-    """Tabulate a fit's estimates, and name those that are left out."""
-    shown, parts = [e for e in estimates(entry) if e.name not in hidden], list[Text | Table]()
+def estimate_parts(entry: Entry, hidden: set[str], intervals: bool) -> list[Part]:
+    """Tabulate an entry's estimates, and name those that are left out."""
+    return estimate_table(entry.fit, entry.model, estimates(entry), hidden, intervals)
+
+
+def estimate_table(
+    fit: Fit, model: str, found: Sequence[Estimate], hidden: set[str], intervals: bool
+) -> list[Part]:
+    """Do the same for a fit to one condition, whose model has the label `model`."""
+    shown, parts = [e for e in found if e.name not in hidden], list[Part]()
     if shown:
-        meanings = {p.name: p.description for p in entry.fit.model.parameters}
+        meanings = {p.name: p.description for p in fit.model.parameters}
         values, limits = zip(*(stated(e, intervals) for e in shown))
         columns = {
             "Quantity": [label(e) for e in shown],
@@ -107,9 +113,9 @@ def estimate_parts(entry: Entry, hidden: set[str], intervals: bool) -> list[Text
             "Note": ["" if e.note == "undetermined" else e.note for e in shown],
         }
         opened = any("open" in text for text in limits)
-        caption = f"{entry.model}, fitted to {entry.condition}. {_OPEN * opened}"
+        caption = f"{model}, fitted to {fit.data.conditions[0]}. {_OPEN * opened}"
         parts.append(Table({name: c for name, c in columns.items() if any(c)}, caption))
-    if left := list(dict.fromkeys(e.name for e in estimates(entry) if e.name in hidden)):
+    if left := list(dict.fromkeys(e.name for e in found if e.name in hidden)):
         parts.append(Text(f"Not shown, as these data cannot support them: {listed(left, 30)}."))
     return parts
 
@@ -142,7 +148,7 @@ def profile_panel(fit: Fit, name: str, condition: str) -> Panel:
     return panel
 
 
-def _forests(results: Results, lead: Sequence[Entry]) -> list[Figure | Section]:
+def _forests(results: Results, lead: Sequence[Entry]) -> list[Chart | Section]:
     named = forest_panels(results)
     # Spreads seldom answer the question, so they yield their places to the other parameters.
     order = sorted(named, key=lambda name: (name not in lead[0].parameters, name.endswith("_sd")))
@@ -154,7 +160,7 @@ def _forests(results: Results, lead: Sequence[Entry]) -> list[Figure | Section]:
     )
     first, rest = panels[:_FOREST_PANELS], panels[_FOREST_PANELS : 3 * _FOREST_PANELS]
     forest = partial(
-        chart, height=0.3 + len(lead) * (0.16 if len(lead) < 25 else 0.125), share_y=True
+        Chart, height=0.3 + len(lead) * (0.16 if len(lead) < 25 else 0.125), share_y=True
     )
     more = [forest("forest-more", caption, lambda: rest)] if rest else []
     plot = [forest("forest", caption, lambda: first)] if first else []

@@ -10,12 +10,12 @@ import attrs
 from ..errors import Cancelled
 from ..wording import counted
 from . import treatment_sections
+from .document import Document, Section, Text
 from .estimates import estimates_section
-from .page import page_files
+from .page import document_files
 from .prose.methods import methods_section
 from .prose.verdict import verdict, warnings_section
 from .ranking import ranking_section
-from .sections import Section, Text
 
 if TYPE_CHECKING:
     from ..results import Results
@@ -24,7 +24,12 @@ _HEADLINES = 4
 
 
 def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> dict[str, str]:
-    """Return report.html and its figures, by relative name.
+    """Return report.html and its charts, by relative name."""
+    return document_files(build_document(results, extra_sections))
+
+
+def build_document(results: Results, extra_sections: Sequence[Section] = ()) -> Document:
+    """Return the report on some results. No chart's panels are made until they are asked for.
 
     The findings that head the treatments' sections, and the assay's, move into the conclusion.
     """
@@ -50,7 +55,7 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
         counted(len(results.study.candidates), "model"),
     )
     subtitle = " · ".join([data.assay.name.replace("-", " ").capitalize(), *sizes])
-    return page_files(data.origin.name, sections, subtitle)
+    return Document(data.origin.name, sections, subtitle)
 
 
 def _guarded(

@@ -1,4 +1,4 @@
-"""Sections as one HTML page that needs no other file."""
+"""A document as one HTML page that needs no other file."""
 
 from __future__ import annotations
 
@@ -11,26 +11,31 @@ from typing import Any
 import jinja2
 
 from ..errors import Cancelled
-from ..output import file_stem
 from ..wording import DASH, cell
-from .sections import Figure, Section, Table, Text
-from .svg import printable, svg_text
+from .document import Chart, Document, Figure, Part, Section, Table, Text
+from .images import inline_svg
+from .svg import XML_HEADER, printable
 
 _NUMERIC = re.compile(rf"(?:[-−+<>≤≥ ]*[\d.,×⁻⁰¹²³⁴⁵⁶⁷⁸⁹∞]+%?|{DASH}|)")
 
 
+def document_files(document: Document) -> dict[str, str]:
+    """Return report.html, and each of its charts as figures/ID.svg, by relative name."""
+    images: dict[str, str] = {}
+    parts = [_shown(section, images) for section in document.sections]
+    page = _template("page.html").render(document=document, parts=parts)
+    return {"report.html": printable(page), **images}
+
+
 def page_files(title: str, sections: Sequence[Section], subtitle: str = "") -> dict[str, str]:
-    """Return report.html, and each of its figures as figures/NAME.svg, by relative name."""
-    writer = _Writer()
-    parts = [writer.part(section) for section in sections if section.parts]
-    page = _template("page.html").render(title=title, subtitle=subtitle, parts=parts)
-    return {"report.html": printable(page), **writer.files}
+    """Return the files of a page that has no results behind it."""
+    return document_files(Document(title, sections, subtitle))
 
 
-def fragment(parts: Sequence[Text | Table | Figure | Section]) -> str:
+def fragment(parts: Sequence[Part]) -> str:
     """Return HTML to put inside another page, whose own style it leaves alone."""
-    writer = _Writer()
-    return printable(_template("fragment.html").render(parts=[writer.part(p) for p in parts]))
+    shown = [_shown(part, {}) for part in Document("", parts).sections]
+    return printable(_template("fragment.html").render(parts=shown))
 
 
 @cache
@@ -43,45 +48,25 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-class _Writer:
-    """Turns parts into what the templates show, and keeps the figures' files."""
-
-    def __init__(self) -> None:
-        self.files: dict[str, str] = {}
-        self.taken: set[str] = set()
-
-    def part(self, part: Text | Table | Figure | Section) -> dict[str, Any]:
-        if isinstance(part, Section):
-            anchor = self._unique("section-" + part.title.lower())
-            parts = [self.part(p) for p in part.parts if not isinstance(p, Section) or p.parts]
-            return {"kind": "section", "of": part, "anchor": anchor, "parts": parts}
-        if isinstance(part, Table):
-            columns = [[cell(value) for value in part.columns[name]] for name in part.columns]
-            styles = list(map(_column_style, columns))
-            return {"kind": "table", "of": part, "rows": list(zip(*columns)), "styles": styles}
-        return self._figure(part) if isinstance(part, Figure) else {"kind": "text", "of": part}
-
-    def _figure(self, figure: Figure) -> dict[str, Any]:
-        name = f"figures/{self._unique(figure.name)}.svg"
-        try:
-            svg = svg_text(figure, name)
-        except Cancelled:
-            raise
-        except Exception as error:  # An outside model or plot may raise anything.
-            text = f"The figure “{figure.name}” could not be drawn: {type(error).__name__}: {error}"
-            return self.part(Text(text, "warning"))
-        self.files[name] = '<?xml version="1.0" encoding="utf-8"?>\n' + svg
-        return {"kind": "figure", "of": figure, "svg": svg, "file": name}
-
-    def _unique(self, text: str) -> str:
-        """Return a name that differs from the others even where letter case is ignored."""
-        name = stem = file_stem(text)
-        copy = 1
-        while name.casefold() in self.taken:
-            copy += 1
-            name = f"{stem}-{copy}"
-        self.taken.add(name.casefold())
-        return name
+def _shown(part: Part, images: dict[str, str]) -> dict[str, Any]:
+    """Turn a part into what the templates show, and add its charts' files to `images`."""
+    if isinstance(part, Section):
+        return {"kind": "section", "of": part, "parts": [_shown(p, images) for p in part.parts]}
+    if isinstance(part, Table):
+        columns = [[cell(value) for value in part.columns[name]] for name in part.columns]
+        styles = list(map(_column_style, columns))
+        return {"kind": "table", "of": part, "rows": list(zip(*columns)), "styles": styles}
+    if not isinstance(part, Chart | Figure):
+        return {"kind": "text", "of": part}
+    try:
+        svg = inline_svg(part)
+    except Cancelled:
+        raise
+    except Exception as error:  # An outside model or plot may raise anything.
+        text = f"The figure “{part.name}” could not be drawn: {type(error).__name__}: {error}"
+        return _shown(Text(text, "warning"), images)
+    images[file := f"figures/{part.id}.svg"] = XML_HEADER + svg
+    return {"kind": "figure", "of": part, "svg": svg, "file": file}
 
 
 def _column_style(cells: Sequence[str]) -> str:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..inference.claims import standings
 from ..wording import criterion_title, summary
-from .layout import chart
+from .colours import BLUE, MUTED
+from .document import Chart, Part, Section, Table
 from .panel import Panel, Scale
-from .plotting import BLUE, MUTED
-from .sections import Figure, Section, Table, Text
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
@@ -30,8 +29,8 @@ def ranking_section(results: Results) -> Section:
     if len(models) == 1:
         scores = {"Condition": list(groups), **_scores(results.fits, compared=False)}
         table = Table(scores, "RSS is the plain residual sum of squares.")
-        return Section("Scores", [table], folded=len(groups) > 12)
-    parts: list[Text | Table | Figure | Section]
+        return Section("Scores", [table], len(groups) > 12, "model-ranking")
+    parts: list[Part]
     if len(groups) == 1:
         parts = [ranking_table(results.fits, explained=criterion.has_weights)]
     else:
@@ -57,10 +56,10 @@ def ranking_section(results: Results) -> Section:
             Section("Every model in every condition", [Table(winners | each, caption)], True),
         ]
     caption = f"Each model's distance from the best {title}; shorter is better."
-    plot = chart("ranking", caption, lambda: [ranking_panel(results)], height=0.19 * len(models))
+    plot = Chart("ranking", caption, lambda: [ranking_panel(results)], height=0.19 * len(models))
     about = {entry.model: summary(entry.fit.model) for entry in results.fits}
     described = Table({"Model": list(models), "Assumes": [about[model] for model in models]})
-    parts.append(Section("The ranking as a figure", [plot], True))
+    parts.append(Section("The ranking as a chart", [plot], True))
     parts.append(Section("What each model assumes", [described], True))
     return Section("Model ranking", parts)
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..treatments.hill import occupancy
-from ..wording import shortened
+from ..wording import shortened, tick_label
+from .colours import BLUE, INK, MUTED, RED, colour
 from .panel import Panel, Scale
-from .plotting import BLUE, INK, MUTED, RED, colour, tick_label
 from .prose.treatments import FINDINGS, Row, grouped
 
 
@@ -49,8 +49,8 @@ def effect_panels(rows: Sequence[Row], combination: bool = False) -> list[Panel]
                 name = "Observed: departs from it" if found else "Observed"
                 expected = "Expected from the single drugs"
                 panel.points(row["expected"], y, BLUE, expected, "D", hollow=True, size=5)
-            panel.line(size[1:], y, shade, width=1.2)
-            panel.points(size[0], y, shade, name, size=4.5)
+            panel.error_bars(y, size[1], size[2], shade, horizontal=True, width=1.2)
+            panel.points(size[0], y, shade, name, size=4.5, where={"condition": row["condition"]})
         panels.append(panel)
     return panels
 
@@ -78,7 +78,7 @@ def dose_panels(points: Sequence[Row], curves: Sequence[Row]) -> list[Panel]:
             panel.line(x, y, RED, "Fitted curve; dashed, its half-effect dose")
             panel.x_rules.append(curve["half_effect_dose"])
         for row in rows:
-            panel.line(row["dose"] or zero, [row["low"], row["high"]], BLUE, width=1.0)
+            panel.error_bars(row["dose"] or zero, row["low"], row["high"])
             panel.points(row["dose"] or zero, row["value"], BLUE, "Estimate and 95% interval")
         panels.append(panel)
     return panels

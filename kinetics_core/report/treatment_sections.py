@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..wording import number
-from .layout import chart
+from .document import Chart, Part, Section, Table, Text
 from .prose import treatments as sentences
 from .prose.treatments import (
     FINDINGS,
@@ -19,15 +19,13 @@ from .prose.treatments import (
     rows_of,
     without_restatements,
 )
-from .sections import Figure, Section, Table, Text
 from .treatment_plots import donor_panels, dose_panels, effect_panels
 
 if TYPE_CHECKING:
     from ..results import Results
 
-Part = Text | Table | Figure | Section
 _FEW = 3
-#: More figures of one kind than this are folded away.
+#: More charts of one kind than this are folded away.
 _OPEN = 6
 #: Derived figures beyond this many panels are folded away.
 _PANELS = 16
@@ -93,12 +91,12 @@ def _effect_chart(name: str, caption: str, rows: Sequence[Row], combined: bool) 
     labels = list(grouped(rows, "label"))
     shown = labels[: max(_PANELS, len({r["label"] for r in rows if r["kind"] == "parameter"}))]
 
-    def figure(name: str, first: bool) -> Figure:
+    def chart(name: str, first: bool) -> Chart:
         own = [row for row in rows if (row["label"] in shown) == first]
-        return chart(name, caption, partial(effect_panels, own, combined), 4, height, share_y=True)
+        return Chart(name, caption, partial(effect_panels, own, combined), 4, height, share_y=True)
 
-    more = [figure(f"{name}-more", False)] if len(labels) > len(shown) else []
-    return [figure(name, True), Section("More quantities", more, folded=True)]
+    more = [chart(f"{name}-more", False)] if len(labels) > len(shown) else []
+    return [chart(name, True), Section("More quantities", more, folded=True)]
 
 
 def _treatments(results: Results) -> Section | None:
@@ -141,7 +139,7 @@ def _doses(results: Results) -> Section | None:
             continue
         caption = f"Each parameter against the dose of {series}; undetermined values are left out."
         charts.append(
-            chart(f"doses-{i + 1}", caption, partial(dose_panels, points, curves[series]))
+            Chart(f"doses-{i + 1}", caption, partial(dose_panels, points, curves[series]))
         )
     columns = {
         "Drug": _column(rows, "series"),
@@ -206,7 +204,7 @@ def _groups(results: Results) -> Section | None:
         "positive quantities are geometric."
     )
     charts = [
-        chart(
+        Chart(
             f"groups-{i + 1}",
             f"One point per donor{f' ({arm})' if arm else ''}; undetermined values are left out.",
             partial(donor_panels, donors, rows),

@@ -10,7 +10,7 @@ import numpy as np
 from ...component import Component
 from ...inference.claims import overall_best_fits
 from ...wording import counted, criterion_title, listed, summary
-from ..sections import Section, Text
+from ..document import Section, Text
 
 if TYPE_CHECKING:
     from ...results import Results

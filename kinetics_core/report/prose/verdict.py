@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...inference.claims import NO_DIVISION, doubt, shown_fit, standings
 from ...wording import counted, criterion_title, listed, number, summary
-from ..sections import Section, Table, Text
+from ..document import Section, Table, Text
 
 if TYPE_CHECKING:
     from ...results import Entry, Results
@@ -163,4 +163,4 @@ def _folded(entries: Sequence[Entry], about: str) -> Section:
         "Warnings": [" ".join(entry.warnings) for entry in warned],
     }
     count = sum(len(entry.doubts) for entry in warned)
-    return Section(f"{counted(count, 'warning')} {about}", [Table(columns)], folded=True)
+    return Section(f"{counted(count, 'warning')} {about}", [Table(columns)], True, about)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.generations import clocks_of, mean_times
 from kinetics_core.generations.summaries import summarise
 from kinetics_core.report import Panel, Scale
-from kinetics_core.report.plotting import BLUE, INK, MUTED, RED, colour, ramp
+from kinetics_core.report.colours import BLUE, INK, MUTED, RED, colour, ramp
 from kinetics_core.wording import number
 
 from .tables import WellCounts
@@ -31,6 +31,7 @@ _DOT = {"live": INK, "dead": RED}
 #: Log scales reach this far below the largest count.
 _DEPTH = 1e-5
 _MOST_HARVESTS = 30
+_PLACE = ("condition", "time", "replicate", "status", "generation")
 
 
 class CountPlots:
@@ -106,9 +107,31 @@ class CountPlots:
         name = f"Fit, {status}" if len(self.wells) > 1 else "Fit"
         panel.line(x, self.curves[status][index], _LINE[status], name)
 
-    def _dots(self, panel: Panel, status: str, x: Array, y: Array) -> None:
+    def _dots(self, panel: Panel, status: str, x: Array, y: Array, where: dict[str, Any]) -> None:
         name = f"Wells, {status}" if len(self.wells) > 1 else "Wells"
-        panel.points(x, y, _DOT[status], name, size=3.2)
+        panel.points(x, y, _DOT[status], name, size=3.2, where=where)
+
+    def _where(self, status: str, wells: Any = slice(None), **more: Any) -> dict[str, Any]:
+        own = self.wells[status]
+        place = {"time": own.time[wells], "replicate": own.replicate[wells]}
+        return {"condition": self.condition, **place, "status": status, **more}
+
+    def _pools_all(self, status: str) -> bool:
+        """An outside model may pool only the last generation, and so have no band for totals."""
+        curves = self.curves[status]
+        summed = curves[:, :-1].sum(axis=1)
+        return bool(np.allclose(summed, curves[:, -1], 1e-3, 1e-6 * summed.max()))
+
+    def columns(self) -> Iterator[dict[str, Any]]:
+        """Yield each generation's curve, and then the total's, as parts of a table."""
+        names = np.array([*map(self.generation_name, range(self.last + 1)), "total"])[:, None]
+        for status, curves in self.curves.items():
+            edges = [edge[status] for edge in self.limits] or [curves * np.nan] * 2
+            value, low, high = (values.T.copy() for values in (curves, *edges))
+            if not self._pools_all(status):
+                value[-1], low[-1], high[-1] = value[:-1].sum(axis=0), np.nan, np.nan
+            place = {"status": status, "generation": names, "time": self.times}
+            yield place | {"value": value, "low": low, "high": high}
 
     def by_generation(self, log: bool = False) -> list[Panel]:
         """Counts against time, a panel for each generation."""
@@ -118,7 +141,8 @@ class CountPlots:
             panels.append(Panel(title, Scale("Time (h)"), self._cells(log)))
             for status, wells in self.wells.items():
                 self._show(panels[-1], status, self.times, np.s_[:, g])
-                self._dots(panels[-1], status, wells.time, wells.counts[:, g])
+                where = self._where(status, generation=g)
+                self._dots(panels[-1], status, wells.time, wells.counts[:, g], where)
         return panels
 
     @cached_property
@@ -142,8 +166,10 @@ class CountPlots:
                 self._show(
                     panels[-1], status, generation, np.s_[self.times.searchsorted(time), :-1]
                 )
-                counts = wells.counts[wells.time == time]
-                self._dots(panels[-1], status, np.tile(generation, len(counts)), counts.ravel())
+                rows = np.flatnonzero(wells.time == time)
+                well, g = rows.repeat(len(generation)), np.tile(generation, len(rows))
+                where = self._where(status, well, generation=g)
+                self._dots(panels[-1], status, g, wells.counts[well, g], where)
         return panels
 
     def overlay(self, log: bool = False, title: str = "", status: str = "live") -> Panel:
@@ -153,7 +179,10 @@ class CountPlots:
         for g, shade in enumerate(ramp(self.last + 1)):
             name = f"Gen. {self.generation_name(g)}"
             panel.line(self.times, self.curves[status][:, g], shade, name, width=1.2)
-            panel.points(wells.harvests, wells.means(wells.counts[:, g]), shade, size=3.2)
+            where = {"condition": self.condition, "time": wells.harvests}
+            where |= {"status": status, "generation": g}
+            means = wells.means(wells.counts[:, g])
+            panel.points(wells.harvests, means, shade, size=3.2, where=where)
         return panel
 
     def course(self, name: str, title: str | None = None) -> Panel:
@@ -163,20 +192,18 @@ class CountPlots:
         for status, wells in self.wells.items():
             found, curves = wells.summaries, self.curves[status]
             fitted = summarise(curves[:, :-1])[name]
-            # An outside model may pool only the last generation, and so have no band for totals.
-            if name == "total_cells" and np.allclose(
-                fitted, curves[:, -1], 1e-3, 1e-6 * fitted.max()
-            ):
+            if name == "total_cells" and self._pools_all(status):
                 self._show(panel, status, self.times, np.s_[:, -1])
             elif name == "total_cells" or status == "live":
                 panel.line(self.times, fitted, _LINE[status])
             else:
                 continue
             bound = ~wells.complete | (found["bound_only"] & (name != "total_cells"))
-            self._dots(panel, status, wells.time[~bound], found[name][~bound])
+            where = self._where(status, ~bound)
+            self._dots(panel, status, wells.time[~bound], found[name][~bound], where)
             if bound.any():
-                x, y = wells.time[bound], found[name][bound]
-                panel.points(x, y, MUTED, "Only a bound", "D", hollow=True, size=3.2)
+                x, y, where = wells.time[bound], found[name][bound], self._where(status, bound)
+                panel.points(x, y, MUTED, "Only a bound", "D", hollow=True, size=3.2, where=where)
         return panel
 
     @cached_property
@@ -227,7 +254,8 @@ class CountPlots:
         for g, shade in enumerate(ramp(self.last + 1)):
             rows = data["generation"] == g
             name = f"Gen. {self.generation_name(g)}"
-            panel.points(x[rows], residuals[rows], shade, name, size=3)
+            where = {column: data[column][rows] for column in _PLACE}
+            panel.points(x[rows], residuals[rows], shade, name, size=3, where=where)
         return panel
 
 

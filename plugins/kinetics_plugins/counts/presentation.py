@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from kinetics_core import Presentation
 
-from .report import plots, sections
+from .report import curves, panels, sections
 from .tables import tables
-
-if TYPE_CHECKING:
-    pass
 
 
 class CountsPresentation(Presentation):
-    plots = staticmethod(plots)
+    panels = staticmethod(panels)
+    curves = staticmethod(curves)
     tables = staticmethod(tables)
     sections = staticmethod(sections)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kinetics_core import Entry, Estimate, Fit, Results
 from kinetics_core.generations import clocks_of
 from kinetics_core.generations.summaries import POOLED_LIMIT
 from kinetics_core.inference.claims import NO_DIVISION, doubt, meaningless, shown_fit, withheld
-from kinetics_core.report import Figure, Panel, Section, Text, chart
+from kinetics_core.report import Chart, Panel, Section, Text
+from kinetics_core.report.curves import stacked
 
 from .findings import (
     formula_table,
@@ -20,12 +21,7 @@ from .findings import (
     timers_sentences,
 )
 from .plots import COURSES, CountPlots
-from .tables import WellCounts, tables
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-__all__ = ["plots", "sections", "tables"]
+from .tables import WellCounts
 
 #: Up to these numbers of conditions, each gets every plot, the main ones, and any of its own.
 _FULL, _MAIN, _ANY = 4, 16, 100
@@ -35,10 +31,19 @@ _BOUNDS = (
 )
 
 
-def plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-    """Return the ways to draw a fit on one axis."""
+def curves(results: Results) -> Mapping[str, Any]:
+    """Return every fit's expected cells over time, in each generation and in total."""
+    return stacked(
+        {"condition": e.condition, "model": e.model} | part
+        for e in results
+        for part in CountPlots(e.whole, e.condition, bands=results.study.intervals).columns()
+    )
+
+
+def panels(fit: Fit, entry: Entry | None = None) -> Mapping[str, Callable[[], Panel]]:
+    """Return the ways to plot a fit on one panel."""
     view = CountPlots(fit, hidden=meaningless(fit.doubts()))
-    panels: dict[str, Callable[[], Panel]] = {
+    kinds: dict[str, Callable[[], Panel]] = {
         "generations": view.overlay,
         "generations-log": partial(view.overlay, True),
         "total": partial(view.course, "total_cells", ""),
@@ -47,14 +52,16 @@ def plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
         "residuals": view.residuals,
     }
     if "dead" in view.wells:
-        panels["dead"] = partial(view.overlay, status="dead")
+        kinds["dead"] = partial(view.overlay, status="dead")
     if view.clocks:
-        panels["lifetimes"] = partial(_determined_lifetimes, fit)
-    return {kind: partial(lambda make, ax: make().draw(ax), make) for kind, make in panels.items()}
+        kinds["lifetimes"] = partial(_determined_lifetimes, fit, entry)
+    return kinds
 
 
-def _determined_lifetimes(fit: Fit) -> Panel:
-    parameters, _, doubts = fit.uncertainty.report()
+def _determined_lifetimes(fit: Fit, entry: Entry | None) -> Panel:
+    parameters, doubts = (
+        (entry.parameters, entry.doubts) if entry else fit.uncertainty.report()[::2]
+    )
     view = CountPlots(fit, hidden={name for d in doubts for name in d.withheld})
     view.loose = _open_ended(parameters)
     return view.lifetimes()
@@ -84,7 +91,8 @@ def sections(results: Results) -> Sequence[Section]:
         ]
     folded = len(shown) > _MAIN
     each: list[Any] = [
-        Section(f"{c.name} · {c.entry.model}", c.parts(len(shown)), True) for c in shown[:_ANY]
+        Section(f"{c.name} · {c.entry.model}", c.parts(len(shown)), True, c.name)
+        for c in shown[:_ANY]
     ]
     if len(shown) > _ANY:
         each.append(Text(f"Only the first {_ANY} are drawn; choose others with --condition."))
@@ -103,12 +111,12 @@ def sections(results: Results) -> Sequence[Section]:
 
 
 def _overview(shown: Sequence[_Condition]) -> list[Any]:
-    def grid(name: str, caption: str, make: Callable[[_Condition], Panel], same: bool) -> Figure:
+    def grid(name: str, caption: str, make: Callable[[_Condition], Panel], same: bool) -> Chart:
         columns = len(shown) if len(shown) <= 4 else 4 if len(shown) <= _MAIN else 6
         height = 1.9 if len(shown) <= 3 else 1.15 if len(shown) <= _MAIN else 0.72
-        return chart(name, caption, lambda: [make(c) for c in shown], columns, height, same)
+        return Chart(name, caption, lambda: [make(c) for c in shown], columns, height, same)
 
-    def course(name: str, caption: str) -> Figure:
+    def course(name: str, caption: str) -> Chart:
         text = f"{COURSES[name]} in each condition, on one scale, with its own best fit. {caption}"
         return grid(name.replace("_", "-"), text, lambda c: c.view.course(name, c.name), True)
 
@@ -126,7 +134,7 @@ def _overview(shown: Sequence[_Condition]) -> list[Any]:
 
 
 class _Condition:
-    """The figures of one condition's featured fit."""
+    """The charts of the fit that is shown for one condition."""
 
     def __init__(self, results: Results, rivals: Sequence[Entry]) -> None:
         self.entry = entry = shown_fit(rivals)
@@ -172,7 +180,7 @@ class _Condition:
             Section("The same on a log scale", logs, True),
         ]
 
-    def _grid(self, by: str, log: bool) -> Figure:
+    def _grid(self, by: str, log: bool) -> Chart:
         view = self.view
         panels, count = (view.by_harvest, len(view.harvests))
         caption = "Cells by generation at each harvest. "
@@ -201,7 +209,7 @@ class _Condition:
             )
         ]
 
-    def residuals(self) -> Figure:
+    def residuals(self) -> Chart:
         def panels() -> list[Panel]:
             return [self.view.residuals(x) for x in ("time", "generation", "expected")]
 
@@ -220,8 +228,8 @@ class _Condition:
             ]
 
         caption = f"{self.name}: every model's fit (lines) to the mean live counts (points)."
-        figure = chart(f"models-{self.name}", caption, panels, 4, 1.25, True)
-        return Section("How each model fits", [figure] * (len(self.entries) > 1), True)
+        chart = Chart(f"models-{self.name}", caption, panels, 4, 1.25, True)
+        return Section("How each model fits", [chart] * (len(self.entries) > 1), True)
 
-    def _chart(self, name: str, caption: str, *layout: Any) -> Figure:
-        return chart(f"{name}-{self.name}", f"{self.name}, {self.entry.model}. {caption}", *layout)
+    def _chart(self, name: str, caption: str, *layout: Any) -> Chart:
+        return Chart(f"{name}-{self.name}", f"{self.name}, {self.entry.model}. {caption}", *layout)

@@ -9,6 +9,7 @@ import numpy as np
 from kinetics_core import Dataset, Results
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.summaries import summarise
+from kinetics_core.report.curves import stacked
 
 
 class WellCounts:
@@ -59,11 +60,4 @@ def tables(results: Results) -> Mapping[str, Mapping[str, Any]]:
             | {name: own[name] for name in ("time", "replicate", "generation", "status")}
             | {"observed": own.observed, "expected": entry.fit.expected}
         )
-    return {"summaries": _stacked(summaries), "fitted": _stacked(fitted)}
-
-
-def _stacked(parts: list[dict[str, Any]]) -> dict[str, Array]:
-    return {
-        name: np.concatenate([np.broadcast_to(part[name], len(part["time"])) for part in parts])
-        for name in parts[0]
-    }
+    return {"summaries": stacked(summaries), "fitted": stacked(fitted)}

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from kinetics_core import Dataset, Entry, Fit
-from kinetics_core.report import Figure, Panel, Scale
-from kinetics_core.report.plotting import BLUE, INK, RED, colour, grid, grid_size, ramp, tick_label
-from kinetics_core.wording import number, shortened
+from kinetics_core import Dataset, Entry, Fit, Results
+from kinetics_core.arrays import Array
+from kinetics_core.report import Chart, ColourScale, Panel, Scale
+from kinetics_core.report.colours import BLUE, HEAT, INK, RED, WHITE, colour, ramp
+from kinetics_core.report.curves import stacked
+from kinetics_core.wording import tick_label
 
 from .plates.labels import ROWS
 from .wells import wells_of
 
-if TYPE_CHECKING:
-    import matplotlib.figure
-    from matplotlib.axes import Axes
-
 _MOST_TIMES, _MOST_POINTS = 8, 400
 _SIGNAL = "Signal / control"
+_SURFACE = ColourScale(_SIGNAL, -0.05, 1.25, steps=13)
+_PLACE = ("condition", "time", "concentration", "group", "donor", "replicate", "well")
 _MARKS = {"control": "C", "lysis": "L", "blank": "B"}
 
 
@@ -30,37 +30,63 @@ def label(data: Dataset, name: str) -> str:
     return f"{name.capitalize()} ({unit})" if unit else name.capitalize()
 
 
-def response_panel(whole: Fit, condition: str, title: str = "", bands: bool = True) -> Panel:
-    """Plot the wells and the curve against concentration for each time, or against time."""
+def _smooth(
+    whole: Fit, condition: str, bands: bool, most: int | None
+) -> Iterator[dict[str, Array]]:
+    """Yield a curve against concentration for each of at `most` times, or one against time."""
     fit = whole.part(condition)
-    data, wells = fit.data, wells_of(fit.data)
-    design, mean, _ = wells.means
+    wells = wells_of(fit.data)
     if len(wells.doses):
-        # Controls have no place on a log scale, so they are drawn a little below the lowest dose.
-        zero, along = wells.doses[0] / 5, "concentration"
-        x = np.union1d(np.geomspace(2 * zero, wells.doses[-1], 60), wells.doses)
-        times = wells.times[
-            np.unique(np.linspace(0, len(wells.times) - 1, _MOST_TIMES).round()).astype(int)
-        ]
+        x = np.union1d(np.geomspace(0.4 * wells.doses[0], wells.doses[-1], 60), wells.doses)
+        chosen = np.linspace(0, len(wells.times) - 1, most or len(wells.times)).round()
+        times = wells.times[np.unique(chosen).astype(int)]
+        designs = [{"time": np.full(len(x), time), "concentration": x} for time in times.tolist()]
     else:
-        zero, along, x, times = 0.0, "time", np.linspace(0, wells.times[-1], 60), np.full(1, np.nan)
-    panel = Panel(title, Scale(label(data, along), log=bool(zero)), Scale(_SIGNAL), y_rules=[0.5])
-    shades = ramp(len(times)) if len(times) > 4 else [colour(i) for i in range(len(times))]
-    unit = data.meta.get("time_unit", "")
-    for time, shade in zip(times.tolist(), shades):
-        curve = {"time": np.full(len(x), time), "concentration": np.zeros(len(x)), along: x}
+        designs = [{"time": np.linspace(0, wells.times[-1], 60), "concentration": np.zeros(60)}]
+    for design in designs:
+        value = np.asarray(fit.predict(design))
+        low = high = np.full(len(value), np.nan)
         if bands:
-            low, high = whole.uncertainty.band(curve, condition)
+            low, high = whole.uncertainty.band(design, condition)
             if not getattr(fit.model, "rises", True):
                 # A falling curve stays below its limits to the left, and above those to the right.
                 high = np.minimum.accumulate(high.clip(max=1))
                 low = np.maximum.accumulate(low[::-1])[::-1]
-            panel.band(x, low, high, shade)
-        own, at = ((c["time"] == time) | np.isnan(time) for c in (data.design, design))
+        yield design | {"value": value, "low": low, "high": high}
+
+
+def curves(results: Results) -> Mapping[str, Any]:
+    """Return every fit's signal, over its controls', along concentration or time."""
+    return stacked(
+        {"condition": e.condition, "model": e.model, **curve}
+        for e in results
+        for curve in _smooth(e.whole, e.condition, results.study.intervals, None)
+    )
+
+
+def response_panel(whole: Fit, condition: str, title: str = "", bands: bool = True) -> Panel:
+    """Plot the wells and the curve against concentration for each time, or against time."""
+    data = whole.part(condition).data
+    wells, found = wells_of(data), list(_smooth(whole, condition, bands, _MOST_TIMES))
+    design, mean, _ = wells.means
+    # Controls have no place on a log scale, so they are drawn a little below the lowest dose.
+    zero, along = (wells.doses[0] / 5, "concentration") if len(wells.doses) else (0.0, "time")
+    panel = Panel(title, Scale(label(data, along), log=bool(zero)), Scale(_SIGNAL), y_rules=[0.5])
+    shades = ramp(len(found)) if len(found) > 4 else [colour(i) for i in range(len(found))]
+    unit = data.meta.get("time_unit", "")
+    for curve, shade in zip(found, shades):
+        time = curve["time"][0]
+        panel.band(curve[along], curve["low"], curve["high"], shade)
+        own, at = ((c["time"] == time) | (not zero) for c in (data.design, design))
         if len(data) <= _MOST_POINTS:
-            panel.points(np.maximum(data[along][own], zero), wells.ratio[own], shade, size=1.8)
-        panel.points(np.maximum(design[along][at], zero), mean[at], shade, hollow=True, size=4.2)
-        panel.line(x, fit.predict(curve), shade, f"time {time:g} {unit}".strip() if zero else "")
+            where = {name: data[name][own] for name in _PLACE if name in data.columns}
+            x = np.maximum(data[along][own], zero)
+            panel.points(x, wells.ratio[own], shade, size=1.8, where=where)
+        where = {"condition": condition, **{name: design[name][at] for name in design}}
+        x = np.maximum(design[along][at], zero)
+        panel.points(x, mean[at], shade, hollow=True, size=4.2, where=where)
+        name = f"time {time:g} {unit}".strip() if zero else ""
+        panel.line(curve[along], curve["value"], shade, name)
     return panel
 
 
@@ -87,87 +113,69 @@ def has_surface(fit: Fit) -> bool:
     return len(wells.times) > 1 and len(wells.doses) > 1
 
 
-def draw_surface(fit: Fit, ax: Axes, title: str = "") -> Any:
+def surface_panel(fit: Fit, title: str = "") -> Panel:
     """Shade the fitted signal over the tested times and concentrations, with the LC50 as a line."""
     data, wells = fit.data, wells_of(fit.data)
     doses = np.geomspace(wells.doses[0], wells.doses[-1], 40)
     times = np.linspace(wells.times[0], wells.times[-1], 25)
     time, dose = np.meshgrid(times, doses, indexing="ij")
     signal = fit.predict({"time": time.ravel(), "concentration": dose.ravel()}).reshape(time.shape)
-    # Plain axes of logarithms are drawn many times faster than log axes.
-    x, levels = np.log10(doses), np.linspace(-0.05, 1.25, 14)
-    shaded = ax.contourf(x, times, signal, levels, cmap="viridis", extend="max")
-    if signal.min() < 0.5 < signal.max():
-        ax.contour(x, times, signal, [0.5], colors="white", linewidths=1.5)
-    shown = wells.doses[:: -(-len(wells.doses) // 4)]
-    ax.set_xticks(np.log10(shown), [tick_label(float(f"{dose:.2g}")) for dose in shown])
-    ax.set_title(shortened(title, 28), parse_math=False)
-    ax.set_xlabel(label(data, "concentration"), parse_math=False)
-    ax.set_ylabel(label(data, "time"), parse_math=False)
-    return shaded
+    shown = wells.doses[:: -(-len(wells.doses) // 4)].tolist()
+    ticks = {dose: tick_label(float(f"{dose:.2g}")) for dose in shown}
+    x = Scale(label(data, "concentration"), True, doses[0], doses[-1], ticks)
+    panel = Panel(title, x, Scale(label(data, "time"), low=times[0], high=times[-1]))
+    panel.surface(doses, times, signal, _SURFACE)
+    panel.contour(doses, times, signal, 0.5, WHITE, 1.5)
+    return panel
 
 
-def surfaces(name: str, entries: Sequence[Entry]) -> Figure:
+def surfaces(entries: Sequence[Entry]) -> Chart:
     """Return the time-by-dose surfaces of some fits, under one colour bar."""
-    columns = min(len(entries) + 1, 4)
-
-    def draw(figure: matplotlib.figure.Figure) -> None:
-        *axes, key = grid(figure, len(entries) + 1, columns)
-        for entry, ax in zip(entries, axes):
-            shaded = draw_surface(entry.fit, ax, entry.condition)
-        key.set_axis_off()
-        bar = key.inset_axes((0, 0, 0.08, 1))
-        figure.colorbar(shaded, cax=bar, label=_SIGNAL, ticks=[0, 0.5, 1])
-
     caption = (
         "The best model between the first and last tested times and concentrations; nothing is "
         "extrapolated. The white line is the LC50."
     )
-    return Figure(name, caption, draw, grid_size(len(entries) + 1, columns))
+
+    def panels() -> list[Panel]:
+        return [surface_panel(entry.fit, entry.condition) for entry in entries]
+
+    return Chart("time-by-dose", caption, panels, 3, 1.6, aspect=1.8)
 
 
-def heat_maps(plates: Sequence[Mapping[str, Any]]) -> Figure:
+def heat_maps(data: Dataset, plates: Sequence[Mapping[str, Any]]) -> Chart:
     """Return each plate's readings as they lay on the bench, with its controls marked."""
-
-    def draw(figure: matplotlib.figure.Figure) -> None:
-        for plate, ax in zip(plates, grid(figure, max(len(plates), 2), 2)):
-            _draw_plate(plate, ax)
-        if len(plates) == 1:
-            figure.axes[1].remove()
-
     caption = (
         "Readings before blanks are subtracted. C marks untreated controls, L lysis controls and B "
         "blanks; × marks a well that was left out. Look for edges and gradients."
     )
-    return Figure("plates", caption, draw, grid_size(len(plates), 2, 3.0))
+    return Chart("plates", caption, lambda: [_plate(data, p) for p in plates], 2, 2.15, aspect=1.5)
 
 
-def _draw_plate(plate: Mapping[str, Any], ax: Axes) -> None:
+def _plate(data: Dataset, plate: Mapping[str, Any]) -> Panel:
     row, column = np.array([(ROWS.index(w[0]), int(w[1:]) - 1) for w in plate["wells"]]).T
     height, width = (8, 12) if row.max() < 8 and column.max() < 12 else (16, 24)
     values, cells = np.array(plate["values"], dtype=float), np.full((height, width), np.nan)
-    cells[row, column] = values
-    mesh = ax.pcolormesh(
-        np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5, cells, cmap="YlOrRd"
-    )
+    names = np.full((height, width), "", dtype="U8")
+    cells[row, column], names[row, column] = values, plate["wells"]
+    numbers = {float(c): str(c + 1) for c in range(0, width, width // 12)}
+    across = Scale(low=-0.5, high=width - 0.5, ticks=numbers)
+    down = Scale(low=0.5 - height, high=0.5, ticks={-float(r): ROWS[r] for r in range(height)})
+    panel = Panel(plate["name"] or "Plate", across, down)
+    # A well's name alone would also pick its namesakes on other plates.
+    where: dict[str, Any] | None = {"well": names}
+    if len(data.meta["plates"]) > 1:
+        grouped = "group" in data.columns and plate["name"] in data["group"]
+        where = {"well": names, "group": plate["name"]} if grouped else None
+    edges = np.arange(width + 1) - 0.5, 0.5 - np.arange(height + 1)
+    panel.heat_map(*edges, cells, stops=HEAT, where=where if "well" in data.columns else None)
     for r, c, value, role in zip(row, column, values, plate["roles"]):
         if mark := _MARKS.get(role, "") + "×" * bool(np.isnan(value)):
             dark = value > 0.6 * np.nanmax(values) + 0.4 * np.nanmin(values)
-            ax.text(c, r, mark, ha="center", va="center", size=56 / height, c="w" if dark else INK)
-    ax.set_xticks(range(0, width, width // 12), map(str, range(1, width + 1, width // 12)))
-    ax.set_yticks(range(height), ROWS[:height])
-    ax.set(ylim=(height - 0.5, -0.5), aspect="equal", anchor="W")
-    ax.set_title(shortened(plate["name"] or "Plate", 40), parse_math=False)
-    bar = ax.inset_axes((1.02, 0, 0.035, 1))
-    ax.figure.colorbar(mesh, cax=bar, format=lambda value, _: number(value))
+            panel.text(c, -r, mark, WHITE if dark else INK, 56 / height)
+    return panel
 
 
-def plots(fit: Fit) -> dict[str, Callable[[Axes], None]]:
-    """Return the ways to draw a fit to one condition."""
-    condition = fit.data.conditions[0]
-    found: dict[str, Callable[[Axes], None]] = {
-        "response": lambda ax: response_panel(fit, condition).draw(ax)
-    }
-    if has_surface(fit):
-        found["surface"] = lambda ax: draw_surface(fit, ax)
-    return found
+def panels(fit: Fit, entry: Entry | None = None) -> dict[str, Callable[[], Panel]]:
+    """Return the ways to plot a fit to one condition."""
+    response = {"response": lambda: response_panel(fit, fit.data.conditions[0])}
+    return response | ({"surface": lambda: surface_panel(fit)} if has_surface(fit) else {})

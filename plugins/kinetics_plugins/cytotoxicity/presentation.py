@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from kinetics_core import Presentation
 
-from .plots import plots
+from .plots import curves, panels
 from .report import sections
 from .summaries import highlights, tables
 
-if TYPE_CHECKING:
-    pass
-
 
 class CytotoxicityPresentation(Presentation):
-    plots = staticmethod(plots)
+    panels = staticmethod(panels)
+    curves = staticmethod(curves)
     tables = staticmethod(tables)
     highlights = staticmethod(highlights)
     sections = staticmethod(sections)

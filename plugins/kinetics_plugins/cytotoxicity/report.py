@@ -5,7 +5,7 @@ from typing import Any
 
 from kinetics_core import Entry, Estimate, Results
 from kinetics_core.output import as_columns, as_rows
-from kinetics_core.report import Figure, Section, Table, Text, chart
+from kinetics_core.report import Chart, Part, Section, Table, Text
 from kinetics_core.wording import cell, listed, number
 
 from .models.curves import LETHAL
@@ -13,7 +13,6 @@ from .plots import has_surface, heat_maps, response_panel, surfaces, waiting_pan
 from .summaries import best_chain
 from .wells import wells_of
 
-Part = Text | Table | Figure | Section
 #: Beyond this many conditions or plates, only the tables hold the rest.
 _MOST_DRAWN, _MOST_PLATES = 120, 24
 
@@ -68,7 +67,7 @@ def _response(results: Results) -> Section:
         Text(text, "finding") for text in map(_headline, best[:4] if len(best) <= 4 else ()) if text
     ]
     parts.append(
-        chart(
+        Chart(
             "dose-response",
             "Wells (dots) and their means (rings) over their group's control mean, with the best "
             "model and its 95% band. On a log scale, controls are drawn at the far left.",
@@ -92,8 +91,8 @@ def _response(results: Results) -> Section:
         )
         parts.append(Table(as_columns(rows), caption))
     if shown := [entry for entry in drawn if has_surface(entry.fit)]:
-        parts.append(surfaces("time-by-dose", shown))
-    return Section("Dose and time" if rows else "Time course", parts)
+        parts.append(surfaces(shown))
+    return Section("Dose and time" if rows else "Time course", parts, name="response")
 
 
 def _headline(entry: Entry) -> str:
@@ -146,7 +145,7 @@ def _waiting(results: Results, table: Mapping[str, Any] | None) -> Section | Non
             "line, the last one tested, is extrapolated from the cells that had died by then."
         )
         parts.append(
-            chart(
+            Chart(
                 "waiting-times",
                 caption,
                 lambda: [waiting_panel(entry) for entry in dosed[:_MOST_DRAWN]],
@@ -228,7 +227,7 @@ def plate_section(results: Results) -> Section | None:
     plates = results.study.data.meta.get("plates")
     if not plates:
         return None
-    parts: list[Part] = [heat_maps(plates[:_MOST_PLATES])]
+    parts: list[Part] = [heat_maps(results.study.data, plates[:_MOST_PLATES])]
     if len(plates) > _MOST_PLATES:
         parts.append(Text(f"These are the first {_MOST_PLATES} of {len(plates)} plates."))
     return Section("Plates", parts)

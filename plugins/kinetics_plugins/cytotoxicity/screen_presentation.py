@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kinetics_core import Presentation, Results
 
 from .screen_report import sections
-
-if TYPE_CHECKING:
-    pass
 
 
 class ScreenPresentation(Presentation):

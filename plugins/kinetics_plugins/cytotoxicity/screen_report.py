@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kinetics_core import Results
-from kinetics_core.report import Panel, Scale, Section, Table, Text, chart
+from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
 from kinetics_core.wording import counted, listed, shortened
 
 from .report import chance, plate_section, with_limits
@@ -35,7 +35,7 @@ def sections(results: Results) -> list[Section]:
             "Percent cytotoxicity with 95% intervals, which include the controls' uncertainty."
         )
         height = 0.4 + 0.15 * min(len(table["condition"]), _PER_PANEL)
-        parts.append(chart("samples", caption, lambda: _panels(table), columns=2, height=height))
+        parts.append(Chart("samples", caption, lambda: _panels(table), columns=2, height=height))
     columns = {"Sample": table["condition"], "Wells": table["wells"]}
     columns["Cytotoxicity (%)"] = list(
         map(with_limits, table["percent_cytotoxicity"], table["low"], table["high"])
@@ -59,8 +59,9 @@ def _panels(table: Mapping[str, Any]) -> list[Panel]:
         ticks = {-float(y): shortened(table["condition"][i], 24) for y, i in enumerate(part)}
         rows = Scale(low=0.3 - len(part), high=0.7, ticks=ticks)
         panel = Panel("", Scale("Cytotoxicity (%)"), rows, x_rules=[0, 100])
-        for y, i in zip(ticks, part):
-            panel.line([low[i], high[i]], y, width=1)
-        panel.points(value[part], list(ticks))
+        panel.error_bars(list(ticks), low[part], high[part], horizontal=True)
+        panel.points(
+            value[part], list(ticks), where={"condition": np.take(table["condition"], part)}
+        )
         panels.append(panel)
     return panels

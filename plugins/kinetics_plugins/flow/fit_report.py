@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from kinetics_core import Entry, Fit, Results
 from kinetics_core.inference.claims import meaningless, shown_fit, withheld
-from kinetics_core.report import Panel, Section, Text, chart
+from kinetics_core.report import Chart, Panel, Section, Text
+from kinetics_core.report.curves import stacked
 
 from ..counts.findings import timers_sentences
 from ..counts.plots import COURSES, CountPlots
@@ -18,9 +19,6 @@ from .deconvolution import PEAKS
 from .direct import HistogramModel, on_counts
 from .plots import histogram_panel
 from .wells import STATUSES, AnalysedWells
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def fitted_histograms(fit: Fit, status: int = 0) -> list[Panel]:
@@ -54,31 +52,48 @@ def _count_plots(fit: Fit, hidden: Any, bands: bool) -> CountPlots | None:
     return CountPlots(on_counts(fit, known), hidden=hidden, bands=bands)
 
 
-def fit_plots(fit: Fit) -> Mapping[str, Callable[[Axes], None]]:
-    """Return the ways to draw a fit on one axis."""
+def _entry_plots(entry: Entry, results: Results) -> CountPlots | None:
+    if view := _count_plots(entry.fit, withheld(entry, results), results.study.intervals):
+        view.whole = entry.whole  # Bands come from the fit to the histograms.
+    return view
+
+
+def fit_curves(results: Results) -> Mapping[str, Any]:
+    """Return every fit's expected cells over time, where the wells' totals are known."""
+    return stacked(
+        {"condition": entry.condition, "model": entry.model} | part
+        for entry in results
+        if isinstance(entry.fit.model, HistogramModel) and (view := _entry_plots(entry, results))
+        for part in view.columns()
+    )
+
+
+def fit_panels(fit: Fit, entry: Entry | None = None) -> Mapping[str, Callable[[], Panel]]:
+    """Return the ways to plot a fit on one panel."""
     if not isinstance(fit.model, HistogramModel):
         return {}
     panels: dict[str, Callable[[], Panel]] = {}
     if view := _count_plots(fit, meaningless(fit.doubts()), False):
         panels = {"generations": view.overlay, "total": partial(view.course, "total_cells", "")}
     panels["last-histogram"] = lambda: fitted_histograms(fit)[-1]
-    return {kind: partial(lambda make, ax: make().draw(ax), make) for kind, make in panels.items()}
+    return panels
 
 
 def fit_sections(results: Results) -> list[Section]:
-    """Show each condition's featured fit against its histograms and totals."""
+    """Show each condition's best fit against its histograms and totals."""
     entries = [shown_fit(rivals) for rivals in results.by_condition.values()]
     entries = [entry for entry in entries if isinstance(entry.fit.model, HistogramModel)]
     parts: list[Any] = []
     if said := timers_sentences(results):
         parts.append(Text(" ".join(said), "finding"))
     for i, entry in enumerate(entries):
-        parts.append(Section(f"{entry.condition} ({entry.model})", _figures(entry, results), i > 1))
+        title = f"{entry.condition} ({entry.model})"
+        parts.append(Section(title, _charts(entry, results), i > 1, entry.condition))
     return [Section("Data and fit", parts)]
 
 
-def _figures(entry: Entry, results: Results) -> list[Any]:
-    fit, name, figures = entry.fit, entry.condition, []
+def _charts(entry: Entry, results: Results) -> list[Any]:
+    fit, name, charts = entry.fit, entry.condition, []
     for status, label in enumerate(STATUSES):
         if (fit.data["status"] == label).any():
             caption = (
@@ -86,13 +101,12 @@ def _figures(entry: Entry, results: Results) -> list[Any]:
                 f"those that {entry.model} predicts."
             )
             panels = partial(fitted_histograms, fit, status)
-            figures.append(chart(f"fitted-{label}-{name}", caption, panels, 4, 1.1))
-    if view := _count_plots(fit, withheld(entry, results), results.study.intervals):
-        view.whole = entry.whole  # Bands come from the fit to the histograms.
+            charts.append(Chart(f"fitted-{label}-{name}", caption, panels, 4, 1.1))
+    if view := _entry_plots(entry, results):
         caption = f"{name}: the fit (lines) beside each well's own counts (points)."
 
         def courses() -> list[Panel]:
             return [*map(view.course, COURSES), *([view.lifetimes()] if view.clocks else [])]
 
-        figures.append(chart(f"totals-{name}", caption, courses, 4, 1.5))
-    return figures
+        charts.append(Chart(f"totals-{name}", caption, courses, 4, 1.5))
+    return charts

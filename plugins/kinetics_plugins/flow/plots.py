@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.report import Panel, Scale
-from kinetics_core.report.plotting import BLUE, GREEN, INK, MUTED, RED, colour, ramp, tick_label
+from kinetics_core.report.colours import BLUE, GREEN, INK, MUTED, RED, colour, ramp
+from kinetics_core.wording import tick_label
 
 from .gating import BEAD, DEBRIS, LIVE
 from .wells import AnalysedWells
-
-if TYPE_CHECKING:
-    import matplotlib.figure
 
 
 def _ticks(knee: float, low: float, high: float, origin: float = 0.0) -> dict[float, str]:
@@ -70,38 +66,31 @@ def undivided_panel(wells: AnalysedWells, among: Array) -> Panel:
         middle = [np.median(position[own[wells.time[own] == time]]) for time in times]
         panel.line(times, middle, colour(i), name * (len(names) <= 8), width=1)
         for rows, hollow in ((own[~doubted], False), (own[doubted], True)):
-            panel.points(wells.time[rows], position[rows], colour(i), hollow=hollow)
+            where = {
+                "condition": name,
+                "time": wells.time[rows],
+                "replicate": wells.replicate[rows],
+            }
+            panel.points(wells.time[rows], position[rows], colour(i), hollow=hollow, where=where)
     times = np.unique(wells.time[among])
     half = [np.median(position[among[wells.time[among] == time]]) / 2 for time in times]
     panel.line(times, half, MUTED, "One division lower", dashed=True, width=1)
     return panel
 
 
-def draw_scatter(wells: AnalysedWells, figure: matplotlib.figure.Figure) -> None:
+def scatter_panel(wells: AnalysedWells) -> Panel:
     """Draw a sample of all wells' events in their gates' colours, with the gates' outlines."""
-    from matplotlib.lines import Line2D
-    from matplotlib.ticker import LogLocator
-
-    from kinetics_core.report.plotting import legend
-
-    picture, ax = wells.picture["scatter"], figure.add_axes((0.3, 0.15, 0.42, 0.82))
+    picture = wells.picture["scatter"]
+    across, up = picture["channels"]
+    panel = Panel("", Scale(across, log=True), Scale(up, log=True))
     kinds = {"Debris": (DEBRIS, MUTED), "Beads": (BEAD, GREEN), "Cells": (LIVE, BLUE)}
-    for kind, shade in kinds.values():
+    for name, (kind, shade) in kinds.items():
         x, y = np.asarray(picture["points"])[:, np.asarray(picture["kind"]) == kind]
-        ax.plot(x, y, ".", color=shade, markersize=1.5, markeredgewidth=0, rasterized=True)
+        panel.points(x, y, shade, name, size=0.9)
         if kind != DEBRIS and "regions" in picture:
-            inside = np.asarray(picture["regions"]) == kind
-            if inside.any() and not inside.all():
-                ax.contour(*picture["axes"], inside, [0.5], colors=shade, linewidths=0.8)
-    ax.set(xscale="log", yscale="log")
-    for axis, name in zip((ax.xaxis, ax.yaxis), picture["channels"]):
-        axis.set_label_text(name, parse_math=False)
-        axis.set_major_formatter(tick_label)
-        low, high = axis.get_view_interval()
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,)))
-        axis.set_minor_formatter("")
-    handles = [Line2D([], [], color=shade, marker="o", linestyle="") for _, shade in kinds.values()]
-    legend(ax, handles, kinds, loc="upper left", bbox_to_anchor=(1, 1))
+            inside = (np.asarray(picture["regions"]) == kind).astype(float)
+            panel.contour(picture["axes"][0], picture["axes"][1], inside, 0.5, shade, 0.8)
+    return panel
 
 
 def viability_panel(wells: AnalysedWells) -> Panel:

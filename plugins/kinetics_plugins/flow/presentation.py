@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kinetics_core import Presentation, Results
 
-from .fit_report import fit_plots, fit_sections
+from .fit_report import fit_curves, fit_panels, fit_sections
 from .report import peak_sections, well_tables
 
 if TYPE_CHECKING:
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 
 class HistogramsPresentation(Presentation):
-    plots = staticmethod(fit_plots)
+    panels = staticmethod(fit_panels)
+    curves = staticmethod(fit_curves)
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         return well_tables(results.study.data)

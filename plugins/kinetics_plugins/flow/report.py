@@ -10,7 +10,7 @@ from kinetics_core import Dataset
 from kinetics_core.arrays import Array
 from kinetics_core.generations.summaries import FORMULAS, summarise
 from kinetics_core.output import as_columns
-from kinetics_core.report import Figure, Panel, Section, Table, Text, chart
+from kinetics_core.report import Chart, Panel, Section, Table, Text
 from kinetics_core.wording import counted
 
 from . import plots
@@ -65,10 +65,10 @@ def peak_sections(data: Dataset) -> list[Section]:
         "The undivided peak in every well, less the background; hollow points are flagged wells. "
         "It should fall smoothly. A step toward the dashed line would be a miscount."
     )
-    numbering: list[Text | Figure] = [
+    numbering: list[Text | Chart] = [
         Text(finding, "finding"),
         *(Text(text, "warning") for text in flag_notes(wells, among)),
-        chart("undivided", caption, lambda: [plots.undivided_panel(wells, among)], 1, 2.2),
+        Chart("undivided", caption, lambda: [plots.undivided_panel(wells, among)], 1, 2.2),
     ]
     conditions = [
         Section(
@@ -97,7 +97,7 @@ def _table(columns: Mapping[str, Any], caption: str, marked: Any = ()) -> Table:
     return Table(titled, caption, marked=marked)
 
 
-def _histograms(wells: AnalysedWells, own: Array) -> list[Figure]:
+def _histograms(wells: AnalysedWells, own: Array) -> list[Chart]:
     own, name = own[np.argsort(wells.time[own], kind="stable")], wells.condition[own[0]]
 
     def panels(status: int) -> list[Panel]:
@@ -107,7 +107,7 @@ def _histograms(wells: AnalysedWells, own: Array) -> list[Figure]:
 
     replicates = len(own) // len(np.unique(wells.time[own]))
     return [
-        chart(
+        Chart(
             f"peaks-{label}-{name}",
             f"{name}: {label} cells by time and replicate, with their numbered components. The "
             "dashed line is the undivided position, and ! marks a flagged well.",
@@ -120,14 +120,16 @@ def _histograms(wells: AnalysedWells, own: Array) -> list[Figure]:
     ]
 
 
-def _gates(wells: AnalysedWells) -> list[Figure | Text]:
-    parts: list[Figure | Text] = []
+def _gates(wells: AnalysedWells) -> list[Chart | Text]:
+    parts: list[Chart | Text] = []
     if "scatter" in wells.picture:
         caption = "A sample of all wells' events, coloured by gate. Lines are the gates' outlines."
-        parts.append(Figure("scatter", caption, partial(plots.draw_scatter, wells), (9.0, 3.4)))
+        parts.append(
+            Chart("scatter", caption, lambda: [plots.scatter_panel(wells)], 1, 2.8, aspect=1.4)
+        )
     else:
         parts.append(Text("The files have no forward and side scatter to find debris or beads on."))
     if "viability" in wells.picture:
         caption = "The cells' viability dye. Dashed lines are the thresholds found at each time."
-        parts.append(chart("viability", caption, lambda: [plots.viability_panel(wells)], 1, 1.7))
+        parts.append(Chart("viability", caption, lambda: [plots.viability_panel(wells)], 1, 1.7))
     return parts

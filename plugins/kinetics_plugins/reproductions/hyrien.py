@@ -16,8 +16,8 @@ from kinetics_core.fitting.comparison import fit_candidate
 from kinetics_core.fitting.recovery import Experiment, Outcome, Trial, run_trials
 from kinetics_core.generations import Fate
 from kinetics_core.output import as_columns
-from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, chart
-from kinetics_core.report.plotting import INK, colour
+from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
+from kinetics_core.report.colours import INK, colour
 
 from ..models.activation import Activation
 from ..models.branching_2 import DIVIDE
@@ -122,7 +122,7 @@ def _ranking(found: Sequence[Mapping[str, Outcome]], example: Trial) -> Section:
     headline = f"The full model ranks first on {firsts[0]} of {len(found)} simulated data sets."
     ranks = Table(table, "The three models compared.")
     return Section(
-        "Which model fits", [Text(headline, "finding"), Text(design), ranks, _figure(example)]
+        "Which model fits", [Text(headline, "finding"), Text(design), ranks, _chart(example)]
     )
 
 
@@ -147,7 +147,7 @@ def _estimates(fits: Sequence[Mapping[str, Any]], truth: Values) -> Section:
     return Section("Estimates", [Table(table, "Median estimates; times in hours."), Text(note)])
 
 
-def _figure(example: Trial) -> Figure:
+def _chart(example: Trial) -> Chart:
     def panels() -> list[Panel]:
         data = example.simulated()
         hourly = data.assay.planned(Plan(range(113), _PLAN.last_generation), ("live", "dead"))
@@ -173,7 +173,7 @@ def _figure(example: Trial) -> Figure:
                 drawn.append(panel)
         return drawn
 
-    return chart(
+    return Chart(
         "hyrien-fits", "The first data set and its fits, by generation.", panels, height=1.7
     )
 

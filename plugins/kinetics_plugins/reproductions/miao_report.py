@@ -10,8 +10,8 @@ import numpy as np
 from kinetics_core import Plan
 from kinetics_core.command import Host
 from kinetics_core.output import as_columns
-from kinetics_core.report import Panel, Scale, Section, Table, Text, chart
-from kinetics_core.report.plotting import colour
+from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
+from kinetics_core.report.colours import colour
 from kinetics_core.wording import listed, number
 
 from .miao_published import DEATH_ERROR_WITH_DEAD, ERRORS, ESTIMATES
@@ -170,7 +170,7 @@ def _table_4(counts: Rows) -> Section:
         "Table 4: CD4 and CD8 cells",
         [
             Text(about),
-            chart("miao-table-4", "Live cells by generation.", panels, share_y=True),
+            Chart("miao-table-4", "Live cells by generation.", panels, share_y=True),
             Table({"time (h)": _HARVESTS, **totals}, "Live cells at the paper's harvests."),
         ],
     )

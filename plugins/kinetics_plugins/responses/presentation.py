@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from kinetics_core import Presentation
 
-from .report import plots, sections, tables
-
-if TYPE_CHECKING:
-    pass
+from .report import panels, sections, tables
 
 
 class ResponsesPresentation(Presentation):
-    plots = staticmethod(plots)
+    panels = staticmethod(panels)
     tables = staticmethod(tables)
     sections = staticmethod(sections)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +12,12 @@ from kinetics_core.arrays import Array
 from kinetics_core.output import as_columns
 from kinetics_core.predictor import Predictor
 from kinetics_core.predictor.scaling import Scaling
-from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, chart
-from kinetics_core.report.plotting import MUTED, colour
+from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
+from kinetics_core.report.colours import MUTED, colour
 from kinetics_core.surrogate import Runs
 
 from .exporting import export
 from .training import recorded
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: The most outputs, inputs and runs that are drawn.
 _OUTPUTS, _INPUTS, _RUNS = 12, 8, 1000
@@ -68,7 +65,7 @@ def sections(results: Results) -> list[Section]:
         return []
     best, runs = entries[0], Runs.of(results.study.data)
     errors = {entry.model: _errors(entry) for entry in entries}
-    parts: list[Text | Table | Figure] = [
+    parts: list[Text | Table | Chart] = [
         Text(
             f"On runs that it had not seen, {best.model} missed by {errors[best.model].mean():.2%} "
             f"of each output's range on average. It was trained on {len(runs.x):,} runs.",
@@ -84,7 +81,7 @@ def sections(results: Results) -> list[Section]:
     return [Section("Surrogates", parts)]
 
 
-def against_truth(runs: Runs, predicted: Mapping[str, Array], which: str) -> Figure:
+def against_truth(runs: Runs, predicted: Mapping[str, Array], which: str) -> Chart:
     """Plot some methods' predictions of the runs against the model's own outputs."""
 
     def panels() -> list[Panel]:
@@ -97,10 +94,10 @@ def against_truth(runs: Runs, predicted: Mapping[str, Array], which: str) -> Fig
             drawn.append(panel)
         return drawn
 
-    return chart("predicted-against-true", f"Predicted against true, for runs {which}.", panels, 5)
+    return Chart("predicted-against-true", f"Predicted against true, for runs {which}.", panels, 5)
 
 
-def plots(fit: Fit) -> dict[str, Callable[[Axes], None]]:
+def panels(fit: Fit, entry: Entry | None = None) -> dict[str, Callable[[], Panel]]:
     """Return the plot of one fit: its held-out predictions, or else its fitted ones."""
     runs, held_out = Runs.of(fit.data), recorded(fit)
     predicted = fit.expected.reshape(runs.y.shape) if held_out is None else held_out
@@ -110,10 +107,10 @@ def plots(fit: Fit) -> dict[str, Callable[[Axes], None]]:
     scaled = (runs.output_scaling(y).T for y in (runs.y, predicted))
     for j, (name, true, found) in enumerate(zip(runs.outputs, *scaled)):
         panel.points(true, found, colour(j), name)
-    return {"fit": panel.draw}
+    return {"fit": lambda: panel}
 
 
-def errors_by_output(outputs: Sequence[str], errors: Mapping[str, Array]) -> list[Figure | Table]:
+def errors_by_output(outputs: Sequence[str], errors: Mapping[str, Array]) -> list[Chart | Table]:
     """Plot and list each method's mean absolute error, as a share of each output's range."""
 
     def panels() -> list[Panel]:
@@ -127,7 +124,7 @@ def errors_by_output(outputs: Sequence[str], errors: Mapping[str, Array]) -> lis
 
     caption = "Mean absolute error by output, as a share of its range."
     return [
-        chart("error-by-output", caption, panels, 1, 2.0),
+        Chart("error-by-output", caption, panels, 1, 2.0),
         Table({"Output": list(outputs), **errors}, caption),
     ]
 
@@ -141,7 +138,7 @@ def slice_rows(predictor: Predictor, runs: Runs, i: int, points: int = 80) -> Ar
     return x
 
 
-def slices(predictor: Predictor, runs: Runs, truth: Sequence[Runs] = ()) -> Figure:
+def slices(predictor: Predictor, runs: Runs, truth: Sequence[Runs] = ()) -> Chart:
     """Plot every output along each input, with its band and any true runs along that slice."""
 
     def panels() -> list[Panel]:
@@ -161,7 +158,7 @@ def slices(predictor: Predictor, runs: Runs, truth: Sequence[Runs] = ()) -> Figu
 
     caption = "Responses to each input with the others at their medians, and 95% bands."
     caption += " Points are the equations' own answers." if truth else ""
-    return chart("response-slices", caption, panels, 4, 1.8, share_y=True)
+    return Chart("response-slices", caption, panels, 4, 1.8, share_y=True)
 
 
 def summary(results: Results, predictor: Predictor) -> str:
