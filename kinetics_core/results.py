@@ -68,15 +68,15 @@ class Entry:
         return f"<{self.model} on {self.condition}: {place}, rss={self.rss:.6g}>"
 
     def _repr_html_(self) -> str:
-        from .report import notebook_html
+        from .report.display import entry_html
 
-        return notebook_html(self)
+        return entry_html(self)
 
     def draw(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
         """Plot the data and the fit on `ax`, or on new axes. `kind` names one of the plots."""
-        from .report import draw
+        from .report.display import draw_entry
 
-        return draw(self, ax, kind)
+        return draw_entry(self, ax, kind)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the parameters and derived figures with their limits, one to a row."""
@@ -116,9 +116,9 @@ class Results:
         return f"<results: {len(self)} fit(s) to {len(self.by_condition)} condition(s){failed}>"
 
     def _repr_html_(self) -> str:
-        from .report import notebook_html
+        from .report.display import results_html
 
-        return notebook_html(self)
+        return results_html(self)
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.fits)
@@ -196,9 +196,9 @@ class Results:
         self, ax: Axes | None = None, kind: str | None = None, condition: str | None = None
     ) -> Axes:
         """Plot one condition's results on `ax`, or on new axes. `kind` names one of the plots."""
-        from .report import draw
+        from .report.display import draw_results
 
-        return draw(self, ax, kind, condition)
+        return draw_results(self, ax, kind, condition)
 
     def to_json(self) -> str:
         """Return the results as one strict JSON document, from which they can be loaded again."""

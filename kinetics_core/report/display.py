@@ -46,7 +46,7 @@ def draw_results(
     plots |= {f"forest:{name}": panel.draw for name, panel in forest_panels(results).items()}
     wanted = kind not in plots and (condition or not str(kind).startswith("forest"))
     if wanted and (kind or condition or len(results.by_condition) == 1):
-        entry = shown_fit(results.by_condition[results.best(condition).condition])
+        entry = shown_fit(results.fits_to(condition))
         plots = _plots(entry.whole, entry.condition, unsupported(entry, results), entry) | plots
     return _draw(plots, ax, kind)
 

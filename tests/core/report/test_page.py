@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from kinetics_core import Estimate
 from kinetics_core.inference.claims import stated
 from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, chart, page_files
-from kinetics_core.report.plotting import grid
 from kinetics_core.wording import number
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -25,7 +24,7 @@ def panel(name="a", log=False):
 
 
 def both_figures(name):
-    on_axis = Figure(name, name, lambda figure: panel(name, True).draw(grid(figure, 1)[0]))
+    on_axis = Figure(name, name, lambda figure: panel(name, True).draw(figure.add_subplot()))
     return [chart(name, name, lambda: [panel(name)]), on_axis]
 
 
@@ -85,10 +84,12 @@ def test_a_point_is_drawn_level_with_the_tick_of_its_value(log, label):
     made.points(0, float(label), "#123456")
     svg = page_files("t", [Section("s", [chart("a", "", lambda: [made], height=2)])])
     root = ElementTree.fromstring(svg["figures/a.svg"])
-    (dot,) = (p for p in root.iter(f"{SVG}path") if "#123456" in p.get("style"))
+    (dot,) = (p for p in root.iter(f"{SVG}path") if p.get("stroke") == "#123456")
     (tick,) = (t for t in root.iter(f"{SVG}text") if t.text == label)
     # A label's baseline lies a little below the middle of its digits.
-    assert float(tick.get("y")) - float(dot.get("d").split()[2]) == pytest.approx(2.5, abs=0.5)
+    assert float(tick.get("y")) - float(re.findall(r"[\d.]+", dot.get("d"))[1]) == pytest.approx(
+        2.5, abs=0.5
+    )
 
 
 @given(st.lists(st.floats(width=32), max_size=5), st.booleans())
