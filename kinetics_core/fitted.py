@@ -59,11 +59,11 @@ class Fitted(ABC):
         self, ax: Axes | None = None, kind: str | None = None, condition: str | None = None
     ) -> Axes:
         """Draw the data and the fit on a matplotlib axis, or on a new one."""
-        from .report import draw
+        from .report.display import draw_fit
 
-        return draw(self, ax, kind, condition)
+        return draw_fit(self, ax, kind, condition)
 
     def _repr_html_(self) -> str:
-        from .report import notebook_html
+        from .report.display import fit_html
 
-        return notebook_html(self)
+        return fit_html(self)

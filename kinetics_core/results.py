@@ -185,11 +185,17 @@ class Results:
         return {**tables, **shown, **analyses, **self.treatments}
 
     def to_frame(self, table: str = "ranking") -> pd.DataFrame:
-        """Return one of `tables`, such as "ranking" or "parameters"."""
+        """Return one of `tables`, such as "ranking" or "parameters", or else "smooth_curves".
+
+        Those are every fit's curves and 95% bands, which are computed only on request.
+        """
         import pandas as pd
 
+        if table == "smooth_curves":
+            return pd.DataFrame(dict(self.study.data.assay.presentation().curves(self)))
         if table not in self.tables:
-            raise InputError(f"There is no table named {table!r}. {suggest(table, self.tables)}")
+            hint = suggest(table, [*self.tables, "smooth_curves"])
+            raise InputError(f"There is no table named {table!r}. {hint}")
         return pd.DataFrame(dict(self.tables[table]))
 
     def draw(

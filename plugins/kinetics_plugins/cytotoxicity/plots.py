@@ -14,6 +14,7 @@ from kinetics_core.report.colours import BLUE, HEAT, INK, RED, WHITE, colour, ra
 from kinetics_core.report.curves import stacked
 from kinetics_core.wording import tick_label
 
+from .models.curves import CytotoxicityModel
 from .plates.labels import ROWS
 from .wells import wells_of
 
@@ -48,7 +49,7 @@ def _smooth(
         low = high = np.full(len(value), np.nan)
         if bands:
             low, high = whole.uncertainty.band(design, condition)
-            if not getattr(fit.model, "rises", True):
+            if isinstance(fit.model, CytotoxicityModel) and not fit.model.rises:
                 # A falling curve stays below its limits to the left, and above those to the right.
                 high = np.minimum.accumulate(high.clip(max=1))
                 low = np.maximum.accumulate(low[::-1])[::-1]
