@@ -12,6 +12,7 @@ from .errors import InputError as InputError
 from .errors import KineticsError as KineticsError
 from .errors import PluginError as PluginError
 from .estimator import Estimator as Estimator
+from .estimator import Trainer as Trainer
 from .findings import Derived as Derived
 from .findings import Doubt as Doubt
 from .findings import Estimate as Estimate
@@ -46,5 +47,4 @@ from .study import Candidate as Candidate
 from .study import Study as Study
 from .surrogate import Runs as Runs
 from .surrogate import Surrogate as Surrogate
-from .training import Trained as Trained
-from .training import Trainer as Trainer
+from .trained import Trained as Trained

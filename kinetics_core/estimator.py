@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
 
 from .component import Component
+from .errors import InputError
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
     from .arrays import Array
+    from .dataset import Dataset
     from .fit import Fit
     from .inference.rules import Inference
+    from .model import Model
     from .parameter import Setting
     from .problem import Problem
+    from .trained import Trained
 
 
 @attrs.frozen
@@ -41,3 +45,23 @@ class Estimator(Component, ABC):
         from .inference.rules import Inference
 
         return Inference()
+
+
+@attrs.frozen
+class Trainer(Estimator):
+    """The estimator of surrogates. A study calls `train` where it would call `fit`."""
+
+    @property
+    def races(self) -> bool:
+        """True to be given surrogates in turn, by `priority`, each with those trained before it."""
+        return False
+
+    @abstractmethod
+    def train(
+        self, model: Model, data: Dataset, rng: Generator, earlier: Sequence[Trained] = ()
+    ) -> Trained:
+        """Train a surrogate on runs, and refuse any other model."""
+
+    def fit(self, problem: Problem, rng: Generator) -> Fit:
+        text = f"Only surrogates are trained; fit {problem.model.name!r} by least-squares."
+        raise InputError(text, option="estimator")

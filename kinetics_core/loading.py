@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from .errors import InputError
+from .estimator import Trainer
 from .files import File
 from .findings import Doubt, Estimate
 from .fit import Fit
@@ -19,7 +20,7 @@ from .sampling import Sampling
 from .saving.results_json import ENTRY, LIMITS, SEAL, TABLES
 from .saving.storage import Finder, Unpacker
 from .study import Study
-from .training import Trained, Trainer
+from .trained import Trained
 from .treatments.analysis import analyses
 
 _log = logging.getLogger(__name__)

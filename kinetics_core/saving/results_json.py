@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from ..component import plain
+from ..estimator import Trainer
 from ..output import as_rows
-from ..training import Trained
 from . import format_1
 from .sealed import RESULTS_TYPE, Seal
 from .storage import DISTRIBUTION, Packer
@@ -130,14 +130,14 @@ def _pack_fits(entries: Sequence[Entry], pack: Packer) -> list[dict[str, Any]]:
     return [_pack_fit(label, fit, pack) for label, fit in wholes.values()]
 
 
-def _pack_fit(label: str, fit: Fit | Trained, pack: Packer) -> dict[str, Any]:
+def _pack_fit(label: str, fit: Fit, pack: Packer) -> dict[str, Any]:
     common = {
         "label": label,
         "conditions": fit.data.conditions,
         "model": pack(fit.model, [type(fit.model)] * (fit.model.unwrapped is not fit.model)),
         "diagnostics": plain(fit.diagnostics),
     }
-    if isinstance(fit, Trained):
+    if isinstance(fit.estimator, Trainer):
         return common
     return common | {
         "noise": pack(fit.problem.noise),

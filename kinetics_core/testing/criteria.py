@@ -16,7 +16,7 @@ from ..parameter import Setting
 from ..predictor.formulas import Network
 from ..predictor.scaling import Scaling
 from ..surrogate import Runs, Surrogate
-from ..training import Trained
+from ..trained import Trained
 from .check import Checks, pickled, require, stream, unchanged
 from .experiments import Experiment, Given, fitted
 

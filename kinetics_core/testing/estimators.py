@@ -6,10 +6,10 @@ from unittest import SkipTest
 import numpy as np
 
 from ..errors import InputError
-from ..estimator import Estimator
+from ..estimator import Estimator, Trainer
 from ..fit import Fit
 from ..parameter import Setting
-from ..training import Trained, Trainer
+from ..trained import Trained
 from .check import Checks, pickled, require, require_close, stream, unchanged
 from .experiments import Experiment, fitted
 

@@ -15,14 +15,13 @@ from ..arrays import Array
 from ..assay import Assay, Plan
 from ..dataset import Dataset
 from ..errors import InputError
-from ..estimator import Estimator
+from ..estimator import Estimator, Trainer
 from ..fitting.coordinates import Coordinates
 from ..model import Model, describes, model_for
 from ..noise import ScaleNoise
 from ..parameter import Setting
 from ..problem import Problem
 from ..surrogate import Surrogate, long_design
-from ..training import Trainer
 from .check import stream
 
 _HOURS = Plan((0, 24, 48, 60, 72, 96), last_generation=6, replicates=2)

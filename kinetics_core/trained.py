@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
 
-from .errors import FitError, InputError
-from .estimator import Estimator
+from .errors import FitError
 from .fitted import Fitted
 
 if TYPE_CHECKING:
@@ -20,32 +18,10 @@ if TYPE_CHECKING:
 
     from .arrays import Array, Design
     from .dataset import Dataset
+    from .estimator import Trainer
     from .findings import Doubt
-    from .fit import Fit
     from .inference.uncertainty import Report
-    from .model import Model
-    from .problem import Problem
     from .surrogate import Surrogate
-
-
-@attrs.frozen
-class Trainer(Estimator):
-    """The estimator of surrogates. A study calls `train` where it would call `fit`."""
-
-    @property
-    def races(self) -> bool:
-        """True to be given surrogates in turn, by `priority`, each with those trained before it."""
-        return False
-
-    @abstractmethod
-    def train(
-        self, model: Model, data: Dataset, rng: Generator, earlier: Sequence[Trained] = ()
-    ) -> Trained:
-        """Train a surrogate on runs, and refuse any other model."""
-
-    def fit(self, problem: Problem, rng: Generator) -> Fit:
-        text = f"Only surrogates are trained; fit {problem.model.name!r} by least-squares."
-        raise InputError(text, option="estimator")
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)
