@@ -16,6 +16,7 @@ from .estimator import Trainer as Trainer
 from .findings import Derived as Derived
 from .findings import Doubt as Doubt
 from .findings import Estimate as Estimate
+from .findings import Flag as Flag
 from .fit import Fit as Fit
 from .fitted import Fitted as Fitted
 from .hooks import hook as hook

@@ -1,6 +1,7 @@
 """The plain records that a fit reports."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
 from typing import Any
 
 import attrs
@@ -30,6 +31,21 @@ class Derived:
     statistic: Statistic | None = attrs.field(default=None, converter=optional(Statistic))
 
 
+class Flag(StrEnum):
+    """What an estimate's note tells a reader, for a program."""
+
+    WITHHELD = "withheld"  #: A doubt forbids presenting it.
+    UNDETERMINED = "undetermined"  #: The data set neither limit.
+    ABOVE_RANGE = "above-range"  #: It has no value, as it lies above all that was tested.
+    BELOW_RANGE = "below-range"
+    EXTRAPOLATED = "extrapolated"
+    LIMIT_EXTRAPOLATED = "limit-extrapolated"
+
+
+def _flags(given: Iterable[str]) -> tuple[Flag, ...]:
+    return tuple(dict.fromkeys(map(Flag, given)))
+
+
 @attrs.frozen
 class Estimate:
     """A parameter or derived quantity with its 95% limits: None where the data set none."""
@@ -42,6 +58,7 @@ class Estimate:
     at: Mapping[str, Any] = attrs.field(factory=dict)
     fixed: bool = False
     note: str = ""
+    flags: tuple[Flag, ...] = attrs.field(default=(), converter=_flags)
 
     @property
     def determined(self) -> bool:

@@ -19,6 +19,11 @@ class Inference:
     fit asks its estimator, so a loaded or refitted one is judged as the original was.
     """
 
+    @property
+    def assumes_noise(self) -> bool:
+        """True if intervals rest on a stated size of noise, and not on the data's own scatter."""
+        return False
+
     def objective(self, fit: Fit) -> float:
         """Return what the estimator minimised, at the fit's point."""
         return float(fit.problem.objective(fit.x[None], Accuracy.EXACT)[0])

@@ -12,7 +12,7 @@ from scipy.special import ndtri, stdtrit
 
 from ..arrays import Array, Design
 from ..errors import InputError
-from ..findings import Doubt, Estimate
+from ..findings import Doubt, Estimate, Flag
 from ..model import Accuracy
 from ..noise import Scatter
 from ..parameter import check_names
@@ -177,9 +177,13 @@ class Uncertainty:
 
         def marked(estimate: Estimate) -> Estimate:
             if estimate.name in withheld and not estimate.fixed:
-                return attrs.evolve(estimate, low=None, high=None, note="not estimable")
+                return attrs.evolve(
+                    estimate, low=None, high=None, note="not estimable", flags=[Flag.WITHHELD]
+                )
             if intervals and not estimate.fixed and estimate.low is estimate.high is None:
-                return attrs.evolve(estimate, note="" if estimate.value is None else "undetermined")
+                if estimate.value is None:
+                    return attrs.evolve(estimate, note="")
+                return attrs.evolve(estimate, note="undetermined", flags=[Flag.UNDETERMINED])
             return estimate
 
         derived = [part.data.assay.qualify(marked(estimate), part) for estimate in derived]

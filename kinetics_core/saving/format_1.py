@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from .sealed import Document, checksum
@@ -9,6 +10,15 @@ from .sealed import Document, checksum
 #: The records whose classes format 1 named. They are now known by the field that holds them.
 _RECORDS = {"Study", "Dataset", "Origin", "Candidate", "Setting", "Bootstrap"}
 _RECORDS |= {"HistogramModel", "Scales", "Spread"}
+#: Estimates had no flags, and their notes held these words.
+_FLAGS = {
+    "withheld": "^not estimable($|;)",
+    "undetermined": "^undetermined",
+    "above-range": "above the highest",
+    "below-range": "(^|; )below the lowest",
+    "extrapolated": "extrapolated be",
+    "limit-extrapolated": "limit is extrapolated",
+}
 
 
 def surrogate(document: Document) -> Document | None:
@@ -20,6 +30,10 @@ def results(document: Document) -> Document | None:
     if document.pop("checksum", None) != hashlib.sha256(json.dumps(document).encode()).hexdigest():
         return None
     _forget_classes(document["stored"])
+    for entry in document["fits"]:
+        for estimate in (*entry["parameters"].values(), *entry["derived"]):
+            flags = [flag for flag, words in _FLAGS.items() if re.search(words, estimate["note"])]
+            estimate["stored"] = {"flags": flags}
     for fit in document["stored"]["fits"]:
         fit["other_optima"] = fit["diagnostics"].pop("rivals", [])
         fit["lost_replicates"] = fit["diagnostics"].pop("lost_replicates", 0)

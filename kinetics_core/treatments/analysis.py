@@ -12,7 +12,7 @@ from ..inference.claims import NO_DIVISION
 from ..output import as_columns
 from ..wording import criterion_title, listed
 from .doses import dose_responses, dose_rows
-from .effects import combination_effects, treatment_effects
+from .effects import combination_effects, protected, treatment_effects
 from .groups import cohorts, donor_rows, group_effects
 from .layout import Layout
 from .nesting import nested_rows, overall_rows, sharing_rows, special_case_rows
@@ -91,11 +91,19 @@ def _compared(results: Results, entries: Mapping[str, Entry]) -> tuple[dict[str,
     resting = _resting(results)
     combined, notes = combination_effects(readings, layout)
     responses, found = dose_responses(readings, layout), cohorts(layout)
+    effects = treatment_effects(readings, layout)
+    overall = overall_rows(study, entries, layout.controls)
+    if study.estimator.inference().assumes_noise:
+        effects = protected(effects, {row["condition"]: row["p_adjusted"] for row in overall})
+        notes.append(
+            f"{study.estimator.name} assumes the size of the noise, so its intervals may be far "
+            "too narrow. A change counts only where the overall F test finds a difference too."
+        )
     rows = {
-        "treatments": [effect.row() for effect in treatment_effects(readings, layout)],
+        "treatments": [effect.row() for effect in effects],
         "overall": [
             row | {"note": "little or no division" * (row["condition"] in resting)}
-            for row in overall_rows(study, entries, layout.controls)
+            for row in overall
         ],
         "doses": dose_rows(readings, responses),
         "half_effects": [response.row() for response in responses],

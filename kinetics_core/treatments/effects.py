@@ -105,6 +105,16 @@ def treatment_effects(readings: Readings, layout: Layout) -> list[Effect]:
     return adjusted(effects)
 
 
+def protected(effects: Sequence[Effect], overall: Mapping[str, float]) -> list[Effect]:
+    """Let no effect be more significant than the `overall` test of its condition."""
+    return [
+        attrs.evolve(e, p_adjusted=max(e.p_adjusted, overall.get(e.about["condition"], 1.0)))
+        if e.p_adjusted is not None
+        else e
+        for e in effects
+    ]
+
+
 def combination_effects(readings: Readings, layout: Layout) -> tuple[list[Effect], list[str]]:
     """Test each combination against the sum of its drugs' single effects; also return notes.
 

@@ -64,6 +64,7 @@ def donor_rows(entry: Entry, intervals: bool) -> list[Row]:
         | {"donor": name, **d.at}
         | _limits(d, "lc50_")
         | {"unit": d.unit, "p_donors_alike": donors.test.p_f, "note": d.note}
+        | {"flags": " ".join(d.flags)}
         for name in donors.fit.data.conditions
         for d in donors.fit.uncertainty.report(name, intervals)[1]
         if d.name == "lc50"

@@ -1,10 +1,12 @@
 """Plain statements about what a fit can and cannot say."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 from scipy.special import fdtrc
 
-from kinetics_core import Doubt, Estimate, Fit
+from kinetics_core import Doubt, Estimate, Fit, Flag
 from kinetics_core.runtime.memo import remembered
 from kinetics_core.treatments.donors import donor_fits, donor_names
 from kinetics_core.wording import p_text
@@ -19,6 +21,11 @@ _RISEN = 1.15
 _OTHER_READING = {"time_healthy": "stressed", "time_stressed": "healthy"}
 #: Waiting times are given between these multiples of the first and of the last tested time.
 _RESOLVED = (1e-3, 100)
+
+#: A part of a note, followed by its flags.
+Remark = tuple[str, *tuple[Flag, ...]]
+_BEYOND_TIMES = ("extrapolated beyond the tested times", Flag.EXTRAPOLATED)
+_BEYOND_LIMIT = ("the upper limit is extrapolated", Flag.LIMIT_EXTRAPOLATED)
 
 
 def doubts(fit: Fit) -> list[Doubt]:
@@ -83,7 +90,7 @@ def qualified(estimate: Estimate, fit: Fit) -> Estimate:
         estimate = donors.widened(estimate)
     if estimate.name in LETHAL:
         return within_range(estimate, fit)
-    if estimate.note == "not estimable":
+    if Flag.WITHHELD in estimate.flags:
         return attrs.evolve(estimate, value=None)
     return _waiting(estimate, fit) if estimate.name in WAITING_TIMES else estimate
 
@@ -94,7 +101,7 @@ def _bracketed(estimate: Estimate, fit: Fit) -> Estimate:
     A curve that falls between two tested concentrations can leave a profile nothing to follow.
     """
     value, low, high = estimate.value, estimate.low, estimate.high
-    profiled = low is not None or high is not None or estimate.note == "undetermined"
+    profiled = low is not None or high is not None or Flag.UNDETERMINED in estimate.flags
     if value is None or estimate.determined or not profiled:
         return estimate
     design, mean, _ = wells_of(fit.data).means
@@ -108,9 +115,14 @@ def _bracketed(estimate: Estimate, fit: Fit) -> Estimate:
     ends = max(alive, default=None) if low is None else low, high or min(dead, default=None)
     if ends == (low, high):
         return estimate
-    return attrs.evolve(
-        estimate, low=ends[0], high=ends[1], note="bounded by tested concentrations"
-    )
+    return _noted(estimate, [("bounded by tested concentrations",)], low=ends[0], high=ends[1])
+
+
+def _noted(estimate: Estimate, remarks: list[Remark], **changes: Any) -> Estimate:
+    """Replace an estimate's note and flags."""
+    note = "; ".join(remark[0] for remark in remarks if remark[0])
+    flags = [flag for remark in remarks for flag in remark[1:]]
+    return attrs.evolve(estimate, note=note, flags=flags, **changes)
 
 
 def _waiting(estimate: Estimate, fit: Fit) -> Estimate:
@@ -119,40 +131,42 @@ def _waiting(estimate: Estimate, fit: Fit) -> Estimate:
     shortest, longest = _RESOLVED[0] * times[0], _RESOLVED[1] * times[-1]
     if value is None or not shortest <= value <= longest:
         note = f"too {'short' if value is not None and value < shortest else 'long'} to measure"
-        return attrs.evolve(estimate, value=None, low=None, high=None, note=note)
-    notes = [estimate.note, "extrapolated beyond the tested times" if value > times[-1] else ""]
+        return _noted(estimate, [(note,)], value=None, low=None, high=None)
+    remarks: list[Remark] = [(estimate.note, *estimate.flags)]
+    if value > times[-1]:
+        remarks.append(_BEYOND_TIMES)
     if other := _OTHER_READING.get(estimate.name):
-        notes.append(f"or the time {other}, if the steps are swapped")
-    return attrs.evolve(estimate, note="; ".join(filter(None, notes)))
+        remarks.append((f"or the time {other}, if the steps are swapped",))
+    return _noted(estimate, remarks)
 
 
 def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     """Withhold a lethal concentration that was not reached, and mark one that is extrapolated."""
     wells, time, value = wells_of(fit.data), estimate.at["time"], estimate.value
-    tested, notes = wells.doses_at(time), []
+    tested, remarks = wells.doses_at(time), list[Remark]()
     lowest, highest = (f"{dose:g} {estimate.unit}".strip() for dose in tested[[0, -1]])
+    above = (f"not reached: above the highest tested concentration, {highest}", Flag.ABOVE_RANGE)
+    below = f"below the lowest tested concentration, {lowest}"
     if not wells.times[0] <= time <= wells.times[-1]:
-        notes.append("extrapolated beyond the tested times")
+        remarks.append(_BEYOND_TIMES)
         if len(wells.times) == 1 and value is None:
-            return attrs.evolve(estimate, note="one tested time says nothing of another")
+            return _noted(estimate, [("one tested time says nothing of another",)])
     if is_flat(fit):
-        note = "not estimable: no fall up to the highest tested concentration"
-        if estimate.name != "lc10":
-            note = "not reached: above the highest tested concentration"
-        return attrs.evolve(estimate, value=None, low=None, high=None, note=f"{note}, {highest}")
+        no_fall = (f"not estimable: no fall up to the highest tested concentration, {highest}",)
+        remarks = [no_fall if estimate.name == "lc10" else above]
+        return _noted(estimate, remarks, value=None, low=None, high=None)
     if value is None or value > tested[-1]:
-        notes.append(f"not reached: above the highest tested concentration, {highest}")
+        remarks.append(above)
         if estimate.low is None or estimate.low > tested[-1]:
             estimate = attrs.evolve(estimate, low=None, high=None)
         elif estimate.high is not None:
-            notes.append("the upper limit is extrapolated")
-        return attrs.evolve(estimate, value=None, note="; ".join(notes))
-    if value < tested[0] and estimate.low is None and (estimate.high or estimate.note):
-        notes.append(f"below the lowest tested concentration, {lowest}")
+            remarks.append(_BEYOND_LIMIT)
+        return _noted(estimate, remarks, value=None)
+    if value < tested[0] and estimate.low is None and (estimate.high or estimate.flags):
         high = estimate.high if (estimate.high or 0) >= tested[0] else None
-        return attrs.evolve(estimate, value=None, high=high, note="; ".join(notes))
+        return _noted(estimate, [*remarks, (below, Flag.BELOW_RANGE)], value=None, high=high)
     if value < tested[0]:
-        notes.append(f"extrapolated below the lowest tested concentration, {lowest}")
+        remarks.append((f"extrapolated {below}", Flag.EXTRAPOLATED))
     elif estimate.high is not None and estimate.high > tested[-1]:
-        notes.append("the upper limit is extrapolated")
-    return attrs.evolve(estimate, note="; ".join(filter(None, [estimate.note, *notes])))
+        remarks.append(_BEYOND_LIMIT)
+    return _noted(estimate, [(estimate.note, *estimate.flags), *remarks])

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Dataset, Derived, Estimate, Estimator, Fit, Plan, Problem
+from kinetics_core import Dataset, Derived, Estimate, Estimator, Fit, Flag, Plan, Problem
 from kinetics_core.arrays import Values
 from kinetics_core.fit import solve
 from kinetics_core.inference.nested import nested_test
@@ -88,7 +88,7 @@ def _covers(estimate: Estimate, truth: float) -> bool:
     """An interval with one open end may cover; one that was withheld does not."""
     low, high = estimate.low, estimate.high
     if low is None and high is None:
-        return estimate.note == "undetermined"
+        return Flag.UNDETERMINED in estimate.flags
     return (low is None or low <= truth) and (high is None or truth <= high)
 
 

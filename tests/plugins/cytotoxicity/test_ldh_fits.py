@@ -235,12 +235,14 @@ def test_an_lc50_that_is_not_reached_is_not_given(wells):
     for entry in kinetics.compare(wells(lambda t, c: hill(t, c / 12), cv=0.02)):
         lc50 = figures(entry)[3]
         assert lc50.value is None and "above the highest tested concentration, 256 uM" in lc50.note
+        assert "above-range" in lc50.flags
         assert figures(entry, "lc10")[14].value < 256
 
 
 def test_an_lc50_below_every_tested_concentration_is_not_invented(wells):
     for entry in kinetics.compare(wells(lambda t, c: 1.0 * (c == 0), cv=0.1)):
         assert figures(entry)[7].value is None and "below the lowest" in figures(entry)[7].note
+        assert figures(entry)[7].flags == ("below-range",)
 
 
 def test_a_fall_between_two_concentrations_is_bounded_on_both_sides(wells):
@@ -254,6 +256,7 @@ def test_figures_outside_the_tested_range_are_marked(wells):
     entry = kinetics.compare(wells(), [{"use": "ldh-dose", "times": [5, 28]}])[0]
     assert "extrapolated" in figures(entry)[28].note and figures(entry)[5].note == ""
     assert "extrapolated below" in figures(entry, "lc10")[14].note
+    assert [figures(entry)[t].flags for t in (5, 28)] == [(), ("extrapolated",)]
 
 
 def test_diverging_rates_give_no_waiting_times(wells):

@@ -124,6 +124,10 @@ class PaperInference(Inference):
 
     estimator: PaperEstimator
 
+    @property
+    def assumes_noise(self) -> bool:
+        return self.estimator.is_likelihood
+
     def gram(self, fit: Fit) -> Array:
         ratios = [Ratios.of(block.data) for block in fit.problem.blocks]
         return self.estimator.gram(fit.problem, ratios, fit.x[None])[0]
@@ -168,9 +172,7 @@ class Wald(Uncertainty):
     def covariance(self) -> Array:
         fit = self.fit
         curvature, spare = self.inference.gram(fit)[1:, 1:], len(fit.data) - fit.problem.size
-        scale = (
-            1.0 if self.inference.estimator.is_likelihood else max(fit.objective / spare, 1e-200)
-        )
+        scale = 1.0 if self.inference.assumes_noise else max(fit.objective / spare, 1e-200)
         # The ridge gives a direction that the data leave flat a vast variance, and not an error.
         ridge = 1e-14 * np.trace(curvature) + 1e-12 * scale
         return scale * np.linalg.inv(curvature + ridge * np.eye(len(curvature)))
