@@ -63,5 +63,9 @@ class Trainer(Estimator):
         """Train a surrogate on runs, and refuse any other model."""
 
     def fit(self, problem: Problem, rng: Generator) -> Fit:
-        text = f"Only surrogates are trained; fit {problem.model.name!r} by least-squares."
-        raise InputError(text, option="estimator")
+        raise self.refusal(problem.model)
+
+    def refusal(self, model: Model) -> InputError:
+        """Return the error for a model that is no surrogate."""
+        text = f"Only surrogates are trained; fit {model.name!r} by least-squares."
+        return InputError(text, option="estimator")

@@ -41,6 +41,7 @@ class Entry:
 
     condition: str
     model: str
+    # For a surrogate, both are `Trained`; `Fitted` says what they then lack.
     whole: Fit
     fit: Fit
     parameters: Mapping[str, Estimate]
@@ -173,7 +174,7 @@ class Results:
             for name, score in e.criteria.items():
                 scores |= {name: score, f"{name}_difference": e.differences.get(name)}
                 scores |= {f"{name}_weight": e.weights[name]} if name in e.weights else {}
-            size = {"parameters": e.whole.problem.size, "rss": e.rss}
+            size = {"parameters": e.whole.n_free, "rss": e.rss}
             ranking.append(key | {"rank": e.rank} | size | scores)
             parameters += [key | {"parameter": n} | limits(p) for n, p in e.parameters.items()]
             derived += [key | {"name": d.name, **d.at} | limits(d) for d in e.derived]

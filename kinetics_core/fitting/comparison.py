@@ -7,13 +7,14 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
 from ..criterion import Criterion, Declined
 from ..errors import Cancelled, FitError, InputError, KineticsError
+from ..estimator import Trainer
 from ..findings import Doubt
 from ..fit import Fit, solve
 from ..inference.bootstrap import bootstrapped
@@ -23,6 +24,7 @@ from ..runtime.parallel import as_finished, worker_count
 from ..runtime.progress import check_cancelled
 from ..runtime.streams import stream
 from ..study import Candidate, Study
+from ..trained import Trained
 from ..treatments.analysis import analysed
 
 if TYPE_CHECKING:
@@ -31,13 +33,20 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def fit_candidate(study: Study, candidate: Candidate, jobs: int = 1) -> Fit:
-    """Fit one candidate to all of a study's data. Any resampling is spread over `jobs` workers."""
+def fit_candidate(
+    study: Study, candidate: Candidate, jobs: int = 1, earlier: Sequence[Trained] = ()
+) -> Any:
+    """Return one candidate's `Fit` to all of a study's data, or the `Trained` surrogate.
+
+    Any resampling is spread over `jobs` workers. A trainer that races is told of `earlier` ones.
+    """
     names = (candidate.label, *study.data.conditions)
     check_cancelled()
     with errors_attributed_to(candidate.label):
-        problem = study.problem(candidate, study.data)
-        fit = solve(problem, study.estimator, stream(study.seed, *names))
+        rng = stream(study.seed, *names)
+        if isinstance(study.estimator, Trainer):
+            return study.estimator.train(candidate.model, study.data, rng, earlier)
+        fit = solve(study.problem(candidate, study.data), study.estimator, rng)
         if study.bootstrap is None:
             return fit
         return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
@@ -105,13 +114,20 @@ def _outcomes(
         _log.info("Resuming: %d of %d fits were finished.", len(tasks) - len(pending), len(tasks))
     # Workers go to the replicates if there are too few fits to keep them busy.
     few = len(pending) < worker_count(jobs) and any(task.bootstrap for task in tasks)
-    attempt = partial(_attempt, jobs=jobs if few else 1)
-    results = as_finished(attempt, [tasks[i] for i in pending], "Fitting", 1 if few else jobs)
+    racing = any(isinstance(task.estimator, Trainer) and task.estimator.races for task in tasks)
+    if racing:  # They run here, in turn, so each sees the list as it then stands.
+        pending.sort(key=lambda i: -_priority(tasks[i]))
+    earlier: list[Any] = [e.whole for o in outcomes if racing and isinstance(o, list) for e in o]
+    attempt = partial(_attempt, jobs=jobs if few else 1, earlier=earlier)
+    jobs = 1 if few or racing else jobs
+    results = as_finished(attempt, [tasks[i] for i in pending], "Fitting", jobs)
     with closing(results):
         for position, outcome in results:
             outcomes[pending[position]] = outcome
             if isinstance(outcome, KineticsError):
                 continue
+            if racing:
+                earlier += [entry.whole for entry in outcome]
             if checkpoints:
                 checkpoints.keep(tasks[pending[position]], outcome)
             if finished:
@@ -120,11 +136,19 @@ def _outcomes(
     return outcomes
 
 
-def _attempt(task: Study, jobs: int) -> list[Entry] | KineticsError:
+def _priority(task: Study) -> int:
+    from ..surrogate import Surrogate
+
+    model = task.candidates[0].model
+    return model.priority if isinstance(model, Surrogate) else 0
+
+
+def _attempt(task: Study, jobs: int, earlier: Sequence[Trained]) -> list[Entry] | KineticsError:
     (candidate,) = task.candidates
     try:
         with errors_attributed_to(candidate.label):
-            entries = describe_fit(fit_candidate(task, candidate, jobs), candidate.label, task)
+            fit = fit_candidate(task, candidate, jobs, earlier)
+            entries = describe_fit(fit, candidate.label, task)
             for entry in entries:  # These are cached, so the worker pays and not its parent.
                 _ = entry.whole.objective, entry.rss, entry.values, entry.fit.residuals
     except Cancelled:
@@ -160,7 +184,7 @@ def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
     joint = f"{label} sharing {', '.join(fit.problem.shared) or 'nothing'}" if study.share else None
     entries = []
     for condition in conditions:
-        parameters, derived, doubts = fit.uncertainty.report(condition, study.intervals)
+        parameters, derived, doubts = fit.findings(condition, study.intervals)
         part = fit.part(condition)
         entries.append(
             Entry(

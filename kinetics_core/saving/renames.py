@@ -18,6 +18,7 @@ from typing import Any
 
 FIELDS: dict[str, dict[str, str | Callable[[Any], Mapping[str, Any]] | None]] = {
     "SimulatedModel": {"model": "inner"},
+    "Training": {"leader": None},
 }
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Entry, Fit, InputError, Results
+from kinetics_core import Entry, InputError, Results, Trained
 from kinetics_core.arrays import Array
 from kinetics_core.component import plain
 from kinetics_core.predictor import Predictor
@@ -24,14 +24,18 @@ _KNEE = 0.005
 _CALIBRATION_RUNS = 1000
 
 
-def export(trained: Results | Entry | Fit, *, distil: bool = False, seed: int = 0) -> Predictor:
-    """Return the best of some results, or one fit, with its ranges, errors and bands.
+def export(trained: Results | Entry | Trained, *, distil: bool = False, seed: int = 0) -> Predictor:
+    """Return the best of some results, or one surrogate, with its ranges, errors and bands.
 
     With `distil`, a small network is trained to imitate it, and predicts in its place. The stated
     errors then include the network's mean distance from it.
     """
     entry = trained.best() if isinstance(trained, Results) else trained
-    fit = entry.fit if isinstance(entry, Entry) else entry
+    fit: object = entry.fit if isinstance(entry, Entry) else entry
+    if not isinstance(fit, Trained):
+        raise InputError(
+            "Only a trained surrogate can be exported; sample the model and train one."
+        )
     held_out, spread = recorded(fit), recorded(fit, "spread")
     if held_out is None or spread is None or np.isnan(held_out).any():
         raise InputError(
@@ -43,7 +47,7 @@ def export(trained: Results | Entry | Fit, *, distil: bool = False, seed: int = 
     errors = np.abs(misses).mean(axis=0)
     about = {"model": fit.model, "runs": len(runs.x), "table": fit.data.origin.name}
     about |= {"table_sha256": fit.data.origin.checksum, "notes": fit.data.notes}
-    formula: Scaled | None = getattr(fit.model, "formula", None)
+    formula = fit.model.formula
     teacher = formula if distil else None
     if distil or formula is None:
         answer = partial(predicted_at, fit.model, runs)

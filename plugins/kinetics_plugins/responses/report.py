@@ -14,7 +14,7 @@ from kinetics_core.predictor import Predictor
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
 from kinetics_core.report.colours import MUTED, colour
-from kinetics_core.surrogate import Runs
+from kinetics_core.surrogate import Runs, Surrogate
 
 from .exporting import export
 from .training import recorded
@@ -74,7 +74,7 @@ def sections(results: Results) -> list[Section]:
         against_truth(runs, {best.model: _held_out(best)}, "left out in turn"),
         *errors_by_output(runs.outputs, errors),
     ]
-    if getattr(best.fit.model, "formula", None):
+    if isinstance(best.fit.model, Surrogate) and best.fit.model.formula:
         parts.append(slices(export(best), runs))
     if searched := tables(results).get("searches"):
         parts.append(Table(searched, "The settings that were searched, and their errors."))
@@ -170,6 +170,9 @@ def summary(results: Results, predictor: Predictor) -> str:
         remark = settings(entry.fit.model.options()) if "searched" in found else ""
         remark = "dropped early" if found["dropped"] else remark
         lines.append(f"  {entry.model:<{width}}  {found['error']:<9.3g} {remark}".rstrip())
+    lines += [
+        f"  {failure.model} is not compared: {failure.reason}" for failure in results.failures
+    ]
     form = ", distilled into a small network" if "distillation_gap" in predictor.about else ""
     lines.append(f"Saved {results.best().model}{form}. Its errors, in the outputs' own units:")
     width = max(map(len, predictor.outputs))

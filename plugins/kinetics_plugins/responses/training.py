@@ -1,13 +1,13 @@
 """Training a surrogate, and testing it on runs that it has not seen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.random import Generator
 
-from kinetics_core import Dataset, Estimator, Fit, InputError, Problem
+from kinetics_core import Dataset, Fit, InputError, Model, Trained, Trainer, option
 from kinetics_core.arrays import Array
 from kinetics_core.surrogate import Runs, Surrogate, predicted_at
 
@@ -15,7 +15,7 @@ from kinetics_core.surrogate import Runs, Surrogate, predicted_at
 _HOPELESS = ((0.2, 2.5), (0.5, 1.5))
 
 
-def recorded(fit: Fit, name: str = "held_out") -> Array | None:
+def recorded(fit: Fit | Trained, name: str = "held_out") -> Array | None:
     """Return `held_out` or `spread` of a validated fit; stored results hold them as lists."""
     values = fit.diagnostics.get(name)
     return None if values is None else np.asarray(values, dtype=float)
@@ -27,69 +27,75 @@ def run_errors(runs: Runs, held_out: Array) -> Array:
 
 
 @attrs.frozen
-class Training(Estimator):
+class Training(Trainer):
     """Trains a surrogate, chooses among its settings and cross-validates it.
 
-    Unless `validate` is false, the fit's diagnostics hold `held_out`, each run's outputs as
-    predicted without that run, and the `spread` expected of them. Given a `leader`'s error on each
-    run, testing stops once the surrogate is plainly worse; `dropped` is then true, and untested
-    runs are NaN.
+    The diagnostics of a validated one hold `held_out`, each run's outputs as predicted without
+    that run, and the `spread` expected of them. If it was `dropped`, untested runs are NaN.
     """
 
-    validate: bool = True
-    leader: Array | None = attrs.field(default=None, repr=False, eq=False)
+    validate: bool = option(True, "Test each surrogate on runs that it has not seen.")
+    search: bool = option(False, "Search the settings of the surrogates that offer it.")
+    drop_hopeless: bool = option(False, "Stop testing one that is plainly behind the best so far.")
 
-    def fit(self, problem: Problem, rng: Generator) -> Fit:
-        data, model = problem.data, _surrogate(problem)
-        alternatives = model.alternatives(data)
+    @property
+    def races(self) -> bool:
+        return self.drop_hopeless
+
+    def train(
+        self, model: Model, data: Dataset, rng: Generator, earlier: Sequence[Trained] = ()
+    ) -> Trained:
+        if not isinstance(model, Surrogate):
+            raise self.refusal(model)
+        if reason := model.unsuited(data):
+            raise InputError(f"The surrogate {model.name!r} does not suit these runs: {reason}.")
+        model = model.searching() if self.search else model
+        alternatives, leader = model.alternatives(data), _leader(earlier)
         if len(alternatives) == 1 and not self.validate:
-            return self._fit(problem, alternatives[0].trained(data, rng), {})
-        if self.leader is not None and (draft := model.draft()):
+            return Trained(alternatives[0].trained(data, rng), data, self)
+        if leader is not None and (draft := model.draft()):
             trained = draft.trained(data, rng)
-            if (record := self._tested(trained, data, rng))["dropped"]:
-                return self._fit(problem, trained, record)
+            if (record := _tested(trained, data, rng, leader))["dropped"]:
+                return Trained(trained, data, self, record)
         tried = []
         for alternative in alternatives:
             trained = alternative.trained(data, rng)
-            record = self._tested(trained, data, rng)
+            record = _tested(trained, data, rng, leader)
             tried.append({**trained.options(), "error": record["error"]})
             if len(tried) == 1 or record["error"] < min(other["error"] for other in tried[:-1]):
                 best, diagnostics = trained, record
-        return self._fit(problem, best, diagnostics | ({"searched": tried} if tried[1:] else {}))
-
-    def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
-        return self._fit(problem, _surrogate(problem).trained(problem.data, rng), {})
-
-    def _fit(self, problem: Problem, trained: Surrogate, diagnostics: dict[str, Any]) -> Fit:
-        return Fit(attrs.evolve(problem, model=trained), np.zeros(0), self, diagnostics=diagnostics)
-
-    def _tested(self, model: Surrogate, data: Dataset, rng: Generator) -> dict[str, Any]:
-        runs = Runs.of(data)
-        held_out, spread = np.full_like(runs.y, np.nan), np.full_like(runs.y, np.nan)
-        for rows, predicted, source in _folds(model, data, rng):
-            held_out[rows] = predicted
-            spread[rows] = source.formula.spread(runs.x[rows]) if source.formula else 1.0
-            errors = run_errors(runs, held_out)
-            if dropped := self._hopeless(errors):
-                break
-        error = float(np.nanmean(errors))
-        return {"held_out": held_out, "spread": spread, "dropped": dropped, "error": error}
-
-    def _hopeless(self, errors: Array) -> bool:
-        if self.leader is None:
-            return False
-        tested = ~np.isnan(errors)
-        bar = max(self.leader.mean(), self.leader[tested].mean())
-        return any(tested.mean() >= s and errors[tested].mean() > f * bar for s, f in _HOPELESS)
+        return Trained(best, data, self, diagnostics | ({"searched": tried} if tried[1:] else {}))
 
 
-def _surrogate(problem: Problem) -> Surrogate:
-    model = problem.model
-    if not isinstance(model, Surrogate):
-        raise InputError(f"Only surrogates are trained; fit {model.name!r} by least-squares.")
-    if reason := model.unsuited(problem.data):
-        raise InputError(f"The surrogate {model.name!r} does not suit these runs: {reason}.")
-    return model
+def _leader(earlier: Sequence[Trained]) -> Array | None:
+    """Return the error on each run of the best surrogate that was tested to the end."""
+    errors = [
+        run_errors(Runs.of(rival.data), held_out)
+        for rival in earlier
+        if (held_out := recorded(rival)) is not None and not rival.diagnostics["dropped"]
+    ]
+    return min(errors, key=np.ndarray.mean) if errors else None
+
+
+def _tested(
+    model: Surrogate, data: Dataset, rng: Generator, leader: Array | None
+) -> dict[str, Any]:
+    runs = Runs.of(data)
+    held_out, spread = np.full_like(runs.y, np.nan), np.full_like(runs.y, np.nan)
+    for rows, predicted, source in _folds(model, data, rng):
+        held_out[rows] = predicted
+        spread[rows] = source.formula.spread(runs.x[rows]) if source.formula else 1.0
+        errors = run_errors(runs, held_out)
+        if dropped := leader is not None and _hopeless(errors, leader):
+            break
+    error = float(np.nanmean(errors))
+    return {"held_out": held_out, "spread": spread, "dropped": dropped, "error": error}
+
+
+def _hopeless(errors: Array, leader: Array) -> bool:
+    tested = ~np.isnan(errors)
+    bar = max(leader.mean(), leader[tested].mean())
+    return any(tested.mean() >= s and errors[tested].mean() > f * bar for s, f in _HOPELESS)
 
 
 def _folds(

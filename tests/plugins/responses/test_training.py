@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import kinetics_registry
-from kinetics_core import InputError
+from kinetics_core import InputError, Trained
 from kinetics_core.output import csv_text
 from kinetics_core.predictor import Predictor
 from kinetics_core.predictor.scaling import Scaling
@@ -159,3 +159,29 @@ def test_flat_outputs_constant_inputs_and_repeated_runs_are_handled(host, size):
     assert len(results) == 6 and "flat is flat" in results.notes[0]
     low, high = export(results).band([0.5, 3])
     assert (low + high) / 2 == pytest.approx([0.25, 0], abs=0.02)
+
+
+def test_the_race_does_not_depend_on_the_order_of_names_or_on_workers(host, runs):
+    racing = {"use": "training", "drop_hopeless": True}
+    results = host.compare(runs, ["linear", "gaussian-process"], estimator=racing, jobs=2)
+    assert [entry.fit.diagnostics["dropped"] for entry in results] == [False, True]
+    alone = host.compare(runs, ["gaussian-process"])
+    assert results[0].criteria == alone[0].criteria
+
+
+def test_a_named_surrogate_that_cannot_train_is_an_error(host, runs):
+    with pytest.raises(InputError, match="inputs_per_split"):
+        choose(host, runs, ["linear", {"use": "random-forest", "inputs_per_split": 9}])
+
+
+def test_a_trained_surrogate_has_no_point_and_is_shown_as_any_fit_is(host, runs, tmp_path):
+    results = host.compare(runs, ["linear"], criteria=["cv-mae", "cv-rmse"])
+    host.save(results, tmp_path)
+    seen = Runs.of(runs)
+    rss = np.linalg.lstsq(np.c_[seen.x, np.ones(len(seen.x))], seen.y)[1].sum()
+    for shown in (results, kinetics_registry.load(tmp_path)):
+        trained = shown.best().fit
+        assert isinstance(trained, Trained) and trained.rss == pytest.approx(rss)
+        for subject in (shown, shown.best(), trained):
+            assert "linear" in subject._repr_html_() and subject.draw().has_data()
+    assert "could not be" not in (tmp_path / "report.html").read_text(encoding="utf-8")
