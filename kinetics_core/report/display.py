@@ -90,7 +90,7 @@ def fit_html(fit: Fit) -> str:
     """Return a notebook's view of a fit: each condition's estimates, warnings and plot."""
 
     def parts(name: str) -> list[Part]:
-        parameters, derived, doubts = fit.uncertainty.report(name)
+        parameters, derived, doubts = fit.findings(name)
         found, hidden = [*parameters.values(), *derived], meaningless(doubts)
         table = estimate_table(fit.part(name), fit.model.name, found, hidden, True)
         return [*table, *_warnings_and_plot(fit.part(name), doubts, len(names))]

@@ -66,7 +66,7 @@ def _ranking(entry: Entry, criterion: str) -> tuple[str, ...]:
     return (
         str(entry.rank or "-"),
         entry.model,
-        str(entry.whole.problem.size),
+        str(entry.whole.n_free),
         _number(entry.rss, ".6g"),
         _number(entry.criteria[criterion], ".6g"),
         _number(entry.differences.get(criterion)),
