@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from .dataset import Dataset
     from .fit import Fit
+    from .options import Option
     from .results import Results
 
 
@@ -27,6 +28,7 @@ class Host(Protocol):
     """Use of other plugins by name. The methods are those of `kinetics_registry.Registry`."""
 
     def names(self, kind: str) -> list[str]: ...
+    def load_all(self, kind: str) -> dict[str, Any]: ...
     def create(self, kind: str, spec: Any, **options: Any) -> Any: ...
     def read(self, source: Any, **options: Any) -> Dataset: ...
     def fit(self, data: Any, model: Any, **options: Any) -> Fit: ...
@@ -37,7 +39,7 @@ class Host(Protocol):
 
 @attrs.frozen
 class Command(Component, ABC):
-    """A subcommand of `kinetics`. Its docstring is its help."""
+    """A subcommand of `kinetics`. Its docstring is its help, and its fields are its flags."""
 
     #: True if it may run compiled code, so that a first run announces the compilation.
     compiles: ClassVar[bool] = True
@@ -46,12 +48,30 @@ class Command(Component, ABC):
     #: The subcommand to run when none is named.
     default_subcommand: ClassVar[str | None] = None
 
+    #: Commands of its own, by name, that its first argument chooses among.
+    steps: ClassVar[Mapping[str, type[Command]]] = {}
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        """Return further flags that other classes declare, in groups by title.
+
+        Those that the user gives reach `run` as the dictionary `arguments.options`.
+        """
+        return {}
+
     def configure(self, parser: argparse.ArgumentParser) -> None:
-        """Declare the command's arguments."""
+        """Add any arguments by hand. Schemas and forms know nothing of these."""
 
     @abstractmethod
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
         """Do the work. Raise `InputError` for a user's mistake."""
+
+
+class CommandGroup(Command):
+    """A command that only chooses among its `steps` or `subcommands`."""
+
+    def run(self, arguments: argparse.Namespace, host: Host) -> None:
+        raise NotImplementedError("The chosen command runs in its place.")
 
 
 def print_table(columns: Mapping[str, Any]) -> None:
@@ -81,6 +101,11 @@ def numbers(text: str) -> list[float]:
 def names(text: str) -> list[str]:
     """Parse a list such as `cyton,cyton2`."""
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def one_item(text: str) -> list[str]:
+    """Parse a list's item that may itself hold commas."""
+    return [text]
 
 
 def assignments(items: Iterable[str]) -> dict[str, str]:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import attrs
 
-from .options import option
+from .options import option, options_of
 
 
 @attrs.frozen
@@ -27,6 +27,18 @@ class Component:
         """Return the options as plain data, with nested components as `{"use": name, ...}`."""
         fields = attrs.fields(type(self))
         return {f.alias: plain(getattr(self, f.name)) for f in fields if f.init and f.repr}
+
+    def changed_options(self) -> dict[str, Any]:
+        """Return, as they are held, the options that are not at their defaults."""
+        declared = options_of(type(self))
+        held = {
+            f.alias: getattr(self, f.name) for f in attrs.fields(type(self)) if f.alias in declared
+        }
+        return {k: v for k, v in held.items() if plain(v) != plain(declared[k].default)}
+
+
+#: A component by name, as `{"use": name, **options}`, as a class or as an object.
+Spec: TypeAlias = str | Mapping[str, Any] | type | Component
 
 
 def component_field(kind: str, default: Any = attrs.NOTHING, help: str = "") -> Any:

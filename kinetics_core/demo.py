@@ -1,6 +1,5 @@
 """What the demos share."""
 
-import argparse
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import attrs
 
 from .command import Command
 from .errors import InputError
+from .options import option
 from .output import write_files
 
 
@@ -15,14 +15,7 @@ from .output import write_files
 class Demo(Command):
     """A worked example on simulated data, which writes to the folder `--out`."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--out",
-            type=Path,
-            default="kinetics-demo",
-            metavar="DIR",
-            help="where to write (%(default)s)",
-        )
+    out: Path = option(Path("kinetics-demo"), "Where to write.", metavar="DIR")
 
 
 def write_inputs(files: Mapping[Path, str]) -> None:

@@ -4,17 +4,29 @@ import inspect
 import math
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
 
 import attrs
 
 from .errors import InputError, suggest
 
-_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+#: Text that may also be given as a number, as a condition or a wavelength may.
+Name: TypeAlias = Annotated[str, "name"]
+#: A path, bytes, an open file or a DataFrame. A study file's paths are relative to itself.
+InputFile: TypeAlias = Annotated[Any, "file"]
+
+_WORDS: dict[Any, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    Name: "a name",
+    InputFile: "a file",
+}
 
 
 @attrs.frozen
@@ -30,21 +42,39 @@ class Option:
     kind: str | None = None
     flag: str | None = None
     metavar: str | None = None
+    parse: Callable[[str], Any] | None = None
+    many: bool = False
     name: str = ""
     type: Any = Any
     default: Any = attrs.Factory(lambda: attrs.NOTHING)
 
+    @property
+    def required(self) -> bool:
+        return self.default is attrs.NOTHING
+
     def checked(self, value: Any) -> Any:
-        """Return the value as the option's type, or raise an `InputError` that names the option."""
-        if value is None and self.default is None:
-            return None
+        """Return the value as the option's type, or raise an `InputError` that names the option.
+
+        One item may stand for a list of one, and None for an empty list or table.
+        """
+        only, *others = members(self.type)
+        if value is None and (self.default is None or _is_empty(self.default)):
+            return None if self.default is None else type(self.default)()
+        if is_table(only) and not others and hasattr(value, "items"):
+            item = attrs.evolve(self, type=item_type(only), default=attrs.NOTHING)
+            return {
+                k: attrs.evolve(item, name=f"{self.name}.{k}").checked(v) for k, v in value.items()
+            }
         try:
-            return self._converted(value, self.type)
+            alone = is_list(only) and not others and not _is_several(value) and value is not None
+            return self._converted([value] if alone else value, self.type)
         except _UnsuitableError:
             advice = f"give {self.wanted()}."
+            if isinstance(value, float) and not math.isfinite(value):
+                advice = f"it must be finite, so {advice}"
             if self.choices and isinstance(value, str):
                 advice = f"it has no such choice. {suggest(value, map(str, self.choices))}"
-            raise InputError(f"{self.name} is {value!r:.200}; {advice}") from None
+            raise InputError(f"{self.name} is {value!r:.200}; {advice}", option=self.name) from None
 
     def wanted(self) -> str:
         """Say what the option takes, such as "a whole number from 1 to 40"."""
@@ -60,15 +90,21 @@ class Option:
                     continue
             raise _UnsuitableError
         if is_list(annotation):
-            _require(isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping))
+            _require(_is_several(value))
+            value = list(value)
             fixed = origin is tuple and inner and inner[-1] is not ...
             types = inner if fixed else (inner[:1] or (Any,)) * len(value)
             _require(len(types) == len(value))
             return (list if origin is list else tuple)(map(self._converted, value, types))
         if is_table(annotation):
             _require(isinstance(value, Mapping))
-            return {k: self._converted(v, inner[1] if inner else Any) for k, v in value.items()}
-        if origin in (bool, int, float):
+            return {k: self._converted(v, item_type(annotation)) for k, v in value.items()}
+        if annotation == InputFile:
+            return _input_file(value)
+        if annotation == Name:
+            _require(isinstance(value, str | Real) and not isinstance(value, bool))
+            value = str(value).strip()
+        elif origin in (bool, int, float):
             value = self._number(value, origin)
         elif origin is Literal:
             _require(value in inner)
@@ -97,10 +133,13 @@ class Option:
 
     def _wording(self, annotation: Any) -> str:
         origin, inner = get_origin(annotation) or annotation, get_args(annotation)
+        if self.kind and not is_list(annotation) and str in members(annotation):
+            return f'a {self.kind}\'s name, or a table with use = "NAME"'
         if origin in (Union, UnionType):
             return " or ".join(dict.fromkeys(map(self._wording, members(annotation))))
         if is_list(annotation):
-            return "a list" + (f", each {self._wording(inner[0])}" if inner else "")
+            size = f" of {len(inner)}" if len(inner) > 1 and inner[-1] is not ... else ""
+            return f"a list{size}, each {self._wording(item_type(annotation))}"
         if is_table(annotation):
             return "a table of names and values"
         if self.choices or origin is Literal:
@@ -109,9 +148,13 @@ class Option:
             return _WORDS[origin] + self._limits()
         if is_path(origin):
             return "a path"
-        if origin in _WORDS:
-            return _WORDS[origin]
-        return f"a {origin.__name__} object" if isinstance(origin, type) else "a value"
+        if annotation in _WORDS:
+            return _WORDS[annotation]
+        return (
+            f"a {origin.__name__} object"
+            if origin is not Any and isinstance(origin, type)
+            else "a value"
+        )
 
     def _limits(self) -> str:
         low, high, above = (
@@ -135,6 +178,8 @@ def option(
     kind: str | None = None,
     flag: str | None = None,
     metavar: str | None = None,
+    parse: Callable[[str], Any] | None = None,
+    many: bool = False,
     metadata: Mapping[str, Any] | None = None,
 ) -> Any:
     """Declare an option as a field of an attrs class. Its annotation gives its type.
@@ -151,13 +196,19 @@ def option(
         The kind of plugin that the value is, or names.
     flag, metavar : str
         Its flag, if not the field's name, and its placeholder. A flag with no dashes, such as
-        `FILE`, makes it a positional argument.
+        `FILE`, makes it a positional argument. Spaces separate several spellings.
+    parse : callable
+        Turns the text after the flag into a value, where the type does not say how.
+    many : bool
+        Whether the flag of a list or a table takes several words at once.
     metadata : dict
         Kept on the attrs field, for other uses.
     """
-    declared = Option(help, unit, minimum, maximum, above, tuple(choices), kind, flag, metavar)
+    declared = Option(
+        help, unit, minimum, maximum, above, tuple(choices), kind, flag, metavar, parse, many
+    )
     return attrs.field(
-        default=default,
+        default=attrs.Factory(default.copy) if isinstance(default, dict) else default,
         converter=attrs.Converter(_on_init, takes_self=True, takes_field=True),
         metadata={**(metadata or {}), Option: declared},
     )
@@ -194,6 +245,11 @@ def members(annotation: Any) -> tuple[Any, ...]:
     return tuple(t for t in get_args(annotation) if t is not NoneType) if union else (annotation,)
 
 
+def item_type(annotation: Any) -> Any:
+    """Return the type of a list's items, or of a table's values."""
+    return (get_args(annotation) or (Any, Any))[is_table(annotation)]
+
+
 def is_list(annotation: Any) -> bool:
     return (get_origin(annotation) or annotation) in (tuple, list, Sequence)
 
@@ -205,6 +261,43 @@ def is_table(annotation: Any) -> bool:
 def is_path(annotation: Any) -> bool:
     origin = get_origin(annotation) or annotation
     return isinstance(origin, type) and issubclass(origin, os.PathLike)
+
+
+def checked(given: Mapping[str, Any], options: Mapping[str, Option], owner: str) -> dict[str, Any]:
+    """Check values by name, and refuse all that are unknown or wrong at once.
+
+    `owner` begins the sentence "… no option 'x'".
+    """
+    values, errors = {}, []
+    for key, value in given.items():
+        try:
+            if key not in options:
+                hint = suggest(str(key), options)
+                raise InputError(f"{owner} no option {key!r}. {hint}", option=key)
+            values[key] = options[key].checked(value)
+        except InputError as error:
+            errors.append(error)
+    if errors:
+        raise InputError.of(errors)
+    return values
+
+
+def _is_empty(value: Any) -> bool:
+    return isinstance(value, tuple | dict) and not value
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _input_file(value: Any) -> Any:
+    """Read an open file now, since it can be read only once."""
+    from .files import File, is_file
+
+    if hasattr(value, "iloc"):
+        return value
+    _require(is_file(value))
+    return File.of(value)
 
 
 def _annotation(cls: type, field: Any) -> Any:

@@ -1,8 +1,8 @@
 """The Reader interface."""
 
 from abc import ABC, abstractmethod
-from pathlib import Path
-from typing import ClassVar
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 import attrs
 
@@ -11,22 +11,21 @@ from .dataset import Dataset
 from .tables.source import Source
 
 
-@attrs.frozen
-class ReadOptions:
-    """What a user may say about a file. Each reader takes what applies to it."""
+class ReadOptions(SimpleNamespace):
+    """What the user said to any reader, by name. What was not said is None."""
 
-    #: A plate map.
-    layout: str | Path | None = None
-    #: The channel that holds the division dye, and whether its values are stored as log10.
-    dye: str | None = None
-    log10: bool = False
-    #: What a table whose generations start at 1 means by 1: 0 (undivided) or 1 (divided once).
-    first_generation: int | None = None
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return None
 
 
 @attrs.frozen
 class Reader(Component, ABC):
-    """Turns one layout of file into a dataset."""
+    """Turns one layout of file into a dataset.
+
+    Each of its fields is a flag, a keyword of `read` and a key under `[data]` in a study file.
+    """
 
     #: Readers are tried from the highest priority down.
     priority: ClassVar[int] = 0

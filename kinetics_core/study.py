@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,9 +16,11 @@ from .estimator import Estimator
 from .inference.bootstrap import Bootstrap
 from .model import Model, model_for
 from .noise import Noise
+from .options import Name, option
 from .parameter import Setting
 from .problem import Problem
 from .saving.storage import Provider, class_key
+from .saving.study_toml import study_toml
 
 
 @attrs.frozen
@@ -33,36 +36,39 @@ class Candidate:
 class Study:
     """Candidates to fit to each condition of a dataset, and how to judge them.
 
-    The first of `criteria` ranks. If `share` names parameters, the conditions are fitted jointly,
-    with one value for each of those. `control` names the condition that the others are compared
-    with, and `conditions` describes each one, as `treatments.read_conditions` does. With a
-    `bootstrap`, intervals come from resampling. `notes` are passed on to the results, and
-    `providers` gives the registry names and versions under which they record components.
+    The first of `criteria` ranks. `conditions` describes each condition, as
+    `treatments.read_conditions` does. With a `bootstrap`, intervals come from resampling. `notes`
+    are passed on to the results, and `providers` gives the registry names and versions under which
+    they record components. A field made by `option` is also a flag, keyword and study-file key.
     """
 
     data: Dataset
     candidates: tuple[Candidate, ...]
-    noise: Noise
+    #: None for surrogates, which are trained and have no likelihood.
+    noise: Noise | None
     estimator: Estimator
     criteria: tuple[Criterion, ...]
-    seed: int = 0
-    share: tuple[str, ...] = ()
-    intervals: bool = True
-    control: str | None = None
+    seed: int = option(0, "The same seed gives the same numbers.", minimum=0, metavar="N")
+    share: tuple[str, ...] = option(
+        (), "Fit the conditions jointly, with one value of each of these parameters.", metavar="A,B"
+    )
+    intervals: bool = option(True, "Give each estimate its 95% interval.")
+    control: Name | None = option(None, "The condition to compare the others with.", metavar="NAME")
     conditions: tuple[Mapping[str, Any], ...] = ()
     bootstrap: Bootstrap | None = None
     notes: tuple[str, ...] = ()
     providers: Mapping[str, Provider] = attrs.field(factory=dict, repr=False)
+    #: The files and options as they were asked for, laid out as in a study file. It is never
+    #: stored, and a copy made by `attrs.evolve` has none, since it would no longer be true.
+    request: Mapping[str, Any] | None = attrs.field(default=None, init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        if type(self.seed) is not int or self.seed < 0:
-            raise InputError(f"The seed is {self.seed!r}; give a whole number, 0 or more.")
         if not self.criteria:
             raise InputError("There is no criterion to rank by; name one, such as aicc.")
         names = [criterion.name for criterion in self.criteria]
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"The criterion {twice[0]!r} is named twice; name it once.")
-        if self.noise.assay not in (None, self.data.assay.name):
+        if self.noise and self.noise.assay not in (None, self.data.assay.name):
             raise InputError(
                 f"Noise {self.noise.name!r} is for {self.noise.assay} data, and these are "
                 f"{self.data.assay.name} data; leave the noise at its default."
@@ -77,6 +83,11 @@ class Study:
 
     def problem(self, candidate: Candidate, data: Dataset) -> Problem:
         """Set one candidate against some of the data."""
+        if self.noise is None:
+            raise InputError(
+                "Surrogates are trained, not fitted; leave the estimator at its default.",
+                option="estimator",
+            )
         if len(data.conditions) > 1:
             data = data.assay.without_copies(data)
         model = model_for(candidate.model, data)
@@ -84,18 +95,37 @@ class Study:
         shared = [name for name in self.share if name in names]
         return Problem(model, data, self.noise, candidate.settings, shared)
 
+    def answering(self, request: Mapping[str, Any]) -> Study:
+        """Return this study with the request that it was made from."""
+        study = attrs.evolve(self)
+        object.__setattr__(study, "request", request)
+        return study
+
+    def asked(self) -> Mapping[str, Any]:
+        """Return the request, or say why there is none."""
+        if self.request is None:
+            raise InputError(
+                "This study has no record of its files: it was loaded from results, or built from "
+                "objects. Make it with kinetics.study(FILE, ...)."
+            )
+        return self.request
+
+    def to_toml(self, folder: str | os.PathLike[str] = ".") -> str:
+        """Return a study file that repeats this study, once it is saved in `folder`."""
+        return study_toml(self.asked(), self.providers, folder)
+
     def resolved(self) -> dict[str, Any]:
         """Return the study as plain data, with every default filled in and components by name."""
         candidates = {
             c.label: {"model": self._named(c.model), "parameters": c.settings}
             for c in self.candidates
         }
-        left_out = attrs.filters.exclude("data", "notes", "providers")
+        left_out = attrs.filters.exclude("data", "notes", "providers", "request")
         fields = attrs.asdict(self, recurse=False, filter=left_out)
         return plain(
             fields
             | {"candidates": candidates, "criteria": list(map(self._named, self.criteria))}
-            | {"noise": self._named(self.noise), "estimator": self._named(self.estimator)}
+            | {"noise": self.noise and self._named(self.noise), "estimator": self._named(self.estimator)}
         )
 
     def _named(self, component: Component) -> dict[str, Any]:

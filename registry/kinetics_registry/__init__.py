@@ -26,9 +26,11 @@ __all__ = [
     "predict",
     "read",
     "recover",
+    "revise",
     "run",
     "save",
     "simulate",
+    "study",
 ]
 
 _P = ParamSpec("_P")
@@ -48,6 +50,8 @@ def _function(method: Callable[Concatenate[Registry, _P], _R]) -> Callable[_P, _
 read = _function(Registry.read)
 fit = _function(Registry.fit)
 compare = _function(Registry.compare)
+study = _function(Registry.study)
+revise = _function(Registry.revise)
 run = _function(Registry.run)
 load = _function(Registry.load_results)
 predict = _function(Registry.predict)

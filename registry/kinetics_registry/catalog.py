@@ -166,31 +166,42 @@ class Catalog:
         if problem not in self.problems:
             self.problems.append(problem)
 
+    def class_of(self, kind: str, spec: Any) -> Any:
+        """Return the class that a name, a class, an object or a table with `use` stands for."""
+        if isinstance(spec, Mapping):
+            if "use" not in spec:
+                raise InputError(f'The {kind} {dict(spec)} has no name; add use = "NAME".')
+            spec = spec["use"]
+        if isinstance(spec, str | ModelFile):
+            return self.load(kind, spec)
+        cls = spec if isinstance(spec, type) else type(spec)
+        if _base(kind) not in cls.__mro__:
+            raise InputError(f"{spec!r} is not a {kind}; give its name or a {kind} object.")
+        return cls
+
     def create(self, kind: str, spec: Any, /, **options: Any) -> Any:
         """Make a component from a name, a class, an object or `{"use": name, **options}`."""
         import attrs
 
-        from kinetics_core.options import options_of
+        from kinetics_core.options import checked, options_of
 
+        cls = self.class_of(kind, spec)
         if isinstance(spec, Mapping):
-            if "use" not in spec:
-                raise InputError(f'The {kind} {dict(spec)} has no name; add use = "NAME".')
             options = {**spec, **options}
             spec = options.pop("use")
-        if isinstance(spec, str | ModelFile):
-            spec = self.load(kind, spec)
-        cls: Any = spec if isinstance(spec, type) else type(spec)
-        if _base(kind) not in cls.__mro__:
-            raise InputError(f"{spec!r} is not a {kind}; give its name or a {kind} object.")
+        spec = spec if isinstance(spec, cls) else cls
         plugin = self.plugin_of(kind, cls)
         owner = f"The {kind} {plugin.name!r}"
-        fields = {field.alias: field for field in attrs.fields(cls) if field.init}
+        declared = options_of(cls)
         for key, value in options.items():
-            if key not in fields:
-                raise InputError(f"{owner} has no option {key!r}. {suggest(key, fields)}")
-            declared = options_of(cls).get(key)
-            if declared and declared.kind and value is not None:
-                options[key] = self.create(declared.kind, value)
+            if key in declared and (inner := declared[key].kind) and kind != "command":
+                options[key] = None if value is None else self.create(inner, value)
+        hidden = {f.alias for f in attrs.fields(cls) if f.init} - declared.keys()
+        stated = {key: value for key, value in options.items() if key not in hidden}
+        options |= checked(stated, declared, f"{owner} has")
+        for key in (k for k, o in declared.items() if o.required and spec is cls):
+            if key not in options:
+                raise InputError(f"{owner} needs the option {key!r}.", option=key)
         try:
             if spec is cls:
                 return cls(**options)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
-from functools import cache
 from typing import Any
 
-from kinetics_core.errors import InputError, KineticsError
+from kinetics_core.errors import KineticsError
 from kinetics_core.runtime.progress import Step, monitored
 
 from .registry import Registry
@@ -26,8 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _run(list(arguments))
     # The matrices are small: threads would only spin, and `--jobs` uses the cores better.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(encoding="utf-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     # Searching the imported libraries for garbage, while they load and again at exit, would take
     # a fifth of a short run.
     gc.set_threshold(50_000)
@@ -41,7 +40,7 @@ def _run(words: list[str]) -> int:
     registry, bar = Registry(), _ProgressBar()
     try:
         with monitored(bar), checked_stdout():
-            dispatch(registry, words)
+            registry.run_command(words)
     except KineticsError as error:
         bar.close()
         for problem in registry.problems:  # A broken plugin may be the cause.
@@ -55,61 +54,6 @@ def _run(words: list[str]) -> int:
     except BrokenPipeError:  # As in `kinetics read FILE | head`.
         pass
     return 0
-
-
-def dispatch(registry: Registry, words: list[str]) -> None:
-    """Find the command that `words` name, parse the rest of them and run it."""
-    kind, program, default = "command", "kinetics", None
-    about = "Fit, rank and plot models of how fast cells divide and die."
-    while True:
-        if words[:1] == ["--version"]:
-            return print(registry.find("command", registry.intended("command", "fit")).version)
-        if (
-            default
-            and (not words or words[0].startswith("-"))
-            and not {"-h", "--help"} & {*words[:1]}
-        ):
-            words = [default, *words]
-        if not words or words[0] in ("-h", "--help"):
-            return _print_choices(registry, kind, program, about)
-        name, *words = words
-        command = registry.create(kind, registry.intended(kind, name))
-        program, about = f"{program} {name}", (command.__doc__ or "").strip()
-        if not command.subcommands:
-            break
-        kind, default = command.subcommands, command.default_subcommand
-    parser = _parser(program, about)
-    command.configure(parser)
-    arguments = parser.parse_args(words)
-    with ExitStack() as stack:
-        if command.compiles:
-            from kinetics_core.runtime.jit import on_first_compilation
-
-            stack.enter_context(on_first_compilation(_announce_compilation))
-        command.run(arguments, registry)
-
-
-@cache  # A command may run another, and both would speak.
-def _announce_compilation() -> None:
-    notice = "Compiling numerical code for its first use; later runs reuse it."
-    print(notice, file=sys.stderr)
-
-
-def _parser(program: str, about: str) -> Any:
-    import argparse
-
-    class Parser(argparse.ArgumentParser):
-        def error(self, message: str) -> Any:
-            raise InputError(f"{message}. See `{self.prog} --help`.")
-
-    return Parser(prog=program, description=about, allow_abbrev=False)
-
-
-def _print_choices(registry: Registry, kind: str, program: str, about: str) -> None:
-    print(f"usage: {program} {kind.upper()} [options]\n\n{about}\n")
-    for name, plugin in zip(registry.names(kind), registry.plugins(kind)):
-        print(f"  {name:<11} {plugin.summary}")
-    print(f"\nFor its options: {program} {kind.upper()} --help")
 
 
 class _ProgressBar:

@@ -1,35 +1,46 @@
 """From names and defaults to a study made of objects."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
+from kinetics_core.errors import concerning
+from kinetics_core.files import File
 from kinetics_core.fitting.comparison import errors_attributed_to
 from kinetics_core.lifetime import lifetime_of
 from kinetics_core.model import describes, model_for
+from kinetics_core.options import options_of
 from kinetics_core.parameter import check_names
 
 from . import reading
 from .catalog import Catalog
-from .options import Options, check_keys, listed
-
-if TYPE_CHECKING:
-    from .study_file import StudyFile
+from .options import Fitting, fitting_options
+from .requests import checked_request, recorded
 
 
-def compose(catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any]) -> Study:
-    """Build a study. `models` lists models or candidates, or maps labels to models."""
-    check_keys(given, [*attrs.fields_dict(Options), *reading.KEYS], "There is")
-    options = Options(**{key: value for key, value in given.items() if key not in reading.KEYS})
-    choices = {key: value for key, value in given.items() if key in reading.KEYS}
-    data, conditions = _described(reading.read_whole(catalog, source, choices), options.conditions)
-    whole, control = data, options.control
-    named = [str(name).strip() for name in listed(choices.get("condition"))]
+def compose(
+    catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any], file: File | None = None
+) -> Study:
+    """Build a study. `models` lists models or candidates, or maps labels to models.
+
+    `file` is the study file that asked for it, if any.
+    """
+    request = checked_request(catalog, source, given, fitting_options())
+    choices = dict(request["data"])
+    options = Fitting(**{key: request[key] for key in options_of(Fitting) if key in request})
+    direct = {
+        key: request[key]
+        for key in fitting_options().keys() - options_of(Fitting)
+        if key in request
+    }
+    data = reading.read_whole(catalog, choices["path"], choices)
+    conditions = _conditions(options.conditions, data)
+    whole, control = reading.with_inputs(data, [file, *request.values()]), direct.get("control")
+    named = choices.get("condition")
     if named and control in whole.conditions and control not in named:
         choices["condition"] = [control, *named]
     asked = reading.selected(whole, choices)
@@ -48,7 +59,8 @@ def compose(catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any]
         specs = list(models.values())
         candidates = [_candidate(catalog, data, str(name), m) for name, m in models.items()]
     else:
-        specs = listed(models)
+        several = isinstance(models, Iterable) and not isinstance(models, str | Mapping)
+        specs = list(models) if several else [models]
         candidates = [_candidate(catalog, data, None, spec) for spec in specs]
     if not candidates:
         raise InputError(" ".join(["There is no model to fit to these data.", *notes]))
@@ -64,40 +76,34 @@ def compose(catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any]
     estimator = options.estimator or default("estimator", defaults["estimator"])
     estimator = catalog.create("estimator", estimator)
     settings = options.settings(estimator.settings())
-    return Study(
+    noise = options.noise or default("noise", defaults["noise"])
+    if defaults["noise"] is None and (options.noise or options.bootstrap):
+        key = "noise" if options.noise else "bootstrap"
+        raise InputError(f"{data.assay.name} data have no noise model; drop {key}.", option=key)
+    if "share" in direct:
+        direct["share"] = tuple(dict.fromkeys(direct["share"]))
+    study = Study(
         data,
-        _configured(catalog, data, candidates, settings, options, settled),
-        catalog.create("noise", options.noise or default("noise", defaults["noise"])),
+        _configured(catalog, data, candidates, settings, options, direct.get("share", ()), settled),
+        noise and catalog.create("noise", noise),
         estimator,
         tuple(catalog.create("criterion", spec) for spec in criteria),
-        seed=0 if options.seed is None else options.seed,
-        share=options.share,
-        intervals=options.intervals,
-        control=options.control,
         conditions=conditions,
-        bootstrap=options.resampling(defaults.get("bootstrap")),
+        bootstrap=options.resampling(defaults.get("bootstrap"), direct.get("intervals", True)),
         notes=(*notes, *catalog.problems),
         providers=catalog.providers(),
+        **direct,
     )
+    return study.answering(recorded(catalog, request, specs, study))
 
 
-def compose_file(catalog: Catalog, path: str | os.PathLike[str], file: "StudyFile") -> Study:
-    """Build the study that a file describes, and count that file among its inputs."""
-    try:
-        study = compose(catalog, file.data, file.models, file.options)
-    except InputError as error:
-        raise InputError(f"{os.path.basename(path)}: {error}") from error
-    return attrs.evolve(study, data=reading.with_input(study.data, path))
-
-
-def _described(data: Dataset, table: Any) -> tuple[Dataset, tuple[Mapping[str, Any], ...]]:
-    """Read a conditions table, and count it among the inputs that no output may overwrite."""
+def _conditions(table: Any, data: Dataset) -> tuple[Mapping[str, Any], ...]:
     if table is None:
-        return data, ()
+        return ()
     from kinetics_core.treatments import read_conditions
 
-    conditions = tuple(read_conditions(table, data))
-    return reading.with_input(data, table), conditions
+    with concerning(option="conditions"):
+        return tuple(read_conditions(table, data))
 
 
 def _candidate(catalog: Catalog, data: Dataset, label: str | None, spec: Any) -> Candidate:
@@ -173,17 +179,18 @@ def _configured(
     data: Dataset,
     candidates: Sequence[Candidate],
     settings: Mapping[str, Setting],
-    options: Options,
+    options: Fitting,
+    share: Sequence[str],
     settled: set[str],
 ) -> tuple[Candidate, ...]:
     """Apply the common options. The candidates in `settled` keep their own lifetime family."""
     lifetime = options.lifetime and catalog.create("lifetime", options.lifetime)
-    asked, configured = [*settings, *options.share], []
+    asked, configured = [*settings, *share], []
     known: set[str] = set()
     for candidate in candidates:
         model: Model = candidate.model
-        open_ = candidate.label not in settled and "lifetime" in attrs.fields_dict(type(model))
-        if lifetime and open_:
+        follows = candidate.label not in settled and "lifetime" in options_of(type(model))
+        if lifetime and follows:
             model = catalog.create(data.assay.candidate_kind, model, lifetime=lifetime)
         with errors_attributed_to(candidate.label):
             model = model.with_parameters([*asked, *candidate.settings])

@@ -1,107 +1,173 @@
-"""The options of `fit` and `compare`, checked."""
+"""The options of reading, fitting and running, apart from those that plugins declare."""
 
 import math
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
-from kinetics_core import InputError, Setting
-from kinetics_core.errors import suggest
-from kinetics_core.inference.bootstrap import Bootstrap
+from kinetics_core import InputError, Setting, Study
+from kinetics_core.command import Host, one_item
+from kinetics_core.component import Spec
+from kinetics_core.inference.bootstrap import METHODS, Bootstrap
+from kinetics_core.options import InputFile, Name, Option, checked, option, options_of
 
+from . import parsing
+from .catalog import Catalog
 
-def listed(value: Any) -> tuple[Any, ...]:
-    """Take one thing, several or None as a tuple."""
-    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
-        return tuple(value)
-    return () if value is None else (value,)
-
-
-def check_keys(keys: Iterable[str], known: Iterable[str], owner: str) -> None:
-    """Refuse unknown options, all at once."""
-    known = list(known)
-    unknown = [f"{owner} no option {k!r}. {suggest(str(k), known)}" for k in keys if k not in known]
-    if unknown:
-        raise InputError("\n".join(unknown))
-
-
-def _name(value: Any) -> str | None:
-    return None if value is None else str(value).strip()
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(str, listed(value))))
-
-
-def _whole(value: Any) -> Any:
-    """Accept NumPy's integers too."""
-    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
-
-
-def _by_name(value: Any) -> dict[str, Any]:
-    if value is not None and not hasattr(value, "items"):
-        raise InputError(
-            f"fix, bounds, start and tie take values by parameter name, not {value!r}."
-        )
-    return {} if value is None else {str(name): item for name, item in value.items()}
+#: The data's file, which a study file calls `path`.
+DATA = Option(
+    "A table, workbook, plate export or sample sheet.", flag="FILE", name="path", type=InputFile
+)
+#: The names that the commands and calls which read data use for their own arguments.
+_ARGUMENTS = ("path", "data", "source", "model", "models", "json", "help", "progress", "cancel")
 
 
 @attrs.frozen
-class Options:
-    """How to fit. A component is a name, a table with `use`, or an object.
+class Reading:
+    """What may be said about any file."""
 
-    `lifetime`, `fix`, `bounds`, `start`, `tie` and `share` apply to every model that has them.
-    """
+    condition: tuple[Name, ...] = option(
+        (), "Keep only this condition; repeatable.", metavar="NAME", parse=one_item
+    )
+    exclude: tuple[str | Mapping[str, Any], ...] = option(
+        (),
+        "Leave out a condition (NAME), a harvest (time=100) or a well "
+        "(condition=NAME,time=48,replicate=2); repeatable.",
+        metavar="RULE",
+        parse=one_item,
+    )
+    reader: Spec | None = option(
+        None, "A reader to use, instead of the one that recognises the file.", kind="reader"
+    )
+    assay: Spec | None = option(None, "Refuse any other kind of data.", kind="assay")
 
-    lifetime: Any = None
-    noise: Any = None
-    estimator: Any = None
-    criteria: tuple[Any, ...] = attrs.field(default=(), converter=listed)
-    fix: dict[str, Any] = attrs.field(default=None, converter=_by_name)
-    bounds: dict[str, Any] = attrs.field(default=None, converter=_by_name)
-    start: dict[str, Any] = attrs.field(default=None, converter=_by_name)
-    tie: dict[str, Any] = attrs.field(default=None, converter=_by_name)
-    share: tuple[str, ...] = attrs.field(default=(), converter=_names)
-    seed: Any = attrs.field(default=None, converter=_whole)
-    intervals: bool = True
-    control: str | None = attrs.field(default=None, converter=_name)
-    conditions: Any = None
-    bootstrap: Any = attrs.field(default=None, converter=_whole)
-    bootstrap_method: str | None = None
+
+@attrs.frozen
+class Running:
+    """Where the work is done and kept. None of this changes the numbers."""
+
+    jobs: int | None = option(None, "Worker processes: 1 unless given, or -1 for every core.")
+    scheduler: str | None = option(
+        None, "Fit on a Dask cluster; needs the extra `cluster`.", metavar="ADDRESS"
+    )
+    out: str | os.PathLike[str] | None = option(
+        None, "Write report.html, results.json and tables here.", metavar="DIR"
+    )
+
+
+@attrs.frozen
+class Fitting:
+    """The options that are resolved before a `Study` is made. It declares the others itself."""
+
+    lifetime: Spec | None = option(
+        None, "The family of the waiting times, in every model that has them.", kind="lifetime"
+    )
+    noise: Spec | None = option(None, "How observations scatter about a model.", kind="noise")
+    estimator: Spec | None = option(None, "How to search for the best fit.", kind="estimator")
+    criteria: tuple[Spec, ...] = option(
+        (), "How to judge the fits; the first one ranks.", kind="criterion", metavar="A,B"
+    )
+    fix: Mapping[str, float] = option(
+        {}, "Hold a parameter at a value; repeatable.", metavar="NAME=VALUE"
+    )
+    bounds: Mapping[str, tuple[float | None, float | None] | Mapping[str, float]] = option(
+        {},
+        "Limit a parameter; either end may be left open; repeatable.",
+        flag="--bound",
+        metavar="NAME=LOW:HIGH",
+        parse=parsing.ranges,
+    )
+    start: Mapping[str, float] = option(
+        {}, "Search near this value; repeatable.", metavar="NAME=VALUE"
+    )
+    tie: Mapping[str, str] = option(
+        {},
+        "Tie a parameter to others, as in death_sd=0.5*death_mean; repeatable.",
+        metavar="NAME=FORMULA",
+        parse=parsing.formulas,
+    )
+    conditions: InputFile | None = option(
+        None, "A table of each condition's control, doses, group and donor."
+    )
+    bootstrap: int | Mapping[str, Any] | Bootstrap | None = option(
+        None,
+        "Take intervals from so many resampled experiments; 0 turns off an assay's own.",
+        metavar="N",
+    )
+    bootstrap_method: str | None = option(None, "How to resample.", choices=METHODS)
+
+    def ends(self, name: str) -> dict[str, float]:
+        """Return those of a parameter's `lower` and `upper` bounds that were given."""
+        pair = self.bounds.get(name, {})
+        ends = dict(pair if isinstance(pair, Mapping) else zip(("lower", "upper"), pair))
+        if not ends.keys() <= {"lower", "upper"}:
+            raise InputError(
+                f"bounds.{name} is {pair}; give lower, upper or both.", option="bounds"
+            )
+        return {end: value for end, value in ends.items() if value is not None}
 
     def settings(self, base: Mapping[str, Setting]) -> dict[str, Setting]:
         """Add what was fixed, bounded, started or tied to an estimator's own settings."""
         settings = dict(base)
         for name in (*self.fix, *self.bounds, *self.start, *self.tie):
-            try:
-                lower, upper = self.bounds.get(name, (None, None))
-                asked = {"fixed": self.fix.get(name), "lower": lower, "upper": upper}
-                asked |= {"start": self.start.get(name), "expr": self.tie.get(name)}
-                given = {key: value for key, value in asked.items() if value is not None}
-                settings[name] = attrs.evolve(base.get(name, Setting()), **given)
-            except (TypeError, ValueError, OverflowError) as error:
-                raise InputError(
-                    f"{name} needs a number to fix or start at, or a (lower, upper) pair: {error}"
-                ) from error
+            asked = {"fixed": self.fix, "start": self.start, "expr": self.tie}
+            given: dict[str, Any] = {key: v[name] for key, v in asked.items() if name in v}
+            settings[name] = attrs.evolve(base.get(name, Setting()), **given, **self.ends(name))
             _check_setting(name, settings[name])
         return settings
 
-    def resampling(self, default: Any) -> Bootstrap | None:
+    def resampling(self, default: Any, intervals: bool) -> Bootstrap | None:
         """Return the bootstrap asked for, or else the assay's own; 0 replicates means none."""
-        fields = _bootstrap_fields(default if self.intervals else None)
+        fields = _bootstrap_fields(default if intervals else None)
         fields |= _bootstrap_fields(self.bootstrap)
         if self.bootstrap_method is not None:
             fields["method"] = self.bootstrap_method
-        check_keys(fields, attrs.fields_dict(Bootstrap), "The bootstrap has")
-        if not fields or fields.get("replicates") == 0:
+        if not fields or (fields.get("replicates") == 0 and type(fields["replicates"]) is int):
             return None
-        if not self.intervals:
+        fields = checked(fields, options_of(Bootstrap), "The bootstrap has")
+        if not intervals:
             raise InputError("A bootstrap gives intervals, which are turned off; drop one option.")
         if "replicates" not in fields:
             raise InputError("The bootstrap needs a number of replicates, as in --bootstrap 1000.")
         return Bootstrap(**fields)
+
+
+def fitting_options() -> dict[str, Option]:
+    """Return the options of `fit` and `compare`, apart from those of reading."""
+    return options_of(Fitting) | {key: o for key, o in options_of(Study).items() if o.help}
+
+
+def plugin_options(catalog: Catalog | Host) -> dict[str, Option]:
+    """Return the options of every reader and assay.
+
+    One that has the name of a common option can be given only with its component, after `use`.
+    """
+    taken = {*options_of(Reading), *fitting_options(), *options_of(Running), *_ARGUMENTS}
+    found: dict[str, Option] = {}
+    for cls in [*catalog.load_all("reader").values(), *catalog.load_all("assay").values()]:
+        for key, declared in options_of(cls).items():
+            first = found.setdefault(
+                key, attrs.evolve(declared, default=_unless_required(declared))
+            )
+            if _allows(first) != _allows(declared):  # Each plugin will check it in its own way.
+                either = first.type | declared.type if first.type != declared.type else first.type
+                found[key] = Option(first.help, name=key, type=either, default=None)
+    return {key: declared for key, declared in found.items() if key not in taken}
+
+
+def reading_options(catalog: Catalog | Host) -> dict[str, Option]:
+    """Return the options of `read`."""
+    return options_of(Reading) | plugin_options(catalog)
+
+
+def _unless_required(declared: Option) -> Any:
+    return None if declared.required else declared.default
+
+
+def _allows(declared: Option) -> tuple[Any, ...]:
+    return declared.type, declared.minimum, declared.maximum, declared.above, declared.choices
 
 
 def _check_setting(name: str, setting: Setting) -> None:

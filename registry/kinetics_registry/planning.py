@@ -8,25 +8,31 @@ import numpy as np
 
 from kinetics_core import Dataset, InputError, Model, Plan
 from kinetics_core.arrays import Array
+from kinetics_core.component import Spec
 from kinetics_core.fitting.comparison import errors_attributed_to
+from kinetics_core.options import Option, option
 
 from .catalog import Catalog
 
 MOST_ROWS = 5_000_000
+_VALUES = Option(name="values", type=Mapping[str, float], default={})
 
 
-def checked_plan(times: Any, fields: Mapping[str, Any]) -> Plan:
-    """Build a plan from whatever a caller gave."""
-    for given in (times, fields.get("concentrations")):
-        if isinstance(given, str):  # It would be taken digit by digit.
-            raise InputError(f"{given!r} is text; give a list of numbers, such as [0, 24, 48].")
-    for key in ("replicates", "last_generation"):
-        if not isinstance(fields.get(key, 1), int | np.integer):
-            raise InputError(f"{key} is {fields[key]!r}; give a whole number.")
-    try:
-        plan = Plan(times, **fields)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Times and concentrations must be lists of numbers: {error}") from error
+@attrs.frozen
+class Prediction:
+    """An experiment to predict."""
+
+    times: tuple[float, ...] = option(help="The harvest times.", metavar="0,24,48", minimum=0)
+    last_generation: int = option(8, "The generation that pools all later ones.")
+    concentrations: tuple[float, ...] = option(
+        (), "The doses, for cytotoxicity.", metavar="0,10", minimum=0
+    )
+    lifetime: Spec | None = option(None, "The family of the waiting times.", kind="lifetime")
+
+
+def _plan(asked: Prediction) -> Plan:
+    known = attrs.filters.include(*attrs.fields_dict(Plan))
+    plan = Plan(**attrs.asdict(asked, recurse=False, filter=known))
     rows = (
         len(plan.times) * plan.replicates * (len(plan.concentrations) or plan.last_generation + 1)
     )
@@ -39,13 +45,11 @@ def checked_plan(times: Any, fields: Mapping[str, Any]) -> Plan:
 
 
 def planned(
-    catalog: Catalog, spec: Any, values: Mapping[str, float], lifetime: Any, plan: Plan
+    catalog: Catalog, spec: Any, values: Mapping[str, float] | None, asked: Prediction
 ) -> tuple[Model, dict[str, float], Dataset]:
     """Return the model, a full set of checked values, and the planned experiment."""
-    try:
-        values = {str(name): float(value) for name, value in values.items()}
-    except (AttributeError, TypeError, ValueError):
-        raise InputError(f"Give the parameters as numbers by name, not {values!r}.") from None
+    plan, lifetime = _plan(asked), asked.lifetime
+    values = _VALUES.checked(values)
     model = catalog.create("model", spec, **({"lifetime": lifetime} if lifetime else {}))
     model = model.with_parameters(values)
     assay = catalog.create("assay", catalog.intended("assay", model.assay, type(model)))

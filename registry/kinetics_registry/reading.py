@@ -1,75 +1,98 @@
 """Choosing the reader for a file, and the part of its data that is wanted."""
 
 import hashlib
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
 
 from kinetics_core import Dataset, InputError, KineticsError, Reader, ReadOptions
+from kinetics_core.errors import concerning
+from kinetics_core.files import File
+from kinetics_core.options import options_of
 from kinetics_core.tables.exclusion import exclude
 from kinetics_core.tables.source import Source
 
 from .catalog import Catalog
 from .discovery import BUILT_IN
-from .options import check_keys, listed
-
-#: The options of `Registry.read`.
-KEYS = ("condition", "exclude", "reader", "assay", *attrs.fields_dict(ReadOptions))
+from .options import plugin_options
 
 
 def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Dataset:
-    """Read all of a path, DataFrame or dataset."""
-    check_keys(options, KEYS, "Reading has")
+    """Read all of a file, DataFrame or dataset, with checked options of `reading_options`."""
     assay: Any = options.get("assay") and catalog.create("assay", options["assay"])
+    said = {key: options[key] for key in plugin_options(catalog) if key in options}
     found = []
-    for data in [content] if isinstance(content, Dataset) else _readings(catalog, content, options):
+    named = options.get("reader")
+    for data in (
+        [content] if isinstance(content, Dataset) else _readings(catalog, content, named, said)
+    ):
         if not assay or type(data.assay) is type(assay):
-            return data
+            own = (assay.changed_options() if assay else {}) | _own(type(data.assay), said)
+            return (
+                attrs.evolve(data, assay=catalog.create("assay", data.assay, **own))
+                if own
+                else data
+            )
         found.append(data)
     raise InputError(
         f"{found[0].origin.name} holds {found[0].assay.name} data, not {assay.name} data. "
-        "Name another file, or leave the assay out."
+        "Name another file, or leave the assay out.",
+        option="assay",
     )
 
 
 def selected(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     """Apply the exclusions, and keep the named conditions."""
-    rules = listed(options.get("exclude"))
-    for rule in rules:
-        if not isinstance(rule, str | Mapping):
-            raise InputError(f"Cannot exclude {rule!r}; give a rule such as 'time=100'.")
-    data = exclude(data, *rules)
-    conditions = [str(name) for name in listed(options.get("condition"))]
-    return data.select(conditions) if conditions else data
+    with concerning(option="exclude"):
+        data = exclude(data, *options.get("exclude", ()))
+    with concerning(option="condition"):
+        return data.select(options["condition"]) if options.get("condition") else data
 
 
-def with_input(data: Dataset, source: Any) -> Dataset:
-    """Count a file among the data's inputs, which no output may overwrite."""
-    if not isinstance(source, str | os.PathLike):
+def with_inputs(data: Dataset, values: Iterable[Any]) -> Dataset:
+    """Count any files among the data's inputs, which no output may overwrite."""
+    paths: Any = [path for value in values if isinstance(value, File) for path in value.paths]
+    if not paths:
         return data
-    paths = (*data.origin.paths, os.path.abspath(source))
-    return attrs.evolve(data, origin=attrs.evolve(data.origin, paths=paths))
+    return attrs.evolve(data, origin=attrs.evolve(data.origin, paths=(*data.origin.paths, *paths)))
 
 
-def _readings(catalog: Catalog, content: Any, given: Mapping[str, Any]) -> Iterator[Dataset]:
+def _own(cls: type, said: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in said.items() if key in options_of(cls)}
+
+
+def _readings(
+    catalog: Catalog, content: Any, named: Any, said: Mapping[str, Any]
+) -> Iterator[Dataset]:
     """Yield the data as each reader that recognises them understands them, the likeliest first."""
-    source = Source(content)
-    options = ReadOptions(**{k: v for k, v in given.items() if k in attrs.fields_dict(ReadOptions)})
-    origin, named = source.origin, given.get("reader")
-    for reader in [catalog.create("reader", named)] if named else _able(catalog, source, options):
+    source, options = Source(content), ReadOptions(**said)
+    origin = source.origin
+    if named:
+        cls = catalog.class_of("reader", named)
+        readers: Iterable[Reader] = [catalog.create("reader", named, **_own(cls, said))]
+    else:
+        readers = _recognising(catalog, source, said)
+    for reader in readers:
+        plugin = catalog.plugin_of("reader", type(reader))
         try:
             data = reader.read(source, options)
         except KineticsError:
             raise
         except Exception as error:
-            plugin = catalog.plugin_of("reader", type(reader))
             raise plugin.blame(f"could not read {origin.name}", error) from error
         if not data.origin.checksum:
             checksum = origin.checksum or _checksum(data)
             data = attrs.evolve(data, origin=attrs.evolve(origin, checksum=checksum))
-        yield with_input(data, options.layout)
+        taken = {*options_of(type(reader)), *options_of(type(data.assay))}
+        if others := [
+            key for key, value in said.items() if key not in taken and value is not False
+        ]:
+            note = (
+                f"{origin.name} was read as {plugin.name}, which has no option {', '.join(others)}."
+            )
+            data = attrs.evolve(data, notes=(*data.notes, note))
+        yield with_inputs(data, [*said.values(), *reader.changed_options().values()])
 
 
 def _checksum(data: Dataset) -> str:
@@ -80,13 +103,14 @@ def _checksum(data: Dataset) -> str:
     return digest.hexdigest()
 
 
-def _able(catalog: Catalog, source: Source, options: ReadOptions) -> Iterator[Reader]:
+def _recognising(catalog: Catalog, source: Source, said: Mapping[str, Any]) -> Iterator[Reader]:
     plugins = {cls: catalog.plugin_of("reader", cls) for cls in catalog.load_all("reader").values()}
     readers = sorted(plugins, key=lambda c: (-c.priority, plugins[c].distribution != BUILT_IN))
     recognised, refusals = False, []
     for cls in readers:
         try:
-            if not (reader := cls()).recognises(source, options):
+            reader = catalog.create("reader", cls, **_own(cls, said))
+            if not reader.recognises(source, ReadOptions(**said)):
                 continue
         except InputError as error:  # Another reader may know a file that is no table at all.
             refusals.append(error)

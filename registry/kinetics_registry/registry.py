@@ -3,60 +3,79 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from kinetics_core.runtime.progress import Flag, Progress, monitored
 
 from .catalog import Catalog
+from .dispatch import dispatch
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from kinetics_core import Dataset, Fit, Lifetime, Model, Results, Study
+    from kinetics_core import Candidate, Dataset, Fit, Results, Study
+    from kinetics_core.component import Spec
     from kinetics_core.files import Readable
 
-    from .keywords import Data, File, Fitting, Models, Reading, Spec
+    Data: TypeAlias = Readable | pd.DataFrame | Dataset
+    #: One model, several, or several by label.
+    Models: TypeAlias = Spec | Sequence[Spec | Candidate] | Mapping[str, Spec | Candidate]
 
 
 class Registry(Catalog):
     """The installed plugins, and the calls that use them. Registries are independent."""
 
-    def read(self, source: Data, **options: Unpack[Reading]) -> Dataset:
-        """Read a path or a DataFrame, whatever its layout.
+    def read(self, source: Data, **options: Any) -> Dataset:
+        """Read a file or a DataFrame, whatever its layout.
 
-        Parameters
-        ----------
-        condition
-            Keep only this condition, or these.
-        exclude
-            Rules such as `"time=100"` or `{"condition": "CpG", "time": 48, "replicate": 2}`.
-        reader
-            A reader to use, instead of the one that recognises the file.
-        assay
-            The kind of data expected, such as "generation-counts"; any other is refused.
-        layout, dye, log10, first_generation
-            What some readers need; see `kinetics_core.ReadOptions`.
+        The options are those that `kinetics describe read` lists, such as `condition`, `exclude`
+        and those of every reader.
         """
         from .reading import read_whole, selected
+        from .requests import checked_request
 
-        return selected(read_whole(self, source, options), options)
+        asked = checked_request(self, source, options, {})["data"]
+        return selected(read_whole(self, asked["path"], asked), asked)
 
-    def study(self, data: Data, models: Models | None = None, **options: Unpack[Fitting]) -> Study:
+    def study(self, data: Data, models: Models | None = None, **options: Any) -> Study:
         """Resolve names and defaults, as `compare` does, but fit nothing."""
         from .composition import compose
 
         return compose(self, data, models, options)
 
+    def load_study(self, file: Readable) -> Study:
+        """Read a study file and its data, but fit nothing."""
+        from .study_file import read_study
+
+        return read_study(self, file)[0]
+
+    def revise(self, study: Study, **changes: Any) -> Study:
+        """Make a study again from its files, with other `data`, `models` or options.
+
+        An option set to None returns to its default.
+        """
+        from .requests import arguments
+
+        data, models, options = arguments(study.asked())
+        return self.study(**{"data": data, "models": models, **options, **changes})
+
+    def schema(self, kind: str, name: str) -> dict[str, Any]:
+        """Return the options of a plugin, which may be a command, as JSON Schema."""
+        from .schemas import plugin_schema
+
+        return plugin_schema(self, self.load(kind, name), name)
+
     def fit(
         self,
         data: Data,
-        model: Spec[Model],
+        model: Spec,
         *,
         jobs: int = 1,
         progress: Progress | None = None,
         cancel: Flag | None = None,
-        **options: Unpack[Fitting],
+        **options: Any,
     ) -> Fit:
         """Fit one model. Several conditions get their own values of all that is not shared.
 
@@ -77,10 +96,10 @@ class Registry(Catalog):
         *,
         jobs: int = 1,
         scheduler: str | None = None,
-        out: File | None = None,
+        out: str | PathLike[str] | None = None,
         progress: Progress | None = None,
         cancel: Flag | None = None,
-        **options: Unpack[Fitting],
+        **options: Any,
     ) -> Results:
         """Fit and rank models on each condition; by default, every model that suits the data.
 
@@ -92,22 +111,8 @@ class Registry(Catalog):
             A folder to save to. An interrupted call keeps its finished fits there, and resumes.
         progress, cancel
             A function of (label, done, total), and a `threading.Event` that raises `Cancelled`.
-        lifetime, noise, estimator, criteria
-            Components, in place of the assay's defaults. The first criterion ranks.
-        fix, bounds, start
-            Numbers, or (lower, upper) pairs, by parameter name, for every model that has it.
-        tie
-            Formulas by parameter name, as in `{"death_sd": "0.5 * death_mean"}`.
-        share
-            Parameters with one value for all conditions, which are then fitted jointly.
-        control, conditions
-            The condition to compare the others with, or a table that describes each one.
-        bootstrap, bootstrap_method, intervals
-            Replicates to resample and how; or `intervals=False` for estimates alone.
-        seed
-            The same seed gives the same numbers, with any number of workers.
         **options
-            Also those of `read`.
+            Those that `kinetics describe compare` lists, such as `control`, `fix` and `seed`.
         """
         from .running import run_batch
 
@@ -116,51 +121,52 @@ class Registry(Catalog):
 
     def run(
         self,
-        study: File | Study,
+        study: Readable | Study,
         *,
         jobs: int | None = None,
         scheduler: str | None = None,
-        out: File | None = None,
+        out: str | PathLike[str] | None = None,
         progress: Progress | None = None,
         cancel: Flag | None = None,
     ) -> Results:
         """Run a study file, or a `Study`. The options are `compare`'s, and override the file's."""
         from kinetics_core import Study
 
-        from .composition import compose_file
         from .running import run_batch
-        from .study_file import read_study_file
+        from .study_file import read_study
 
         with monitored(progress, cancel):
             if not isinstance(study, Study):
-                file = read_study_file(study)
-                study = compose_file(self, study, file)
+                study, file = read_study(self, study)
                 jobs = file.jobs if jobs is None and scheduler is None else jobs
                 out = file.out if out is None else out
             return run_batch(self, study, 1 if jobs is None else jobs, scheduler, out)
 
     def predict(
         self,
-        model: Spec[Model],
+        model: Spec,
         values: Mapping[str, float] | None = None,
         *,
         times: Iterable[float],
-        lifetime: Spec[Lifetime] | None = None,
-        last_generation: int = 8,
-        concentrations: Iterable[float] = (),
+        **options: Any,
     ) -> pd.DataFrame:
-        """Return a model's expectations. Parameters without a value take their typical one."""
+        """Return a model's expectations. Parameters without a value take their typical one.
+
+        The options are those that `kinetics describe predict` lists.
+        """
         import pandas as pd
 
-        from .planning import checked_plan, planned, predicted_table
+        from kinetics_core.options import checked, options_of
 
-        fields = {"last_generation": last_generation, "concentrations": concentrations}
-        plan = checked_plan(times, fields)
-        return pd.DataFrame(predicted_table(*planned(self, model, values or {}, lifetime, plan)))
+        from .planning import Prediction, planned, predicted_table
+
+        given = {"times": times, **options}
+        asked = Prediction(**checked(given, options_of(Prediction), "Predicting has"))
+        return pd.DataFrame(predicted_table(*planned(self, model, values, asked)))
 
     def simulate(
         self,
-        model: Spec[Model],
+        model: Spec,
         values: Mapping[str, float] | None = None,
         *,
         times: Sequence[float],
@@ -168,8 +174,8 @@ class Registry(Catalog):
     ) -> pd.DataFrame:
         """Return one simulated experiment, as a table that `fit` reads.
 
-        `options` are `replicates`, `seed`, `lifetime`, `last_generation`, `concentrations`, `dead`,
-        `simulator` and that simulator's own. With `trees=True`, return every cell's life instead.
+        The options are those that `kinetics describe simulate` lists, and the simulator's own.
+        With `trees=True`, return every cell's life instead.
         """
         from .simulating import simulate
 
@@ -177,7 +183,7 @@ class Registry(Catalog):
 
     def recover(
         self,
-        model: Spec[Model],
+        model: Spec,
         values: Mapping[str, float] | None = None,
         *,
         times: Sequence[float],
@@ -192,17 +198,11 @@ class Registry(Catalog):
 
         return recover(self, model, values, times=times, **options)
 
-    def save(self, results: Results, folder: File) -> Path:
+    def save(self, results: Results, folder: str | PathLike[str]) -> Path:
         """Write results.json, tidy tables and report.html, with any sections that hooks add."""
-        from kinetics_core.report import Section
+        from .running import save
 
-        sections: list[Section] = []
-        for answer in self.call_hook("report_sections", results=results):
-            if isinstance(answer, Sequence) and all(isinstance(s, Section) for s in answer):
-                sections += answer
-            else:
-                self.record(f"A report_sections hook gave {answer!r:.60}, not a list of sections.")
-        return results.save(folder, sections)
+        return save(self, results, folder)
 
     def load_results(self, path: Readable, components: Iterable[type] = ()) -> Results:
         """Load a results.json, its content, or the one in a folder, without fitting again.
@@ -215,6 +215,4 @@ class Registry(Catalog):
 
     def run_command(self, arguments: list[str]) -> None:
         """Run what would follow `kinetics` on a command line."""
-        from .cli import dispatch
-
         dispatch(self, arguments)

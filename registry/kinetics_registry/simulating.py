@@ -2,65 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from kinetics_core import InputError, Model, Plan, Simulator, TreeSimulator
+from kinetics_core import InputError, Model, Simulator, TreeSimulator
+from kinetics_core.component import Spec
 from kinetics_core.fitting.comparison import stream
 from kinetics_core.fitting.recovery import Experiment, Trial, check_size, recovery, run_trials
+from kinetics_core.options import Option, option, options_of
 from kinetics_core.output import as_columns
 
-from .planning import checked_plan, planned
+from .catalog import Catalog
+from .composition import compose
+from .planning import Prediction, planned
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from .registry import Registry
 
 #: Tried before any others, in this order, when no simulator is named.
 _PREFERRED = ("agents", "poisson")
 #: The measurement that a recovery study assumes, where the simulator has it and none is given.
 _TYPICAL = {"well_noise": 0.07, "events": 5000}
-_PLAN = tuple(attrs.fields_dict(Plan))
+
+
+@attrs.frozen
+class Simulation(Prediction):
+    """An experiment to simulate."""
+
+    replicates: int = option(1, "Wells at each time and dose.")
+    simulator: Spec | None = option(
+        None, "The simulator, such as agents:well_noise=0.07,events=5000.", kind="simulator"
+    )
+    dead: bool = option(True, "Count dead cells, if the model has them.")
+
+
+@attrs.frozen
+class Recovery(Simulation):
+    """An experiment to simulate and fit many times."""
+
+    replicates: int = option(3, "Wells at each time and dose.")
+    dead: bool = option(False, "Count dead cells too.")
 
 
 def experiment(
-    registry: Registry,
-    model: Any,
-    values: Mapping[str, float] | None,
-    *,
-    times: Sequence[float],
-    lifetime: Any = None,
-    simulator: Any = None,
-    dead: bool = True,
-    **options: Any,
+    catalog: Catalog, model: Any, values: Mapping[str, float] | None, **options: Any
 ) -> Experiment:
-    """Set up an experiment. `options` are the other fields of a `Plan`, and the simulator's."""
-    plan = checked_plan(times, {key: options.pop(key) for key in _PLAN if key in options})
-    model, full, layout = planned(registry, model, values or {}, lifetime, plan)
-    if not dead and "status" in layout.columns:
+    """Set up an experiment. `options` are the fields of a `Simulation`, and the simulator's."""
+    asked = Simulation(
+        **{key: options.pop(key) for key in options_of(Simulation) if key in options}
+    )
+    model, full, layout = planned(catalog, model, values, asked)
+    if not asked.dead and "status" in layout.columns:
         layout = layout.take(layout["status"] != "dead")
-    return Experiment(model, full, layout, _simulator(registry, simulator, model, options))
+    return Experiment(model, full, layout, _simulator(catalog, asked.simulator, model, options))
 
 
-def _simulator(registry: Registry, spec: Any, model: Model, options: dict[str, Any]) -> Simulator:
+def _simulator(catalog: Catalog, spec: Any, model: Model, options: dict[str, Any]) -> Simulator:
     if spec is None:
-        spec = _first_suited(registry, model)
-    simulator: Simulator = registry.create("simulator", spec, **options)
+        spec = _first_suited(catalog, model)
+    simulator: Simulator = catalog.create("simulator", spec, **options)
     if reason := simulator.unsuited(model):
         raise InputError(f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}.")
     return simulator
 
 
-def _first_suited(registry: Registry, model: Model) -> Simulator:
-    names = registry.names("simulator")
+def _first_suited(catalog: Catalog, model: Model) -> Simulator:
+    names = catalog.names("simulator")
     for name in dict.fromkeys([*(name for name in _PREFERRED if name in names), *names]):
         try:
-            simulator: Simulator = registry.create("simulator", name)
+            simulator: Simulator = catalog.create("simulator", name)
         except Exception as error:  # A broken plugin must not stand in the way of the others.
-            registry.record(str(error))
+            catalog.record(str(error))
             continue
         if not simulator.unsuited(model):
             return simulator
@@ -84,24 +98,24 @@ def simulated_table(setup: Experiment, seed: int = 0, trees: bool = False) -> Ma
 
 
 def experiments(
-    registry: Registry,
+    catalog: Catalog,
     model: Any,
     values: Mapping[str, float] | None,
     plans: Mapping[str, Mapping[str, Any]] | None = None,
     **base: Any,
 ) -> dict[str, Experiment]:
     """Set up the plans of a recovery study: `base`, and each of `plans` as changes to it."""
-    setups = {}
+    setups, usual = {}, {k: o.default for k, o in options_of(Recovery).items() if not o.required}
     for name, changes in {"base": {}, **(plans or {})}.items():
-        given = {"replicates": 3, "dead": False, **base, **changes}
-        setup = experiment(registry, model, values, **given)
+        given = {**usual, **base, **changes}
+        setup = experiment(catalog, model, values, **given)
         if given["dead"] and "dead" not in setup.model.statuses:
             raise InputError(f"Plan {name!r} counts dead cells, but {setup.model.name!r} has none.")
         spec, simulator = given.get("simulator"), setup.simulator
         if not isinstance(spec, Simulator):
             stated = {*given, *(spec if isinstance(spec, Mapping) else ())}
             typical = (_TYPICAL.keys() & attrs.fields_dict(type(simulator))) - stated
-            simulator = registry.create("simulator", simulator, **{k: _TYPICAL[k] for k in typical})
+            simulator = catalog.create("simulator", simulator, **{k: _TYPICAL[k] for k in typical})
         # A fit to dead cells allows for their disintegration, so the truth needs a value for it.
         adapted = setup.model.adapted(setup.layout) if given["dead"] else setup.model
         setups[name] = Experiment(adapted, adapted.complete(values or {}), setup.layout, simulator)
@@ -109,7 +123,7 @@ def experiments(
 
 
 def recovery_table(
-    registry: Registry,
+    catalog: Catalog,
     setups: Mapping[str, Experiment],
     datasets: int = 100,
     seed: int = 0,
@@ -123,7 +137,7 @@ def recovery_table(
     trials, truths = [], []
     for name, setup in setups.items():
         example = setup.simulated(stream(seed, "example"))
-        study = registry.study(example, [fitted or setup.model], **{"seed": seed, **options})
+        study = compose(catalog, example, [fitted or setup.model], {"seed": seed, **options})
         study.problem(study.candidates[0], study.data)  # Refuse too small a plan now.
         truths.append(setup.truth(study.data))
         trials += [Trial(setup, {name: study}, seed, str(i)) for i in range(datasets)]
@@ -137,17 +151,18 @@ def recovery_table(
 
 
 def simulate(
-    registry: Registry, model: Any, values: Any, seed: int = 0, trees: bool = False, **plan: Any
+    catalog: Catalog, model: Any, values: Any, seed: int = 0, trees: bool = False, **plan: Any
 ) -> pd.DataFrame:
     """Do the work of `Registry.simulate`."""
     import pandas as pd
 
-    setup = experiment(registry, model, values, **plan)
+    trees = Option(name="trees", type=bool).checked(trees)
+    setup = experiment(catalog, model, values, **plan)
     return pd.DataFrame(dict(simulated_table(setup, seed, trees)), copy=False)
 
 
 def recover(
-    registry: Registry,
+    catalog: Catalog,
     model: Any,
     values: Any,
     plans: Mapping[str, Mapping[str, Any]] | None = None,
@@ -160,5 +175,5 @@ def recover(
     """Do the work of `Registry.recover`."""
     import pandas as pd
 
-    setups = experiments(registry, model, values, plans, **base)
-    return pd.DataFrame(recovery_table(registry, setups, datasets, seed, jobs, fit))
+    setups = experiments(catalog, model, values, plans, **base)
+    return pd.DataFrame(recovery_table(catalog, setups, datasets, seed, jobs, fit))

@@ -1,159 +1,131 @@
 """A study written as a TOML file. It names plugins and data, and can run no code."""
 
-import os
 import tomllib
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, get_type_hints
 
-from kinetics_core import Candidate, InputError, Setting
-from kinetics_core.errors import suggest
+import attrs
 
-FORMAT = 1
+from kinetics_core import InputError, Setting, Study
+from kinetics_core.component import Spec
+from kinetics_core.errors import concerning, suggest
+from kinetics_core.files import File, Readable
+from kinetics_core.options import InputFile, Option, is_list, item_type, members, options_of
+from kinetics_core.saving.study_toml import FORMAT
+
+from .catalog import Catalog
+from .composition import compose
+from .options import DATA, Running, fitting_options, reading_options
+from .requests import arguments
+
 MAX_BYTES = 2**20
 
-
-class _Kind(NamedTuple):
-    """What a value may be. `keys` describes a table, `each` every item of a list or a table."""
-
-    words: str
-    types: tuple[type, ...]
-    keys: Mapping[str, Any] | None = None
-    each: Any = None
+_TABLE = Option(type=Mapping[str, Any])
+_CANDIDATE = {"model": Option(type=Spec, kind="model"), "parameters": _TABLE}
+_SETTING = {name: Option(type=kind) for name, kind in get_type_hints(Setting).items()}
 
 
-def _table(**keys: _Kind) -> _Kind:
-    return _Kind("a table", (dict,), keys)
+def top_keys() -> dict[str, Option]:
+    """Return what may stand at the top of a study file."""
+    models = Option(type=tuple[Spec, ...], kind="model")
+    # A scheduler's replies are unpickled, so naming one would amount to running code.
+    running = {key: o for key, o in options_of(Running).items() if key != "scheduler"}
+    return {"data": _TABLE, "models": models, "candidates": _TABLE} | fitting_options() | running
 
 
-def _named(each: _Kind) -> _Kind:
-    return _Kind("a table", (dict,), each=each)
-
-
-def _several(kind: _Kind) -> _Kind:
-    return _Kind(f"{kind.words}, or a list of them", (*kind.types, list), each=kind)
-
-
-_TEXT = _Kind("text in quotes", (str,))
-_WHOLE = _Kind("a whole number", (int,))
-_NUMBER = _Kind("a number", (int, float))
-_SWITCH = _Kind("true or false", (bool,))
-_COMPONENT = _Kind('a name in quotes, or a table with use = "NAME"', (str, dict))
-_SETTING = _table(fixed=_NUMBER, lower=_NUMBER, upper=_NUMBER, start=_NUMBER, expr=_TEXT)
-_STUDY = _table(
-    format=_WHOLE,
-    data=_table(
-        path=_TEXT,
-        assay=_TEXT,
-        condition=_several(_TEXT),
-        exclude=_several(_Kind('a rule such as "time=100"', (str, dict))),
-        reader=_COMPONENT,
-        layout=_TEXT,
-        dye=_TEXT,
-        log10=_SWITCH,
-        first_generation=_WHOLE,
-    ),
-    models=_several(_COMPONENT),
-    candidates=_named(_table(model=_COMPONENT, parameters=_named(_SETTING))),
-    lifetime=_COMPONENT,
-    noise=_COMPONENT,
-    estimator=_COMPONENT,
-    criteria=_several(_COMPONENT),
-    fix=_named(_NUMBER),
-    bounds=_named(_Kind("[lower, upper]", (list,), each=_NUMBER)),
-    start=_named(_NUMBER),
-    tie=_named(_TEXT),
-    share=_several(_TEXT),
-    seed=_WHOLE,
-    intervals=_SWITCH,
-    control=_TEXT,
-    conditions=_TEXT,
-    bootstrap=_Kind("a number or a table", (int, dict), {"replicates": _WHOLE, "method": _TEXT}),
-    bootstrap_method=_TEXT,
-    jobs=_WHOLE,
-    out=_TEXT,
-)
-
-
-class StudyFile(NamedTuple):
-    """The arguments of `Registry.compare` that a file gives, with its paths resolved."""
-
-    data: Path
-    models: list[Any] | None
-    options: dict[str, Any]
-    jobs: int
-    out: Path | None
-
-
-def read_study_file(path: str | os.PathLike[str]) -> StudyFile:
-    """Parse a study file, or raise `InputError` with all of its problems."""
-    path = Path(path)
-    options = _parsed(path)
-    version = options.pop("format", FORMAT)
-    if type(version) is not int or version != FORMAT:
-        raise InputError(
-            f"{path.name} has format {version!r}, and this release reads format {FORMAT}. "
-            "Correct it, or install a newer cell-kinetics."
-        )
-    problems = list(_problems(options, _STUDY, ""))
-    data = options.pop("data", {})
-    if isinstance(data, dict) and "path" not in data:
-        problems.append('there are no data. Add path = "FILE" under [data].')
-    if problems:
-        raise InputError("\n".join(f"{path.name}: {problem}" for problem in problems))
-    options |= data
-    for key in {"path", "layout", "conditions", "out"} & options.keys():
-        options[key] = path.parent / options[key]
-    models = options.pop("models", None)
-    models = [models] if isinstance(models, str | dict) else models
-    for label, table in options.pop("candidates", {}).items():
-        settings = {name: Setting(**s) for name, s in table.get("parameters", {}).items()}
-        models = [*(models or ()), Candidate(label, table.get("model", label), settings)]
-    data, jobs, out = options.pop("path"), options.pop("jobs", 1), options.pop("out", None)
-    return StudyFile(data, models, options, jobs, out)
-
-
-def _parsed(path: Path) -> dict[str, Any]:
+def read_study(catalog: Catalog, given: Readable) -> tuple[Study, Running]:
+    """Return the study that a file describes and how to run it, or raise all of its problems."""
+    file = File.of(given, "study.toml", MAX_BYTES)
+    with concerning(file=file.name):
+        request = _Checker(catalog, file).request(_parsed(file))
+    out = request.pop("out", None)
+    running = Running(request.pop("jobs", None), out=None if out is None else file.folder / out)
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path.name} is over 1 MB, too large for a study file. Name another.")
+        return compose(catalog, *arguments(request), file), running
+    except InputError as error:
+        for problem in {error, *error.problems}:
+            problem.file = problem.file or file.name
+        error.args = (f"{file.name}: {error}",)
+        raise
+
+
+class _Checker:
+    """Checks a study file's tables against the declared options, and collects the problems."""
+
+    def __init__(self, catalog: Catalog, file: File) -> None:
+        self.catalog, self.file = catalog, file
+        self.top, self.data = top_keys(), {"path": DATA} | reading_options(catalog)
+        self.problems: list[InputError] = []
+
+    def request(self, document: dict[str, Any]) -> dict[str, Any]:
+        version = document.pop("format", FORMAT)
+        if type(version) is not int or version != FORMAT:
+            raise InputError(
+                f"{self.file.name} has format {version!r}, and this release reads format {FORMAT}. "
+                "Correct it, or install a newer cell-kinetics."
+            )
+        request = self.table(document, self.top, "")
+        data = request.get("data", {})
+        request["data"] = self.table(data, self.data, "data.")
+        for label, table in request.get("candidates", {}).items():
+            place = f"candidates.{label}."
+            for name, setting in self.table(table, _CANDIDATE, place).get("parameters", {}).items():
+                self.table(setting, _SETTING, f"{place}parameters.{name}.")
+        if "path" not in data:
+            self.refuse('there are no data. Add path = "FILE" under [data].', "data.path")
+        if self.problems:
+            raise InputError.of(self.problems)
+        return request
+
+    def table(self, table: Any, options: Mapping[str, Option], place: str) -> dict[str, Any]:
+        if not isinstance(table, dict):
+            self.refuse(f"{place[:-1]} is {table!r:.60}; give a table.", place[:-1])
+            return {}
+        values = {}
+        for key, value in table.items():
+            if key not in options:
+                self.refuse(
+                    f"there is no key {place + key!r}. {self.advice(key, options)}", place + key
+                )
+                continue
+            try:
+                declared = attrs.evolve(options[key], name=place + key)
+                values[key] = declared.checked(self.located(value, declared))
+            except InputError as error:
+                self.refuse(str(error), error.option or place + key)
+        return values
+
+    def located(self, value: Any, option: Option) -> Any:
+        """Make the paths in a value relative to the study file."""
+        if isinstance(value, list):
+            return [self.located(item, option) for item in value]
+        if isinstance(value, dict) and option.kind == "reader":
+            own = options_of(self.catalog.class_of("reader", value))
+            return {k: self.located(v, own[k]) if k in own else v for k, v in value.items()}
+        kinds = [item_type(kind) if is_list(kind) else kind for kind in members(option.type)]
+        return self.file.folder / value if isinstance(value, str) and InputFile in kinds else value
+
+    def advice(self, key: str, known: Mapping[str, Option]) -> str:
+        if key == "scheduler":
+            return "Give a scheduler on the command line, with --scheduler."
+        if key in self.top:
+            return "Move it to the top of the file, above the first [table]."
+        return "Move it under [data]." if key in self.data else suggest(key, known)
+
+    def refuse(self, problem: str, key: str) -> None:
+        self.problems.append(InputError(f"{self.file.name}: {problem}", option=key))
+
+
+def _parsed(file: File) -> dict[str, Any]:
+    content = file.read(MAX_BYTES)
+    try:
         document = tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check its name.") from error
     except UnicodeError as error:
-        raise InputError(f"{path.name} is not UTF-8 text; save it as such.") from error
+        raise InputError(f"{file.name} is not UTF-8 text; save it as such.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{path.name} is not valid TOML: {error}. Put text in quotes, and write / in paths."
+            f"{file.name} is not valid TOML: {error}. Put text in quotes, and write / in paths."
         ) from error
     if not document:
-        raise InputError(f'{path.name} is empty. It needs at least path = "FILE" under [data].')
+        raise InputError(f'{file.name} is empty. It needs at least path = "FILE" under [data].')
     return document
-
-
-def _problems(value: Any, kind: _Kind, place: str) -> Iterator[str]:
-    if type(value) not in kind.types or (type(value) is int and abs(value) >= 2**63):
-        yield f"{place} is {value!r:.60}, but must be {kind.words}."
-    elif isinstance(value, list):
-        for position, item in enumerate(value, 1):
-            yield from _problems(item, kind.each, f"item {position} of {place}")
-    elif isinstance(value, dict) and (kind.keys or (kind.each and list not in kind.types)):
-        for key, item in value.items():
-            inner, where = kind.each or (kind.keys or {}).get(key), f"{place}.{key}".lstrip(".")
-            if inner:
-                yield from _problems(item, inner, where)
-            else:
-                yield f"there is no key {where!r}. {_advice(key, kind.keys or {})}"
-
-
-def _advice(key: str, known: Mapping[str, Any]) -> str:
-    top = _STUDY.keys or {}
-    if key == "scheduler":  # Its replies are unpickled, so naming one amounts to running code.
-        return "Give a scheduler on the command line, with --scheduler."
-    if key in top:
-        return "Move it to the top of the file, above the first [table]."
-    if key in top["data"].keys:
-        return "Move it under [data]."
-    return suggest(key, known)

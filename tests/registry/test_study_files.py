@@ -1,14 +1,12 @@
 import json
 import shutil
 
-import attrs
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kinetics_core import InputError, KineticsError
-from kinetics_registry import keywords, options, reading, study_file
-from kinetics_registry.composition import compose_file
+from kinetics_registry import Registry, options, study_file
 
 STUDY = """\
 seed = 7
@@ -85,13 +83,6 @@ def test_a_file_gives_what_the_same_options_give(registry, lagged, folder, plain
     assert (folder / "out/results.json").read_text() == direct.to_json()
 
 
-def test_the_file_and_the_annotations_have_every_option():
-    fitting = set(attrs.fields_dict(options.Options))
-    assert fitting <= set(study_file._STUDY.keys)
-    assert set(study_file._STUDY.keys["data"].keys) == {"path", *reading.KEYS}
-    assert set(keywords.Fitting.__annotations__) == fitting | set(reading.KEYS)
-
-
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -104,7 +95,7 @@ def test_the_file_and_the_annotations_have_every_option():
         ('"normal"', '{ use = "normal", shap = 1 }', "no option 'shap'"),
         ("replicates", "replicate", "Did you mean 'replicates'"),
         ("condition =", "seed =", "Move it to the top"),
-        ("seed = 7", 'seed = "7"', "must be a whole number"),
+        ("seed = 7", 'seed = "7"', "give a whole number"),
         ("seed = 7", "format = 2", "newer"),
         ("seed = 7", "seed = ", "line 1"),
         ("seed = 7", 'scheduler = "anywhere"', "--scheduler"),
@@ -120,10 +111,10 @@ def test_mistakes_are_named(run, folder, old, new, message):
     assert message in err and "study.toml" in err
 
 
-def test_all_unknown_keys_are_reported_together(folder):
+def test_all_unknown_keys_are_reported_together(registry, folder):
     (folder / "study.toml").write_text(STUDY.replace("seed", "sed").replace("fixed", "fxed"))
     with pytest.raises(InputError, match=r"(?s)'sed'.*fxed"):
-        study_file.read_study_file("study.toml")
+        registry.load_study("study.toml")
 
 
 @pytest.mark.parametrize("name", ["trap.py", "trap.py:Trap", "trap:Trap", "trap.Trap"])
@@ -150,7 +141,12 @@ VALUES = st.sampled_from(
         *('{ use = "log", offset = [] }', '{ use = "cyton2", lifetime = 3 }', "{ a = { b = 1 } }"),
     ]
 )
-KEYS = st.sampled_from([*study_file._STUDY.keys, *(f"data.{key}" for key in reading.KEYS)])
+KEYS = st.sampled_from(
+    [
+        *study_file.top_keys(),
+        *(f"data.{key}" for key in ("path", *options.reading_options(Registry()))),
+    ]
+)
 
 
 @st.composite
@@ -169,7 +165,7 @@ def damaged(draw):
 def test_a_damaged_file_gives_a_study_or_our_own_error(registry, lagged, folder, content):
     (folder / "study.toml").write_bytes(content)
     try:
-        study = compose_file(registry, "study.toml", study_file.read_study_file("study.toml"))
+        study = registry.load_study("study.toml")
     except KineticsError as error:
         assert "study.toml" in str(error)
     else:

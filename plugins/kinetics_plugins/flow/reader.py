@@ -6,12 +6,13 @@ import hashlib
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
 from kinetics_core import Dataset, InputError, Reader, ReadOptions
-from kinetics_core.fields import positive_field, whole_field
+from kinetics_core.command import assignments, names, number
+from kinetics_core.options import Name, option
 from kinetics_core.tables.source import Source
 
 from .sheet import Samples, find_sheet, read_samples
@@ -20,28 +21,46 @@ if TYPE_CHECKING:
     from .gating import Choices
 
 
+def _positions(text: str) -> float | dict[str, float]:
+    if "=" not in text:
+        return number(text)
+    return {time: number(place) for time, place in assignments([text]).items()}
+
+
+def _gate(what: str) -> Any:
+    about = f'The gate of {what}: thresholds, as "FSC-A > 20000 & SSC-A < 90000".'
+    return option("auto", about, metavar="GATE", parse=str)
+
+
 @attrs.frozen
 class SampleSheet(Reader):
-    """A sheet of FCS or exported CSV files, which are gated and split into generations.
-
-    `dye`, `viability` and `scatter` name channels or stains; `viability` may be "none". `cells`,
-    `beads` and `dead` are gates. `undivided` is where that peak stands at the first harvest, or a
-    table of such positions by time. Text files may hold `per_decade` steps to a decade.
-    """
+    """A sheet of FCS or exported CSV files, which are gated and split into generations."""
 
     priority = 50
     expects = "a flow sample sheet, with the columns file, condition, time and replicate"
 
-    dye: str | None = None
-    viability: str = "auto"
-    scatter: Any = "auto"
-    cells: Any = "auto"
-    beads: Any = "auto"
-    dead: Any = "auto"
-    undivided: Any = None
-    last_generation: int | None = whole_field(None, 0, 11)
-    per_decade: float | None = positive_field(None)
-    compensate: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
+    dye: Name | None = option(None, "The division dye's channel or stain.", metavar="CHANNEL")
+    log10: bool = option(False, "The event files hold log10 of the fluorescence.")
+    per_decade: float | None = option(
+        None, "The event files hold so many channel numbers to a decade.", above=0
+    )
+    compensate: bool = option(True, "Apply the files' spillover matrix.", flag="--no-compensation")
+    viability: Name = option("auto", "The viability dye's channel, or none.", metavar="CHANNEL")
+    scatter: Literal["auto"] | tuple[Name, Name] = option(
+        "auto", "The two scatter channels.", metavar="FSC,SSC", parse=names
+    )
+    cells: str | Mapping[str, Any] | None = _gate("the cells, unless it is all")
+    beads: str | Mapping[str, Any] | None = _gate("the counting beads")
+    dead: str | Mapping[str, Any] | None = _gate("the dead cells")
+    undivided: float | Mapping[Any, float] | None = option(
+        None,
+        "Where the undivided peak is at the first harvest, or TIME=VALUE,TIME=VALUE.",
+        metavar="VALUE",
+        parse=_positions,
+    )
+    last_generation: int | None = option(
+        None, "The generation that pools all later ones.", minimum=0, maximum=11
+    )
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
         return find_sheet(source) is not None
@@ -56,8 +75,8 @@ class SampleSheet(Reader):
         if (table := find_sheet(source)) is None:
             raise InputError(f"{source.origin.name} is not {self.expects}.")
         samples = read_samples(table, source.path.parent if source.path else Path())
-        choices = self._choices(samples, options.dye or self.dye)
-        storage = Storage(self.per_decade or (1.0 if options.log10 else None), self.compensate)
+        choices = self._choices(samples, self.dye)
+        storage = Storage(self.per_decade or (1.0 if self.log10 else None), self.compensate)
         undivided = self._undivided(samples, storage.per_decade)
         acquired = acquire(samples, choices, storage)
         found = deconvolve(acquired.histograms, undivided)
@@ -86,17 +105,13 @@ class SampleSheet(Reader):
                 option="dye",
             )
         scatter = scatter_channels(first.channels) if self.scatter == "auto" else self.scatter
-        if self.scatter != "auto" and not (isinstance(scatter, list | tuple) and len(scatter) == 2):
-            raise InputError(
-                f'scatter is {scatter!r}; name two channels, as ["FSC-A", "SSC-A"].',
-                option="scatter",
-            )
         viability: str | None = str(self.viability)
         if viability == "auto":
             viability = viability_channel(first.channels, first.channels[first.find(str(dye))].name)
         elif viability == "none":
             viability = None
-        cells, beads, dead = (parse_gate(getattr(self, n), n) for n in ("cells", "beads", "dead"))
+        cells, beads = parse_gate(self.cells, "cells"), parse_gate(self.beads, "beads")
+        dead = parse_gate(self.dead, "dead")
         return Choices(str(dye), tuple(map(str, scatter)), viability, cells, beads, dead)
 
     def _undivided(self, samples: Samples, per_decade: float | None) -> dict[float, float]:

@@ -8,53 +8,70 @@ from typing import Any
 import attrs
 
 from kinetics_core.command import Command, print_notes
-from kinetics_core.component import Component, plain
+from kinetics_core.component import Component, Spec, plain
 from kinetics_core.errors import InputError, PluginError, suggest
+from kinetics_core.options import Option, option, options_of
 
+from ..discovery import Plugin
 from ..model_files import ModelFile
+from ..schemas import DIALECT, option_groups, plugin_schema
 from ..terminal import aligned
 
 
+@attrs.frozen
 class Describe(Command):
     """Show a plugin's options and, for a model, its parameters, units and bounds."""
 
     compiles = False
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("name", help="a plugin's name, or a model's file as FILE.py")
-        parser.add_argument("--lifetime", help="the family of a model's waiting times")
+    plugin: str = option(help="A plugin's name, or a model's file as FILE.py.", flag="NAME")
+    lifetime: Spec | None = option(None, "The family of a model's waiting times.", kind="lifetime")
+    json: bool = option(False, "Print the options as JSON Schema.")
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        file = ModelFile.parse(arguments.name)
-        found = [p for p in host.plugins() if p.kind != "hook" and p.answers_to(arguments.name)]
-        found = [host.find("model", file)] if file else found
-        if not found:
-            hint = suggest(arguments.name, (plugin.name for plugin in host.plugins()))
-            raise InputError(f"No plugin is named {arguments.name!r}. {hint}")
-        for plugin in found:
-            try:
-                cls = host.load(plugin.kind, file or plugin.full_name)
-            except PluginError as error:
-                if len(found) == 1:
-                    raise
-                print_notes([str(error)])
-                continue
+        found = self._found(host)
+        if self.json:
+            schemas = [
+                plugin_schema(host, cls, plugin.name) | {"x-kind": plugin.kind}
+                for plugin, cls in found
+            ]
+            whole = schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
+            return print(json.dumps({"$schema": DIALECT, **whole}, indent=1))
+        for plugin, cls in found:
             print(f"{plugin.name}: a {plugin.kind} from {plugin.distribution}\n")
             print(inspect.getdoc(cls), end="\n\n")
-            fields = [field for field in attrs.fields(cls) if field.init and field.repr]
-            if fields:
-                print(aligned([("option", "default"), *((f.alias, _default(f)) for f in fields)]))
-            if plugin.kind == "model" and all(f.default is not attrs.NOTHING for f in fields):
-                family = {"lifetime": arguments.lifetime} if arguments.lifetime else {}
+            options = [o for group in option_groups(host, cls).values() for o in group.values()]
+            if options:
+                print(aligned([("option", "default", "unit", "meaning"), *map(_row, options)]))
+            if plugin.kind == "model" and not any(o.required for o in options_of(cls).values()):
+                family = {"lifetime": self.lifetime} if self.lifetime else {}
                 print(f"\nDescribes {cls.assay} data.\n")
                 print(_parameters(host.create("model", cls, **family)))
 
+    def _found(self, host: Any) -> list[tuple[Plugin, Any]]:
+        """Load every plugin of the name. One that is broken hides no other."""
+        file = ModelFile.parse(self.plugin)
+        named = [p for p in host.plugins() if p.kind != "hook" and p.answers_to(self.plugin)]
+        named, found = [host.find("model", file)] if file else named, []
+        if not named:
+            hint = suggest(self.plugin, (plugin.name for plugin in host.plugins()))
+            raise InputError(f"No plugin is named {self.plugin!r}. {hint}")
+        for plugin in named:
+            try:
+                found.append((plugin, host.load(plugin.kind, file or plugin.full_name)))
+            except PluginError as error:
+                if len(named) == 1:
+                    raise
+                print_notes([str(error)])
+        return found
 
-def _default(field: Any) -> str:
-    if field.default is attrs.NOTHING:
-        return "(required)"
-    value = field.default.factory() if hasattr(field.default, "factory") else field.default
-    return value.name if isinstance(value, Component) else json.dumps(plain(value))
+
+def _row(declared: Option) -> tuple[str, ...]:
+    value = declared.default
+    default = value.name if isinstance(value, Component) else json.dumps(plain(value))
+    limited = declared.choices or {declared.minimum, declared.maximum, declared.above} != {None}
+    meaning = declared.help + f" Give {declared.wanted()}." * bool(limited)
+    return declared.name, "(required)" if declared.required else default, declared.unit, meaning
 
 
 def _parameters(model: Any) -> str:

@@ -5,14 +5,19 @@ from __future__ import annotations
 import argparse
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
-from kinetics_core.command import Command, print_notes
+import attrs
 
+from kinetics_core.command import Command, Host, one_item, print_notes
+from kinetics_core.options import InputFile, Option, option, options_of
+
+from .. import parsing
+from ..options import Running, fitting_options
 from ..terminal import summary
-from . import arguments as shared
+from .tables import MODEL_HELP, Read
 
 if TYPE_CHECKING:
     from kinetics_core import Results
@@ -20,102 +25,85 @@ if TYPE_CHECKING:
 _PACKAGES = ("kinetics_core", "kinetics_plugins", "kinetics_registry")
 
 
-class Compare(Command):
+def _json() -> Any:
+    return option(False, "Print the results as JSON.")
+
+
+def _model_files() -> Any:
+    about = "Run this file, so that its models can be named; repeatable."
+    return option((), about, flag="--model-file", metavar="FILE.py", parse=one_item)
+
+
+def _models(default: Any, about: str, flag: str) -> Any:
+    return option(default, about, kind="model", flag=flag, metavar="A,B", parse=parsing.models)
+
+
+@attrs.frozen
+class Compare(Read):
     """Fit competing models to each condition, rank them and report."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        shared.add_reading(parser)
-        self.add_models(parser)
-        shared.add_fitting(parser)
-        _add_running(parser)
+    compiles = True
 
-    def add_models(self, parser: argparse.ArgumentParser) -> None:
-        add = parser.add_argument
-        add("--models", type=shared.models, action="extend", metavar="A,B", help="default: all")
-        add("--model", type=shared.model, action="append", dest="models", help="one more model")
+    models: tuple[Any, ...] | None = _models(
+        None, f"By default, all that suit the data. {MODEL_HELP}", "--models --model"
+    )
+    json: bool = _json()
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        reading = Read.shared_options(host)
+        return {**reading, "fitting": fitting_options(), "running": options_of(Running)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        options = shared.reading(arguments) | shared.fitting(arguments) | _running(arguments)
-        with _working(arguments, host):
-            results = host.compare(arguments.file, arguments.models, **options)
-        _print(results, arguments.json, host)
+        with _working(host):
+            results = host.compare(self.data, self.models, **arguments.options)
+        _print(results, self.json, host)
 
 
+@attrs.frozen(kw_only=True)
 class Fit(Compare):
     """Fit one model to each condition, and report."""
 
-    def add_models(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--model",
-            type=shared.model,
-            action="append",
-            dest="models",
-            required=True,
-            metavar="MODEL",
-            help=shared.MODEL_HELP,
-        )
+    models: tuple[Any, ...] = _models(attrs.NOTHING, MODEL_HELP, "--model")
 
 
+@attrs.frozen
 class Run(Command):
     """Run a whole study from one TOML file."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("study", help="the study file; the options here override its own")
-        _add_model_files(parser)
-        _add_running(parser)
+    study: InputFile = option(help="The study file. Options here override its own.", flag="STUDY")
+    model_files: tuple[str, ...] = _model_files()
+    json: bool = _json()
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        return {"running": options_of(Running)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        with _working(arguments, host):
-            results = host.run(arguments.study, **_running(arguments))
-        _print(results, arguments.json, host)
+        with _working(host, self.model_files):
+            results = host.run(self.study, **arguments.options)
+        _print(results, self.json, host)
 
 
+@attrs.frozen
 class Report(Command):
     """Show saved results, or write their report again, without fitting."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("results", help="a results.json, or its folder")
-        _add_model_files(parser)
-        _add_output(parser)
+    results: InputFile = option(help="A results.json, or its folder.", flag="RESULTS")
+    model_files: tuple[str, ...] = _model_files()
+    out: str | None = option(None, options_of(Running)["out"].help, metavar="DIR")
+    json: bool = _json()
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        with _working(arguments, host):
-            results = host.load_results(arguments.results)
-            if arguments.out is not None:
-                print_notes([f"The report is {host.save(results, arguments.out)}"])
-        _print(results, arguments.json, host)
-
-
-def _add_model_files(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model-file",
-        action="append",
-        default=[],
-        metavar="FILE.py",
-        help="run this file, so that its models can be named; repeatable",
-    )
-
-
-def _add_running(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("running").add_argument
-    add("--jobs", type=int, metavar="N", help="worker processes; -1 for every core (1)")
-    add("--scheduler", metavar="ADDRESS", help="fit on a Dask cluster (the extra `cluster`)")
-    _add_output(parser)
-
-
-def _add_output(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("output").add_argument
-    add("--out", metavar="DIR", help="write report.html, results.json and tables here")
-    add("--json", action="store_true", help="print the results as JSON")
-
-
-def _running(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {key: getattr(arguments, key) for key in ("jobs", "scheduler", "out")}
-    return {key: value for key, value in given.items() if value is not None}
+        with _working(host, self.model_files):
+            results = host.load_results(self.results)
+            if self.out is not None:
+                print_notes([f"The report is {host.save(results, self.out)}"])
+        _print(results, self.json, host)
 
 
 @contextmanager
-def _working(arguments: argparse.Namespace, host: Any) -> Iterator[None]:
+def _working(host: Any, model_files: Iterable[str] = ()) -> Iterator[None]:
     """Add any model files, and send what is logged or what plugins print to standard error."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("note: %(message)s"))
@@ -125,7 +113,7 @@ def _working(arguments: argparse.Namespace, host: Any) -> Iterator[None]:
         log.setLevel(logging.INFO)
     try:
         with redirect_stdout(sys.stderr):
-            for path in getattr(arguments, "model_file", ()):
+            for path in model_files:
                 host.add_file(path)
             yield
     finally:

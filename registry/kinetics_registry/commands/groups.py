@@ -1,23 +1,16 @@
 """Commands that only choose among plugins of another kind."""
 
-import argparse
-
-from kinetics_core.command import Command, Host
+from kinetics_core.command import CommandGroup
 
 
-class _Group(Command):
-    def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        raise NotImplementedError("The chosen subcommand runs in its place.")
-
-
-class Demo(_Group):
+class Demo(CommandGroup):
     """Run the main job on a built-in simulated experiment."""
 
     subcommands = "demo"
     default_subcommand = "counts"
 
 
-class Reproduce(_Group):
+class Reproduce(CommandGroup):
     """Repeat a published simulation study, beside its published figures."""
 
     subcommands = "reproduction"

@@ -4,26 +4,29 @@ import argparse
 import json
 from typing import Any
 
+import attrs
+
 from kinetics_core.command import Command, print_notes
+from kinetics_core.options import option
 
 from ..discovery import KINDS
 from ..terminal import aligned
 
 
+@attrs.frozen
 class List(Command):
     """List every plugin: its kind, name, distribution and purpose."""
 
     compiles = False
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("kind", nargs="?", choices=[*KINDS, "hook"], help="only this kind")
-        parser.add_argument("--json", action="store_true", help="print JSON")
+    kind: str | None = option(None, "Only this kind.", choices=[*KINDS, "hook"], flag="KIND")
+    json: bool = option(False, "Print JSON.")
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         order = [*KINDS, "hook"]
-        plugins = sorted(host.plugins(arguments.kind), key=lambda p: (order.index(p.kind), p.name))
+        plugins = sorted(host.plugins(self.kind), key=lambda p: (order.index(p.kind), p.name))
         rows = [(p.kind, p.name, p.distribution, p.summary) for p in plugins]
-        if arguments.json:
+        if self.json:
             keys = ("kind", "name", "distribution", "summary")
             print(json.dumps([dict(zip(keys, row)) for row in rows], indent=1))
         else:

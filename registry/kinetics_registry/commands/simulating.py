@@ -5,17 +5,36 @@ from __future__ import annotations
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from kinetics_core.command import Command, assignments, number, numbers, print_notes, print_table
+import attrs
+
+from kinetics_core import Study
+from kinetics_core.command import (
+    Host,
+    assignments,
+    number,
+    numbers,
+    one_item,
+    print_notes,
+    print_table,
+)
 from kinetics_core.errors import InputError
+from kinetics_core.options import Option, option, options_of
 from kinetics_core.output import csv_text, write_files
 
+from .. import parsing
 from ..model_files import ModelFile
-from . import arguments as shared
-
-if TYPE_CHECKING:
-    from kinetics_core.fitting.recovery import Experiment
+from ..options import fitting_options
+from ..simulating import (
+    Recovery,
+    Simulation,
+    experiment,
+    experiments,
+    recovery_table,
+    simulated_table,
+)
+from .tables import Predict
 
 _LEGEND = (
     "Percentages are of the true value. bias: mean error. error: mean absolute error. "
@@ -24,107 +43,84 @@ _LEGEND = (
 )
 
 
-def _add_experiment(parser: argparse.ArgumentParser, replicates: int) -> None:
-    shared.add_plan(parser)
-    add = parser.add_argument
-    add("--replicates", type=int, default=replicates, metavar="N", help=f"wells ({replicates})")
-    add("--seed", type=int, default=0, help="the same seed gives the same numbers (0)")
-    add(
-        "--simulator",
-        type=shared.component,
-        help=f"{shared.COMPONENT_HELP}, such as agents:well_noise=0.07,events=5000",
-    )
+_FITTING = ("noise", "estimator", "fix", "intervals")
 
 
-def _experiment(arguments: argparse.Namespace) -> dict[str, Any]:
-    keys = ("times", "lifetime", "simulator", "replicates", "dead")
-    return shared.plan(arguments) | {key: getattr(arguments, key) for key in keys}
+def _seed() -> Any:
+    return option(0, options_of(Study)["seed"].help, minimum=0)
 
 
-def _typical(setup: Experiment, given: Mapping[str, float]) -> list[str]:
-    unset = [f"{name}={value:g}" for name, value in setup.values.items() if name not in given]
-    return [f"Typical values stand in for those not set: {', '.join(unset)}."] if unset else []
-
-
-class Simulate(Command):
+@attrs.frozen
+class Simulate(Predict):
     """Print one simulated experiment, as CSV that `fit` reads."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        _add_experiment(parser, 1)
-        parser.add_argument("--no-dead", dest="dead", action="store_false", help="live cells only")
-        parser.add_argument(
-            "--trees", type=Path, metavar="FILE", help="also write every cell's life"
-        )
+    seed: int = _seed()
+    trees: Path | None = option(None, "Also write every cell's life here.", metavar="FILE")
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        return {"the experiment": options_of(Simulation)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        from ..simulating import experiment, simulated_table
-
-        given = shared.values(arguments.set)
-        setup = experiment(host, arguments.model, given, **_experiment(arguments))
-        print_notes(_typical(setup, given))
-        if arguments.trees:
-            trees = simulated_table(setup, arguments.seed, trees=True)
-            use = arguments.model["use"] if isinstance(arguments.model, dict) else arguments.model
+        setup = experiment(host, self.model, self.values, **arguments.options)
+        print_notes(self.typical(setup.values))
+        if self.trees:
+            trees = simulated_table(setup, self.seed, trees=True)
+            use = self.model["use"] if isinstance(self.model, dict) else self.model
             inputs = [use.path] if isinstance(use, ModelFile) else []
-            write_files({arguments.trees: csv_text(trees)}, inputs)
-        print_table(simulated_table(setup, arguments.seed))
+            write_files({self.trees: csv_text(trees)}, inputs)
+        print_table(simulated_table(setup, self.seed))
 
 
-class Recover(Command):
+@attrs.frozen
+class Recover(Predict):
     """Find how well planned experiments would recover a model's parameters."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        _add_experiment(parser, 3)
-        add = parser.add_argument
-        several: dict[str, Any] = {"action": "append", "default": []}
-        add("--dead", action="store_true", help="count dead cells too")
-        add(
-            "--plan",
-            **several,
-            metavar="KEY=VALUE,…",
-            help="also try these changes to times, replicates, dead, last_generation, "
-            "concentrations or the simulator's options, such as times=0,48,96,replicates=6; "
-            "repeatable",
-        )
-        add("--datasets", type=int, default=100, metavar="N", help="simulated for each plan (100)")
-        add("--fit-model", type=shared.model, metavar="MODEL", help="if not the simulated one")
-        add("--noise", type=shared.component, help=shared.COMPONENT_HELP)
-        add("--estimator", type=shared.component, help=shared.COMPONENT_HELP)
-        add("--fix", **several, metavar="NAME=VALUE", help="hold a parameter; repeatable")
-        add("--no-intervals", action="store_true", help="bias and error only")
-        add("--jobs", type=int, default=1, metavar="N", help="processes; -1 for every core (1)")
-        add("--csv", action="store_true", help="print CSV at full precision")
-        add("--out", type=Path, metavar="DIR", help="write recovery.csv and report.html")
+    plan: tuple[str, ...] = option(
+        (),
+        "Also try these changes to the experiment or to the simulator's options, such as "
+        "times=0,48,96,replicates=6; repeatable.",
+        metavar="KEY=VALUE,…",
+        parse=one_item,
+    )
+    datasets: int = option(100, "How many to simulate for each plan.")
+    fit_model: Any = option(
+        None, "The model to fit, if not the simulated one.", kind="model", parse=parsing.model
+    )
+    seed: int = _seed()
+    jobs: int = option(1, "Worker processes; -1 for every core.")
+    csv: bool = option(False, "Print CSV at full precision.")
+    out: Path | None = option(None, "Write recovery.csv and report.html here.", metavar="DIR")
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        fitting = {key: fitting_options()[key] for key in _FITTING}
+        return {"the experiment": options_of(Recovery), "fitting": fitting}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         from kinetics_core.report.text_table import text_table
 
-        from ..simulating import experiments, recovery_table
-
-        given, plans = shared.values(arguments.set), {t: _changes(t) for t in arguments.plan}
-        setups = experiments(host, arguments.model, given, plans, **_experiment(arguments))
+        base, plans = arguments.options, {text: _changes(text) for text in self.plan}
+        fitting = {key: base.pop(key) for key in _FITTING if key in base}
+        setups = experiments(host, self.model, self.values, plans, **base)
         simulator = setups["base"].simulator
         options = ", ".join(f"{key}={value}" for key, value in simulator.options().items() if value)
-        notes = [*_typical(setups["base"], given), f"Simulated by {simulator.name} ({options})."]
+        notes = [
+            *self.typical(setups["base"].values),
+            f"Simulated by {simulator.name} ({options}).",
+        ]
         print_notes(notes)
-        fitting = {
-            "model": arguments.fit_model,
-            "noise": arguments.noise,
-            "estimator": arguments.estimator,
-            "fix": shared.values(arguments.fix),
-            "intervals": not arguments.no_intervals,
-        }
-        sizes = (arguments.datasets, arguments.seed, arguments.jobs)
-        table = recovery_table(host, setups, *sizes, fitting)
-        if arguments.csv:
+        sizes = (self.datasets, self.seed, self.jobs)
+        table = recovery_table(host, setups, *sizes, {"model": self.fit_model, **fitting})
+        if self.csv:
             print_table(table)
         else:
             print(f"{text_table(_shown(table))}\n\n{_LEGEND}")
-        if arguments.out:
+        if self.out:
             files = _page(setups["base"].model.name, table, notes) | {
                 "recovery.csv": csv_text(table)
             }
-            write_files({arguments.out / name: content for name, content in files.items()})
+            write_files({self.out / name: content for name, content in files.items()})
 
 
 def _changes(text: str) -> dict[str, Any]:

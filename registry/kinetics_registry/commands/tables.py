@@ -1,39 +1,59 @@
 """`kinetics read` and `kinetics predict`."""
 
 import argparse
+from collections.abc import Mapping
 from typing import Any
 
-from kinetics_core.command import Command, print_notes, print_table
+import attrs
 
-from . import arguments as shared
+from kinetics_core.command import Command, Host, print_notes, print_table
+from kinetics_core.options import InputFile, Option, option, options_of
+
+from .. import parsing
+from ..options import DATA, Reading, plugin_options
+from ..planning import Prediction, planned, predicted_table
+
+MODEL_HELP = "A model's name, with any options as NAME:key=value; or FILE.py or FILE.py:Class."
 
 
+@attrs.frozen
 class Read(Command):
     """Print a file's table as it was understood, as CSV."""
 
     compiles = False
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        shared.add_reading(parser)
+    data: InputFile = option(help=DATA.help, flag="FILE")
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        return {"reading": options_of(Reading), "some kinds of file": plugin_options(host)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        data = host.read(arguments.file, **shared.reading(arguments))
+        data = host.read(self.data, **arguments.options)
         print_notes([*data.notes, *data.excluded, *host.problems])
         print_table(data.assay.table(data))
 
 
+@attrs.frozen
 class Predict(Command):
     """Print what a model expects for given parameters, as CSV."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        shared.add_plan(parser)
+    model: Any = option(help=MODEL_HELP, flag="MODEL", kind="model", parse=parsing.model)
+    values: Mapping[str, float] = option(
+        {}, "The parameters' values.", flag="--set", metavar="NAME=VALUE", many=True
+    )
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        return {"the experiment": options_of(Prediction)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        from ..planning import checked_plan, planned, predicted_table
-
-        given = shared.values(arguments.set)
-        plan = checked_plan(arguments.times, shared.plan(arguments))
-        model, values, data = planned(host, arguments.model, given, arguments.lifetime, plan)
-        if unset := [f"{name}={value:g}" for name, value in values.items() if name not in given]:
-            print_notes([f"Typical values stand in for those not set: {', '.join(unset)}."])
+        asked = Prediction(**arguments.options)
+        model, values, data = planned(host, self.model, self.values, asked)
+        print_notes(self.typical(values))
         print_table(predicted_table(model, values, data))
+
+    def typical(self, values: Mapping[str, float]) -> list[str]:
+        """Return a note of the values that were not set, if there are any."""
+        unset = [f"{name}={value:g}" for name, value in values.items() if name not in self.values]
+        return [f"Typical values stand in for those not set: {', '.join(unset)}."] if unset else []

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, Reader, ReadOptions
+from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.tables import Table, find_table
@@ -12,7 +12,15 @@ from kinetics_core.tables.source import Source
 
 from ..assay import count_dataset
 from .values import TOO_MANY_GENERATIONS, generation_of
-from .wells import WELL_COLUMNS, amounts, numbering_shift, require, shares_to_counts, wells
+from .wells import (
+    WELL_COLUMNS,
+    CountTableReader,
+    amounts,
+    numbering_shift,
+    require,
+    shares_to_counts,
+    wells,
+)
 
 _SHARES = ["percent", "percentage", "frequency", "freq", "fraction", "proportion"]
 COLUMNS = {
@@ -31,7 +39,7 @@ _YES, _NO = ["1", "1.0", "true", "yes"], ["0", "0.0", "false", "no", ""]
 
 
 @attrs.frozen
-class TidyCounts(Reader):
+class TidyCounts(CountTableReader):
     """Generation counts, one per row."""
 
     priority = 10
@@ -72,7 +80,7 @@ class TidyCounts(Reader):
         scaled = shares and ("total" in table or not np.all(marks.get("relative", False)))
         if scaled and (factor := shares_to_counts(table, values["count"], well, True)) is not None:
             values |= {name: values[name] * factor for name in values.keys() - {"dead"}}
-        generation = generation + numbering_shift(table, generation.min(), options)
+        generation = generation + numbering_shift(table, generation.min(), self.first_generation)
         columns = {"condition": condition, "time": time, "replicate": replicate}
         columns |= {"generation": generation, **values, **marks}
         table.problems.raise_if_any()

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from typing import Any
 from unicodedata import normalize
 
+import attrs
 import numpy as np
 
-from kinetics_core import ReadOptions
+from kinetics_core import Reader, option
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import Table, name_of, occurrence, parse_numbers
 from kinetics_core.tables.problems import some
@@ -192,11 +193,22 @@ def _check_spellings(table: Table, condition: Array, first: Array, design: Seque
             )
 
 
-def numbering_shift(table: Table, lowest: int, options: ReadOptions) -> int:
+@attrs.frozen
+class CountTableReader(Reader):
+    """A reader of tables that number their own generations."""
+
+    first_generation: int | None = option(
+        None,
+        "In a table that starts at generation 1, how many times those cells have divided.",
+        choices=(0, 1),
+    )
+
+
+def numbering_shift(table: Table, lowest: int, first_generation: int | None) -> int:
     """Return what to add to a table's generations so that 0 means undivided."""
     if lowest != 1:
         return 0
-    if options.first_generation not in (0, 1):
+    if first_generation is None:
         table.problems.add(
             table.sheet.title,
             "generations start at 1, with no generation 0. Is generation 1 the undivided cells "
@@ -204,7 +216,7 @@ def numbering_shift(table: Table, lowest: int, options: ReadOptions) -> int:
             option="first_generation",
         )
         return 0
-    return options.first_generation - 1
+    return first_generation - 1
 
 
 def shares_to_counts(table: Table, values: Array, well: Array, stated: bool) -> Array | None:

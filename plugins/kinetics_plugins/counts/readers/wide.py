@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, Reader, ReadOptions
+from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.arrays import Array
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.tables import Table, find_table
@@ -15,7 +15,15 @@ from kinetics_core.tables.source import Source
 
 from ..assay import count_dataset
 from .values import TOO_MANY_GENERATIONS, Generation, by_generation, generation_of
-from .wells import WELL_COLUMNS, amounts, numbering_shift, require, shares_to_counts, wells
+from .wells import (
+    WELL_COLUMNS,
+    CountTableReader,
+    amounts,
+    numbering_shift,
+    require,
+    shares_to_counts,
+    wells,
+)
 
 _SHARE = r"%|\b(?:freq\w*\.?(?: of \w+)?|percent\w*|pct|fraction|proportion)"
 _FILLER = re.compile(rf"{_SHARE}|\b(?:counts?|cells|events|live|dead|of|in|n)\b|[|:,()\[\]]")
@@ -30,7 +38,7 @@ class Column(NamedTuple):
 
 
 @attrs.frozen
-class WideCounts(Reader):
+class WideCounts(CountTableReader):
     """Generation counts or percentages with one row per sample, as pasted from FlowJo."""
 
     priority = -7  # Before plate maps, which a column of wells would suggest.
@@ -45,7 +53,9 @@ class WideCounts(Reader):
         require(table, ["time"])
         columns = _columns(table)
         live, dead = ([c for c in columns if c.dead == status] for status in (False, True))
-        shift = numbering_shift(table, min(c.generation.number for c in columns), options)
+        shift = numbering_shift(
+            table, min(c.generation.number for c in columns), self.first_generation
+        )
         _check_generations(table, live, dead)
         width = min(max(c.generation.number for c in columns) + shift, MAX_GENERATION) + 1
         count, dead_count = (_grid(table, part, shift, width) for part in (live, dead))

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, Reader, ReadOptions
-from kinetics_core.fields import positive_field
+from kinetics_core.options import InputFile, Name, option
 from kinetics_core.tables import Sheet
 from kinetics_core.tables.source import Source
 
@@ -35,30 +35,32 @@ def _is_map(sheets: Sequence[Sheet]) -> bool:
 class Plate(WellReader):
     """A plate export (Gen5, SoftMax Pro, Magellan, BMG or any labelled grid) with its `--layout`.
 
-    Blanks are subtracted, and so is a reference wavelength such as 680 nm from 490 nm; `channel`
-    and `reference` choose among other reads. `kinetic` reduces a kinetic read to its "slope" or its
-    "last" reading. Readings from `saturation` up are left out; by default that is a top value that
-    looks like the instrument's limit. With lysis wells the readings are released LDH, and
-    otherwise LDH inside the cells; `signal` overrides that with "inside" or "released".
+    Blanks are subtracted, and so is a reference wavelength such as 680 nm from 490 nm.
     """
 
     priority = 50
 
-    channel: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
-    reference: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
-    kinetic: str | None = attrs.field(
-        default=None, validator=attrs.validators.in_((None, "slope", "last"))
+    layout: InputFile | None = option(None, "The plate map of a plate export.", metavar="MAP")
+    channel: Name | None = option(None, "Which of a plate's reads to use, such as 490.")
+    reference: Name | None = option(None, "The read to subtract from it, such as 680.")
+    kinetic: str | None = option(
+        None, "Reduce a kinetic read to its slope or its last reading.", choices=("slope", "last")
     )
-    saturation: float | None = positive_field(None)
+    saturation: float | None = option(
+        None,
+        "Leave out readings from here up; by default, a top value that looks like the instrument's "
+        "limit.",
+        above=0,
+    )
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
-        return options.layout is not None
+        return self.layout is not None
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         file, notes = source.origin.name, list[str]()
-        if options.layout is None:
+        if self.layout is None:
             raise InputError(f"{file} needs a plate map; give one with --layout.", option="layout")
-        readings, plan = _readings(source, self.saturation), Source(options.layout)
+        readings, plan = _readings(source, self.saturation), Source(self.layout)
         layout, units = read_layout(plan.sheets, plan.origin.name)
         readings = one_channel(readings, self.channel, self.reference, file, notes)
         columns = joined(one_moment(readings, self.kinetic, file), layout, units, notes)

@@ -1,0 +1,118 @@
+"""Declared options as the flags of a command line."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any, Literal, get_args, get_origin
+
+from kinetics_core.command import assignments, names
+from kinetics_core.component import Component
+from kinetics_core.errors import InputError, concerning
+from kinetics_core.options import (
+    InputFile,
+    Name,
+    Option,
+    is_list,
+    is_path,
+    is_table,
+    item_type,
+    members,
+)
+
+from .parsing import component, components, literal
+
+
+def spellings(option: Option) -> list[str]:
+    """Return an option's flags, or its placeholder if it is a positional argument."""
+    negative = "no-" * (option.default is True)
+    return (option.flag or f"--{negative}{option.name.replace('_', '-')}").split()
+
+
+def is_switch(option: Option) -> bool:
+    return members(option.type) == (bool,)
+
+
+def placeholder(option: Option) -> str:
+    """Return what stands for the flag's value in a line of usage."""
+    if option.metavar or is_switch(option):
+        return option.metavar or ""
+    if option.choices:
+        return "{" + ",".join(map(str, option.choices)) + "}"
+    kinds = set(members(option.type))
+    return "N" if kinds <= {int, float} else "FILE" if InputFile in kinds else option.name.upper()
+
+
+def explanation(option: Option) -> str:
+    """Return the help, with the unit and any default that says something."""
+    if option.default is True:
+        return f"Do not {option.help[:1].lower()}{option.help[1:]}" if option.help else ""
+    default = option.default.name if isinstance(option.default, Component) else option.default
+    said = isinstance(default, str | int | float | PurePath) and default is not False
+    parts = [option.help, f"In {option.unit}." * bool(option.unit), f"Default: {default}." * said]
+    return " ".join(filter(None, parts))
+
+
+def add_flags(parser: Any, options: Mapping[str, Option]) -> None:
+    """Add options to a parser, or to one of its groups. It collects their words, unparsed."""
+    for name, option in options.items():
+        first, *_ = flags = spellings(option)
+        about: dict[str, Any] = {"help": explanation(option).replace("%", "%%")}
+        if not first.startswith("-"):
+            counts = ("+", "*") if _collection(option) else (1, "?")
+            parser.add_argument(name, metavar=first, nargs=counts[not option.required], **about)
+        elif is_switch(option):
+            parser.add_argument(*flags, dest=name, action="store_true", default=None, **about)
+        else:
+            about |= {"metavar": placeholder(option), "nargs": "+" if option.many else 1}
+            parser.add_argument(
+                *flags, dest=name, action="extend", required=option.required, **about
+            )
+
+
+def given(arguments: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:
+    """Return the values of the options that were typed."""
+    values = {}
+    for name, option in options.items():
+        if (words := vars(arguments)[name]) is not None and words != []:
+            with concerning(option=name):
+                values[name] = _value(option, [words] if isinstance(words, str) else words)
+    return values
+
+
+def _collection(option: Option) -> Any:
+    """Return the option's type if it is a list or a table, whose flag may be repeated."""
+    only, *others = members(option.type)
+    return only if (is_list(only) or is_table(only)) and not others else None
+
+
+def _value(option: Option, words: Any) -> Any:
+    if is_switch(option):
+        return option.default is not True
+    if (collection := _collection(option)) is None:
+        return option.parse(words[-1]) if option.parse else _item(option, option.type, words[-1])
+    inner = item_type(collection)
+    if is_list(collection):
+        if option.parse:
+            return [item for word in words for item in option.parse(word)]
+        split = components if option.kind else names
+        items = words if inner == InputFile else [item for word in words for item in split(word)]
+        return [_item(option, inner, item) for item in items]
+    table: dict[str, Any] = {}
+    for word in words:
+        for key, value in (option.parse(word) if option.parse else assignments([word])).items():
+            value = value if option.parse else _item(option, inner, value)
+            if table.setdefault(key, value) is not value and table[key] != value:
+                raise InputError(f"{key} is given twice, as {table[key]} and {value}; drop one.")
+    return table
+
+
+def _item(option: Option, annotation: Any, text: str) -> Any:
+    if option.kind:
+        return component(text)
+    return text if all(map(_is_text, members(annotation))) else literal(text)
+
+
+def _is_text(annotation: Any) -> bool:
+    if get_origin(annotation) is Literal:
+        return isinstance(get_args(annotation)[0], str)
+    return annotation in (str, Name, InputFile) or is_path(annotation)
