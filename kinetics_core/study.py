@@ -125,7 +125,10 @@ class Study:
         return plain(
             fields
             | {"candidates": candidates, "criteria": list(map(self._named, self.criteria))}
-            | {"noise": self.noise and self._named(self.noise), "estimator": self._named(self.estimator)}
+            | {
+                "noise": self.noise and self._named(self.noise),
+                "estimator": self._named(self.estimator),
+            }
         )
 
     def _named(self, component: Component) -> dict[str, Any]:
