@@ -71,7 +71,7 @@ class Option:
         except _UnsuitableError:
             advice = f"give {self.wanted()}."
             if isinstance(value, float) and not math.isfinite(value):
-                advice = f"it must be finite, so {advice}"
+                advice += " It must be finite."
             if self.choices and isinstance(value, str):
                 advice = f"it has no such choice. {suggest(value, map(str, self.choices))}"
             raise InputError(f"{self.name} is {value!r:.200}; {advice}", option=self.name) from None

@@ -183,7 +183,7 @@ class Catalog:
         """Make a component from a name, a class, an object or `{"use": name, **options}`."""
         import attrs
 
-        from kinetics_core.options import checked, options_of
+        from kinetics_core.options import Option, checked, options_of
 
         cls = self.class_of(kind, spec)
         if isinstance(spec, Mapping):
@@ -196,9 +196,12 @@ class Catalog:
         for key, value in options.items():
             if key in declared and (inner := declared[key].kind) and kind != "command":
                 options[key] = None if value is None else self.create(inner, value)
-        hidden = {f.alias for f in attrs.fields(cls) if f.init} - declared.keys()
-        stated = {key: value for key, value in options.items() if key not in hidden}
-        options |= checked(stated, declared, f"{owner} has")
+        # What `option` declares checks itself, and a field that is not shown is no option.
+        exempt = {
+            f.alias for f in attrs.fields(cls) if f.init and (Option in f.metadata or not f.repr)
+        }
+        plain = {key: value for key, value in options.items() if key not in exempt}
+        options |= checked(plain, declared, f"{owner} has")
         for key in (k for k, o in declared.items() if o.required and spec is cls):
             if key not in options:
                 raise InputError(f"{owner} needs the option {key!r}.", option=key)
