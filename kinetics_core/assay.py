@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .dataset import Dataset
     from .findings import Doubt, Estimate
     from .fit import Fit
-    from .model import WrappedModel
+    from .model import Model, WrappedModel
     from .results import Results
 
 
@@ -97,8 +97,8 @@ class Assay(Component, Presentation, ABC):
         """Return the observations on the scale that models predict, where `rss` is measured."""
         return data.observed
 
-    def guess(self, data: Dataset) -> Mapping[str, float]:
-        """Return rough values, by parameter name, for any model that has such parameters."""
+    def guess(self, data: Dataset, model: Model) -> Mapping[str, float]:
+        """Return rough values of those of any model's parameters that the data show directly."""
         return {}
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:

@@ -135,7 +135,7 @@ class Problem:
         typical = {p.name: p.value for p in self.model.parameters}
         rows = []
         for block in self.blocks:
-            base = {**typical, **block.data.assay.guess(block.data)}
+            base = {**typical, **block.data.assay.guess(block.data, self.model)}
             guesses = [{**base, **guess, **asked} for guess in self.model.guesses(block.data)]
             rows.append([[g[name] for name in self.names] for g in guesses or [base | asked]])
         return np.array([self.point(np.array(values, dtype=float)) for values in zip(*rows)])

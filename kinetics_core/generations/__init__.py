@@ -2,7 +2,7 @@
 
 from .clock import Clock, ClockModel, clocks_of
 from .fates import Fate, FateModel, founders
-from .meanings import divides, mean_times, processes
+from .meanings import divides, mean_times, processes, starting_with
 
 __all__ = [
     "Clock",
@@ -14,4 +14,5 @@ __all__ = [
     "founders",
     "mean_times",
     "processes",
+    "starting_with",
 ]

@@ -57,6 +57,21 @@ def processes(model: Model, data: Dataset) -> dict[str, Process]:
     }
 
 
+def starting_with(model: Model, cells: float) -> dict[str, float]:
+    """Return values of the parameters that set the culture's size, for so many cells at time 0."""
+    declared = [p for p in model.parameters if p.about is Process.CULTURE_SIZE]
+    if [p.unit for p in declared] == ["cells"]:
+        return {declared[0].name: cells}
+    trials = _Trials(model.unwrapped)
+    start = float(trials.typical[0].sum())
+    scaled = {
+        name: _typical(p) * cells / start
+        for name, p in trials.parameters.items()
+        if not p.is_probability and abs(trials.effect(name, {})[0].sum()) > trials.negligible > 0
+    }
+    return scaled if np.isclose(trials.cohorts(scaled)[0].sum(), cells) else {}
+
+
 def mean_times(model: Model, data: Dataset) -> dict[Process, str]:
     """Name the quantity that is each process's mean waiting time, where the model declares one."""
     typical = {p.name: _typical(p) for p in model.parameters}

@@ -6,18 +6,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..findings import Doubt, Estimate
-
-
-def listed(words: Sequence[str]) -> str:
-    """Join words as in a sentence."""
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+from ..wording import listed
 
 
 def undetermined(estimates: Sequence[Estimate], covariance: Array) -> list[Doubt]:
     """Describe the free parameters that lack a limit; `covariance` is that of their coordinates."""
     doubts = []
     if names := [e.name for e in estimates if e.low is None and e.high is None]:
-        text = f"These data do not determine {listed(names)}: other values fit as well."
+        text = f"These data do not determine {listed(names, len(names))}: other values fit as well."
         doubts.append(Doubt("undetermined", text, names))
     bounded = [
         f"{e.name} is at most {e.high:.3g}"
@@ -27,7 +23,9 @@ def undetermined(estimates: Sequence[Estimate], covariance: Array) -> list[Doubt
         if (e.low is None) != (e.high is None)
     ]
     if bounded:
-        doubts.append(Doubt("undetermined", f"These data say only that {listed(bounded)}."))
+        doubts.append(
+            Doubt("undetermined", f"These data say only that {listed(bounded, len(bounded))}.")
+        )
 
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
     correlation = covariance / spread / spread[:, None]
@@ -40,6 +38,8 @@ def undetermined(estimates: Sequence[Estimate], covariance: Array) -> list[Doubt
             if len(group) == 2 and 0.8 < spread[group[0]] / spread[group[1]] < 1.25:
                 kind = "roughly the " + ("ratio" if correlation[*group] > 0 else "product")
             names = [estimates[i].name for i in group]
-            text = f"{listed(names)} trade off: these data constrain only {kind} of them."
+            text = (
+                f"{listed(names, len(names))} trade off: these data constrain only {kind} of them."
+            )
             doubts.append(Doubt("undetermined", text))
     return doubts

@@ -121,3 +121,10 @@ def test_a_lag_before_everything_does_not_hide_death():
 
     found = processes(Lagged(), LAYOUT)
     assert {name for name in found if found[name].needs_division} == {"birth", "wait", "doubling"}
+
+
+@pytest.mark.parametrize("names", NAMES)
+def test_the_search_starts_from_the_cells_counted_whatever_their_parameter_is_called(names):
+    data = dying()
+    guess = data.assay.guess(data.observing(50 * data.observed), Outside(names))
+    assert guess == {names[0]: pytest.approx(5e5, rel=0.03)}

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Plan, Presentation, Scatter
+from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Model, Plan, Presentation, Scatter
 from kinetics_core.arrays import Array, label_rows
+from kinetics_core.generations import starting_with
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.generations.summaries import read_course
 
@@ -111,8 +112,8 @@ class GenerationCounts(Assay):
     def without_copies(self, data: Dataset) -> Dataset:
         return copied_wells(data)
 
-    def guess(self, data: Dataset) -> Mapping[str, float]:
-        return {"founders": read_course(data).founders}
+    def guess(self, data: Dataset, model: Model) -> Mapping[str, float]:
+        return starting_with(model, read_course(data).founders)
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
         """Pipetting and beads scale a well. Events are sampled, by number or by volume.

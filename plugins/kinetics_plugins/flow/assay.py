@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Presentation
+from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Model, Presentation
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.inference.bootstrap import Bootstrap
 
@@ -58,8 +58,8 @@ class DyeHistograms(Assay):
             data = data.without(before, "Cells that were already dead at time 0 are left out.")
         return data
 
-    def guess(self, data: Dataset) -> Mapping[str, float]:
-        return GenerationCounts().guess(as_counts(data))
+    def guess(self, data: Dataset, model: Model) -> Mapping[str, float]:
+        return GenerationCounts().guess(as_counts(data), model)
 
     def repeats(self, data: Dataset) -> Array:
         """Bins follow each well's own peaks, so replicates match by a bin's number.
