@@ -70,8 +70,8 @@ def criterion_title(name: str) -> str:
 
 
 def summary(component: object) -> str:
-    """Return the first line of a plugin's own docstring, or of that of the model that it wraps."""
-    return (type(getattr(component, "inner", component)).__doc__ or "").strip().partition("\n")[0]
+    """Return the first line of a plugin's own docstring."""
+    return (type(component).__doc__ or "").strip().partition("\n")[0]
 
 
 def tick_label(value: float) -> str:

@@ -63,13 +63,15 @@ def starting_with(model: Model, cells: float) -> dict[str, float]:
     if [p.unit for p in declared] == ["cells"]:
         return {declared[0].name: cells}
     trials = _Trials(model.unwrapped)
-    start = float(trials.typical[0].sum())
+    start = float(trials.typical[0, 0])
     scaled = {
         name: _typical(p) * cells / start
         for name, p in trials.parameters.items()
-        if not p.is_probability and abs(trials.effect(name, {})[0].sum()) > trials.negligible > 0
+        if not p.is_probability
+        and abs(trials.effect(name, {})[0, 0]) > trials.negligible
+        and start > 0
     }
-    return scaled if np.isclose(trials.cohorts(scaled)[0].sum(), cells) else {}
+    return scaled if np.isclose(trials.cohorts(scaled)[0, 0], cells) else {}
 
 
 def mean_times(model: Model, data: Dataset) -> dict[Process, str]:
@@ -129,7 +131,9 @@ class _Trials:
 
     @property
     def divides(self) -> bool:
-        return not self.typical[:, 1:].max() <= self.negligible
+        # A model of totals alone may ignore the generation, and give each the same count.
+        totals_only = np.allclose(2 * self.typical[:, 1], self.typical[:, 0])
+        return not (totals_only or self.typical[:, 1:].max() <= self.negligible)
 
     def effect(self, name: str, others: Mapping[str, float]) -> Array:
         before = self.cohorts(others) if others else self.typical
@@ -161,6 +165,8 @@ class _Trials:
             # Division moves founders from one generation to the next; death removes them.
             removes = np.abs(effect.sum(axis=1)).sum() > 0.9 * size.sum()
             return Process.DIVIDED_DEATH if removes else Process.LATER_DIVISION
+        if not self.divides:
+            return Process.DEATH
         if name in self.switches:
             return Process.FIRST_DIVISION
         # What changes the founders' number however their division is stopped is their death.
@@ -170,5 +176,5 @@ class _Trials:
             for switch, value in self.switches.items()
             if np.ptp(self.cohorts({switch: value})[:, 0]) > self.negligible
         ]
-        dies = not self.divides or min(remaining, default=0) > 0.25 * on_undivided
+        dies = min(remaining, default=0) > 0.25 * on_undivided
         return Process.DEATH if dies else Process.FIRST_DIVISION

@@ -34,7 +34,7 @@ def ranking_section(results: Results) -> Section:
     if len(groups) == 1:
         parts = [ranking_table(results.fits, explained=criterion.has_weights)]
     else:
-        wins = Counter(rivals[0].model for rivals in groups.values())
+        wins = Counter(rivals[0].model for rivals in groups.values() if rivals[0].rank)
         overall = {
             "Model": list(models),
             f"Δ{title}, all conditions": [
@@ -47,19 +47,23 @@ def ranking_section(results: Results) -> Section:
             model: [_gap(gaps.get((name, model)), criterion.has_weights) for name in groups]
             for model in models
         }
-        winners = {"Condition": list(groups), "Best model": [g[0].model for g in groups.values()]}
+        winners = {
+            "Condition": list(groups),
+            "Best model": [g[0].model if g[0].rank else None for g in groups.values()],
+        }
         caption = f"Δ{title} is the distance from each condition's best model; smaller is better."
         summed = f"Distance from the best {title}, summed over conditions; smaller is better."
         summed += " A dash marks a model not scored in all of them." * (None in models.values())
         parts = [
-            Table(overall, summed, [0]),
+            Table(overall, summed, [0] * (next(iter(models.values())) is not None)),
             Section("Every model in every condition", [Table(winners | each, caption)], True),
         ]
     caption = f"Each model's distance from the best {title}; shorter is better."
     plot = Chart("ranking", caption, lambda: [ranking_panel(results)], height=0.19 * len(models))
-    about = {entry.model: summary(entry.fit.model) for entry in results.fits}
+    about = {entry.model: summary(entry.fit.model.unwrapped) for entry in results.fits}
     described = Table({"Model": list(models), "Assumes": [about[model] for model in models]})
-    parts.append(Section("The ranking as a chart", [plot], True))
+    if any(gap is not None for gap in models.values()):
+        parts.append(Section("The ranking as a chart", [plot], True))
     parts.append(Section("What each model assumes", [described], True))
     return Section("Model ranking", parts)
 
@@ -67,7 +71,11 @@ def ranking_section(results: Results) -> Section:
 def ranking_table(rivals: Sequence[Entry], explained: bool = False) -> Table:
     """Tabulate one condition's models, best first."""
     names = {"Rank": [e.rank for e in rivals], "Model": [e.model for e in rivals]}
-    return Table(names | _scores(rivals, compared=True), _READING * explained, marked=[0])
+    return Table(
+        names | _scores(rivals, compared=True),
+        _READING * explained,
+        marked=[0] if rivals[0].rank else [],
+    )
 
 
 def ranking_panel(results: Results) -> Panel:

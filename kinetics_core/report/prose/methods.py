@@ -9,6 +9,7 @@ import numpy as np
 
 from ...component import Component
 from ...inference.claims import overall_best_fits
+from ...lifetime import lifetime_of
 from ...wording import counted, criterion_title, listed, summary
 from ..document import Section, Text
 
@@ -65,7 +66,7 @@ def _lifetimes(candidates: Sequence[Candidate]) -> list[str]:
     """Name each family of waiting times once, with its models unless it serves them all."""
     users: dict[str, list[str]] = {}
     for candidate in candidates:
-        if isinstance(family := getattr(candidate.model, "lifetime", None), Component):
+        if family := lifetime_of(candidate.model):
             users.setdefault(family.name, []).append(candidate.label)
     families = [
         name + f" in {listed(labels, 100)}" * (len(labels) < len(candidates))

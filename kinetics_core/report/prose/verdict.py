@@ -52,14 +52,20 @@ def verdict(results: Results, findings: Sequence[Text] = ()) -> list[Text]:
         if names:
             share = "all" if len(names) == len(groups) else f"{len(names)} of the"
             where = listed(names) if len(names) <= 3 else f"{share} {len(groups)} conditions"
-            best = "Even the best model" if len(standings(results)) > 1 else "The model"
+            ranked = len(standings(results)) > 1 and all(groups[name][0].rank for name in names)
+            best = "Even the best model" if ranked else "The model"
             texts.append(Text(wording.format(best=best, where=where), "warning"))
     criterion = results.study.criteria[0].name
     unscored = dict.fromkeys(e.model for e in results.fits if e.criteria[criterion] is None)
     if unscored and len(standings(results)) > 1:
         text = (
             f"{criterion_title(criterion)} could not score {listed(unscored)}"
-            f"{' in every condition' * (len(groups) > 1)}, so the ranking is incomplete."
+            f"{' in every condition' * (len(groups) > 1)}, "
+            + (
+                "so the ranking is incomplete."
+                if any(e.rank for e in results)
+                else "so no model is ranked."
+            )
         )
         texts.append(Text(text, "warning"))
     if results.failures:
@@ -69,7 +75,7 @@ def verdict(results: Results, findings: Sequence[Text] = ()) -> list[Text]:
 
 
 def _in_brief(entry: Entry) -> str:
-    about = summary(entry.fit.model)
+    about = summary(entry.fit.model.unwrapped)
     return about and f"The model in brief: “{about}”"
 
 
@@ -120,7 +126,7 @@ def _several(results: Results) -> str:
             f", {'but these data cannot tell it from' if tied else 'ahead of'} {second} ({margin})"
         )
     if not entry.joint:
-        wins = sum(rivals[0].model == model for rivals in groups.values())
+        wins = sum(e.model == model and e.rank == 1 for e in results)
         text += f"; it comes first in {'each' if wins == count else wins} of them"
     return f"{text}. {about}"
 
