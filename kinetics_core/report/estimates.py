@@ -122,7 +122,8 @@ def estimate_table(
 
 def profiled_names(entry: Entry, hidden: set[str]) -> list[str]:
     """Name the parameters whose profiles may be shown."""
-    if entry.whole.sampling == "posterior":  # Its intervals are not those of a profile.
+    # A posterior's intervals are not those of a profile.
+    if not entry.whole.n_free or entry.whole.sampling == "posterior":
         return []
     return [name for name in free_names(entry.whole) if name not in hidden]
 
