@@ -21,7 +21,7 @@ from ..inference.bootstrap import bootstrapped
 from ..model import model_for
 from ..results import Entry, Failure, Results
 from ..runtime.parallel import as_finished, worker_count
-from ..runtime.progress import check_cancelled
+from ..runtime.progress import Subject, check_cancelled, working_on
 from ..runtime.streams import stream
 from ..study import Candidate, Study
 from ..trained import Trained
@@ -42,7 +42,7 @@ def fit_candidate(
     """
     names = (candidate.label, *study.data.conditions)
     check_cancelled()
-    with errors_attributed_to(candidate.label):
+    with errors_attributed_to(candidate.label), working_on(_subject(study, candidate)):
         rng = stream(study.seed, *names)
         if isinstance(study.estimator, Trainer):
             return study.estimator.train(candidate.model, study.data, rng, earlier)
@@ -50,6 +50,10 @@ def fit_candidate(
         if study.bootstrap is None:
             return fit
         return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
+
+
+def _subject(study: Study, candidate: Candidate) -> Subject:
+    return Subject(candidate.label, " + ".join(study.data.conditions))
 
 
 @contextmanager
@@ -120,7 +124,9 @@ def _outcomes(
     earlier: list[Any] = [e.whole for o in outcomes if racing and isinstance(o, list) for e in o]
     attempt = partial(_attempt, jobs=jobs if few else 1, earlier=earlier)
     jobs = 1 if few or racing else jobs
-    results = as_finished(attempt, [tasks[i] for i in pending], "Fitting", jobs)
+    due = [tasks[i] for i in pending]
+    subjects = [_subject(task, *task.candidates) for task in due]
+    results = as_finished(attempt, due, "Fitting", jobs, subjects)
     with closing(results):
         for position, outcome in results:
             outcomes[pending[position]] = outcome
@@ -150,7 +156,7 @@ def _attempt(task: Study, jobs: int, earlier: Sequence[Trained]) -> list[Entry] 
             fit = fit_candidate(task, candidate, jobs, earlier)
             entries = describe_fit(fit, candidate.label, task)
             for entry in entries:  # These are cached, so the worker pays and not its parent.
-                _ = entry.whole.objective, entry.rss, entry.values, entry.fit.residuals
+                _ = entry.values, entry.fit.residuals
     except Cancelled:
         raise
     except KineticsError as error:

@@ -63,3 +63,20 @@ def test_a_problem_in_a_grid_of_a_plate_map_points_at_its_cell():
     layout = File("map.csv", names + b"concentration,1,2,3\nA,,0,1\nB,2,-4,8\n")
     error = refusal(kinetics.read, export, layout=layout)
     assert (error.file, error.row, error.column, error.cell) == ("map.csv", 7, "C", (6, 2))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_progress_names_each_fit_once(frame, jobs):
+    steps = []
+    kinetics.compare(frame, "birth-death", jobs=jobs, progress=lambda *step: steps.append(step))
+    named = {(label.model, label.condition, label) for label, done, _ in steps if done}
+    conditions = ("medium", "drug", "low")
+    assert named == {("birth-death", c, f"Fitting: birth-death, {c}") for c in conditions}
+    assert [step[1:] for step in steps] == [(done, 3) for done in range(4)]
+
+
+def test_progress_within_a_fit_names_it_too(frame):
+    labels = set()
+    options = {"condition": ["drug", "low"], "share": "founders", "bootstrap": 8}
+    kinetics.fit(frame, "birth-death", progress=lambda label, *_: labels.add(label), **options)
+    assert labels == {"Resampling: birth-death, drug + low"}
