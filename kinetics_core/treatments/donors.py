@@ -14,13 +14,13 @@ from ..findings import Estimate
 from ..fit import Fit
 from ..inference.nested import NestedTest, nested_test
 from ..runtime.memo import remembered
-from .statistics import Contrast, Spread, satterthwaite
+from .statistics import Contrast, StandardError, satterthwaite
 
 
 def across_donors(values: Iterable[float]) -> Contrast:
     """Return the mean of one value from each of two or more donors, with Student's precision."""
     sample = np.fromiter(values, float)
-    spread = Spread(float(sample.std(ddof=1) / np.sqrt(len(sample))), len(sample) - 1)
+    spread = StandardError(float(sample.std(ddof=1) / np.sqrt(len(sample))), len(sample) - 1)
     return Contrast(float(sample.mean()), spread, spread)
 
 
@@ -41,7 +41,7 @@ def between_donors(group: Mapping[str, float], reference: Mapping[str, float]) -
         variance -= 2 * overlap * np.corrcoef(pairs.T)[0, 1] * np.prod(errors)
     welch = min(satterthwaite(variances, freedoms), size)
     freedom = len(pairs) - 1 + (welch - len(pairs) + 1) * alone / size
-    spread = Spread(float(np.sqrt(max(variance, 0.0))), freedom)
+    spread = StandardError(float(np.sqrt(max(variance, 0.0))), freedom)
     return Contrast(ours.value - theirs.value, spread, spread)
 
 

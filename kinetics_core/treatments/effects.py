@@ -75,9 +75,9 @@ _T = TypeVar("_T", bound=_Tested)
 
 
 def adjusted(findings: Sequence[_T]) -> list[_T]:
-    """Set `p_adjusted` by Holm's method: over all parameters, and apart over derived figures.
+    """Set `p_adjusted` by Holm's method: over all parameters, and apart over derived quantities.
 
-    Derived figures restate the parameters, so one family would count most questions twice.
+    Derived quantities restate the parameters, so one family would count most questions twice.
     """
     result: list[Any] = list(findings)
     for derived in (False, True):
@@ -155,7 +155,7 @@ def _tests(
 ) -> Iterator[tuple[Quantity, Contrast | None, str]]:
     """Yield the weighted sum of conditions for each quantity, or the reason that there is none."""
     for quantity in readings.quantities:
-        # A figure at a time or concentration that only some of them had is no open question.
+        # A quantity at a time or concentration that only some of them had is no open question.
         present = all if quantity.key[1] else any
         if not present(readings.has(name, quantity) for name in weights):
             continue

@@ -1,4 +1,4 @@
-"""One model's parameters and derived figures in every condition, with their joint precision."""
+"""One model's parameters and derived quantities in every condition, with their joint precision."""
 
 from __future__ import annotations
 
@@ -15,19 +15,19 @@ from ..arrays import Array
 from ..findings import Estimate
 from ..inference.claims import unsupported
 from .copies import Copies
-from .statistics import Contrast, Spread, satterthwaite
+from .statistics import Contrast, StandardError, satterthwaite
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
 
-#: A parameter's or derived figure's name, and where it applies.
+#: A parameter's or derived quantity's name, and where it applies.
 Key = tuple[str, tuple[tuple[str, Any], ...]]
 _STEP = 1e-4
 
 
 @attrs.frozen
 class Quantity:
-    """A parameter or derived figure. It is compared by `ratio`, or else by difference."""
+    """A parameter or derived quantity. It is compared by `ratio`, or else by difference."""
 
     key: Key
     unit: str
@@ -56,8 +56,8 @@ class Quantity:
         return float(np.exp(min(scaled, 700.0))) if self.ratio else float(scaled)
 
 
-def _key(figure: Any) -> Key:
-    return figure.name, tuple((k, np.asarray(v).item()) for k, v in figure.at.items())
+def _key(quantity: Any) -> Key:
+    return quantity.name, tuple((k, np.asarray(v).item()) for k, v in quantity.at.items())
 
 
 class _Reading:
@@ -79,13 +79,13 @@ class _Reading:
         widths = (points[: len(index)] - points[len(index) :]).diagonal()
         values = dict(zip(problem.names, box.decode(np.ascontiguousarray(points))[0].T))
         moved: dict[Key, Any] = {(name, ()): column for name, column in values.items()}
-        #: Whether each figure is derived, and whether it is positive by nature.
+        #: Whether each quantity is derived, and whether it is positive by nature.
         self.kinds: dict[Key, tuple[bool, bool]] = {
             (p.name, ()): (False, p.lower >= 0 and not p.is_probability) for p in model.parameters
         }
-        for figure in model.derived(values, entry.fit.data):
-            moved[_key(figure)] = np.broadcast_to(figure.value, len(points))
-            self.kinds[_key(figure)] = (True, figure.positive)
+        for quantity in model.derived(values, entry.fit.data):
+            moved[_key(quantity)] = np.broadcast_to(quantity.value, len(points))
+            self.kinds[_key(quantity)] = (True, quantity.positive)
 
         self.slopes: dict[Key, Array] = {}
         for key, column in moved.items():
@@ -184,12 +184,14 @@ class Readings:
                 covariance[i, j] = covariance[j, i] = slopes[i] @ block @ slopes[j]
         return covariance, freedoms
 
-    def _spread(self, slopes: Mapping[str, Array]) -> Spread:
+    def _spread(self, slopes: Mapping[str, Array]) -> StandardError:
         """Describe a sum of linear functions, each of the point of one condition's fit."""
         by_fit: dict[Any, Any] = defaultdict(float)
         for name, gradient in slopes.items():
             by_fit[self._readings[name].fit] += gradient
-        parts = [Spread(*fit.uncertainty.contrast(g)) for fit, g in by_fit.items() if g.any()]
+        parts = [
+            StandardError(*fit.uncertainty.contrast(g)) for fit, g in by_fit.items() if g.any()
+        ]
         variances = [part.error**2 for part in parts]
         shared = sum(
             slopes[a] @ block @ slopes[b]
@@ -197,7 +199,7 @@ class Readings:
             if (block := self._copies.covariance(a, b)) is not None
         )
         freedom = satterthwaite(variances, [part.degrees_of_freedom for part in parts])
-        return Spread(float(np.sqrt(max(sum(variances) + 2 * shared, 0.0))), freedom)
+        return StandardError(float(np.sqrt(max(sum(variances) + 2 * shared, 0.0))), freedom)
 
     def _sides(self, condition: str, quantity: Quantity) -> Array:
         """Return a value's slopes twice: stretched to give its lower limit, and its upper one."""

@@ -10,7 +10,7 @@ from ..arrays import Array
 LEVEL = 0.05
 
 
-class Spread(NamedTuple):
+class StandardError(NamedTuple):
     """A standard error, and the degrees of freedom with which it was estimated."""
 
     error: float
@@ -26,15 +26,15 @@ class Contrast(NamedTuple):
     """An estimate, whose precision may differ `below` and `above` it."""
 
     value: float
-    below: Spread
-    above: Spread
+    below: StandardError
+    above: StandardError
 
     @property
     def limits(self) -> tuple[float, float]:
         return self.value - self.below.half_width, self.value + self.above.half_width
 
     @property
-    def inner(self) -> Spread:
+    def inner(self) -> StandardError:
         """The side that faces zero."""
         return self.below if self.value > 0 else self.above
 

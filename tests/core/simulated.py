@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 
 import kinetics_registry as kinetics
-from kinetics_core import Model, Parameter
+from kinetics_core import Model, Parameter, Scatter
+from kinetics_plugins.noises.constant import Constant
 
 TIMES = [0, 24, 42, 54, 66, 78, 96, 120, 144]
 CYTON2 = {
@@ -45,6 +46,13 @@ class Line(Model):
 
     def predict(self, values, design):
         return values["level"] + values["extra"] + values["slope"] * design["time"]
+
+
+class Independent(Constant):
+    """Textbook errors: equal and independent."""
+
+    def scatter(self, data, expected):
+        return [Scatter("constant", np.ones(len(data)))]
 
 
 def line_data(seed=0, slope=0.5):

@@ -4,19 +4,11 @@ import pytest
 from scipy import stats
 
 import kinetics_registry as kinetics
-from core.simulated import CYTON2, TIMES, Line, experiment, line_data
+from core.simulated import CYTON2, TIMES, Independent, Line, experiment, line_data
 from kinetics_core import InputError, Scatter
 from kinetics_core.inference.bootstrap import wells_freedom
 from kinetics_core.inference.nested import nested_test
 from kinetics_core.inference.variance import Variance
-from kinetics_plugins.noises.constant import Constant
-
-
-class Independent(Constant):
-    """Textbook errors: equal and independent."""
-
-    def scatter(self, data, expected):
-        return [Scatter("constant", np.ones(len(data)))]
 
 
 def test_intervals_and_bands_of_a_line_are_the_textbook_ones():

@@ -9,20 +9,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import kinetics_registry as kinetics
-from kinetics_core import Model, Parameter, Scatter
+from core.simulated import Independent
+from kinetics_core import Model, Parameter
 from kinetics_core.inference.nested import mixture_test, nested_test
 from kinetics_core.inference.special_cases import Restrictable, SpecialCase
 from kinetics_core.sampling import Sampling
-from kinetics_plugins.noises.constant import Constant
 
 TIME = np.repeat([1.0, 2, 3, 4, 6], 3)
-
-
-class Independent(Constant):
-    """Textbook errors: equal and independent."""
-
-    def scatter(self, data, expected):
-        return [Scatter("constant", np.ones(len(data)))]
 
 
 @attrs.frozen

@@ -8,13 +8,13 @@ import numpy as np
 from kinetics_core import Dataset, Estimate, Fit, InputError, Problem
 from kinetics_core.arrays import Array
 from kinetics_core.output import as_columns
-from kinetics_core.treatments.statistics import Contrast, Spread, holm
+from kinetics_core.treatments.statistics import Contrast, StandardError, holm
 
 
 def sample_table(fits: Sequence[tuple[Fit, str, Sequence[Estimate]]]) -> dict[str, list[Any]]:
     """Give each sample's percentage, and test it against the untreated wells.
 
-    Takes each sample's fit, name and derived figures. `p_adjusted` is Holm's, over all of them.
+    Takes each sample's fit, name and derived quantities. `p_adjusted` is Holm's, over all of them.
     """
     rows = []
     for fit, name, derived in fits:
@@ -43,7 +43,7 @@ def _p_value(fit: Fit, name: str) -> float:
     gradient = np.zeros(problem.size)
     gradient[index] = chain[0, 1:, 1:] @ weights
     error, freedom = fit.uncertainty.contrast(gradient)
-    spread = Spread(max(error, 1e-300), freedom)
+    spread = StandardError(max(error, 1e-300), freedom)
     return Contrast(values[0] @ weights, spread, spread).p_value
 
 

@@ -83,7 +83,7 @@ def is_flat(fit: Fit) -> bool:
 
 
 def qualified(estimate: Estimate, fit: Fit) -> Estimate:
-    """Allow for donors, and mark a figure that lies outside what was tested."""
+    """Allow for donors, and mark a quantity that lies outside what was tested."""
     if estimate.name in LETHAL:
         estimate = _bracketed(estimate, fit)
     if donors := donor_fits(fit):

@@ -68,7 +68,7 @@ Outcome = tuple[tuple[Any, ...], float]
 
 @attrs.frozen
 class _Rates(LdhDose):
-    """The model with no derived figures to find intervals for."""
+    """The model with no derived quantities to find intervals for."""
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         return ()

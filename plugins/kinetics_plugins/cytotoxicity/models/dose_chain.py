@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -50,6 +50,9 @@ _INTERCEPTS = (
 @attrs.frozen(kw_only=True)
 class DoseChain(DoseResponse, CellChain):
     """Rates a = a0 + a1·f(c) and d = d0 + d1·f(c), with no recovery and no direct death."""
+
+    #: The parameter to whose power `exposure` raises the concentration, if there is one.
+    exponent: ClassVar[str | None] = None
 
     equal: str | None = option(None, "The terms that the two steps share.", choices=EQUAL_TERMS)
 
@@ -105,18 +108,18 @@ class DoseChain(DoseResponse, CellChain):
         # From the kernel's slopes to the parameters': tied rates add up, and h acts through log f.
         mixing = np.zeros((1 + len(names), 6))
         mixing[[0, *(1 + column for column in columns)], range(5)] = 1
-        if exponent := "h" in names and 1 + names.index("h"):
-            mixing[exponent, 5] = 1
+        if self.exponent:
+            mixing[1 + names.index(self.exponent), 5] = 1
         time = np.ascontiguousarray(design["time"], dtype=float)
 
         def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
             named = dict(zip(names, values.T[..., None]))
             exposure = np.empty((len(values), len(time)))
             exposure[:] = self.exposure(named, dose)
-            sloped = ratio_slopes(values.take(columns, axis=1), exposure, time)
-            if exponent:
-                sloped[:, 5] *= np.log(np.maximum(exposure, 1e-300)) / named["h"]
-            return mixing @ sloped
+            curves = ratio_slopes(values.take(columns, axis=1), exposure, time)
+            if self.exponent:
+                curves[:, 5] *= np.log(np.maximum(exposure, 1e-300)) / named[self.exponent]
+            return mixing @ curves
 
         return evaluate
 

@@ -24,6 +24,8 @@ class LdhPower(DoseChain):
     `times` are as in ldh-dose.
     """
 
+    exponent = "h"
+
     @property
     def parameters(self) -> Sequence[Parameter]:
         dose, unit = self.scales.dose, self.scales.dose_unit

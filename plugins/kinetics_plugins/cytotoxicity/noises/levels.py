@@ -233,21 +233,21 @@ class _Projection:
 
 
 @compiled
-def _level_out(sloped: WithJacobian, mean: Array, edges: Array) -> None:
+def _level_out(curves: WithJacobian, mean: Array, edges: Array) -> None:
     """Turn curves and their slopes into residuals and theirs, with each group's best level."""
-    for b in range(len(sloped)):
+    for b in range(len(curves)):
         for g in range(len(edges) - 1):
             first, last = edges[g], edges[g + 1]
             along = size = 0.0
             for j in range(first, last):
-                along += sloped[b, 0, j] * mean[j]
-                size += sloped[b, 0, j] ** 2
+                along += curves[b, 0, j] * mean[j]
+                size += curves[b, 0, j] ** 2
             level = along / size
-            for k in range(1, sloped.shape[1]):
+            for k in range(1, curves.shape[1]):
                 move = 0.0
                 for j in range(first, last):
-                    move += sloped[b, k, j] * (mean[j] - 2 * level * sloped[b, 0, j])
+                    move += curves[b, k, j] * (mean[j] - 2 * level * curves[b, 0, j])
                 for j in range(first, last):
-                    sloped[b, k, j] = level * sloped[b, k, j] + move / size * sloped[b, 0, j]
+                    curves[b, k, j] = level * curves[b, k, j] + move / size * curves[b, 0, j]
             for j in range(first, last):
-                sloped[b, 0, j] = level * sloped[b, 0, j] - mean[j]
+                curves[b, 0, j] = level * curves[b, 0, j] - mean[j]
