@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from .arrays import Array
     from .dataset import Dataset
+    from .fit import Fit
     from .inference.uncertainty import Report
 
 
@@ -61,9 +62,9 @@ class Fitted(ABC):
         """Draw the data and the fit on a matplotlib axis, or on a new one."""
         from .report.display import draw_fit
 
-        return draw_fit(self, ax, kind, condition)
+        return draw_fit(cast("Fit", self), ax, kind, condition)
 
     def _repr_html_(self) -> str:
         from .report.display import fit_html
 
-        return fit_html(self)
+        return fit_html(cast("Fit", self))

@@ -2,6 +2,7 @@
 
 import pickle
 from functools import cached_property
+from typing import cast
 
 import attrs
 import numpy as np
@@ -46,7 +47,8 @@ class SurrogateChecks(PredictionChecks[Surrogate]):
     def check_learns(self) -> None:
         """On unseen runs, each output's error is under half of that of guessing its mean."""
         seen, unseen = Runs.of(self.runs(False)), Runs.of(self.runs(True))
-        errors = np.abs(predicted_at(self.experiment.model, unseen, unseen.x) - unseen.y).mean(0)
+        trained = cast(Surrogate, self.experiment.model)
+        errors = np.abs(predicted_at(trained, unseen, unseen.x) - unseen.y).mean(0)
         plain = np.abs(seen.y.mean(axis=0) - unseen.y).mean(axis=0)
         for name, error, guess, span in zip(seen.outputs, errors, plain, seen.spans):
             text = f"{name} is missed by {error:.3g}, and by {guess:.3g} with its mean."

@@ -81,7 +81,8 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
         if (held := held + sum(values.nbytes for values in events.values())) < _CACHED_BYTES:
             kept[i] = events
         with file.file.open() as stream:
-            digest.update(file.label.encode() + hashlib.file_digest(stream, "sha256").digest())
+            checksum = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
+        digest.update(file.label.encode() + checksum.digest())
         report_progress("Reading events", i + 1, 2 * len(files))
     if files[0].is_text and not storage.per_decade:
         _refuse_channel_numbers(np.concatenate([g[choices.dye] for g in glimpses]), files[0].label)
