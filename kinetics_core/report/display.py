@@ -42,6 +42,8 @@ def draw_results(
     results: Results, ax: Axes | None, kind: str | None, condition: str | None
 ) -> Axes:
     """Draw "ranking", "forest:NAME", or a plot of one condition's best fit."""
+    if not results.fits:
+        raise InputError("These results hold no fits, so there is nothing to draw.")
     plots: Plots = {"ranking": ranking_panel(results).draw}
     plots |= {f"forest:{name}": panel.draw for name, panel in forest_panels(results).items()}
     wanted = kind not in plots and (condition or not str(kind).startswith("forest"))
@@ -69,7 +71,7 @@ def _plots(fit: Fit, condition: str, hidden: set[str], entry: Entry | None = Non
     panels = {**presentation.panels(part, entry), "observed": partial(_observed, part)}
     for name in free_names(fit):
         if name not in hidden:
-            panels[f"profile:{name}"] = partial(profile_panel, fit, name, condition)
+            panels[f"profile:{name}"] = partial(profile_panel, fit, name, condition, entry)
     own = dict(presentation.plots(part))
     return own | {k: partial(_draw_panel, make) for k, make in panels.items() if k not in own}
 
@@ -107,6 +109,8 @@ def entry_html(entry: Entry) -> str:
 
 def results_html(results: Results) -> str:
     """Return the conclusion and the ranking, and then the view of each condition's best fit."""
+    if not results.fits:
+        return _html([Text("No model was fitted."), *map(Text, results.notes)], [])
     groups, intervals = results.by_condition, results.study.intervals
     ranking = ranking_table(results.fits) if len(groups) == 1 else ranking_section(results).parts[0]
     entries = map(shown_fit, groups.values())

@@ -11,13 +11,13 @@ import numpy as np
 from ..findings import Estimate
 from ..inference.claims import (
     estimates,
-    free_names,
     label,
     overall_best_fits,
     shown_fit,
     stated,
     unsupported,
 )
+from ..meaning import Statistic
 from ..wording import DASH, listed
 from .colours import BLUE, INK, MUTED
 from .document import Chart, Part, Section, Table, Text
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from ..fit import Fit
     from ..results import Entry, Results
 
-#: Up to these numbers of conditions, each shows every model's estimates, and its own profiles.
-_EVERY_MODEL, _PROFILED = 4, 16
+#: Up to these numbers of conditions, each shows every model's estimates, and their list starts open.
+_EVERY_MODEL, _LISTED = 4, 16
 _FOREST_PANELS = 8
 _BARS = (
     "Bars are 95% intervals. A dashed bar has an open end, at its arrow; a solid bar with an arrow "
@@ -46,22 +46,20 @@ def estimates_section(results: Results) -> Section:
     lead = overall_best_fits(results)
     if len(groups) == 1:
         title = f"Estimates under {shown_fit(results.fits).model}"
-        return Section(
-            title, _condition(results, results.fits, lead[0].model, True), name="estimates"
-        )
+        return Section(title, _condition(results, results.fits, lead[0].model), name="estimates")
     folded = []
-    for i, (name, rivals) in enumerate(groups.items()):
-        parts = _condition(results, rivals, lead[0].model, i == 0 or len(groups) <= _PROFILED)
+    for name, rivals in groups.items():
+        parts = _condition(results, rivals, lead[0].model)
         ranking = [ranking_table(rivals)] if len(rivals) > 1 else []
         folded.append(Section(name, [*parts, Section("Ranking", ranking, True)], folded=True))
-    each = Section("Estimates for each condition", folded, folded=len(groups) > _PROFILED)
+    each = Section("Estimates for each condition", folded, folded=len(groups) > _LISTED)
     return Section("Estimates", [*_forests(results, lead), each])
 
 
-def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: bool) -> list[Any]:
+def _condition(results: Results, rivals: Sequence[Entry], lead: str) -> list[Any]:
     best, intervals = shown_fit(rivals), results.study.intervals
     parts: list[Any] = estimate_parts(best, unsupported(best, results), intervals)
-    if profiled and intervals and (names := profiled_names(best, unsupported(best, results))):
+    if names := list(best.profiles):
         caption = (
             f"Profiles of {best.model} for {best.condition}: how much worse the fit gets when one "
             "parameter is moved and the others adjust. The 95% limits lie where a curve crosses "
@@ -71,7 +69,7 @@ def _condition(results: Results, rivals: Sequence[Entry], lead: str, profiled: b
             Chart(
                 f"profiles-{best.condition}",
                 caption,
-                lambda: [profile_panel(best.whole, name, best.condition) for name in names],
+                lambda: [profile_panel(best.whole, name, best.condition, best) for name in names],
                 columns=4 if len(names) <= 8 else 5,
                 height=0.85,
                 share_y=True,
@@ -120,18 +118,10 @@ def estimate_table(
     return parts
 
 
-def profiled_names(entry: Entry, hidden: set[str]) -> list[str]:
-    """Name the parameters whose profiles may be shown."""
-    # A posterior's intervals are not those of a profile.
-    if not entry.whole.n_free or entry.whole.sampling == "posterior":
-        return []
-    return [name for name in free_names(entry.whole) if name not in hidden]
-
-
-def profile_panel(fit: Fit, name: str, condition: str) -> Panel:
-    """Plot how the fit worsens along one parameter."""
-    profile = fit.uncertainty.profile(name, condition)
-    values, rise = np.asarray(profile.values, float), np.asarray(profile.rise, float)
+def profile_panel(fit: Fit, name: str, condition: str, entry: Entry | None = None) -> Panel:
+    """Plot how the fit worsens along one parameter. A profile that `entry` lacks is traced now."""
+    stored = entry.profiles.get(name) if entry else None
+    values, rise = fit.uncertainty.profile(name, condition) if stored is None else stored
     known = np.isfinite(values + rise)
     values, rise = values[known], rise[known]
     unit = next(p.unit for p in fit.model.parameters if p.name == name)
@@ -152,7 +142,8 @@ def profile_panel(fit: Fit, name: str, condition: str) -> Panel:
 def _forests(results: Results, lead: Sequence[Entry]) -> list[Chart | Section]:
     named = forest_panels(results)
     # Spreads seldom answer the question, so they yield their places to the other parameters.
-    order = sorted(named, key=lambda name: (name not in lead[0].parameters, name.endswith("_sd")))
+    spreads = {p.name for p in lead[0].fit.model.parameters if p.statistic is Statistic.SPREAD}
+    order = sorted(named, key=lambda name: (name not in lead[0].parameters, name in spreads))
     panels = [named[name] for name in order]
     caption = (
         f"Every condition under one model, {lead[0].model}. "

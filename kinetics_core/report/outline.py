@@ -10,10 +10,10 @@ import attrs
 from ..errors import Cancelled
 from ..wording import counted
 from . import treatment_sections
-from .document import Document, Section, Text
+from .document import Document, Section, Table, Text
 from .estimates import estimates_section
 from .page import document_files
-from .prose.methods import methods_section
+from .prose.methods import methods_section, provenance
 from .prose.verdict import verdict, warnings_section
 from .ranking import ranking_section
 
@@ -29,16 +29,23 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
 
 
 def build_document(results: Results, extra_sections: Sequence[Section] = ()) -> Document:
-    """Return the report on some results. No chart's panels are made until they are asked for.
+    """Return the report on some results. No chart's panels are made until they are asked for."""
+    data, models = results.study.data, len(results.study.candidates)
+    sections = _with_fits(results) if results.fits else _without_fits(results)
+    about = [
+        data.assay.name.replace("-", " ").capitalize(),
+        counted(len(data.conditions), "condition"),
+    ]
+    about += [counted(models, "model")] * bool(models)
+    return Document(data.origin.name, [*sections, *extra_sections], " · ".join(about))
 
-    The findings that head the treatments' sections, and the assay's, move into the conclusion.
-    """
-    data = results.study.data
-    findings, own = _headlines(
-        _guarded("Data and fit", data.assay.presentation().sections, results)
-    )
+
+def _with_fits(results: Results) -> list[Section]:
+    """The findings that head the treatments' sections, and the assay's, join the conclusion."""
+    presentation = results.study.data.assay.presentation()
+    findings, own = _headlines(_guarded("Data and fit", presentation.sections, results))
     effects, compared = _headlines(_guarded("Treatments", treatment_sections.sections, results))
-    sections = [
+    return [
         Section("Conclusion", [*effects, *verdict(results, findings)]),
         *(section for section in compared if not section.folded),
         *own[:1],
@@ -48,14 +55,20 @@ def build_document(results: Results, extra_sections: Sequence[Section] = ()) -> 
         *own[1:],
         warnings_section(results),
         *_guarded("Methods", lambda results: [methods_section(results)], results),
-        *extra_sections,
     ]
-    sizes = (
-        counted(len(data.conditions), "condition"),
-        counted(len(results.study.candidates), "model"),
-    )
-    subtitle = " · ".join([data.assay.name.replace("-", " ").capitalize(), *sizes])
-    return Document(data.origin.name, sections, subtitle)
+
+
+def _without_fits(results: Results) -> list[Section]:
+    tables = [
+        Section(name.replace("_", " ").capitalize(), [Table(columns)])
+        for name, columns in results.analyses.items()
+    ]
+    return [
+        *treatment_sections.sections(results),
+        *tables,
+        Section("Notes and exclusions", [Text(note) for note in results.notes]),
+        Section("Methods", provenance(results)),
+    ]
 
 
 def _guarded(

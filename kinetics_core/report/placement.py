@@ -55,7 +55,7 @@ class Ruler:
         if self.log and decades > 0.8:
             stride = math.ceil(decades / (bins + 0.5))
             powers = np.arange(math.floor(self.low / stride) * stride, self.high + 1, stride)
-            steps = [1] if decades > 2 else [1, 3] if decades > 1.2 else [1, 2, 5]
+            steps = [1] if decades > 2.5 else [1, 3] if decades > 1.2 else [1, 2, 5]
             places = np.outer(10.0 ** powers.clip(-300, 300), steps).ravel()
         else:
             low, high = self.value_at([0, 1]).tolist()

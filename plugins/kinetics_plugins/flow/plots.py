@@ -86,7 +86,7 @@ def scatter_panel(wells: AnalysedWells) -> Panel:
     kinds = {"Debris": (DEBRIS, MUTED), "Beads": (BEAD, GREEN), "Cells": (LIVE, BLUE)}
     for name, (kind, shade) in kinds.items():
         x, y = np.asarray(picture["points"])[:, np.asarray(picture["kind"]) == kind]
-        panel.points(x, y, shade, name, size=0.9)
+        panel.points(x, y, shade, name, size=1.2)
         if kind != DEBRIS and "regions" in picture:
             inside = (np.asarray(picture["regions"]) == kind).astype(float)
             panel.contour(picture["axes"][0], picture["axes"][1], inside, 0.5, shade, 0.8)

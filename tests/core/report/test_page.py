@@ -70,8 +70,11 @@ def test_a_figure_that_fails_is_reported_and_the_rest_are_drawn(parse):
     assert "could not be drawn: ZeroDivisionError" in parse(files["report.html"]).text
 
 
-def test_threads_write_the_same_page_and_leave_matplotlib_as_it_was():
-    before = dict(matplotlib.rcParams.copy())
+def test_threads_write_the_same_page_and_never_change_matplotlibs_settings():
+    before, during = dict(matplotlib.rcParams.copy()), []
+    spy = Figure("spy", "", lambda _: during.append(dict(matplotlib.rcParams.copy())))
+    page_files("t", [Section("s", [spy])])
+    assert during == [before]
     with ThreadPoolExecutor(3) as pool:
         pages = list(pool.map(lambda _: page_files("t", [Section("s", both_figures("a"))]), "abc"))
     assert pages[0] == pages[1] == pages[2]
