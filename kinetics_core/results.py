@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from .arrays import Array
 from .errors import InputError, suggest
 from .findings import Doubt, Estimate
 from .fit import Fit
@@ -55,6 +56,8 @@ class Entry:
     #: The plain sum of squares of `fit`, and what `whole` minimised, as they were when it was made.
     rss: float = attrs.Factory(lambda self: self.fit.rss, takes_self=True)
     objective: float = attrs.Factory(lambda self: self.whole.objective, takes_self=True)
+    #: The profiles that the report shows, by parameter: its values, over the rise at each.
+    profiles: Mapping[str, Array] = attrs.field(factory=dict)
 
     @property
     def values(self) -> dict[str, float]:

@@ -18,6 +18,7 @@ from ..estimator import Trainer
 from ..findings import Doubt
 from ..fit import Fit, solve
 from ..inference.bootstrap import bootstrapped
+from ..inference.shown_profiles import with_profiles
 from ..model import model_for
 from ..results import Entry, Failure, Results
 from ..runtime.parallel import as_finished, worker_count
@@ -95,7 +96,7 @@ def run_study(
             for entry in outcome:
                 entries[entry.condition].append(entry)
     ranked = [entry for fits in entries.values() for entry in rank(fits, study.criteria)]
-    return analysed(Results(study, ranked, failures), jobs)
+    return analysed(with_profiles(Results(study, ranked, failures)), jobs)
 
 
 def _size(task: Study) -> int:

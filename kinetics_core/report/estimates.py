@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..findings import Estimate
+from ..findings import Estimate, Flag
 from ..inference.claims import (
     estimates,
     label,
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..fit import Fit
     from ..results import Entry, Results
 
-#: Up to these numbers of conditions, each shows every model's estimates, and their list starts open.
+#: Up to these numbers of conditions, each shows every model's estimates; and their list is open.
 _EVERY_MODEL, _LISTED = 4, 16
 _FOREST_PANELS = 8
 _BARS = (
@@ -108,7 +108,7 @@ def estimate_table(
             "95% interval": limits if intervals or any(e.fixed for e in shown) else (),
             "Unit": [e.unit for e in shown],
             "Meaning": [meanings.get(e.name, "derived from the parameters") for e in shown],
-            "Note": ["" if e.note == "undetermined" else e.note for e in shown],
+            "Note": ["" if Flag.UNDETERMINED in e.flags else e.note for e in shown],
         }
         opened = any("open" in text for text in limits)
         caption = f"{model}, fitted to {fit.data.conditions[0]}. {_OPEN * opened}"

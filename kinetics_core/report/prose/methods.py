@@ -45,11 +45,16 @@ def methods_section(results: Results) -> Section:
         sentences.append(f"Models were ranked by {title}{weights * criterion.has_weights}.")
     if study.intervals and lead.parameters:
         sentences.append(lead.whole.uncertainty.method)
-    parts = [Text(" ".join([*sentences, *data.excluded]))]
+    return Section("Methods", [Text(" ".join([*sentences, *data.excluded])), *provenance(results)])
+
+
+def provenance(results: Results) -> list[Text]:
+    """Name the input and the software."""
+    data, parts = results.study.data, []
     if data.origin.checksum:
         parts.append(Text(f"Input: {data.origin.name}, SHA-256 {data.origin.checksum}."))
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
-    return Section("Methods", [*parts, Text(f"Software: {versions}.")] if versions else parts)
+    return [*parts, Text(f"Software: {versions}.")] if versions else parts
 
 
 def _extent(results: Results) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kinetics_core import Entry, Estimate, Results
+from kinetics_core import Entry, Estimate, Flag, Results
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Chart, Part, Section, Table, Text
 from kinetics_core.wording import cell, listed, number
@@ -32,13 +32,15 @@ def chance(p: float | None) -> str:
 
 
 def _stated(estimate: Estimate) -> str:
+    flags = estimate.flags
     if estimate.value is None:
-        limits = [end for end in ("above the highest", "below the lowest") if end in estimate.note]
-        return f"{limits[0]} tested" if limits else "not estimable"
+        if Flag.ABOVE_RANGE in flags:
+            return "above the highest tested"
+        return "below the lowest tested" if Flag.BELOW_RANGE in flags else "not estimable"
     text = with_limits(estimate.value, estimate.low, estimate.high)
-    if "extrapolated" not in estimate.note:
-        return text
-    return f"{text}, {'limit ' * ('limit is' in estimate.note)}extrapolated"
+    if Flag.LIMIT_EXTRAPOLATED in flags:
+        return f"{text}, limit extrapolated"
+    return f"{text}, extrapolated" if Flag.EXTRAPOLATED in flags else text
 
 
 def sections(results: Results) -> list[Section]:
@@ -198,7 +200,9 @@ def _donors(table: Mapping[str, Any] | None) -> Section | None:
         return None
     columns = _renamed(table, {"donor": "Donor", "time": "Time"})
     columns["LC50"] = [
-        _stated(Estimate("", row["lc50"], row["lc50_low"], row["lc50_high"], note=row["note"]))
+        _stated(
+            Estimate("", row["lc50"], row["lc50_low"], row["lc50_high"], flags=row["flags"].split())
+        )
         for row in as_rows(table)
     ]
     columns["p (donors alike)"] = list(map(chance, table["p_donors_alike"]))

@@ -47,7 +47,7 @@ def test_saving_loading_and_reporting_never_fit(wells, estimator, run, tmp_path,
         for j in range(2)
     )
     results = kinetics.compare(
-        table, ["ldh-dose"], estimator=estimator, control="A", intervals=False
+        table, ["ldh-dose"], estimator=estimator, control="A"
     )
 
     def refuse(*arguments, **options):
