@@ -19,6 +19,9 @@ from .document import Figure
 from .on_matplotlib import PLAIN_TEXT
 from .svg import printable
 
+#: The sizes of a chart's labels and titles, in place of matplotlib's usual ones.
+_SMALLER = {10.0: 8.0, 12.0: 8.5}
+
 
 def drawn(figure: Figure, dpi: float) -> matplotlib.figure.Figure:
     """Let the user draw, and then keep all text from being read as formulas."""
@@ -31,7 +34,8 @@ def drawn(figure: Figure, dpi: float) -> matplotlib.figure.Figure:
         if isinstance(axis.get_minor_formatter(), LogFormatter):
             axis.set_minor_formatter(NullFormatter())
     for text in sheet.findobj(Text):
-        text.set(**PLAIN_TEXT)
+        size = float(text.get_fontsize())
+        text.set(fontsize=_SMALLER.get(size, size), **PLAIN_TEXT)
     return sheet
 
 

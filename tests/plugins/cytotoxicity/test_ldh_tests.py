@@ -46,9 +46,7 @@ def test_saving_loading_and_reporting_never_fit(wells, estimator, run, tmp_path,
         for i, name in enumerate("AB")
         for j in range(2)
     )
-    results = kinetics.compare(
-        table, ["ldh-dose"], estimator=estimator, control="A"
-    )
+    results = kinetics.compare(table, ["ldh-dose"], estimator=estimator, control="A")
 
     def refuse(*arguments, **options):
         pytest.fail("something was fitted")
