@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .dataset import Dataset
     from .fit import Fit
     from .inference.rules import Inference
-    from .model import Model
+    from .model import Model, WrappedModel
     from .parameter import Setting
     from .problem import Problem
     from .trained import Trained
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 @attrs.frozen
 class Estimator(Component, ABC):
     """Finds parameter values for a problem. It owns starts and convergence."""
+
+    #: What its fits wrap their model in, if anything. Saved results then need not name that class.
+    wrappers: ClassVar[tuple[type[WrappedModel], ...]] = ()
 
     @abstractmethod
     def fit(self, problem: Problem, rng: Generator) -> Fit:

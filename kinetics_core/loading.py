@@ -12,12 +12,11 @@ from .estimator import Trainer
 from .files import File
 from .findings import Doubt, Estimate
 from .fit import Fit
-from .model import model_for
 from .output import as_columns
 from .problem import Problem
 from .results import Entry, Failure, Results
 from .sampling import Sampling
-from .saving.results_json import ENTRY, LIMITS, SEAL, TABLES
+from .saving.results_json import ENTRY, LIMITS, SEAL, TABLES, wrappers
 from .saving.storage import Finder, Unpacker
 from .study import Study
 from .trained import Trained
@@ -69,11 +68,10 @@ def _fit(stored: Any, label: str, conditions: list[str], study: Study, unpack: U
     if len(data.conditions) > 1:
         data = data.assay.without_copies(data)
     owners = [type(c) for c in (candidate.model, study.noise, study.estimator, data.assay)]
-    expected = [] if stored["model"]["plugin"] else [type(model_for(candidate.model, data))]
-    model = unpack(stored.pop("model"), expected, owners)
+    model = unpack(stored.pop("model"), wrappers(data.assay, study.estimator), owners)
     if isinstance(study.estimator, Trainer):
         return Trained(model, data, study.estimator, stored["diagnostics"])
-    noise = unpack(stored.pop("noise"), expected, owners)
+    noise = unpack(stored.pop("noise"), (), owners)
     problem = Problem(model, data, noise, candidate.settings, stored.pop("shared"))
     if list(problem.names) != stored.pop("names"):
         raise InputError(

@@ -233,7 +233,7 @@ def options_of(cls: type) -> dict[str, Option]:
             found[field.alias] = attrs.evolve(
                 declared,
                 name=field.alias,
-                type=Any if converts else _annotation(cls, field),
+                type=Any if converts else annotation_of(cls, field),
                 default=default,
             )
     return found
@@ -300,7 +300,7 @@ def _input_file(value: Any) -> Any:
     return File.of(value)
 
 
-def _annotation(cls: type, field: Any) -> Any:
+def annotation_of(cls: type, field: Any) -> Any:
     """Evaluate one annotation. One that names what only a type checker imports allows anything."""
     if not isinstance(field.type, str):
         return field.type or Any

@@ -9,7 +9,7 @@ from .sealed import Document, checksum
 
 #: The records whose classes format 1 named. They are now known by the field that holds them.
 _RECORDS = {"Study", "Dataset", "Origin", "Candidate", "Setting", "Bootstrap"}
-_RECORDS |= {"HistogramModel", "Scales", "Spread"}
+_RECORDS |= {"HistogramModel", "SimulatedModel", "Scales", "Spread"}
 #: Estimates had no flags, and their notes held these words.
 _FLAGS = {
     "withheld": "^not estimable($|;)",

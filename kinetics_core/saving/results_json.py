@@ -16,13 +16,14 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from ..component import plain
-from ..estimator import Trainer
+from ..estimator import Estimator, Trainer
 from ..output import as_rows
 from . import format_1
 from .sealed import RESULTS_TYPE, Seal
 from .storage import DISTRIBUTION, Packer
 
 if TYPE_CHECKING:
+    from ..assay import Assay
     from ..findings import Estimate
     from ..fit import Fit
     from ..results import Entry, Results
@@ -125,6 +126,11 @@ def _record(entry: Entry, pack: Packer) -> dict[str, Any]:
     }
 
 
+def wrappers(assay: Assay, estimator: Estimator) -> list[type]:
+    """Return the classes that a fitted model may be wrapped in."""
+    return [*assay.wrappers.values(), *estimator.wrappers]
+
+
 def _pack_fits(entries: Sequence[Entry], pack: Packer) -> list[dict[str, Any]]:
     wholes = {id(entry.whole): (entry.model, entry.whole) for entry in entries}
     return [_pack_fit(label, fit, pack) for label, fit in wholes.values()]
@@ -134,7 +140,7 @@ def _pack_fit(label: str, fit: Fit, pack: Packer) -> dict[str, Any]:
     common = {
         "label": label,
         "conditions": fit.data.conditions,
-        "model": pack(fit.model, [type(fit.model)] * (fit.model.unwrapped is not fit.model)),
+        "model": pack(fit.model, wrappers(fit.data.assay, fit.estimator)),
         "diagnostics": plain(fit.diagnostics),
     }
     if isinstance(fit.estimator, Trainer):

@@ -6,17 +6,14 @@ the caller must then supply it, unless its owner's module already holds it.
 """
 
 import base64
-import inspect
 import math
 import os
 import sys
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
-from types import SimpleNamespace
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, NamedTuple, get_args
 
 import attrs
 import numpy as np
@@ -24,6 +21,7 @@ import numpy as np
 from ..arrays import Array
 from ..component import Component
 from ..errors import InputError
+from ..options import annotation_of
 from .renames import old_names, renamed
 
 MAX_ARRAY_BYTES = 2**30
@@ -185,14 +183,8 @@ class Unpacker:
 @lru_cache(512)
 def _fields(cls: type) -> dict[str, tuple[str, tuple[type, ...]]]:
     """Give each of a class's arguments its attribute, and the records that its type allows."""
-    fields = {}
-    for field in (field for field in attrs.fields(cls) if field.init):
-        home = next((c for c in cls.__mro__ if field.name in inspect.get_annotations(c)), cls)
-        names, hint = getattr(sys.modules.get(home.__module__), "__dict__", {}), None
-        with suppress(NameError, TypeError, AttributeError, SyntaxError):  # For checkers alone.
-            hint = get_type_hints(SimpleNamespace(__annotations__={"": field.type}), names)[""]
-        fields[field.alias] = field.name, tuple(_records(hint))
-    return fields
+    fields = (field for field in attrs.fields(cls) if field.init)
+    return {f.alias: (f.name, tuple(_records(annotation_of(cls, f)))) for f in fields}
 
 
 def _records(hint: Any) -> Iterator[type]:

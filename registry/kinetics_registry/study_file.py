@@ -1,7 +1,9 @@
 """A study written as a TOML file. It names plugins and data, and can run no code."""
 
+import os
 import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, get_type_hints
 
 import attrs
@@ -20,6 +22,10 @@ from .requests import arguments
 
 MAX_BYTES = 2**20
 
+_BACKSLASHES = (
+    'Within "double quotes" a backslash starts an escape, such as \\n for a new line; '
+    "write / in paths, or put a Windows path in 'single quotes'."
+)
 _TABLE = Option(type=Mapping[str, Any])
 _CANDIDATE = {"model": Option(type=Spec, kind="model"), "parameters": _TABLE}
 _SETTING = {name: Option(type=kind) for name, kind in get_type_hints(Setting).items()}
@@ -38,8 +44,7 @@ def read_study(catalog: Catalog, given: Readable) -> tuple[Study, Running]:
     file = File.of(given, "study.toml", MAX_BYTES)
     with concerning(file=file.name):
         request = _Checker(catalog, file).request(_parsed(file))
-    out = request.pop("out", None)
-    running = Running(request.pop("jobs", None), out=None if out is None else file.folder / out)
+    running = Running(request.pop("jobs", None), out=request.pop("out", None))
     try:
         return compose(catalog, *arguments(request), file), running
     except InputError as error:
@@ -103,7 +108,15 @@ class _Checker:
             own = options_of(self.catalog.class_of("reader", value))
             return {k: self.located(v, own[k]) if k in own else v for k, v in value.items()}
         kinds = [item_type(kind) if is_list(kind) else kind for kind in members(option.type)]
-        return self.file.folder / value if isinstance(value, str) and InputFile in kinds else value
+        is_path = InputFile in kinds or option.name == "out"
+        return self.path(value, option.name) if is_path and isinstance(value, str) else value
+
+    def path(self, text: str, key: str) -> Path:
+        """Take a path as it was written on any system."""
+        if min(text, default=" ") < " ":
+            raise InputError(f"{key} holds {text!r}, which is no path. {_BACKSLASHES}")
+        literal = self.file.folder / text
+        return literal if os.path.exists(literal) else self.file.folder / text.replace("\\", "/")
 
     def advice(self, key: str, known: Mapping[str, Option]) -> str:
         if key == "scheduler":
@@ -123,9 +136,9 @@ def _parsed(file: File) -> dict[str, Any]:
     except UnicodeError as error:
         raise InputError(f"{file.name} is not UTF-8 text; save it as such.") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{file.name} is not valid TOML: {error}. Put text in quotes, and write / in paths."
-        ) from error
+        advice = _BACKSLASHES if b"\\" in content else ""
+        text = f"{file.name} is not valid TOML: {error}. Put text in quotes. {advice}"
+        raise InputError(text.strip()) from error
     if not document:
         raise InputError(f'{file.name} is empty. It needs at least path = "FILE" under [data].')
     return document

@@ -80,3 +80,36 @@ def test_progress_within_a_fit_names_it_too(frame):
     options = {"condition": ["drug", "low"], "share": "founders", "bootstrap": 8}
     kinetics.fit(frame, "birth-death", progress=lambda label, *_: labels.add(label), **options)
     assert labels == {"Resampling: birth-death, drug + low"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"seed": -1},
+        {"intervals": "false"},
+        {"jobs": 0},
+        {"noise": "sqr"},
+        {"noise": "levels"},
+        {"estimator": "least"},
+        {"criteria": ["aic", "aic"]},
+        {"lifetime": "gamma"},
+        {"condition": "nothing"},
+        {"control": "nothing"},
+        {"exclude": "time=5"},
+        {"fix": {"nothing": 1}},
+        {"fix": {"death_rate": -1}},
+        {"start": {"nothing": 1}},
+        {"bounds": {"death_rate": (2, 1)}},
+        {"tie": {"death_rate": "2 * nothing"}},
+        {"share": "nothing"},
+        {"bootstrap": 1},
+        {"bootstrap_method": "nothing"},
+        {"reader": "nothing"},
+        {"assay": "cytotoxicity"},
+        {"out": ""},
+        {"nothing": 1},
+    ],
+    ids=str,
+)
+def test_a_wrong_option_is_named(frame, options):
+    assert refusal(kinetics.compare, frame, "birth-death", **options).option in options

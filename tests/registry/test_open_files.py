@@ -133,3 +133,15 @@ def test_a_stream_is_taken_whole_or_refused(content, limit):
     else:
         with pytest.raises(InputError, match="larger than"):
             File.of(Trickle(content), limit=limit)
+
+
+def test_study_files_conditions_and_plate_maps(given_as, folder):
+    Path("study.toml").write_text("models = 'birth-death'\n[data]\npath = 'counts.csv'\n")
+    assert len(kinetics.run(given_as("study.toml"))) == 3
+    Path("groups.csv").write_text("condition,control\nmedium,\ndrug,medium\nlow,medium\n")
+    study = kinetics.Registry().study("counts.csv", conditions=given_as("groups.csv"))
+    assert [c["control"] for c in study.conditions] == [None, "medium", "medium"]
+    Path("plate.csv").write_text(",1,2,3\nA,0.1,0.9,0.7\nB,0.6,0.5,0.3\n")
+    Path("map.csv").write_text(",1,2,3\nA,blank,0,1\nB,2,4,8\n")
+    read = kinetics.read(given_as("plate.csv"), layout=given_as("map.csv"))
+    assert read.to_frame().equals(kinetics.read("plate.csv", layout="map.csv").to_frame())

@@ -1,4 +1,4 @@
-"""Output where letter case is ignored, a file is held open, or the disk is full."""
+"""Other systems: case-blind disks, files held open, full disks and Windows paths."""
 
 import errno
 import os
@@ -99,3 +99,23 @@ def test_output_that_cannot_be_written_is_an_error(tmp_path, words):
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith("error: Cannot write standard output")
     assert "Traceback" not in done.stderr
+
+
+STUDY = "models = 'birth-death'\nintervals = false\n{top}\n[data]\npath = {path}\n"
+
+
+@pytest.mark.parametrize("path", ["new.csv", "table.csv", "results.csv", "b.csv", "counts.csv"])
+def test_a_windows_path_in_double_quotes_gets_a_hint(run, folder, path):
+    for top, data in (("", f'"data\\{path}"'), (f'out = "runs\\{path}"', "'counts.csv'")):
+        Path("study.toml").write_text(STUDY.format(top=top, path=data))
+        code, _, err = run("run", "study.toml")
+        assert code == 2 and "backslash" in err and "single quotes" in err
+
+
+@pytest.mark.parametrize("path", [r"'data\new.csv'", r'"data\\new.csv"', r"'.\data/new.csv'"])
+def test_a_windows_path_that_is_well_quoted_works_anywhere(run, folder, path):
+    Path("data").mkdir()
+    Path("counts.csv").rename("data/new.csv")
+    Path("study.toml").write_text(STUDY.format(top=r"out = 'runs\first'", path=path))
+    assert run("run", "study.toml")[0] == 0
+    assert Path("runs/first/results.json").is_file()

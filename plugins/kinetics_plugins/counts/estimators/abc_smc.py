@@ -47,6 +47,8 @@ class AbcSmc(Estimator):
     is inferred, and otherwise lie about a least-squares fit.
     """
 
+    wrappers = (SimulatedModel,)
+
     simulator: Simulator | None = component_field(
         "simulator", None, "What simulates the data; by default, counts are made cell by cell."
     )
