@@ -23,6 +23,7 @@ def write_inputs(files: Mapping[Path, str]) -> None:
     for path, text in files.items():
         if path.is_file() and path.read_bytes() != text.encode():
             raise InputError(
-                f"{path} holds other data, which the demo would replace; choose another --out."
+                f"{path} holds other data, which the demo would replace; choose another --out.",
+                option="out",
             )
     write_files(files)

@@ -86,7 +86,9 @@ def concerning(**where: Any) -> Iterator[None]:
         yield
     except KineticsError as error:
         for problem in (error, *error.problems):
-            problem._locate(where | problem.where)
+            # A row with no file is a DataFrame's.
+            own = {} if problem.row is None else {"file": problem.file}
+            problem._locate(where | problem.where | own)
         raise
 
 

@@ -11,7 +11,7 @@ import attrs
 from .component import Component, plain
 from .criterion import Criterion
 from .dataset import Dataset
-from .errors import InputError
+from .errors import InputError, concerning
 from .estimator import Estimator
 from .inference.bootstrap import Bootstrap
 from .model import Model, model_for
@@ -64,17 +64,23 @@ class Study:
 
     def __attrs_post_init__(self) -> None:
         if not self.criteria:
-            raise InputError("There is no criterion to rank by; name one, such as aicc.")
+            raise InputError(
+                "There is no criterion to rank by; name one, such as aicc.", option="criteria"
+            )
         names = [criterion.name for criterion in self.criteria]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"The criterion {twice[0]!r} is named twice; name it once.")
+            raise InputError(
+                f"The criterion {twice[0]!r} is named twice; name it once.", option="criteria"
+            )
         if self.noise and self.noise.assay not in (None, self.data.assay.name):
             raise InputError(
                 f"Noise {self.noise.name!r} is for {self.noise.assay} data, and these are "
-                f"{self.data.assay.name} data; leave the noise at its default."
+                f"{self.data.assay.name} data; leave the noise at its default.",
+                option="noise",
             )
         if self.control is not None:
-            self.data.rows_of(self.control)
+            with concerning(option="control"):
+                self.data.rows_of(self.control)
 
     @property
     def compares_conditions(self) -> bool:

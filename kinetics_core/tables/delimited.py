@@ -34,6 +34,7 @@ def text_sheet(data: bytes, file: str) -> Sheet:
         raise InputError(
             f"{file}, line {starts[-1]}: a cell is too long for a table. "
             'Look for a quotation mark (") that is never closed.',
+            file=file,
             row=starts[-1],
         ) from None
     spanning = reader.line_num > len(rows)
@@ -97,5 +98,6 @@ def _check_quotes(text: str, separator: str, starts: list[int], file: str) -> No
             except csv.Error:
                 raise InputError(
                     f'{file}, line {start}: a quotation mark (") is never closed. Remove it.',
+                    file=file,
                     row=start,
                 ) from None

@@ -85,7 +85,10 @@ class Catalog:
                 "command; in Python, pass the class."
             )
         if not found:
-            raise InputError(f"No {kind} is named {name!r}. {suggest(name, self.names(kind))}")
+            raise InputError(
+                f"No {kind} is named {name!r}. {suggest(name, self.names(kind))}",
+                option=_option(kind),
+            )
         if len(found) > 1:
             choices = " or ".join(plugin.full_name for plugin in found)
             raise PluginError(f"More than one {kind} is named {name!r}; write {choices}.")
@@ -170,13 +173,17 @@ class Catalog:
         """Return the class that a name, a class, an object or a table with `use` stands for."""
         if isinstance(spec, Mapping):
             if "use" not in spec:
-                raise InputError(f'The {kind} {dict(spec)} has no name; add use = "NAME".')
+                raise InputError(
+                    f'The {kind} {dict(spec)} has no name; add use = "NAME".', option=_option(kind)
+                )
             spec = spec["use"]
         if isinstance(spec, str | ModelFile):
             return self.load(kind, spec)
         cls = spec if isinstance(spec, type) else type(spec)
         if _base(kind) not in cls.__mro__:
-            raise InputError(f"{spec!r} is not a {kind}; give its name or a {kind} object.")
+            raise InputError(
+                f"{spec!r} is not a {kind}; give its name or a {kind} object.", option=_option(kind)
+            )
         return cls
 
     def create(self, kind: str, spec: Any, /, **options: Any) -> Any:
@@ -262,3 +269,8 @@ def _base(kind: str) -> type:
     if kind not in KINDS:
         raise InputError(f"There is no kind of component named {kind!r}. {suggest(kind, KINDS)}")
     return resolve_name(KINDS[kind][1])
+
+
+def _option(kind: str) -> str:
+    """Name the option by which plugins of a kind are asked for."""
+    return {"criterion": "criteria", "model": "models", "surrogate": "models"}.get(kind, kind)

@@ -49,7 +49,9 @@ def compose(
         raise InputError(" ".join([f"{data.origin.name} has no values to fit.", *data.excluded]))
     notes = [f"{c} has no values to fit." for c in asked.conditions if c not in data.conditions]
     if control in whole.conditions and control not in data.conditions:
-        raise InputError(f"The control, {control!r}, has no values left to fit; name another.")
+        raise InputError(
+            f"The control, {control!r}, has no values left to fit; name another.", option="control"
+        )
     if data.conditions == (control,):
         notes.append(f"The control, {control}, is the only condition, so nothing is compared.")
     specs: Sequence[Any] = ()
@@ -116,7 +118,8 @@ def _candidate(catalog: Catalog, data: Dataset, label: str | None, spec: Any) ->
     if not describes(model, data):
         raise InputError(
             f"Model {label!r} describes {model.assay} data, but {data.origin.name} holds "
-            f"{data.assay.name} data. Leave the models unnamed to compare those that suit it."
+            f"{data.assay.name} data. Leave the models unnamed to compare those that suit it.",
+            option="models",
         )
     return Candidate(label, model, given.settings)
 
@@ -199,11 +202,16 @@ def _configured(
         own = {name: s for name, s in settings.items() if name in parameters}
         own |= candidate.settings
         for name, setting in own.items():
-            setting.limits(parameters[name])
+            with concerning(option=options.option_for(name)):
+                setting.limits(parameters[name])
         known.update(parameters)
         configured.append(Candidate(candidate.label, model, own))
     owner = f"Model {candidates[0].label!r}" if len(candidates) == 1 else "This set of models"
-    check_names(asked, sorted(known), owner)
+    for name in asked:
+        with concerning(option=options.option_for(name) if name in settings else "share"):
+            check_names([name], sorted(known), owner)
     if lifetime and not any(lifetime_of(c.model) for c in candidates):
-        raise InputError(f"{owner} has no lifetimes to choose a family for; drop that option.")
+        raise InputError(
+            f"{owner} has no lifetimes to choose a family for; drop that option.", option="lifetime"
+        )
     return tuple(configured)

@@ -118,6 +118,11 @@ class Fitting:
             _check_setting(name, settings[name])
         return settings
 
+    def option_for(self, parameter: str) -> str | None:
+        """Name the first option that sets a parameter."""
+        tables = {"fix": self.fix, "bounds": self.bounds, "start": self.start, "tie": self.tie}
+        return next((key for key, table in tables.items() if parameter in table), None)
+
     def resampling(self, default: Any, intervals: bool) -> Bootstrap | None:
         """Return the bootstrap asked for, or else the assay's own; 0 replicates means none."""
         fields = _bootstrap_fields(default if intervals else None)
@@ -128,9 +133,15 @@ class Fitting:
             return None
         fields = checked(fields, options_of(Bootstrap), "The bootstrap has")
         if not intervals:
-            raise InputError("A bootstrap gives intervals, which are turned off; drop one option.")
+            raise InputError(
+                "A bootstrap gives intervals, which are turned off; drop one option.",
+                option="bootstrap",
+            )
         if "replicates" not in fields:
-            raise InputError("The bootstrap needs a number of replicates, as in --bootstrap 1000.")
+            raise InputError(
+                "The bootstrap needs a number of replicates, as in --bootstrap 1000.",
+                option="bootstrap",
+            )
         return Bootstrap(**fields)
 
 
@@ -172,13 +183,16 @@ def _allows(declared: Option) -> tuple[Any, ...]:
 
 def _check_setting(name: str, setting: Setting) -> None:
     if setting.start is not None and not math.isfinite(setting.start):
-        raise InputError(f"{name} is to start at {setting.start:g}; give a finite number.")
+        raise InputError(
+            f"{name} is to start at {setting.start:g}; give a finite number.", option="start"
+        )
     lower = -math.inf if setting.lower is None else setting.lower
     upper = math.inf if setting.upper is None else setting.upper
     if setting.fixed is not None and (setting.fixed < lower or setting.fixed > upper):
         raise InputError(
             f"{name} is fixed at {setting.fixed:g}, outside the bounds asked for, {lower:g} to "
-            f"{upper:g}; drop one."
+            f"{upper:g}; drop one.",
+            option="fix",
         )
 
 

@@ -76,7 +76,8 @@ def _readings(
     for reader in readers:
         plugin = catalog.plugin_of("reader", type(reader))
         try:
-            data = reader.read(source, options)
+            with concerning(**source.place.where):
+                data = reader.read(source, options)
         except KineticsError:
             raise
         except Exception as error:
@@ -123,4 +124,4 @@ def _recognising(catalog: Catalog, source: Source, said: Mapping[str, Any]) -> I
     if not recognised:
         expected = "".join(f"\n  - {cls.expects}" for cls in readers if cls.expects)
         unknown = f"{source.origin.name}: its layout is not recognised. Expected one of:{expected}"
-        raise refusals[0] if refusals else InputError(unknown)
+        raise refusals[0] if refusals else InputError(unknown, **source.place.where)

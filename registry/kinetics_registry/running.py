@@ -36,7 +36,9 @@ def run_batch(
     jobs = Running(jobs, scheduler, out).jobs or jobs
     worker_count(jobs)
     if scheduler is not None and jobs != 1:
-        raise InputError("A scheduler brings its own workers; leave out the number of jobs.")
+        raise InputError(
+            "A scheduler brings its own workers; leave out the number of jobs.", option="jobs"
+        )
     checkpoints = None if out is None else _checkpoints(catalog, study, out)
     try:
         with nullcontext() if scheduler is None else cluster(scheduler):

@@ -64,7 +64,9 @@ def _simulator(catalog: Catalog, spec: Any, model: Model, options: dict[str, Any
         spec = _first_suited(catalog, model)
     simulator: Simulator = catalog.create("simulator", spec, **options)
     if reason := simulator.unsuited(model):
-        raise InputError(f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}.")
+        raise InputError(
+            f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}.", option="simulator"
+        )
     return simulator
 
 

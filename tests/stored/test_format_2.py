@@ -49,6 +49,13 @@ def test_both_kinds_share_one_seal_and_are_told_apart():
             other(text.encode())
 
 
+def test_a_model_that_its_estimator_wrapped_needs_no_class_name():
+    loaded = kinetics.load(STORED / "abc.json")
+    assert '"class"' not in loaded.to_json()
+    again = kinetics.load(loaded.to_json().encode()).best().whole
+    assert type(again.model) is type(loaded.best().whole.model) is not type(again.model.unwrapped)
+
+
 def test_an_edited_surrogate_of_format_1_is_refused():
     with pytest.raises(InputError, match="checksum"):
         Predictor.load((STORED / "surrogate.json").read_bytes().replace(b":1.0", b":2.0", 1))
