@@ -97,7 +97,7 @@ class Packer:
         """Pack a record's fields, but for those that are stored in another way."""
         return {
             alias: self(getattr(record, name), expected)
-            for alias, (name, expected) in _fields(type(record)).items()
+            for alias, (name, expected) in _fields(record.__class__).items()
             if alias not in but
         }
 
