@@ -119,3 +119,22 @@ def test_a_windows_path_that_is_well_quoted_works_anywhere(run, folder, path):
     Path("study.toml").write_text(STUDY.format(top=r"out = 'runs\first'", path=path))
     assert run("run", "study.toml")[0] == 0
     assert Path("runs/first/results.json").is_file()
+
+
+def test_a_second_study_changes_nothing_until_the_table_is_closed(run, folder, monkeypatch):
+    def fit(condition):
+        return run(
+            "fit", "counts.csv", "--model", "my.py", "--condition", condition, "--out", "out"
+        )
+
+    def saved():
+        return {p: p.read_bytes() for p in Path("out").rglob("*.*") if ".unfinished" not in p.parts}
+
+    fit("drug")
+    before = saved()
+    with monkeypatch.context() as patch:
+        hold_open(patch, "parameters.csv")
+        code, _, err = fit("low")
+    assert code == 2 and "parameters.csv" in err and "close it" in err
+    assert saved() == before
+    assert "Resuming: 1 of 1" in fit("low")[2]

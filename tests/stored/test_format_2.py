@@ -65,7 +65,7 @@ def test_results_with_no_fits_are_saved_and_loaded(registry, tmp_path):
     study = registry.study(STORED / "counts.csv", "birth-death")
     table = {"condition": ["medium", "drug"], "value": [41.5, None]}
     made = Results(attrs.evolve(study, candidates=()), analyses={"harvests": table})
-    (tmp_path / "results.json").write_text(made.to_json())
+    assert "41.5" in made.save(tmp_path).read_text("utf-8")
     loaded = kinetics.load(tmp_path)
     assert (len(loaded), loaded.tables["harvests"]) == (0, table)
     assert loaded.study.data.to_frame().equals(study.data.to_frame())
