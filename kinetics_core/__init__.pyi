@@ -1,3 +1,7 @@
+from .answers import Answer as Answer
+from .answers import Change as Change
+from .answers import Measurement as Measurement
+from .answers import Quantity as Quantity
 from .assay import Assay as Assay
 from .assay import Plan as Plan
 from .command import Command as Command
@@ -13,6 +17,8 @@ from .errors import KineticsError as KineticsError
 from .errors import PluginError as PluginError
 from .estimator import Estimator as Estimator
 from .estimator import Trainer as Trainer
+from .factors import ColumnRole as ColumnRole
+from .factors import Factor as Factor
 from .findings import Derived as Derived
 from .findings import Doubt as Doubt
 from .findings import Estimate as Estimate

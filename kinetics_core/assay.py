@@ -16,6 +16,7 @@ from .noise import Scatter
 from .presentation import Presentation
 
 if TYPE_CHECKING:
+    from .answers import Measurement, Quantity
     from .dataset import Dataset
     from .findings import Doubt, Estimate
     from .fit import Fit
@@ -120,6 +121,17 @@ class Assay(Component, Presentation, ABC):
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         """Number each row's cross-validation fold; rows numbered −1 are never left out."""
         return label_rows(data["time"])[1]
+
+    def quantities(self, data: Dataset) -> Sequence[Quantity]:
+        """Declare what these data can answer, most important first.
+
+        Each is measured in wells, or is the derived quantity of that name in every model.
+        """
+        return ()
+
+    def measurements(self, data: Dataset) -> Sequence[Measurement]:
+        """Work out, well by well, those of the `quantities` that need no model."""
+        return ()
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         """Return reasons, particular to this kind of data, to distrust a fit to one condition."""

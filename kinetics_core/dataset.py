@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Array, Design, label_rows, texts
 from .errors import InputError, suggest
+from .factors import ColumnRole, Factor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +60,8 @@ class Dataset:
     those that a model sees. `unit` numbers the independent units (wells, runs) that resampling
     keeps whole. `observed` is NaN where a value is missing. `meta` holds plain data that the
     assay needs, such as units. `notes` are what reading found worth saying, and `excluded` what
-    was left out and why.
+    was left out and why. `factors` tell the conditions apart; with none, each condition is one
+    level of a single factor. `roles` say how each column of the user's files was read.
     """
 
     assay: Assay
@@ -71,6 +73,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     origin: Origin = Origin()
+    factors: tuple[Factor, ...] = ()
+    roles: tuple[ColumnRole, ...] = ()
 
     def __len__(self) -> int:
         return len(self.observed)

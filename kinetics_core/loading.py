@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from .answers import Answer, Change
 from .errors import InputError
 from .estimator import Trainer
 from .files import File
@@ -39,6 +40,8 @@ def load_results(file: File, find: Finder) -> Results:
             entries,
             [Failure(**unpack.fields(Failure, failure)) for failure in document["failures"]],
             versions=document["versions"],
+            answers=[Answer(**unpack.fields(Answer, row)) for row in document.get("answers", ())],
+            changes=[Change(**unpack.fields(Change, row)) for row in document.get("changes", ())],
             **{key: {n: as_columns(t) for n, t in document.get(key, {}).items()} for key in TABLES},
             **unpack.fields(Results, document["stored"]),
         )

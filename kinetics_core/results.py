@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from .answers import Answer, Change, record_columns
 from .arrays import Array
 from .errors import InputError, suggest
 from .findings import Doubt, Estimate
@@ -27,7 +28,11 @@ if TYPE_CHECKING:
 Tables = Mapping[str, Mapping[str, Any]]
 
 #: The files that saved results have, whatever the assay.
-FILES = ("results.json", "report.html", "ranking.csv", "parameters.csv", "derived.csv")
+FILES = (
+    "results.json",
+    "report.html",
+    *(f"{name}.csv" for name in ("answers", "changes", "ranking", "parameters", "derived")),
+)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -103,6 +108,7 @@ class Failure:
 class Results:
     """Every fit of a study: by condition, and within a condition best first. There may be none.
 
+    `answers` give the assay's quantities in each condition, and `changes` compare them.
     `treatments` holds the tables that compare conditions, and `analyses` those of any other
     analysis, each as columns by name. They may have needed further fits, so they are stored.
     `versions` gives those of Python, this package, the plugins and the libraries behind the fits.
@@ -114,6 +120,8 @@ class Results:
     treatments: Tables = attrs.field(factory=dict)
     analyses: Tables = attrs.field(factory=dict)
     versions: Mapping[str, str] = attrs.Factory(lambda self: versions(self.study), takes_self=True)
+    answers: Sequence[Answer] = ()
+    changes: Sequence[Change] = ()
 
     def __repr__(self) -> str:
         failed = f"; {len(self.failures)} failed" if self.failures else ""
@@ -182,7 +190,11 @@ class Results:
             parameters += [key | {"parameter": n} | limits(p) for n, p in e.parameters.items()]
             derived += [key | {"name": d.name, **d.at} | limits(d) for d in e.derived]
         rows = {"ranking": ranking, "parameters": parameters, "derived": derived}
-        tables: dict[str, Mapping[str, Any]] = {n: as_columns(r) for n, r in rows.items() if r}
+        tables: dict[str, Mapping[str, Any]] = {
+            "answers": record_columns(Answer, self.answers),
+            "changes": record_columns(Change, self.changes),
+            **{name: as_columns(table) for name, table in rows.items() if table},
+        }
         shown = self.study.data.assay.presentation().tables(self) if self.fits else {}
         assay, taken = self.study.data.assay.name, self.treatments
         analyses = {f"{assay}_{n}" if n in taken else n: t for n, t in self.analyses.items()}

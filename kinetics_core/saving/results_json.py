@@ -83,6 +83,8 @@ def dump_results(results: Results) -> str:
     study, data, pack = results.study, results.study.data, Packer(results.study.providers)
     tables = {key: {n: as_rows(t) for n, t in getattr(results, key).items()} for key in TABLES}
     readable = {
+        "answers": results.answers,
+        "changes": results.changes,
         **tables,
         "failures": results.failures,
         "notes": results.notes,
@@ -92,7 +94,7 @@ def dump_results(results: Results) -> str:
         "versions": results.versions,
     }
     stored = {"study": pack_study(study, pack), "fits": _pack_fits(results.fits, pack)}
-    stored |= pack.fields(results, ("study", "fits", "failures", "versions", *TABLES))
+    stored |= pack.fields(results, ("study", "fits", *readable))
     fits = [_record(entry, pack) for entry in results.fits]
     return SEAL.sealed({"fits": fits, **plain(readable), "stored": stored})
 

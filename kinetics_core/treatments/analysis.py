@@ -11,6 +11,7 @@ from ..errors import FitError, InputError
 from ..inference.claims import NO_DIVISION
 from ..output import as_columns
 from ..wording import criterion_title, listed
+from .answering import answers
 from .doses import dose_responses, dose_rows
 from .effects import combination_effects, protected, treatment_effects
 from .groups import cohorts, donor_rows, group_effects
@@ -26,6 +27,7 @@ Rows = list[dict[str, Any]]
 
 def analysed(results: Results, jobs: int = 1) -> Results:
     """Add every table that takes further fits, so that nothing which follows has to fit."""
+    results = attrs.evolve(results, answers=answers(results))
     return attrs.evolve(results, treatments=tables(results), analyses=analyses(results, jobs))
 
 
