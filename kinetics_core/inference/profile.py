@@ -137,9 +137,9 @@ class Profiler:
         return (self.centre[which] + side * found).reshape(2, count)
 
     def curves(self, limits: Array) -> list[Profile]:
-        """Trace every quantity's profile a little beyond its limits."""
-        count = len(self.centre)
-        keep = np.tile(self.usable & ~self.constant, 2)
+        """Trace each free parameter's profile a little beyond its limits."""
+        count, free = len(self.centre), len(self.quantities.box.free)
+        keep = np.tile(self.usable & ~self.constant & (np.arange(count) < free), 2)
         which, side = np.tile(np.arange(count), 2)[keep], np.repeat([-1.0, 1.0], count)[keep]
         extent = np.nan_to_num(np.abs(limits - self.centre), nan=2.0).ravel()[keep]
         room = np.append(self.centre - self.quantities.lower, self.quantities.upper - self.centre)[
@@ -155,7 +155,7 @@ class Profiler:
             x, ahead, row = moved, moved - x, (5 + side * i).astype(int)
             scaled[row, which], rise[row, which] = self.centre[which] + side * distance, z**2
         values = self.quantities.natural(scaled)
-        return [Profile(values[:, i], rise[:, i]) for i in range(count)]
+        return [Profile(values[:, i], rise[:, i]) for i in range(free)]
 
     def _hold(
         self, which: Array, side: Array, aim: Array, start: Array, stride: Array

@@ -68,7 +68,8 @@ def _draw(plots: Plots, ax: Axes | None, kind: str | None) -> Axes:
 def _plots(fit: Fit, condition: str, hidden: set[str], entry: Entry | None = None) -> Plots:
     part = fit.part(condition)
     presentation = part.data.assay.presentation()
-    panels = {**presentation.panels(part, entry), "observed": partial(_observed, part)}
+    panels = dict(presentation.panels(part, entry))
+    panels["observed"] = partial(_observed, part)
     for name in free_names(fit):
         if name not in hidden:
             panels[f"profile:{name}"] = partial(profile_panel, fit, name, condition, entry)

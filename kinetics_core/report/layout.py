@@ -140,13 +140,13 @@ def _wrapped(title: str, letters: int) -> list[str]:
 
 
 def _spans(panel: Panel) -> list[Any]:
-    marks = [*panel.marks, *panel.bands, *panel.areas, *filter(None, [panel.cells])]
+    marks: list[Any] = [*panel.marks, *panel.bands, *panel.areas, *filter(None, [panel.cells])]
     return [panel.x_rules, [label.x for label in panel.labels], *(mark.x for mark in marks)]
 
 
 def _heights(panel: Panel) -> list[Any]:
     """A band may widen the scale, but an all but open one must not flatten the data."""
-    solid = [*panel.marks, *panel.areas, *filter(None, [panel.cells])]
+    solid: list[Any] = [*panel.marks, *panel.areas, *filter(None, [panel.cells])]
     marks = np.concatenate([panel.y_rules, [t.y for t in panel.labels], *(m.y for m in solid)])
     edges = np.concatenate([[], *(edge for band in panel.bands for edge in (band.low, band.high))])
     known = marks[np.isfinite(marks) & ((marks > 0) | (not panel.y.log))]

@@ -53,10 +53,15 @@ def draw_panel(panel: Panel, ax: Axes) -> None:
         ax.figure.colorbar(bar, ax=ax).set_label(shades.label, **PLAIN_TEXT)
     if key := panel.key:
         handles = [Line2D([], [], **_line_options(style)) for style in key.values()]
-        look = {"frameon": True, "edgecolor": "none", "labelspacing": 0.2, "handlelength": 1.2}
+        look: dict[str, Any] = {"frameon": True, "edgecolor": "none", "labelspacing": 0.2}
         # Labels are set afterwards, as matplotlib drops those that start with an underscore.
         box = ax.legend(
-            handles, [" "] * len(key), fontsize="small", ncols=1 + len(key) // 13, **look
+            handles,
+            [" "] * len(key),
+            fontsize="small",
+            handlelength=1.2,
+            ncols=1 + len(key) // 13,
+            **look,
         )
         for entry, label in zip(box.get_texts(), key):
             entry.set(text=label, **PLAIN_TEXT)
@@ -65,7 +70,8 @@ def draw_panel(panel: Panel, ax: Axes) -> None:
 def figure_of(drawing: Drawing, dpi: float) -> Figure:
     """Return a figure that looks as the drawing's SVG does."""
     size = (drawing.width / 72, drawing.height / 72)
-    figure = Figure(size, dpi, facecolor="white", layout="none")
+    figure = Figure(size, dpi, facecolor="white")
+    figure.set_layout_engine("none")
     pixels = Affine2D().scale(1 / 72, -1 / 72).translate(0, size[1]) + figure.dpi_scale_trans
     for part in drawing.layers():
         artist = (
@@ -74,8 +80,12 @@ def figure_of(drawing: Drawing, dpi: float) -> Figure:
         artist.set(transform=pixels, snap=False, zorder=1)
         figure.add_artist(artist)
     for t in drawing.texts:
-        look = {"ha": t.align, "color": t.colour, "size": t.size, "rotation": 90 * t.upright}
-        look |= {"weight": "bold" if t.bold else "normal", "rotation_mode": "anchor"}
+        look: dict[str, Any] = {"ha": t.align, "color": t.colour, "size": t.size}
+        look |= {
+            "rotation": 90 * t.upright,
+            "weight": "bold" if t.bold else "normal",
+            "rotation_mode": "anchor",
+        }
         figure.text(t.x, t.y, t.text, transform=pixels, **look, **PLAIN_TEXT)
     return figure
 

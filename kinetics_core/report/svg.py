@@ -51,7 +51,7 @@ def svg_element(drawing: Drawing) -> str:
 
 def _path(places: Array, marker: str = "") -> str:
     """Join places (2, point) by lines that NaN breaks, or else put a marker's path at each."""
-    known = ~np.isnan(places).any(axis=0)
+    known = ~np.isnan(places[0] + places[1])
     starts = (known & ~np.append(False, known[:-1]) | bool(marker))[known].tolist()
     steps = (" %.1f %.1f", "M%.1f %.1f" + marker)
     return "".join([steps[start] for start in starts]) % tuple(places.T[known].ravel().tolist())

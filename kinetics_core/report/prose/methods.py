@@ -34,10 +34,12 @@ def methods_section(results: Results) -> Section:
         else f"The model {models} was fitted{how}.",
         *_lifetimes(study.candidates),
         f"Fitting used the {_described(lead.whole.estimator)}, with random seed {study.seed}.",
-        *[f"Residuals were weighted by the {_described(study.noise, 'noise model')}."]
-        * bool(lead.parameters),
-        *_settings(results),
     ]
+    if study.noise and lead.parameters:
+        sentences.append(
+            f"Residuals were weighted by the {_described(study.noise, 'noise model')}."
+        )
+    sentences += _settings(results)
     if several:
         criterion = study.criteria[0]
         title = criterion_title(criterion.name)

@@ -179,7 +179,7 @@ class CountPlots:
         for g, shade in enumerate(ramp(self.last + 1)):
             name = f"Gen. {self.generation_name(g)}"
             panel.line(self.times, self.curves[status][:, g], shade, name, width=1.2)
-            where = {"condition": self.condition, "time": wells.harvests}
+            where: dict[str, Any] = {"condition": self.condition, "time": wells.harvests}
             where |= {"status": status, "generation": g}
             means = wells.means(wells.counts[:, g])
             panel.points(wells.harvests, means, shade, size=3.2, where=where)
