@@ -68,7 +68,7 @@ class Responses(Assay):
         return dict(zip((*runs.inputs, *runs.outputs), (*runs.x.T, *runs.y.T)))
 
     def defaults(self, data: Dataset) -> Mapping[str, Any]:
-        return {"noise": "constant", "estimator": "training", "criteria": ("cv-mae",)}
+        return {"noise": None, "estimator": "training", "criteria": ("cv-mae",)}
 
     def prepared(self, data: Dataset) -> Dataset:
         x = Runs.of(data).x

@@ -185,3 +185,12 @@ def test_a_trained_surrogate_has_no_point_and_is_shown_as_any_fit_is(host, runs,
         for subject in (shown, shown.best(), trained):
             assert "linear" in subject._repr_html_() and subject.draw().has_data()
     assert "could not be" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "options", [{"noise": "log"}, {"bootstrap": 10}, {"estimator": "least-squares"}]
+)
+def test_what_only_fits_have_is_refused(host, runs, options):
+    with pytest.raises(InputError) as caught:
+        host.compare(runs, ["linear"], **options)
+    assert caught.value.option in options
