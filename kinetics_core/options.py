@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from numbers import Real
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
 
@@ -52,6 +53,11 @@ class Option:
     def required(self) -> bool:
         return self.default is attrs.NOTHING
 
+    @property
+    def names_files(self) -> bool:
+        kinds = (item_type(kind) if is_list(kind) else kind for kind in members(self.type))
+        return any(kind == InputFile or is_path(kind) for kind in kinds)
+
     def checked(self, value: Any) -> Any:
         """Return the value as the option's type, or raise an `InputError` that names the option.
 
@@ -83,7 +89,7 @@ class Option:
     def _converted(self, value: Any, annotation: Any) -> Any:
         origin, inner = get_origin(annotation) or annotation, get_args(annotation)
         if origin in (Union, UnionType):
-            for member in inner:
+            for member in sorted(inner, key=lambda kind: not is_path(kind)):
                 try:
                     return self._converted(value, member)
                 except _UnsuitableError:
@@ -110,7 +116,7 @@ class Option:
             _require(value in inner)
         elif is_path(origin):
             _require(isinstance(value, str | os.PathLike))
-            return origin(value) if isinstance(value, str) and origin is not os.PathLike else value
+            return value if isinstance(value, origin) else Path(value)
         elif isinstance(origin, type) and origin.__module__ != "typing":
             # A protocol cannot be tested for, so anything passes as one.
             _require(
@@ -291,11 +297,13 @@ def _is_several(value: Any) -> bool:
 
 
 def _input_file(value: Any) -> Any:
-    """Read an open file now, since it can be read only once."""
-    from .files import File, is_file
-
+    """Make a path a `Path`. Read an open file now, since it can be read only once."""
+    if isinstance(value, str | os.PathLike):
+        return Path(value)
     if hasattr(value, "iloc"):
         return value
+    from .files import File, is_file
+
     _require(is_file(value))
     return File.of(value)
 

@@ -38,7 +38,7 @@ def study_toml(
             case File(path=Path() as path):
                 return _relative(path, folder)
             case os.PathLike():
-                return os.fspath(value)
+                return _relative(Path(value), folder)
             case type():
                 return name(value)
             case Component():

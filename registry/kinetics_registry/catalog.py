@@ -53,15 +53,16 @@ class Catalog:
             kind = next((k for b in bases for k, (_, base) in KINDS.items() if b == base), None)
         if kind is None or kind not in KINDS:
             raise PluginError(f"Cannot add {name!r}: {cls!r} extends no kinetics_core interface.")
-        self._add(Plugin(kind, name, HOST, "", cls))
+        self.add_plugin(Plugin(kind, name, HOST, "", cls))
 
     def add_file(self, path: str) -> None:
         """Run a .py file, and make the models that it defines available by name."""
         self._files.pop(path, None)
         for plugin in self._run(path):
-            self._add(plugin)
+            self.add_plugin(plugin)
 
-    def _add(self, plugin: Plugin) -> None:
+    def add_plugin(self, plugin: Plugin) -> None:
+        """List a plugin, in place of any of the same kind, name and distribution."""
         with self._lock:
             self._plugins = [*(p for p in self._plugins if p[:3] != plugin[:3]), plugin]
 

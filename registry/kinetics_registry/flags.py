@@ -19,17 +19,7 @@ from kinetics_core.options import (
     members,
 )
 
-from .parsing import component, components, literal
-
-
-def spellings(option: Option) -> list[str]:
-    """Return an option's flags, or its placeholder if it is a positional argument."""
-    negative = "no-" * (option.default is True)
-    return (option.flag or f"--{negative}{option.name.replace('_', '-')}").split()
-
-
-def is_switch(option: Option) -> bool:
-    return members(option.type) == (bool,)
+from .parsing import component, components, is_switch, literal, spellings
 
 
 def placeholder(option: Option) -> str:
@@ -42,14 +32,19 @@ def placeholder(option: Option) -> str:
     return "N" if kinds <= {int, float} else "FILE" if InputFile in kinds else option.name.upper()
 
 
-def explanation(option: Option) -> str:
-    """Return the help, with the unit and any default that says something."""
-    if option.default is True:
+def explanation(option: Option, as_flag: bool = True) -> str:
+    """Return the help, with the unit, the limits and any default that says something."""
+    if option.default is True and as_flag:
         return f"Do not {option.help[:1].lower()}{option.help[1:]}" if option.help else ""
     default = option.default.name if isinstance(option.default, Component) else option.default
-    said = isinstance(default, str | int | float | PurePath) and default is not False
-    parts = [option.help, f"In {option.unit}." * bool(option.unit), f"Default: {default}." * said]
-    return " ".join(filter(None, parts))
+    parts = [option.help, f"Unit: {option.unit}." * bool(option.unit)]
+    limited = {option.minimum, option.maximum, option.above} != {None}
+    if limited or (option.choices and not as_flag):
+        parts.append(f"Give {option.wanted()}.")
+    if isinstance(default, str | int | float | PurePath) and not (default is False and as_flag):
+        shown = f"{default:g}" if isinstance(default, float) else str(default)
+        parts.append(f"Default: {shown.lower() if isinstance(default, bool) else shown}.")
+    return " ".join(filter(None, [*parts, "Required." * option.required * (not as_flag)]))
 
 
 def add_flags(parser: Any, options: Mapping[str, Option]) -> None:

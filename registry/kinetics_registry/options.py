@@ -8,13 +8,15 @@ from typing import Any
 import attrs
 
 from kinetics_core import InputError, Setting, Study
-from kinetics_core.command import Host, one_item
+from kinetics_core.command import one_item
 from kinetics_core.component import Spec
 from kinetics_core.inference.bootstrap import METHODS, Bootstrap
 from kinetics_core.options import InputFile, Name, Option, checked, option, options_of
 
 from . import parsing
 from .catalog import Catalog
+from .discovery import BUILT_IN
+from .parsing import is_switch, spellings
 
 #: The data's file, which a study file calls `path`.
 DATA = Option(
@@ -150,31 +152,34 @@ def fitting_options() -> dict[str, Option]:
     return options_of(Fitting) | {key: o for key, o in options_of(Study).items() if o.help}
 
 
-def plugin_options(catalog: Catalog | Host) -> dict[str, Option]:
+def plugin_options(catalog: Catalog) -> dict[str, Option]:
     """Return the options of every reader and assay.
 
-    One that has the name of a common option can be given only with its component, after `use`.
+    One whose name or flag is already in use can be given only with its component, after `use`.
     """
-    taken = {*options_of(Reading), *fitting_options(), *options_of(Running), *_ARGUMENTS}
+    common = options_of(Reading) | fitting_options() | options_of(Running)
+    flags = {flag for declared in common.values() for flag in spellings(declared)}
+    flags |= {f"--{name}" for name in _ARGUMENTS}
+    kind_of = {c: kind for kind in ("reader", "assay") for c in catalog.load_all(kind).values()}
     found: dict[str, Option] = {}
-    for cls in [*catalog.load_all("reader").values(), *catalog.load_all("assay").values()]:
+    for cls in sorted(
+        kind_of, key=lambda c: catalog.plugin_of(kind_of[c], c).distribution != BUILT_IN
+    ):
         for key, declared in options_of(cls).items():
-            first = found.setdefault(
-                key, attrs.evolve(declared, default=_unless_required(declared))
-            )
-            if _allows(first) != _allows(declared):  # Each plugin will check it in its own way.
-                either = first.type | declared.type if first.type != declared.type else first.type
-                found[key] = Option(first.help, name=key, type=either, default=None)
-    return {key: declared for key, declared in found.items() if key not in taken}
+            if first := found.get(key):
+                if _allows(first) != _allows(declared) and not (
+                    is_switch(first) or first.names_files
+                ):
+                    found[key] = attrs.evolve(first, type=Any, choices=())  # Each will check it.
+            elif key not in (*common, *_ARGUMENTS) and flags.isdisjoint(spellings(declared)):
+                found[key] = attrs.evolve(declared, default=None) if declared.required else declared
+                flags.update(spellings(declared))
+    return found
 
 
-def reading_options(catalog: Catalog | Host) -> dict[str, Option]:
+def reading_options(catalog: Catalog) -> dict[str, Option]:
     """Return the options of `read`."""
     return options_of(Reading) | plugin_options(catalog)
-
-
-def _unless_required(declared: Option) -> Any:
-    return None if declared.required else declared.default
 
 
 def _allows(declared: Option) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Values as they are typed on a command line."""
+"""Flags and values as they are typed on a command line."""
 
 import json
 import os
@@ -8,8 +8,19 @@ from typing import Any
 
 from kinetics_core.command import assignments, number
 from kinetics_core.errors import InputError
+from kinetics_core.options import Option, members
 
 from .model_files import ModelFile
+
+
+def spellings(option: Option) -> list[str]:
+    """Return an option's flags, or its placeholder if it is a positional argument."""
+    negative = "no-" * (option.default is True)
+    return (option.flag or f"--{negative}{option.name.replace('_', '-')}").split()
+
+
+def is_switch(option: Option) -> bool:
+    return members(option.type) == (bool,)
 
 
 def literal(text: str) -> Any:

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -52,7 +54,8 @@ def selected(data: Dataset, options: Mapping[str, Any]) -> Dataset:
 
 def with_inputs(data: Dataset, values: Iterable[Any]) -> Dataset:
     """Count any files among the data's inputs, which no output may overwrite."""
-    paths: Any = [path for value in values if isinstance(value, File) for path in value.paths]
+    files = [File.of(value) for value in values if isinstance(value, File | Path)]
+    paths = [path for file in files for path in file.paths]
     if not paths:
         return data
     return attrs.evolve(data, origin=attrs.evolve(data.origin, paths=(*data.origin.paths, *paths)))
@@ -60,6 +63,14 @@ def with_inputs(data: Dataset, values: Iterable[Any]) -> Dataset:
 
 def _own(cls: type, said: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in said.items() if key in options_of(cls)}
+
+
+def _suited(cls: type, said: Mapping[str, Any]) -> dict[str, Any]:
+    suited = {}
+    for key, value in _own(cls, said).items():
+        with suppress(InputError):
+            suited[key] = options_of(cls)[key].checked(value)
+    return suited
 
 
 def _readings(
@@ -89,9 +100,8 @@ def _readings(
         if others := [
             key for key, value in said.items() if key not in taken and value is not False
         ]:
-            note = (
-                f"{origin.name} was read as {plugin.name}, which has no option {', '.join(others)}."
-            )
+            listed = ", ".join(others)
+            note = f"{origin.name} was read as {plugin.name}, which has no option {listed}."
             data = attrs.evolve(data, notes=(*data.notes, note))
         yield with_inputs(data, [*said.values(), *reader.changed_options().values()])
 
@@ -110,7 +120,8 @@ def _recognising(catalog: Catalog, source: Source, said: Mapping[str, Any]) -> I
     recognised, refusals = False, []
     for cls in readers:
         try:
-            reader = catalog.create("reader", cls, **_own(cls, said))
+            # An option that it cannot take may be meant for another reader, with one of that name.
+            reader = catalog.create("reader", cls, **_suited(cls, said))
             if not reader.recognises(source, ReadOptions(**said)):
                 continue
         except InputError as error:  # Another reader may know a file that is no table at all.
@@ -120,7 +131,7 @@ def _recognising(catalog: Catalog, source: Source, said: Mapping[str, Any]) -> I
             catalog.record(str(plugins[cls].blame("was passed over", error)))
             continue
         recognised = True
-        yield reader
+        yield catalog.create("reader", cls, **_own(cls, said))
     if not recognised:
         expected = "".join(f"\n  - {cls.expects}" for cls in readers if cls.expects)
         unknown = f"{source.origin.name}: its layout is not recognised. Expected one of:{expected}"

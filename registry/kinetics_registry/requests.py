@@ -78,6 +78,8 @@ def _anchored(catalog: Catalog, value: Any) -> Any:
     match value:
         case File(path=Path() as path):
             return dataclasses.replace(value, path=path.absolute())
+        case Path():
+            return value.absolute()
         case ModelFile():
             return catalog.load("model", value)
         case Mapping():

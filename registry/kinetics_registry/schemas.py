@@ -21,7 +21,7 @@ from kinetics_core.options import (
 )
 
 from .catalog import Catalog
-from .flags import spellings
+from .parsing import spellings
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _TYPES: dict[Any, Any] = {bool: "boolean", int: "integer", float: "number", str: "string"}

@@ -12,7 +12,7 @@ from kinetics_core import InputError, Setting, Study
 from kinetics_core.component import Spec
 from kinetics_core.errors import concerning, suggest
 from kinetics_core.files import File, Readable
-from kinetics_core.options import InputFile, Option, is_list, item_type, members, options_of
+from kinetics_core.options import Option, options_of
 from kinetics_core.saving.study_toml import FORMAT
 
 from .catalog import Catalog
@@ -104,12 +104,11 @@ class _Checker:
         """Make the paths in a value relative to the study file."""
         if isinstance(value, list):
             return [self.located(item, option) for item in value]
-        if isinstance(value, dict) and option.kind == "reader":
-            own = options_of(self.catalog.class_of("reader", value))
+        if isinstance(value, dict) and option.kind in ("reader", "assay"):
+            own = options_of(self.catalog.class_of(str(option.kind), value))
             return {k: self.located(v, own[k]) if k in own else v for k, v in value.items()}
-        kinds = [item_type(kind) if is_list(kind) else kind for kind in members(option.type)]
-        is_path = InputFile in kinds or option.name == "out"
-        return self.path(value, option.name) if is_path and isinstance(value, str) else value
+        is_path = option.names_files and isinstance(value, str)
+        return self.path(value, option.name) if is_path else value
 
     def path(self, text: str, key: str) -> Path:
         """Take a path as it was written on any system."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from kinetics_core.command import Command, Host, one_item, print_notes, print_table
+from kinetics_core.files import File
 from kinetics_core.options import InputFile, Name, Option, option, options_of
 from kinetics_core.output import as_rows, csv_text
 
@@ -39,7 +40,7 @@ class Peaks(Command):
         from kinetics_core.saving.folder import check_folder
 
         if self.out is not None:
-            check_folder(self.out, self.samples.paths)
+            check_folder(self.out, File.of(self.samples).paths)
         reader = SampleSheet(**arguments.options)
         data = host.read(self.samples, reader=reader, condition=self.condition)
         print_notes([*data.notes, *_index_notes(data)])

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Command, Dataset, FitError, Plan, Study
+from kinetics_core import Dataset, FitError, Plan, Study
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.command import Host
 from kinetics_core.fitting.comparison import fit_candidate
@@ -22,7 +22,7 @@ from kinetics_core.report.colours import INK, colour
 from ..models.activation import Activation
 from ..models.branching_2 import DIVIDE
 from ..simulators.agents import Agents
-from .running import add_arguments, check_arguments, default_study, present
+from .running import Reproduction, default_study, present
 
 #: The estimates for CD8 cells in "An age-dependent branching process model for the analysis of
 #: CFSE-labeling experiments" (Hyrien and colleagues, 2010), by its full and competing-risk models.
@@ -68,23 +68,20 @@ class NoRest(Activation):
 
 
 @attrs.frozen
-class Hyrien(Command):
+class Hyrien(Reproduction):
     """Hyrien et al. (2010): CD8 cells fitted by the full, no-rest and competing-risk models."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        add_arguments(parser, 50, 3)
+    sizes = (50, 3)
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        check_arguments(arguments)
+        count = self.checked_size()
         layout = host.create("assay", "generation-counts").planned(_PLAN, ("live", "dead"))
         truth = Activation(disintegration=True)
         culture = Experiment(truth, truth.complete(_FULL | _CHOSEN), layout, _SIMULATOR)
         models = {"full": "activation", "no-rest": NoRest(), "competing-risk": "competing-risk"}
         studies = {name: default_study(host, layout, model) for name, model in models.items()}
-        trials = [
-            Trial(culture, studies, arguments.seed, str(i)) for i in range(arguments.datasets)
-        ]
-        found = run_trials(trials, arguments.jobs)
+        trials = [Trial(culture, studies, self.seed, str(i)) for i in range(count)]
+        found = run_trials(trials, self.jobs)
         fits = [
             {"set": i, "model": name, "aicc": outcome.score}
             | {key: estimate.value for key, estimate in outcome.estimates.items()}
@@ -96,7 +93,7 @@ class Hyrien(Command):
             "fits.csv": as_columns(fits),
             "counts.csv": layout.assay.table(trials[0].simulated()),
         }
-        present("Hyrien et al. (2010), reproduced", sections, tables, arguments.out)
+        present("Hyrien et al. (2010), reproduced", sections, tables, self.out)
 
 
 def _ranking(found: Sequence[Mapping[str, Outcome]], example: Trial) -> Section:

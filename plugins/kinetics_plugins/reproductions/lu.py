@@ -7,6 +7,9 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
+from kinetics_core import option
 from kinetics_core.command import Command, Host, print_notes
 from kinetics_core.component import plain
 from kinetics_core.errors import InputError
@@ -27,6 +30,7 @@ _CAPTIONS = {
 }
 
 
+@attrs.frozen
 class Lu(Command):
     """Lu et al. (2015): four learners in place of a CD4+ T cell model, and our default.
 
@@ -35,29 +39,23 @@ class Lu(Command):
 
     compiles = False
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        add = parser.add_argument
-        add("file", type=Path, metavar="MODEL.xml", help="BIOMD0000000451, from BioModels")
-        add("--splits", type=int, default=5, help="random 100/525 splits to average (5)")
-        add("--trees", type=int, default=1000, help="trees in each forest (1000)")
-        add("--seed", type=int, default=0)
-        add("--jobs", type=int, default=1, help="processes that solve the grid")
-        add("--out", type=Path, default="kinetics-lu", metavar="DIR", help="(%(default)s)")
-        add("--json", action="store_true", help="print the tables as JSON")
+    file: Path = option(help="BIOMD0000000451, from BioModels.", flag="MODEL.xml")
+    splits: int = option(5, "Random 100/525 splits to average.", minimum=1, maximum=1000)
+    trees: int = option(1000, "Trees in each forest.")
+    seed: int = option(0, "The same seed gives the same numbers.", minimum=0)
+    jobs: int = option(1, "Processes that solve the grid.")
+    out: Path = option(Path("kinetics-lu"), "Where to write.", metavar="DIR")
+    json: bool = option(False, "Print the tables as JSON.")
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
         from kinetics_core.report import page_files
 
         from .lu_protocol import Protocol
 
-        file, folder = arguments.file, arguments.out
-        if not 1 <= arguments.splits <= 1000 or arguments.seed < 0:
-            raise InputError("Give 1 to 1000 splits, and a seed of 0 or more.")
-        host.create("surrogate", "random-forest", trees=arguments.trees)
+        file, folder = self.file, self.out
+        host.create("surrogate", "random-forest", trees=self.trees)
         check_folder(folder, [file])
-        study = Protocol(
-            host, file, arguments.splits, arguments.trees, arguments.seed, arguments.jobs
-        )
+        study = Protocol(host, file, self.splits, self.trees, self.seed, self.jobs)
         try:
             print_notes(study.sampled.notes)
         except InputError as error:
@@ -70,7 +68,7 @@ class Lu(Command):
         files["reproduction.json"] = document
         files |= page_files("Lu et al. (2015), repeated", _sections(study, tables), file.name)
         write_folder(folder, files, [file])
-        print(document if arguments.json else "\n\n".join(map(_text, tables.items())))
+        print(document if self.json else "\n\n".join(map(_text, tables.items())))
         print_notes([f"The report is {folder / 'report.html'}"])
 
 

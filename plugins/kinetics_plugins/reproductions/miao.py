@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Command, Dataset, InputError, Plan, Study
-from kinetics_core.command import Host, number, print_table
+from kinetics_core import Dataset, Plan, Study, option
+from kinetics_core.command import Host, print_table
 from kinetics_core.fitting.recovery import Experiment, Outcome, Trial, run_trials
 from kinetics_core.output import as_columns
 from kinetics_core.runtime.streams import stream
@@ -19,47 +19,44 @@ from ..simulators.rules import cells_per_founder
 from .miao_published import ERRORS
 from .miao_report import CORRELATED, CROWDED, OWN, WITH_DEAD, curves, sections, summary
 from .miao_scenarios import JUDGED, LAST_GENERATION, RANGES, TIMES, mean_times, scenario
-from .running import add_arguments, check_arguments, default_study, present
+from .running import Reproduction, default_study, present
 
 
 @attrs.frozen
-class Miao(Command):
+class Miao(Reproduction):
     """Miao et al. (2012): how well five models recover division and death times."""
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        add_arguments(parser, 500, 20)
-        add = parser.add_argument
-        add("--scenario", type=int, choices=(1, 2), help="only this one")
-        add("--own", action="store_true", help="fit only the model that suits each scenario")
-        add("--counts", action="store_true", help="only print one run at the default values")
-        add("--founders", type=number, default=1e6, metavar="N", help="of each run (1e6)")
+    sizes = (500, 20)
+
+    scenario: int | None = option(None, "Only this scenario.", choices=(1, 2))
+    own: bool = option(False, "Fit only the model that suits each scenario.")
+    counts: bool = option(False, "Only print one run at the default values.")
+    founders: float = option(1e6, "The cells that each run starts with.", minimum=1)
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        check_arguments(arguments)
-        if not 1 <= arguments.founders < np.inf:
-            raise InputError(f"founders is {arguments.founders:g}; give a number from 1 up.")
+        count = self.checked_size()
         assay = host.create("assay", "generation-counts")
         layout = assay.planned(Plan(TIMES, LAST_GENERATION), ("live", "dead"))
-        if arguments.counts:
-            model, values = scenario(arguments.scenario or 1)
-            culture = Experiment(model, values | {"founders": arguments.founders}, layout, Agents())
-            return print_table(assay.table(culture.simulated(stream(arguments.seed))))
+        if self.counts:
+            model, values = scenario(self.scenario or 1)
+            culture = Experiment(model, values | {"founders": self.founders}, layout, Agents())
+            return print_table(assay.table(culture.simulated(stream(self.seed))))
         places, trials = [], []
-        for which in [arguments.scenario] if arguments.scenario else ERRORS:
-            studies = _studies(host, layout, which, not arguments.own)
-            for i in range(arguments.datasets):
+        for which in [self.scenario] if self.scenario else ERRORS:
+            studies = _studies(host, layout, which, not self.own)
+            for i in range(count):
                 percent, name = RANGES[i % len(RANGES)], f"{which}.{i}"
-                model, values = scenario(which, stream(arguments.seed, name), percent)
-                values["founders"] = arguments.founders
+                model, values = scenario(which, stream(self.seed, name), percent)
+                values["founders"] = self.founders
                 each = cells_per_founder(model, values, np.array(TIMES, dtype=float))[-1]
                 simulator = Agents(sample=max(CROWDED // each, 1))
                 culture = Experiment(model, values, layout, simulator)
-                trials.append(Trial(culture, studies, arguments.seed, name))
-                sampled = bool(each * arguments.founders > CROWDED)
+                trials.append(Trial(culture, studies, self.seed, name))
+                sampled = bool(each * self.founders > CROWDED)
                 places.append({"scenario": which, "set": i, "range": percent, "sampled": sampled})
         fits = [
             place | row
-            for place, trial, outcomes in zip(places, trials, run_trials(trials, arguments.jobs))
+            for place, trial, outcomes in zip(places, trials, run_trials(trials, self.jobs))
             for label, outcome in outcomes.items()
             for row in _errors(label, trial.experiment, outcome)
         ]
@@ -69,7 +66,7 @@ class Miao(Command):
             "Miao et al. (2012), reproduced",
             sections(fits, errors, counts),
             {name: as_columns(rows) for name, rows in tables.items()},
-            arguments.out,
+            self.out,
         )
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core.command import Command, Host
+from kinetics_core import option
+from kinetics_core.command import Host
 from kinetics_core.output import as_columns
 from kinetics_core.report import Section, Table, Text
 from kinetics_core.runtime.parallel import map_tasks
 
 from .renner_trials import DESIGNS, DOSE, ESTIMATORS, STUDIES, TIME, TIME_NULL, run_trials
-from .running import add_arguments, check_arguments, present
+from .running import Reproduction, present
 
 Means = Mapping[tuple[Any, ...], float]
 
@@ -34,25 +35,24 @@ _TYPE_I = {
 
 
 @attrs.frozen
-class Renner(Command):
+class Renner(Reproduction):
     """Bias, coverage, type I error and power of the LDH models (Renner et al. 2013).
 
     The paper's likelihood and least squares are run beside the default estimator, with a million
     cells to a well. The noise study then adds the well-to-well noise that the paper leaves out.
     """
 
-    def configure(self, parser: argparse.ArgumentParser) -> None:
-        add_arguments(parser, datasets=100, quick=5)
-        parser.add_argument("--study", choices=STUDIES, action="append", help="default: all three")
+    sizes = (100, 5)
+
+    study: tuple[str, ...] = option((), "Only this study; repeatable.", choices=STUDIES)
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        count = arguments.datasets
-        check_arguments(arguments)
+        count = self.checked_size()
         sections, rows = [], []
-        for study in dict.fromkeys(arguments.study or STUDIES):
-            tasks = [(study, arguments.seed, number) for number in range(count)]
+        for study in dict.fromkeys(self.study or STUDIES):
+            tasks = [(study, self.seed, number) for number in range(count)]
             values = defaultdict(list)
-            for outcomes in map_tasks(run_trials, tasks, f"The {study} study", arguments.jobs):
+            for outcomes in map_tasks(run_trials, tasks, f"The {study} study", self.jobs):
                 for key, value in outcomes:
                     values[key].append(value)
             means = {key: float(np.mean(found)) for key, found in values.items()}
@@ -65,7 +65,7 @@ class Renner(Command):
         )
         title = "Renner, Zurich and Kopp-Schneider (2013): the simulation studies"
         sections.insert(0, Section("Size", [Text(size)]))
-        present(title, sections, {"renner.csv": as_columns(rows)}, arguments.out)
+        present(title, sections, {"renner.csv": as_columns(rows)}, self.out)
 
 
 def _percentages(means: Means, *key: Any) -> dict[str, float]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from kinetics_core import Candidate, Dataset, Study
+import attrs
+
+from kinetics_core import Candidate, Command, Dataset, InputError, Study, option
 from kinetics_core.command import Host
 from kinetics_core.fitting.recovery import check_size
 from kinetics_core.output import csv_text
@@ -16,28 +17,28 @@ from kinetics_core.report.text_table import text_table
 from kinetics_core.saving.folder import check_folder, write_folder
 
 
-def add_arguments(parser: argparse.ArgumentParser, datasets: int, quick: int) -> None:
-    """Declare the arguments of a reproduction with so many data sets at its full and quick size."""
-    size, add = parser.add_mutually_exclusive_group(), parser.add_argument
-    size.add_argument("--datasets", type=int, default=datasets, metavar="N", help=f"({datasets})")
-    size.add_argument(
-        "--quick",
-        dest="datasets",
-        action="store_const",
-        const=quick,
-        default=datasets,
-        help=f"the same as --datasets {quick}",
-    )
-    add("--seed", type=int, default=0, help="the same seed gives the same numbers (0)")
-    add("--jobs", type=int, default=1, metavar="N", help="processes; -1 for every core (1)")
-    add("--out", type=Path, metavar="DIR", help="write report.html, with figures, and CSV tables")
+@attrs.frozen
+class Reproduction(Command):
+    """A published study, repeated on many simulated data sets."""
 
+    #: How many data sets it has at its full size, and at its quick one.
+    sizes: ClassVar[tuple[int, int]]
 
-def check_arguments(arguments: argparse.Namespace) -> None:
-    """Refuse a size, a seed or a folder that would fail only after the long work."""
-    check_size(arguments.datasets, arguments.seed)
-    if arguments.out:
-        check_folder(arguments.out)
+    datasets: int | None = option(None, "How many to simulate, if not the study's full number.")
+    quick: bool = option(False, "Simulate only a few data sets.")
+    seed: int = option(0, "The same seed gives the same numbers.", minimum=0)
+    jobs: int = option(1, "Worker processes; -1 for every core.")
+    out: Path | None = option(None, "Write report.html and CSV tables here.", metavar="DIR")
+
+    def checked_size(self) -> int:
+        """Count the data sets. Refuse now what would fail only after the long work."""
+        if self.quick and self.datasets is not None:
+            raise InputError("Give --quick or --datasets, not both.", option="quick")
+        count = self.sizes[self.quick] if self.datasets is None else self.datasets
+        check_size(count, self.seed)
+        if self.out:
+            check_folder(self.out)
+        return count
 
 
 def default_study(host: Host, data: Dataset, model: Any, noise: Any = None) -> Study:

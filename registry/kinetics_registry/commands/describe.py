@@ -8,11 +8,12 @@ from typing import Any
 import attrs
 
 from kinetics_core.command import Command, print_notes
-from kinetics_core.component import Component, Spec, plain
+from kinetics_core.component import Spec
 from kinetics_core.errors import InputError, PluginError, suggest
-from kinetics_core.options import Option, option, options_of
+from kinetics_core.options import option, options_of
 
 from ..discovery import Plugin
+from ..flags import explanation
 from ..model_files import ModelFile
 from ..schemas import DIALECT, option_groups, plugin_schema
 from ..terminal import aligned
@@ -42,7 +43,8 @@ class Describe(Command):
             print(inspect.getdoc(cls), end="\n\n")
             options = [o for group in option_groups(host, cls).values() for o in group.values()]
             if options:
-                print(aligned([("option", "default", "unit", "meaning"), *map(_row, options)]))
+                rows = [(o.name, explanation(o, as_flag=False)) for o in options]
+                print(aligned([("option", "meaning"), *rows]))
             if plugin.kind == "model" and not any(o.required for o in options_of(cls).values()):
                 family = {"lifetime": self.lifetime} if self.lifetime else {}
                 print(f"\nDescribes {cls.assay} data.\n")
@@ -64,14 +66,6 @@ class Describe(Command):
                     raise
                 print_notes([str(error)])
         return found
-
-
-def _row(declared: Option) -> tuple[str, ...]:
-    value = declared.default
-    default = value.name if isinstance(value, Component) else json.dumps(plain(value))
-    limited = declared.choices or {declared.minimum, declared.maximum, declared.above} != {None}
-    meaning = declared.help + f" Give {declared.wanted()}." * bool(limited)
-    return declared.name, "(required)" if declared.required else default, declared.unit, meaning
 
 
 def _parameters(model: Any) -> str:

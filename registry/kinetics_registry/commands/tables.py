@@ -25,7 +25,7 @@ class Read(Command):
     data: InputFile = option(help=DATA.help, flag="FILE")
 
     @classmethod
-    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+    def shared_options(cls, host: Any) -> Mapping[str, Mapping[str, Option]]:
         return {"reading": options_of(Reading), "some kinds of file": plugin_options(host)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:

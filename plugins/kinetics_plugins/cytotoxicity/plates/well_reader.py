@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, Reader
+from kinetics_core import Dataset, InputError, Reader, option
 from kinetics_core.arrays import Array, label_rows
 
 from .controls import Plate
@@ -16,13 +16,12 @@ from .survival import survival_dataset
 
 @attrs.frozen
 class WellReader(Reader):
-    """A reader of wells. `signal` says whether readings are LDH "inside" cells or "released".
+    """A reader of wells."""
 
-    By default they are released LDH if there are lysis wells.
-    """
-
-    signal: str | None = attrs.field(
-        default=None, validator=attrs.validators.in_((None, "inside", "released"))
+    signal: str | None = option(
+        None,
+        "Whether readings are LDH inside the cells or released; released if there are lysis wells.",
+        choices=("inside", "released"),
     )
 
     def dataset(

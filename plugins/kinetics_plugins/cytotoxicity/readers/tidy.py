@@ -64,8 +64,7 @@ class TidyCytotoxicity(WellReader):
     """Cytotoxicity readings, one well per row, with their time and concentration.
 
     Optional columns are condition, replicate, group (or plate), donor, well and role (sample,
-    control, blank or lysis). With lysis wells the readings are released LDH, and otherwise LDH
-    inside the cells; `signal` overrides that with "inside" or "released".
+    control, blank or lysis).
     """
 
     priority = -5
