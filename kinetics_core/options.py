@@ -213,10 +213,12 @@ def option(
     declared = Option(
         help, unit, minimum, maximum, above, tuple(choices), kind, flag, metavar, parse, many
     )
+    kept: dict[Any, Any] = {Option: declared}
+    kept.update(metadata or {})
     return attrs.field(
         default=attrs.Factory(default.copy) if isinstance(default, dict) else default,
         converter=attrs.Converter(_on_init, takes_self=True, takes_field=True),
-        metadata={**(metadata or {}), Option: declared},
+        metadata=kept,
     )
 
 
@@ -224,9 +226,13 @@ def _on_init(value: Any, instance: Any, field: Any) -> Any:
     return options_of(type(instance))[field.alias].checked(value)
 
 
-@cache
 def options_of(cls: type) -> dict[str, Option]:
     """Return the options of an attrs class by name, whether made by `option` or plainly."""
+    return _declared(cls)
+
+
+@cache
+def _declared(cls: Any) -> dict[str, Option]:
     found = {}
     for field in attrs.fields(cls):
         if field.init and field.repr:
