@@ -18,12 +18,19 @@ from .catalog import Catalog
 from .discovery import BUILT_IN
 from .parsing import is_switch, spellings
 
-#: The data's file, which a study file calls `path`.
-DATA = Option(
-    "A table, workbook, plate export or sample sheet.", flag="FILE", name="path", type=InputFile
-)
 #: The names that the commands and calls which read data use for their own arguments.
 _ARGUMENTS = ("path", "data", "source", "model", "models", "json", "help", "progress", "cancel")
+
+
+@attrs.frozen
+class Input:
+    """What is read. Python takes it by position."""
+
+    data: InputFile = option(help="A table, workbook, plate export or sample sheet.", flag="FILE")
+
+
+#: The same, under the name that a study file gives it.
+DATA = attrs.evolve(options_of(Input)["data"], name="path")
 
 
 @attrs.frozen

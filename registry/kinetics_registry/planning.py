@@ -9,7 +9,6 @@ import numpy as np
 from kinetics_core import Dataset, InputError, Model, Plan
 from kinetics_core.arrays import Array
 from kinetics_core.component import Spec
-from kinetics_core.fitting.comparison import errors_attributed_to
 from kinetics_core.options import Option, option
 
 from .catalog import Catalog
@@ -58,6 +57,8 @@ def planned(
 
 def predicted_table(model: Model, values: Mapping[str, float], data: Dataset) -> dict[str, Array]:
     """Return the columns that `kinetics predict` prints."""
+    from kinetics_core.fitting.comparison import errors_attributed_to
+
     with errors_attributed_to(model.name), np.errstate(all="ignore"):
         expected = np.asarray(model.predict(values, data.design), dtype=float)
         table = data.assay.table(attrs.evolve(data, observed=expected))

@@ -1,6 +1,7 @@
 """The manual's tables of options: `python -m kinetics_registry.reference docs/reference.md`."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -22,7 +23,7 @@ MARK = (
 def updated(page: str) -> str:
     """Return the page with current tables, for the built-in plugins."""
     catalog = Catalog(discover=False)
-    for plugin in Catalog().plugins():
+    for plugin in sorted(Catalog().plugins(), key=lambda p: p[:2]):
         if plugin.distribution == BUILT_IN:
             catalog.add_plugin(plugin)
     parts = [page.partition(MARK)[0] + MARK, "## Options of the commands", *_commands(catalog)]
@@ -33,17 +34,20 @@ def updated(page: str) -> str:
 def _commands(catalog: Catalog) -> Iterator[str]:
     first_use: dict[tuple[str, ...], str] = {}
     for name, cls in _runnable(catalog, catalog.load_all("command"), "kinetics"):
-        rows, same = [], []
+        rows, same = [], defaultdict(list)
         for title, options in option_groups(catalog, cls).items():
             owner = first_use.setdefault(
                 (title, *options, *map(explanation, options.values())), name
             )
             if title and owner != name:
-                same.append(f"Its options for {title} are those of `{owner}`.")
+                same[owner].append(title)
                 continue
             rows += [(f"`{_usage(o)}`", f"`{o.name}`", explanation(o)) for o in options.values()]
-        yield from (f"### `{name}`", _table(("Flag", "Name", "Meaning"), rows))
-        yield from [" ".join(same)] * bool(same)
+        yield f"### `{name}`"
+        for owner, titles in same.items():
+            yield f"It has the options of `{owner}` for {', '.join(titles)}."
+        if rows:
+            yield _table(("Flag", "Name", "Meaning"), rows)
 
 
 def _runnable(

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from kinetics_core import Candidate, Component, Dataset, Setting, Study
+from kinetics_core import Assay, Candidate, Component, Dataset, Reader, Setting, Study
 from kinetics_core.files import File
 from kinetics_core.inference.bootstrap import Bootstrap
 from kinetics_core.options import Option, checked, options_of
@@ -82,6 +82,8 @@ def _anchored(catalog: Catalog, value: Any) -> Any:
             return value.absolute()
         case ModelFile():
             return catalog.load("model", value)
+        case Reader() | Assay():
+            return attrs.evolve(value, **_anchored(catalog, value.changed_options()))
         case Mapping():
             return {key: _anchored(catalog, item) for key, item in value.items()}
         case list() | tuple():

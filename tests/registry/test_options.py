@@ -208,6 +208,23 @@ def test_a_written_study_repeats_the_numbers_from_any_folder(registry, lagged, f
     assert folder.name not in text + results
 
 
+def test_a_plates_map_and_reading_options_are_written(registry, folder, monkeypatch):
+    doses, rng = np.array([0, 1, 3, 10, 30, 100]), np.random.default_rng(0)
+    wells = [(f"{row}{i + 1}", dose) for row in "ABC" for i, dose in enumerate(doses)]
+    values = [f"{well},{rng.lognormal(0, 0.05) / (1 + dose / 10)}" for well, dose in wells]
+    (folder / "plate.csv").write_text("\n".join(["well,value", *values]))
+    lines = [f"{well},drug,24,{dose}" for well, dose in wells]
+    (folder / "map.csv").write_text("\n".join(["well,condition,time,concentration", *lines]))
+    plate = registry.create("reader", "plate", layout="map.csv", saturation=0.95)
+    for asked in ({"reader": plate}, {"reader": {"use": "plate", **plate.changed_options()}}):
+        monkeypatch.chdir(folder)
+        study = registry.study("plate.csv", **asked)
+        monkeypatch.chdir(folder.parent)
+        again = registry.load_study(study.to_toml().encode())
+        assert 0 < len(again.data) < len(wells)
+        assert again.data.observed.tolist() == study.data.observed.tolist()
+
+
 def test_a_revised_study_is_read_again(registry, folder, frame):
     study = registry.study("counts.csv", "cyton2", exclude="time=12", seed=3)
     assert len(study.data) == (frame.time != 12).sum()

@@ -56,7 +56,7 @@ class Compare(Read):
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         with _working(host):
-            results = host.compare(self.data, self.models, **arguments.options)
+            results = host.compare(models=self.models, **arguments.options)
         _print(results, self.json, host)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import attrs
 
 from kinetics_core.command import Command, Host, print_notes, print_table
-from kinetics_core.options import InputFile, Option, option, options_of
+from kinetics_core.options import Option, option, options_of
 
 from .. import parsing
-from ..options import DATA, Reading, plugin_options
+from ..options import Input, Reading, plugin_options
 from ..planning import Prediction, planned, predicted_table
 
 MODEL_HELP = "A model's name, with any options as NAME:key=value; or FILE.py or FILE.py:Class."
@@ -22,14 +22,13 @@ class Read(Command):
 
     compiles = False
 
-    data: InputFile = option(help=DATA.help, flag="FILE")
-
     @classmethod
     def shared_options(cls, host: Any) -> Mapping[str, Mapping[str, Option]]:
-        return {"reading": options_of(Reading), "some kinds of file": plugin_options(host)}
+        reading = options_of(Input) | options_of(Reading)
+        return {"reading": reading, "some kinds of file": plugin_options(host)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        data = host.read(self.data, **arguments.options)
+        data = host.read(arguments.options.pop("data"), **arguments.options)
         print_notes([*data.notes, *data.excluded, *host.problems])
         print_table(data.assay.table(data))
 
