@@ -13,6 +13,7 @@ from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.tables import Problems, Sheet, occurrence, parse_hours
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.sheet import shown
+from kinetics_core.tables.timed import is_summary
 from kinetics_core.tables.units import is_time
 
 from ..assay import count_dataset
@@ -20,7 +21,6 @@ from .values import (
     TOO_MANY_GENERATIONS,
     by_generation,
     generation_of,
-    is_summary,
     name_at,
     note_skipped,
     values_at,

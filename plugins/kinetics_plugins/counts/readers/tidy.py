@@ -9,6 +9,7 @@ from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.tables import Table, find_table
 from kinetics_core.tables.problems import some
 from kinetics_core.tables.source import Source
+from kinetics_core.tables.timed import require
 
 from ..assay import count_dataset
 from .values import TOO_MANY_GENERATIONS, generation_of
@@ -17,7 +18,6 @@ from .wells import (
     CountTableReader,
     amounts,
     numbering_shift,
-    require,
     shares_to_counts,
     wells,
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.generations.grid import MAX_GENERATION
-from kinetics_core.tables import Problems, Sheet, name_key, name_of, parse_hours, parse_numbers
+from kinetics_core.tables import Problems, Sheet, name_of, parse_hours, parse_numbers
 from kinetics_core.tables.limits import MAX_NAME
 from kinetics_core.tables.problems import some
 from kinetics_core.tables.sheet import shown
@@ -19,7 +19,6 @@ Spot = tuple[int, int]
 MAX_VALUE = 1e15
 TOO_MANY_GENERATIONS = f"generations run from 0 to {MAX_GENERATION} at most"
 
-_SUMMARIES = {"mean", "sd", "total", "totals", "sum", "average", "grandtotal"}
 _WORD = r"(?:generations?|gen|g|divisions?|div|peak)"
 _GENERATION = re.compile(
     rf"(?P<before>{_WORD})?[\s._#-]*?(?P<from>>=|≥|>)?\s*(?P<number>\d{{1,6}})(?:[.,]0+)?\s*"
@@ -45,11 +44,6 @@ def generation_of(cell: Any) -> Generation | None:
     pooled = bool(match["from"] or match["plus"])
     number = int(match["number"]) + (match["from"] == ">")
     return Generation(number, pooled, pooled or bool(match["before"] or match["after"]))
-
-
-def is_summary(cell: Any) -> bool:
-    """Say whether a label is one that heads a row of sums or means."""
-    return isinstance(cell, str) and name_key(cell) in _SUMMARIES
 
 
 def out_of_range(values: Array, what: str) -> dict[int, str]:

@@ -1,9 +1,7 @@
 """What tidy and wide tables of counts have in common: their wells, totals and numbering."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
 from unicodedata import normalize
 
 import attrs
@@ -13,9 +11,8 @@ from kinetics_core import Reader, option
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import Table, name_of, occurrence, parse_numbers
 from kinetics_core.tables.problems import some
-from kinetics_core.tables.units import is_time
 
-from .values import MAX_VALUE, is_summary, out_of_range
+from .values import MAX_VALUE, out_of_range
 
 _TREATMENTS = ["conditions", "treatment", "group", "stimulus", "stimulation", "genotype"]
 WELL_COLUMNS = {
@@ -31,36 +28,6 @@ _POWER = re.compile(r"[x×*]?\s*(?:10\^|1e\+?|10\*\*)(\d)\b|[x×*]\s*1(0{1,9})\b
 _WELL_NAME = re.compile(r"(?:[a-p]|(?:well|rep|replicate|sample)[ _]?)?\d{1,2}|", re.IGNORECASE)
 _WHOLE = re.compile(r"\d+[.,]0")
 _SCALES = {"10³": 1e3, "10⁴": 1e4, "10⁵": 1e5, "10⁶": 1e6, "thousand": 1e3, "million": 1e6}
-
-
-def require(table: Table, names: Sequence[str]) -> None:
-    """Refuse a table that lacks a column, and set aside its rows of units and summaries."""
-    for name in names:
-        if name not in table:
-            found = ", ".join(repr(header.text) for header in table.headers[:30] if header.text)
-            table.problems.add(
-                table.heading_place(),
-                f"no column is headed {name!r}; there are {found}. Add or rename one.",
-            )
-    table.problems.raise_if_any()
-    if not table.rows:
-        table.problems.raise_if_any()
-    grid, time = table.sheet.rows, table.index["time"]
-    first = grid[table.rows[0]]
-    if len(table.rows) > 1 and not any(map(is_time, first)):
-        table.take_units(table.rows[0])
-
-    def label(row: int) -> Any:
-        return next(filter(None, grid[row]), None)
-
-    # FlowJo ends a table with Mean and SD. A condition of such a name has other rows too.
-    summaries = [row for row in table.rows[1:][-4:] if is_summary(label(row))]
-    if summaries:
-        uses = Counter(map(label, table.rows))
-        summaries = [row for row in summaries if uses[label(row)] == 1]
-    untimed = [row for row in table.rows[1:] if grid[row][time] is None]
-    if summaries := sorted({*summaries, *(row for row in untimed if is_summary(label(row)))}):
-        table.skip(summaries, "summaries")
 
 
 def amounts(table: Table, column: str | int, what: str, percent: bool = False) -> Array:

@@ -12,6 +12,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.tables import Table, find_table
 from kinetics_core.tables.source import Source
+from kinetics_core.tables.timed import require
 
 from ..assay import count_dataset
 from .values import TOO_MANY_GENERATIONS, Generation, by_generation, generation_of
@@ -20,7 +21,6 @@ from .wells import (
     CountTableReader,
     amounts,
     numbering_shift,
-    require,
     shares_to_counts,
     wells,
 )

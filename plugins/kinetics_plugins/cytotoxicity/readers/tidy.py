@@ -10,8 +10,8 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import Table, find_table, name_of, parse_numbers
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.source import Source
+from kinetics_core.tables.timed import require
 
-from ...counts.readers.wells import require
 from ..plates.labels import well_name
 from ..plates.layouts import DESCRIPTION, describe
 from ..plates.well_reader import WellReader
