@@ -12,7 +12,7 @@ from kinetics_core.generations.summaries import read_course
 from kinetics_core.model import Evaluator
 
 from ..lifetimes.lognormal import Lognormal
-from .family_timers import FamilyCounts
+from .family_timers import Cyton2Counts
 from .timers import declare, timed
 
 CYCLE = Parameter(
@@ -47,7 +47,7 @@ class Cyton2(ClockModel):
         return (founders, *declare(*self.clocks[:3]), CYCLE)
 
     def bind(self, design: Design) -> Evaluator:
-        return FamilyCounts(self.clocks, [p.name for p in self.parameters], design)
+        return Cyton2Counts(self.clocks, [p.name for p in self.parameters], design)
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         course = read_course(data)

@@ -13,6 +13,8 @@ from kinetics_core.generations.summaries import read_course
 from .cyton2 import CYCLE, Cyton2
 from .timers import declare, timed
 
+RESPOND = probability("p_respond", 0.75, "share of founders that respond", about=Process.ACTIVATION)
+
 
 @attrs.frozen
 class Cyton2Loss(Cyton2):
@@ -28,10 +30,7 @@ class Cyton2Loss(Cyton2):
 
     @cached_property
     def parameters(self) -> Sequence[Parameter]:
-        respond = probability(
-            "p_respond", 0.75, "share of founders that respond", about=Process.ACTIVATION
-        )
-        return (founders, *declare(*self.clocks[:3]), CYCLE, respond, *declare(self.clocks[3]))
+        return (founders, *declare(*self.clocks[:3]), CYCLE, RESPOND, *declare(self.clocks[3]))
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         (guess,), course = super().guesses(data), read_course(data)

@@ -1,5 +1,6 @@
-"""Expected counts when a whole family shares its timers, as in the Cyton2 models."""
+"""Expected counts when a whole family shares its timers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,10 +12,22 @@ from kinetics_core.generations.grid import Grid
 from kinetics_core.generations.race import race
 from kinetics_core.runtime.jit import compiled
 
-_FIRST, _DESTINY, _DEATH, _LOSS = range(4)
+#: The order of a family's clocks.
+FIRST, DESTINY, DEATH, LOSS = range(4)
 
 
-class FamilyCounts:
+def rung(clock: Columns, values: Array, times: Array, slopes: bool) -> tuple[WithJacobian, Array]:
+    """Return the chance that a clock has rung by `times` (batch, n); with slopes, its density."""
+    shape = clock.shapes(values)
+    age = times - clock.shifts(values)[:, None] if clock.shift >= 0 else times
+    chance = clock.family.probability(age, shape, slopes)
+    if not slopes:
+        return chance, age
+    # Rescaling the age and the parameters together changes no chance, which gives the density.
+    return chance, ((-clock.powers * shape)[:, None] @ chance[:, 1:])[:, 0] / np.maximum(age, 1e-99)
+
+
+class FamilyCounts(ABC):
     """Clocks for first division, destiny, death and perhaps early loss, bound to a design."""
 
     def __init__(self, clocks: Sequence[Clock], names: Sequence[str], design: Design) -> None:
@@ -22,51 +35,89 @@ class FamilyCounts:
         self.clocks = [Columns(clock, names) for clock in clocks]
         self.shapes = np.array([clock.shape for clock in self.clocks])
         self.shifts = np.array([clock.shift for clock in self.clocks])
-        self.founders, self.cycle = names.index("founders"), names.index("cycle")
-        self.respond = names.index("p_respond") if len(clocks) > _LOSS else -1
+        self.founders = names.index("founders")
+        self.respond = names.index("p_respond") if len(clocks) > LOSS else -1
+
+    @abstractmethod
+    def add_responder(self, counts: Array, values: Array, accuracy: Accuracy) -> None:
+        """Add one responding founder's cells to `counts` (batch, slopes, generation, time)."""
 
     def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         slopes, times = varied is not None, self.grid.times
-        first, destiny, *deaths = self.clocks
+        rows = 1 + values.shape[1] * slopes
+        counts = np.zeros((len(values), rows, self.grid.last + 1, len(times)))
+        self.add_responder(counts, values, accuracy)
+        if self.respond >= 0:
+            lost = rung(self.clocks[LOSS], values, np.tile(times, (len(values), 1)), slopes)
+            _add_loss(counts, values, *lost, self.shapes[LOSS], self.shifts[LOSS], self.respond)
+        each = counts[:, 0].copy()
+        counts *= values[:, self.founders, None, None, None]
+        if slopes:
+            counts[:, 1 + self.founders] = each
+        return self.grid.rows(counts[:, :, None])
+
+
+@compiled
+def _add_loss(
+    counts: Array,
+    values: Array,
+    lost: Array,
+    density: Array,
+    shape: Array,
+    shift: int,
+    respond: int,
+) -> None:
+    """Mix the responders' counts with those of founders that stay undivided until they die."""
+    _, rows, kept, harvests = counts.shape
+    for b in range(len(counts)):
+        out, share = counts[b], values[b, respond]
+        for row in range(rows - 1, -1, -1):
+            for g in range(kept):
+                for t in range(harvests):
+                    out[row, g, t] = out[0, g, t] if row == 1 + respond else share * out[row, g, t]
+        for t in range(harvests):
+            out[0, 0, t] += (1 - share) * (1 - lost[b, 0, t])
+            if rows > 1:
+                out[1 + respond, 0, t] -= 1 - lost[b, 0, t]
+                for i in range(len(shape)):
+                    out[1 + shape[i], 0, t] -= (1 - share) * lost[b, 1 + i, t]
+                if shift >= 0:
+                    out[1 + shift, 0, t] += (1 - share) * density[b, t]
+
+
+class Cyton2Counts(FamilyCounts):
+    """Families that all have one cycle time, and whose three clocks start at time 0."""
+
+    def __init__(self, clocks: Sequence[Clock], names: Sequence[str], design: Design) -> None:
+        super().__init__(clocks, names, design)
+        self.cycle = names.index("cycle")
+
+    def add_responder(self, counts: Array, values: Array, accuracy: Accuracy) -> None:
+        slopes, times, clocks = counts.shape[1] > 1, self.grid.times, self.clocks
         cycle = values[:, self.cycle].copy()
         # A family reaches generation g if its first division, g − 1 cycles on, beats its destiny.
-        nodes = race(first, destiny, values, times, accuracy, slopes, step=cycle)
-        dead = [
-            clock.family.probability(
-                times - clock.shifts(values)[:, None], clock.shapes(values), slopes
-            )
-            for clock in deaths
-        ]
-        counts = np.zeros(
-            (len(values), 1 + values.shape[1] * slopes, 1, self.grid.last + 1, len(times))
-        )
-        columns = (self.shapes, self.shifts, first.powers, self.founders, self.cycle, self.respond)
-        _assemble(counts, values, times, nodes.mass, nodes.cell, dead[0], dead[-1], *columns)
-        return self.grid.rows(counts)
+        nodes = race(clocks[FIRST], clocks[DESTINY], values, times, accuracy, slopes, step=cycle)
+        dead = rung(clocks[DEATH], values, np.tile(times, (len(values), 1)), slopes)
+        _assemble(counts, nodes.mass, nodes.cell, *dead, self.shapes, self.shifts, self.cycle)
 
 
 @compiled
 def _assemble(
     counts: Array,
-    values: Array,
-    times: Array,
     mass: Array,
     cell: Array,
     dead: Array,
-    lost: Array,
+    density: Array,
     shapes: Array,
     shifts: Array,
-    powers: Array,
-    founders: int,
     cycle: int,
-    respond: int,
 ) -> None:
-    _, rows, _, kept, harvests = counts.shape
+    _, rows, kept, harvests = counts.shape
     size, width = shapes.shape[1], mass.shape[1]
     depth = 1 + (cell.max() // harvests if cell.size else -1)
     reached = np.empty((depth * harvests, width))
     for b in range(len(counts)):
-        out = counts[b, :, 0]
+        out = counts[b]
         reached.fill(0.0)
         for j in range(cell.shape[1]):
             for i in range(width if cell[b, j] >= 0 else 0):
@@ -86,40 +137,24 @@ def _assemble(
                         delayed = reached[at, -2] - reached[at, -1]
                         if i == 2 * size + 1:
                             row, slope = 1 + cycle, g * delayed
-                        elif shifts[_FIRST] < 0:
+                        elif shifts[FIRST] < 0:
                             break
                         elif i == 2 * size + 2:
-                            row, slope = 1 + shifts[_FIRST], delayed
+                            row, slope = 1 + shifts[FIRST], delayed
                         else:
-                            row, slope = 1 + shifts[_DESTINY], -reached[at, -2]
+                            row, slope = 1 + shifts[DESTINY], -reached[at, -2]
                     elif i:
-                        clock = _FIRST if i <= size else _DESTINY
+                        clock = FIRST if i <= size else DESTINY
                         row, slope = 1 + shapes[clock, i - 1 - clock * size], reached[at, i]
                     out[row, here, t] -= cells * slope
                     out[row, there, t] += 2 * cells * slope
-        share, start = values[b, respond] if respond >= 0 else 1.0, values[b, founders]
-        for t in range(harvests):
-            for g in range(kept):
-                family = max(out[0, g, t], 0.0)
-                for row in range(1, rows):
-                    out[row, g, t] *= start * share * (1 - dead[b, 0, t])
-                out[0, g, t] = 0.0
-                # Then each class of founder, times its chance to be alive.
-                for clock in range(_DEATH, _LOSS + 1 if respond >= 0 and g == 0 else _LOSS):
-                    responds = clock == _DEATH
-                    cells, part = (family, share) if responds else (1.0, 1 - share)
-                    alive = 1 - (dead[b, 0, t] if responds else lost[b, 0, t])
-                    out[0, g, t] += start * part * alive * cells
-                    if rows == 1:
-                        continue
-                    out[1 + founders, g, t] += part * alive * cells
-                    if respond >= 0:
-                        out[1 + respond, g, t] += start * alive * (cells if responds else -cells)
+        for g in range(kept):
+            for t in range(harvests):
+                out[0, g, t] = cells = max(out[0, g, t], 0.0)
+                for row in range(rows):
+                    out[row, g, t] *= 1 - dead[b, 0, t]
+                if rows > 1:
                     for i in range(size):
-                        dying = dead[b, 1 + i, t] if responds else lost[b, 1 + i, t]
-                        slope = -start * part * cells * dying
-                        out[1 + shapes[clock, i], g, t] += slope
-                        if shifts[clock] >= 0 and slope != 0:  # By rescaling, as in a race.
-                            age = times[t] - values[b, shifts[clock]]
-                            scaled = powers[i] * values[b, shapes[clock, i]]
-                            out[1 + shifts[clock], g, t] += slope * scaled / max(age, 1e-300)
+                        out[1 + shapes[DEATH, i], g, t] -= cells * dead[b, 1 + i, t]
+                    if shifts[DEATH] >= 0:
+                        out[1 + shifts[DEATH], g, t] += cells * density[b, t]

@@ -22,6 +22,7 @@ _TYPICAL: dict[str, tuple[Any, ...]] = {
     "division": (10, 2.5, "between divisions", (1, 200), (0.1, 200)),
     "death": (60, 40, "to death", (0.1, 2000), (1, 5000)),
     "destiny": (70, 10, "at which a family stops dividing", (1, 1000), (0.1, 2000)),
+    "burst": (30, 10, "from a family's first division until it stops", (1, 1000), (1, 2000)),
     "disintegration": (45, 45, "for a dead cell to disintegrate"),
 }
 

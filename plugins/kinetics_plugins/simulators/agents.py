@@ -15,6 +15,7 @@ from kinetics_core.generations.grid import Grid
 from kinetics_core.runtime.progress import report_progress
 
 from ..models.cyton2 import Cyton2
+from ..models.family import Family
 from .counting import MOST_COUNTED, CountSimulator, cultures_of
 from .lineage import TREE, Rules, Ties, grow
 from .rules import cells_per_founder, rules_for
@@ -82,7 +83,7 @@ class Agents(CountSimulator, TreeSimulator):
     def unsuited(self, model: Model) -> str | None:
         if reason := super().unsuited(model):
             return reason
-        if isinstance(model, Cyton2):
+        if isinstance(model, Cyton2 | Family):
             shared = "its families already share all their times, so leave dependence at 0"
             return shared if any(self.ties) else None
         if not isinstance(model, FateModel):

@@ -21,13 +21,32 @@ _DEEPEST = 2048
 _GUIDE = 512
 
 
+class Burst(NamedTuple):
+    """How families with a pace of their own divide and die.
+
+    Each row of `paces` is a class: the accumulated share of families, its first cycle, and its
+    factor on the first division. The other fields are parameters of the `family` model.
+    """
+
+    paces: Array
+    division_slowing: float
+    p_divide: float
+    p_divide_ratio: float
+    death_stretch: float
+    p_survive: float
+
+
+NO_BURST = Burst(np.empty((0, 3)), 0.0, 0.0, 0.0, 0.0, 0.0)
+
+
 class Rules(NamedTuple):
     """What becomes of a cell, as arrays.
 
     `shares` (generation, fate) accumulates the fates' shares; its last row serves all later
     generations. `fates` gives each fate's clocks as rows of `quantiles`, or −1 for none, and so
     does `decay`. With a `cycle` above 0, a family keeps its founder's times to stop and to die,
-    and divides at that fixed interval.
+    and divides at that fixed interval. With classes in `burst`, it keeps those times too, but its
+    time to stop counts from its first division, and only cells that have stopped can die.
     """
 
     shares: Array
@@ -35,6 +54,7 @@ class Rules(NamedTuple):
     quantiles: Array
     decay: int
     cycle: float
+    burst: Burst
 
 
 class Ties(NamedTuple):
@@ -93,7 +113,8 @@ def grow(
     cell is written to the row of its number, counting on from `cells`. Returns the new number of
     cells, or infinity if that passes `most`.
     """
-    shares, fates, quantiles, decay, cycle = rules
+    shares, fates, quantiles, decay, cycle, burst = rules
+    paces, slowing, p_divide, p_divide_ratio, stretch, p_survive = burst
     horizon, last, recording = times[-1], changes.shape[2] - 1, len(tree) > 0
     tied = ties[0] != 0 or ties[1] != 0 or ties[2] != 0 or ties[3] != 0
     # A coarse index into the times, so that finding an event's harvest takes a step or two.
@@ -110,12 +131,17 @@ def grow(
         while founders[culture] <= family:
             culture += 1
         born, generation, since, mother, top = 0.0, 0, 0, -1, 0
-        stops = dies = np.inf
+        stops = dies = own_cycle = own_death = np.inf
         while True:
             divides, rank, score, copies = np.inf, 0.0, 0.0, 1.0
             if cycle > 0 and generation:
                 divides = born + cycle
                 copies = 1.0 if recording else 2.0**generation  # One stands for its equal cousins.
+            elif len(paces) and generation:
+                later = generation - 1.0
+                divides, dies = born + own_cycle * (1 + slowing * later), np.inf
+                if divides >= stops or rng.random() >= p_divide * p_divide_ratio**later:
+                    divides, dies = np.inf, max(born, own_death * stretch**later)
             else:
                 drawn, row = tied and generation > 0, min(generation, len(shares) - 1)
                 rank = draws[top, 0] if drawn else rng.random()
@@ -136,6 +162,13 @@ def grow(
                         dies = start + _wait(quantiles, fates[fate, DIE], other)
                     if fates[fate, STOP] >= 0:
                         stops = start + _wait(quantiles, fates[fate, STOP], rng.standard_normal())
+                if len(paces) and divides < np.inf:
+                    rank, pace = rng.random(), 0
+                    while pace < len(paces) - 1 and rank >= paces[pace, 0]:
+                        pace += 1
+                    own_cycle, divides = paces[pace, 1], divides * paces[pace, 2]
+                    own_death = np.inf if rng.random() < p_survive else dies
+                    stops, dies = stops + divides, np.inf
             if divides >= stops or divides >= dies:
                 divides = np.inf
             ends, vanishes, kept = min(divides, dies), np.inf, min(generation, last)

@@ -12,18 +12,20 @@ from kinetics_core.generations import Clock, Fate, FateModel
 from kinetics_core.generations.grid import MAX_GENERATION
 
 from ..models.cyton2 import Cyton2
-from .lineage import MAX_SCORE, Rules
+from ..models.family import Family
+from ..models.family_paces import SHARES, paces
+from .lineage import MAX_SCORE, NO_BURST, Burst, Rules
 
 
 def rules_for(model: Model, values: Values, cells: float) -> Rules:
     """Tabulate a model's fates and clocks, finely enough for a simulation of so many cells."""
     fates: list[Sequence[Clock | None]]
-    if isinstance(model, Cyton2):
+    if isinstance(model, Cyton2 | Family):
         first, destiny, death, *loss = model.clocks
         fates = [(None, first, death, destiny), *((None, None, clock, None) for clock in loss)]
         responding = values["p_respond"] if loss else 1.0
         shares = np.array([[responding, 1 - responding][: len(fates)]])
-        decay, cycle = None, float(values["cycle"])
+        decay, cycle = None, float(values["cycle"]) if isinstance(model, Cyton2) else 0.0
     else:
         assert isinstance(model, FateModel)
         shares, declared = _shares(model, values)
@@ -40,7 +42,15 @@ def rules_for(model: Model, values: Values, cells: float) -> Rules:
             given = ", ".join(f"{name}={values[name]:g}" for name in clock.names)
             raise InputError(f"No waiting times can be drawn with {given}; change those values.")
     table = np.array([[rows[clock] for clock in fate] for fate in fates], np.int64).reshape(-1, 4)
-    return Rules(np.cumsum(shares, axis=1), table, quantiles, rows[decay], cycle)
+    burst = _burst(values) if isinstance(model, Family) else NO_BURST
+    return Rules(np.cumsum(shares, axis=1), table, quantiles, rows[decay], cycle, burst)
+
+
+def _burst(values: Values) -> Burst:
+    (pace,) = paces(np.array([values["division_spread"]]))
+    late = 1 + values["start_coupling"] * (pace - 1)
+    classes = np.column_stack([np.cumsum(SHARES), values["division_mean"] * pace, late])
+    return Burst(classes, *(float(values[name]) for name in Burst._fields[1:]))
 
 
 def _shares(model: FateModel, values: Values) -> tuple[Array, list[Fate]]:
@@ -66,6 +76,8 @@ def cells_per_founder(model: Model, values: Values, times: Array) -> Array:
     """
     if isinstance(model, FateModel):
         model = _Undecayed(model)
+    elif isinstance(model, Family):
+        values = {**values, "p_survive": 1.0}
     design = {
         "time": np.tile(times, len(model.statuses)),
         "generation": np.zeros(len(times) * len(model.statuses), dtype=int),
