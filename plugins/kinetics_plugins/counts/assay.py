@@ -15,10 +15,11 @@ from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.generations.summaries import read_course
 
 from .checks import copied_wells, division_doubts, placeholders
+from .indices import index_measurements, index_quantities
 from .noises.proportions import proportion_doubts
 
 if TYPE_CHECKING:
-    pass
+    from kinetics_core import Measurement, Quantity
 
 DESIGN = ("time", "generation", "pooled", "status")
 
@@ -134,6 +135,12 @@ class GenerationCounts(Assay):
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         # Time 0 tests no kinetics, and anchors the founders.
         return np.where(data["time"] > 0, super().folds(data, rng), -1)
+
+    def quantities(self, data: Dataset) -> Sequence[Quantity]:
+        return index_quantities(data)
+
+    def measurements(self, data: Dataset) -> Sequence[Measurement]:
+        return index_measurements(data)
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         return [*division_doubts(fit), *proportion_doubts(fit)]
