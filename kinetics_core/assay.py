@@ -133,6 +133,17 @@ class Assay(Component, Presentation, ABC):
         """Work out, well by well, those of the `quantities` that need no model."""
         return ()
 
+    def unsupported(self, data: Dataset, model: Model) -> str | None:
+        """Say why data like these cannot support a model, so a default comparison leaves it out.
+
+        If that leaves none, the results hold only what `measurements` gives.
+        """
+        return None
+
+    def caveats(self, data: Dataset) -> Sequence[str]:
+        """Say what an experiment of this design cannot tell, in sentences for the conclusion."""
+        return ()
+
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         """Return reasons, particular to this kind of data, to distrust a fit to one condition."""
         return ()

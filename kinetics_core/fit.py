@@ -96,7 +96,12 @@ class Fit(Fitted):
 
     @cached_property
     def expected(self) -> Array:
-        """The model's prediction for each row of the data."""
+        """The fitted value of each row of the data; for proportions, on its well's own scale."""
+        return self.unscaled
+
+    @cached_property
+    def unscaled(self) -> Array:
+        """The model's own prediction for each row, before the noise model's levels are applied."""
         expected = np.empty(len(self.data))
         for block in self.problem.blocks:
             at_points = self.problem.expected(block, self.x[None], Accuracy.EXACT, slopes=False)
@@ -173,7 +178,7 @@ class Fit(Fitted):
         With several conditions, name one, or give the design a `condition` column.
         """
         if design is None:
-            return self.expected if condition is None else self.part(condition).expected
+            return self.unscaled if condition is None else self.part(condition).unscaled
         columns = {name: np.asarray(design[name]) for name in design}
         if condition is not None or "condition" not in columns or len(self.matrix) == 1:
             return self.model.predict(self.values_for(condition), columns)
@@ -208,7 +213,7 @@ def solve(problem: Problem, estimator: Estimator, rng: np.random.Generator) -> F
     while (noise := fit.problem.noise.refined(fit)) is not None:
         fit = estimator.refit(attrs.evolve(fit.problem, noise=noise), fit.x, rng)
     fit = _canonical(fit)
-    if not np.isfinite(fit.expected).all():
+    if not np.isfinite(fit.unscaled).all():
         raise FitError(f"Model {problem.model.name!r} gave no finite prediction for these data.")
     return fit
 

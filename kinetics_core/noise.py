@@ -86,6 +86,10 @@ class Noise(Component, ABC):
         """Return the residuals' slopes along any levels that `bind` fits, as (rows, levels)."""
         return np.zeros((len(data), 0))
 
+    def on_data_scale(self, data: Dataset, expected: Array) -> Array:
+        """Apply any levels that `bind` fits, so that expectations compare with observations."""
+        return expected
+
     def for_parts(self, data: Dataset, names: Sequence[str]) -> Noise:
         """Return the weights learnt on one condition, for its parts under other names."""
         return self

@@ -83,7 +83,7 @@ def run_study(
     tasks = [attrs.evolve(bare, data=d, candidates=(c,)) for d in groups for c in study.candidates]
     outcomes = _outcomes(tasks, jobs, finished, checkpoints)
     errors = [outcome for outcome in outcomes if isinstance(outcome, KineticsError)]
-    if len(errors) == len(tasks):
+    if errors and len(errors) == len(tasks):
         # If even the smallest model fails, its reason says most about the data.
         raise errors[min(range(len(tasks)), key=lambda i: _size(tasks[i]))]
     entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}

@@ -15,6 +15,7 @@ from kinetics_core.lifetime import lifetime_of
 from kinetics_core.model import describes, model_for
 from kinetics_core.options import options_of
 from kinetics_core.parameter import check_names
+from kinetics_core.wording import listed
 
 from . import reading
 from .catalog import Catalog
@@ -64,7 +65,7 @@ def compose(
         several = isinstance(models, Iterable) and not isinstance(models, str | Mapping)
         specs = list(models) if several else [models]
         candidates = [_candidate(catalog, data, None, spec) for spec in specs]
-    if not candidates:
+    if not candidates and not (models is None and data.assay.measurements(data)):
         raise InputError(" ".join(["There is no model to fit to these data.", *notes]))
     candidates = _labelled(candidates)
     settled = {c.label for c, spec in zip(candidates, specs) if _names_lifetime(spec)}
@@ -131,13 +132,14 @@ def _names_lifetime(spec: Any) -> bool:
 
 def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candidate]:
     candidates, kind = [], data.assay.candidate_kind
+    left_out: dict[str, list[str]] = {}
     for name, cls in catalog.load_all(kind).items():
         try:
             if not describes(cls, data):
                 continue
             model = catalog.create(kind, cls)
             adapted = model_for(model, data)
-            if not (reason := adapted.unsuited(data)):
+            if not (reason := adapted.unsuited(data) or data.assay.unsupported(data, adapted)):
                 _ = [p.name for p in adapted.parameters]
         except InputError as error:
             reason = str(error).rstrip(".")
@@ -148,9 +150,15 @@ def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candida
             status = min(others)
             reason = f"it does not predict {status} cells (exclude status={status} to rank it too)"
         if reason:
-            notes.append(f"{name} is not compared: {reason}.")
+            left_out.setdefault(reason, []).append(name)
         else:
             candidates.append(Candidate(name, model))
+    for reason, names in left_out.items():
+        if not candidates and len(left_out) == 1:
+            notes.append(f"No model is fitted: {reason}. Name one to fit it all the same.")
+        else:
+            verb = "is" if len(names) == 1 else "are"
+            notes.append(f"{listed(names, 100)} {verb} not compared: {reason}.")
     return candidates
 
 
@@ -189,6 +197,11 @@ def _configured(
     """Apply the common options. The candidates in `settled` keep their own lifetime family."""
     lifetime = options.lifetime and catalog.create("lifetime", options.lifetime)
     asked, configured = [*settings, *share], []
+    if not candidates and (asked or lifetime):
+        raise InputError(
+            "These data support no model by default, so there are no parameters to set; name one.",
+            option="models",
+        )
     known: set[str] = set()
     for candidate in candidates:
         model: Model = candidate.model

@@ -14,6 +14,7 @@ from kinetics_core.generations import starting_with
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.generations.summaries import read_course
 
+from . import sampling
 from .checks import copied_wells, division_doubts, placeholders
 from .indices import index_measurements, index_quantities
 from .noises.proportions import proportion_doubts
@@ -142,8 +143,14 @@ class GenerationCounts(Assay):
     def measurements(self, data: Dataset) -> Sequence[Measurement]:
         return index_measurements(data)
 
+    def unsupported(self, data: Dataset, model: Model) -> str | None:
+        return sampling.unsupported(data, model)
+
+    def caveats(self, data: Dataset) -> Sequence[str]:
+        return sampling.caveats(data)
+
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
-        return [*division_doubts(fit), *proportion_doubts(fit)]
+        return [*division_doubts(fit), *proportion_doubts(fit), *sampling.sampling_doubts(fit)]
 
     def presentation(self) -> Presentation:
         from .presentation import CountsPresentation

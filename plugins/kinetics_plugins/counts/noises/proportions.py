@@ -45,6 +45,9 @@ class Proportions(Sqrt):
                 sources.append(attrs.evolve(source, scale=source.scale * absolute))
         return sources
 
+    def on_data_scale(self, data: Dataset, expected: Array) -> Array:
+        return rescaled(data, expected)
+
     def nuisance(self, data: Dataset, expected: Array) -> Array:
         scaled = rescaled(data, expected)
         return _members(data) * (scaled * self.slopes(data, scaled))[:, None]
