@@ -27,7 +27,7 @@ class BlockSlopes:
         with np.errstate(all="ignore"):
             linearised = fit.problem.expected(block, fit.x[None], Accuracy.FIT)
             linearised = np.nan_to_num(linearised[..., data.points[1]], posinf=0, neginf=0)
-            linearised[0, 0] = expected = fit.expected[block.rows]
+            linearised[0, 0] = expected = fit.unscaled[block.rows]
             rows = noise.bind(data, np.arange(len(data)))(linearised)[0]
         self.residuals, self.levels = rows[0], orthonormal(noise.nuisance(data, expected))
         self.slopes = rows[1:].T - self.levels @ (self.levels.T @ rows[1:].T)
@@ -37,7 +37,7 @@ class BlockSlopes:
     @cached_property
     def variance(self) -> Variance:
         data = self._block.data
-        sources = self._fit.problem.noise.scatter(data, self._fit.expected[self._block.rows])
+        sources = self._fit.problem.noise.scatter(data, self._fit.unscaled[self._block.rows])
         size = np.linalg.norm(self.slopes, axis=0).max(initial=1e-150)
         columns = np.hstack([self.slopes, size * self.levels])
         return Variance(self.residuals, columns, sources, data.unit, data.assay.repeats(data))
@@ -89,7 +89,9 @@ class Linear:
         curvature = ((own @ self._curvatures) * own).sum(axis=(0, 2))
         weights = np.abs(moves) + 1e-300
         least = 0.5 * (weights @ self.least) / weights.sum(axis=1)
-        rise = np.maximum(variance / np.maximum(curvature, 1e-300), least)
+        # Along a direction that is exactly flat, the curvature is only rounding error.
+        rounding = 1e-13 * moves**2 @ np.diag(self.curvature) + 1e-300
+        rise = np.maximum(variance / np.maximum(curvature, rounding), least)
         return np.sqrt(rise * np.abs((moves * gradients).sum(axis=1))), freedom, rise
 
     def flatness(self, gradients: Array) -> Array:
@@ -103,7 +105,7 @@ class Linear:
     def pooled(self, parts: Array) -> tuple[Array, Array]:
         """Sum `parts` (condition, source, k) by the sources' sizes; give the freedom too."""
         total = np.tensordot(self._sizes, parts, 2)
-        shares = parts / np.maximum(total, 1e-300)
+        shares = np.divide(parts, total, out=np.zeros_like(parts), where=total > 1e-150)
         spread = ((self._size_covariances @ shares) * shares).sum(axis=(0, 1))
         most = self._spare
         return total, np.clip(2 / np.maximum(spread, 1e-300), min(2, most), most)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 _LINEAR = 0.01
 # A derived quantity that can move this far on its scale has no limit.
 _FAR = 12.0
+# Nor has a positive quantity that can change a thousandfold.
+_LONGEST = np.log(1000)
 
 
 class Profile(NamedTuple):
@@ -40,8 +43,13 @@ class Profiler:
     def __init__(self, fit: Fit, linear: Linear, position: int, others: Array) -> None:
         self.problem, self.block = fit.problem, fit.problem.blocks[position]
         self.quantities, self.others = Quantities(fit, position), others
-        self.x = fit.x[self.block.index]
-        count = len(self.quantities.lower)
+        self.fit, self.linear = fit, linear
+        self._centre_on(fit.x, fit.unscaled[self.block.rows])
+
+    def _centre_on(self, point: Array, expected: Array) -> None:
+        """Prepare to profile around an optimum, where the condition's rows have `expected`."""
+        fit, linear, count = self.fit, self.linear, len(self.quantities.lower)
+        self.x = point[self.block.index]
         linearised = self.quantities.with_gradient(np.tile(self.x, (count, 1)), np.arange(count))
         self.centre, self.usable = linearised[:, 0], np.isfinite(linearised.sum(axis=1))
         gradients = np.zeros((count, fit.problem.size))
@@ -60,7 +68,7 @@ class Profiler:
 
         # The quick evaluation, corrected to be exact at the fit, serves unless it is far off.
         exact = np.empty(self.block.data.points[1].max() + 1)
-        exact[self.block.data.points[1]] = fit.expected[self.block.rows]
+        exact[self.block.data.points[1]] = expected
         for self.accuracy in (Accuracy.SEARCH, Accuracy.FIT):
             quick = self.problem.predicted(self.block, self.x[None], self.accuracy, slopes=False)
             self.correction = exact - quick[0, 0]
@@ -72,7 +80,49 @@ class Profiler:
         self.base = self._gram(self.x[None])[0, 0, 0]
 
     def limits(self, only: Sequence[int] | None = None) -> Array:
-        """Return each quantity's limits (2, quantity) on its scale; NaN where there is none."""
+        """Return each quantity's limits (2, quantity) on its scale; NaN where there is none.
+
+        They take in the profiles around other optima that fit nearly as well.
+        """
+        limits = self._local_limits(only)
+        if len(optima := np.array(self.fit.other_optima)):
+            self._take_in(optima, limits)
+        # What ends a valley so long is another parameter's bound, and not the data.
+        box = self.quantities.box
+        logged = np.append(box.low[box.free] >= 0, self.quantities.logged)
+        limits[logged & (np.abs(limits - self.centre) > _LONGEST)] = np.nan
+        # The same goes for both ends of a quantity that is flat at the fit.
+        limits[:, self.flat & np.isfinite(limits).all(axis=0)] = np.nan
+        return limits
+
+    def _take_in(self, optima: Array, limits: Array) -> None:
+        """Widen limits by the profiles around the optima that lie beyond them."""
+        rises = self.problem.objective(np.vstack([self.fit.x, optima]))
+        # With no replicates, nothing shows how the noise lies along the way to a distant optimum.
+        replicated = all(block.variance.lack_of_fit for block in self.linear.blocks)
+        allowed = self.threshold if replicated else np.nanmax(self.threshold[self.usable])
+        spares = np.broadcast_to(
+            allowed - (rises[1:, None] - rises[0]), (len(optima), len(self.centre))
+        )
+        for optimum, spare, there in zip(
+            optima, spares, self.quantities.at(optima[:, self.block.index])
+        ):
+            (beyond,) = np.nonzero((spare > 0) & ((there < limits[0]) | (there > limits[1])))
+            if len(beyond):
+                around = self._around(optimum, spare)._local_limits(beyond.tolist())[:, beyond]
+                limits[0, beyond] = np.minimum(limits[0, beyond], around[0])
+                limits[1, beyond] = np.maximum(limits[1, beyond], around[1])
+
+    def _around(self, optimum: Array, spare: Array) -> Profiler:
+        """Return a profiler of another optimum, from which the objective may rise by `spare`."""
+        other = copy(self)
+        exact = self.problem.expected(self.block, optimum[None], Accuracy.EXACT, slopes=False)
+        other._centre_on(optimum, exact[0, 0, self.block.data.points[1]])
+        share = np.clip(spare / self.threshold, 0.01, 1)
+        other.threshold, other.half_width = share * self.threshold, share**0.5 * other.half_width
+        return other
+
+    def _local_limits(self, only: Sequence[int] | None) -> Array:
         quantities, count = self.quantities, len(self.centre)
         which, side = np.tile(np.arange(count), 2), np.repeat([-1.0, 1.0], count)
         with np.errstate(invalid="ignore"):

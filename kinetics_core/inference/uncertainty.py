@@ -216,18 +216,6 @@ class Uncertainty:
         )
         shown = [i for i, f in enumerate(quantities.derived, size) if f.name not in withheld]
         limits = profiler.limits([*range(size), *shown] if only is None else [only])
-        # Only other parameters' bounds can close the range of a quantity that is flat at the fit.
-        limits[:, profiler.flat & np.isfinite(limits).all(axis=0)] = np.nan
-        for optimum in np.array(self.fit.other_optima):
-            rise = np.diff(self.fit.problem.objective(np.array([self.fit.x, optimum])))[0]
-            there = quantities.at(optimum[None, profiler.block.index])[0]
-            half_width = profiler.half_width * np.sqrt(np.clip(1 - rise / profiler.threshold, 0, 1))
-            wider = [
-                np.minimum(limits[0], there - half_width),
-                np.maximum(limits[1], there + half_width),
-            ]
-            limits = np.where(rise < profiler.threshold, wider, limits)
-            limits[(limits <= quantities.lower) | (limits >= quantities.upper)] = np.nan
         if position and (shared := len(self._others[position]) - 1):
             limits[:, :shared] = self.profile_limits(0)[:, :shared]
         if only is None:

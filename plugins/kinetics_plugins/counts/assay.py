@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Model, Plan, Presentation, Scatter
+from kinetics_core import (
+    Assay,
+    Dataset,
+    Doubt,
+    Fit,
+    InputError,
+    Model,
+    Plan,
+    Presentation,
+    Scatter,
+    option,
+)
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations import starting_with
 from kinetics_core.generations.grid import MAX_GENERATION
@@ -18,6 +29,7 @@ from . import sampling
 from .checks import copied_wells, division_doubts, placeholders
 from .indices import index_measurements, index_quantities
 from .noises.proportions import proportion_doubts
+from .outliers import without_outliers
 
 if TYPE_CHECKING:
     from kinetics_core import Measurement, Quantity
@@ -69,6 +81,8 @@ def count_dataset(
 class GenerationCounts(Assay):
     """Live, and perhaps dead, cells in each generation at each harvest (CFSE, CTV)."""
 
+    keep_outliers: bool = option(False, "Fit even the wells that are plainly outliers.")
+
     def table(self, data: Dataset) -> Mapping[str, Array]:
         first, cell = label_rows(data.unit, data["generation"])
         order = np.argsort(first)
@@ -109,7 +123,8 @@ class GenerationCounts(Assay):
         )
 
     def prepared(self, data: Dataset) -> Dataset:
-        return placeholders(super().prepared(data))
+        data = placeholders(super().prepared(data))
+        return data if self.keep_outliers else without_outliers(data)
 
     def without_copies(self, data: Dataset) -> Dataset:
         return copied_wells(data)

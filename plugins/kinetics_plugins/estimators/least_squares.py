@@ -12,6 +12,9 @@ from kinetics_core.fitting.descent import Descent, descend
 
 # With no more free parameters than this, one race finds the optimum.
 _EASY = 8
+# Data with few more values than the model has parameters leave many optima, most of them far from
+# any guess. Models with no more parameters than `_SMALL` have few optima whatever the data.
+_SPARE, _SMALL = 10, 5
 
 
 @attrs.frozen
@@ -32,6 +35,8 @@ class LeastSquares(Estimator):
         search = _Search(problem)
         if len(problem.blocks) > 1:
             return search.polish(self._joined(problem, rng), self)
+        if _is_sparse(problem):
+            return search.survey(problem.starts(self.starts or 96, rng, width=1.5), self)
         count = self.starts or int(
             np.clip(problem.size**2 / (4 if problem.size > _EASY else 6), 8, 36)
         )
@@ -110,6 +115,20 @@ class _Search:
             return leaders
         return _leaders(self.run(leaders, Accuracy.FIT, 12, 1e-4, 1e-4), 2, 1.02, apart=1e-4)
 
+    def survey(self, starts: Array, estimator: Estimator) -> Fit:
+        """Follow every start a long way, and keep the many ends that may fit as well."""
+        found = self.run(starts, Accuracy.SEARCH, 20, 1e-3)
+        found = self.run(_leaders(found, len(starts) // 3), Accuracy.SEARCH, 40, 1e-4, 1e-3)
+        leaders = _leaders(found, len(found.x), 1.5)
+        # Of ends that fit equally well, the one nearest the first guess is the least extreme.
+        tied = found.x[found.cost <= 1.002 * found.cost.min()]
+        plainest = tied[np.argsort(np.linalg.norm(tied - starts[0], axis=1))[:1]]
+        found = self.run(np.vstack([plainest, leaders[:11]]), Accuracy.FIT, 20, 1e-4, 1e-4)
+        best = found.x[:1] if found.cost[0] <= 1.002 * found.cost.min() else _leaders(found, 2)
+        fit = self.polish(best, estimator)
+        others = [*fit.other_optima, *_leaders(found, 12, 1.5).tolist()]
+        return attrs.evolve(fit, other_optima=others)
+
     def polish(self, starts: Array, estimator: Estimator) -> Fit:
         """Descend to the end from some points, and from any others that the model knows of."""
         found = self.run(starts, Accuracy.FIT, 100, 1e-7, 1e-5)
@@ -136,6 +155,13 @@ class _Search:
             {"evaluations": self.evaluations},
             other_optima=_leaders(found, 4, 1.5)[1:].tolist(),
         )
+
+
+def _is_sparse(problem: Problem) -> bool:
+    """Say whether few design points have anything in them, as with one or two harvests."""
+    data = problem.data
+    filled = np.count_nonzero(np.bincount(data.points[1], data.observed != 0))
+    return problem.size > _SMALL and filled <= problem.size + _SPARE
 
 
 def _leaders(found: Descent, count: int, within: float = np.inf, apart: float = 0.0) -> Array:
