@@ -64,6 +64,8 @@ class Change:
 
     `condition` and `control` are the two levels, and `within` joins the other factors' levels.
     `models` are those under which it was tested, and `agreeing` those that give this verdict.
+    The figures are the first model's. If only one end is open, `effect` is itself a limit. `test`
+    names the test and its unit.
     """
 
     condition: str
@@ -83,6 +85,7 @@ class Change:
     models: tuple[str, ...] = attrs.field(default=(), converter=texts)
     agreeing: tuple[str, ...] = attrs.field(default=(), converter=texts)
     note: str = ""
+    test: str = ""
 
 
 def record_columns(kind: type, records: Sequence[Any]) -> dict[str, list[Any]]:

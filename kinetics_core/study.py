@@ -11,7 +11,7 @@ import attrs
 from .component import Component, plain
 from .criterion import Criterion
 from .dataset import Dataset
-from .errors import InputError, concerning
+from .errors import InputError, suggest
 from .estimator import Estimator
 from .inference.bootstrap import Bootstrap
 from .model import Model, model_for
@@ -21,6 +21,7 @@ from .parameter import Setting
 from .problem import Problem
 from .saving.storage import Provider, class_key
 from .saving.study_toml import study_toml
+from .treatments.design import control_levels
 
 
 @attrs.frozen
@@ -53,11 +54,19 @@ class Study:
         (), "Fit the conditions jointly, with one value of each of these parameters.", metavar="A,B"
     )
     intervals: bool = option(True, "Give each estimate its 95% interval.")
-    control: Name | None = option(None, "The condition to compare the others with.", metavar="NAME")
+    control: Name | None = option(
+        None,
+        "The level or condition to compare the others with, within each combination of the other "
+        "factors. FACTOR=LEVEL says which factor's; commas join several.",
+        metavar="LEVEL",
+    )
     conditions: tuple[Mapping[str, Any], ...] = ()
     bootstrap: Bootstrap | None = None
     notes: tuple[str, ...] = ()
     providers: Mapping[str, Provider] = attrs.field(factory=dict, repr=False)
+    primary: str | None = option(
+        None, "An endpoint named in advance, which is tested on its own.", metavar="QUANTITY"
+    )
     #: The files and options as they were asked for, laid out as in a study file. It is never
     #: stored, and a copy made by `attrs.evolve` has none, since it would no longer be true.
     request: Mapping[str, Any] | None = attrs.field(default=None, init=False, repr=False)
@@ -79,8 +88,19 @@ class Study:
                 option="noise",
             )
         if self.control is not None:
-            with concerning(option="control"):
-                self.data.rows_of(self.control)
+            control_levels(self.data, self.control)
+        if self.primary is not None:
+            self._check_primary(self.primary)
+
+    def _check_primary(self, name: str) -> None:
+        known = [quantity.name for quantity in self.data.assay.quantities(self.data)]
+        for candidate in self.candidates if name not in known else ():
+            model = model_for(candidate.model, self.data)
+            values = {parameter.name: parameter.value for parameter in model.parameters}
+            known += [*values, *(derived.name for derived in model.derived(values, self.data))]
+        if name not in known:
+            hint = suggest(name, dict.fromkeys(known))
+            raise InputError(f"These data give no quantity {name!r}. {hint}", option="primary")
 
     @property
     def compares_conditions(self) -> bool:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import attrs
 import numpy as np
 
+from ..factors import condition_name
 from ..wording import number
-from .effects import adjusted
+from .design import Design
+from .effects import FAILURES
+from .endpoints import Endpoint
 from .hill import LEVELS, HillCurve, fit_hill
 from .layout import Layout
-from .readings import Quantity, Readings
-from .statistics import LEVEL
+from .readings import Readings
+from .statistics import LEVEL, holm
 
 
 @attrs.frozen(eq=False)
@@ -32,7 +36,7 @@ class DoseResponse:
     """One quantity along one series, with the doses at which it is determined."""
 
     series: Series
-    quantity: Quantity
+    endpoint: Endpoint
     doses: Mapping[str, float]
     curve: HillCurve | None
     p_adjusted: float | None = None
@@ -70,7 +74,7 @@ class DoseResponse:
         return {
             "series": self.series.label,
             "drug": self.series.drug,
-            **self.quantity.columns,
+            **self.endpoint.columns,
             "half_effect_dose": curve and curve.half,
             "low": curve and curve.low,
             "high": curve and curve.high,
@@ -113,32 +117,60 @@ def dose_series(layout: Layout) -> list[Series]:
     ]
 
 
-def dose_responses(readings: Readings, layout: Layout) -> list[DoseResponse]:
-    """Fit a curve to each quantity along each series, on the quantity's own scale."""
-    return adjusted(
-        [_respond(readings, s, q) for s in dose_series(layout) for q in readings.quantities]
-    )
+def _factor_series(design: Design) -> list[Series]:
+    """Gather each factor of doses within the other factors' levels, donor by donor."""
+    found = []
+    for factor, within, cells in design.dose_series():
+        replicated = design.donor and any(len(members) > 1 for members in cells.values())
+        by_donor: dict[str, dict[str, float]] = defaultdict(dict)
+        for dose, members in cells.items():
+            for donor, names in members.items():
+                by_donor[donor if replicated else ""] |= dict.fromkeys(names, dose)
+        for donor, doses in by_donor.items():
+            where = condition_name([within, donor])
+            label = f"{factor.heading} ({where})" if where else factor.heading
+            if len(set(doses.values())) > 1:
+                found.append(Series(label, factor.heading, factor.unit, doses))
+    return found
 
 
-def _respond(readings: Readings, series: Series, quantity: Quantity) -> DoseResponse:
-    doses = {name: d for name, d in series.doses.items() if not readings.gap(name, quantity)}
+def dose_responses(readings: Readings, design: Design) -> list[DoseResponse]:
+    """Fit a curve to each endpoint along each series, on the endpoint's own scale."""
+    series = dose_series(design.layout) or _factor_series(design)
+    found = [_respond(readings, s, endpoint) for s in series for endpoint in readings.endpoints]
+    for derived in (False, True):
+        tests = {
+            i: r.curve.p_flat
+            for i, r in enumerate(found)
+            if r.curve and r.endpoint.derived == derived
+        }
+        for i, p_value in zip(tests, holm(list(tests.values())).tolist()):
+            found[i] = attrs.evolve(found[i], p_adjusted=p_value)
+    return found
+
+
+def _respond(readings: Readings, series: Series, endpoint: Endpoint) -> DoseResponse:
+    values = {name: readings.value(name, endpoint) for name in series.doses}
+    doses = {name: series.doses[name] for name, v in values.items() if v and not v.open}
     if len(set(doses.values())) < LEVELS:
-        return DoseResponse(series, quantity, doses, None)
-    values = np.array([readings.estimate(name, quantity).value for name in doses])
-    covariance, freedoms = readings.covariance(list(doses), quantity)
-    if quantity.ratio:
-        covariance = covariance * np.outer(values, values)
-    curve = fit_hill(np.array(list(doses.values())), values, covariance, freedoms)
-    return DoseResponse(series, quantity, doses, curve)
+        return DoseResponse(series, endpoint, doses, None)
+    best = np.array([readings.estimate(name, endpoint).value for name in doses])
+    curve = None
+    with suppress(*FAILURES):
+        covariance, freedoms = readings.covariance(list(doses), endpoint)
+        if endpoint.ratio:
+            covariance = covariance * np.outer(best, best)
+        curve = fit_hill(np.array(list(doses.values())), best, covariance, freedoms)
+    return DoseResponse(series, endpoint, doses, curve)
 
 
 def dose_rows(readings: Readings, responses: Sequence[DoseResponse]) -> list[dict[str, Any]]:
     """List each determined value beside its dose."""
     return [
         {"series": r.series.label, "drug": r.series.drug, "dose": dose, "dose_unit": r.series.unit}
-        | {"condition": name, **r.quantity.columns}
+        | {"condition": name, **r.endpoint.columns}
         | {"value": estimate.value, "low": estimate.low, "high": estimate.high}
         for r in responses
         for name, dose in r.doses.items()
-        for estimate in [readings.estimate(name, r.quantity)]
+        for estimate in [readings.estimate(name, r.endpoint)]
     ]

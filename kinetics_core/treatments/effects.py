@@ -1,171 +1,119 @@
-"""Effect sizes with their verdicts: each treatment against its control, and combinations."""
+"""Effect sizes with their verdicts, for any comparison and any source of values."""
 
 from __future__ import annotations
 
+import logging
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
-from .layout import Layout
-from .readings import Quantity, Readings
-from .statistics import LEVEL, Contrast, holm
+from ..errors import FitError, InputError
+from .design import Comparison
+from .endpoints import Endpoint, Outcome, Source
+from .multiplicity import Test, step_down
+from .statistics import LEVEL
+from .units import by_donor
+
+_log = logging.getLogger(__name__)
+#: What a fit or a test may raise on awkward data.
+FAILURES = (FitError, InputError, ArithmeticError, np.linalg.LinAlgError)
 
 
-@attrs.frozen
+@attrs.define(eq=False)
 class Effect:
-    """One quantity in one comparison. Without a `contrast` there is no verdict; `note` says why.
+    """One endpoint in one comparison. `adjust` sets `p_adjusted`."""
 
-    `about` holds the columns that name the comparison, and `details` any that follow them.
-    """
-
-    about: Mapping[str, Any]
-    quantity: Quantity
-    contrast: Contrast | None
-    details: Mapping[str, Any] = attrs.field(factory=dict)
-    note: str = ""
+    comparison: Comparison
+    endpoint: Endpoint
+    outcome: Outcome
+    model: str
+    p_value: float | None
     p_adjusted: float | None = None
 
     @property
-    def p_value(self) -> float | None:
-        return self.contrast.p_value if self.contrast else None
-
-    @property
     def verdict(self) -> str:
-        if self.contrast is None:
+        if self.outcome.contrast is None or self.p_adjusted is None:
             return "no verdict"
-        if self.p_adjusted is None or self.p_adjusted >= LEVEL:
+        if self.p_adjusted >= LEVEL:
             return "not detected"
-        return "higher" if self.contrast.value > 0 else "lower"
+        return "higher" if self.outcome.contrast.value > 0 else "lower"
 
     @property
-    def size(self) -> tuple[float, ...]:
-        """The ratio or difference, with its 95% limits."""
-        assert self.contrast
-        scaled = (self.contrast.value, *self.contrast.limits)
-        return tuple(self.quantity.natural(value) for value in scaled)
+    def size(self) -> list[float | None]:
+        """The ratio or difference, with its 95% limits; None is an open end."""
+        test = self.outcome.contrast
+        return self.shown((test.value, *test.limits) if test else [None] * 3)
 
-    def row(self) -> dict[str, Any]:
-        test = self.contrast
+    def shown(self, scaled: Iterable[float | None]) -> list[float | None]:
+        """Put values back on the endpoint's own scale."""
+        natural = self.endpoint.natural
+        return [None if v is None or math.isinf(v) else natural(v) for v in scaled]
+
+    def row(self, about: dict[str, Any], details: dict[str, Any]) -> dict[str, Any]:
+        """Return a row that begins with the columns which name the comparison."""
+        test = self.outcome.contrast if self.p_value is not None else None
         return {
-            **self.about,
-            **self.quantity.columns,
-            **self.details,
-            "measure": "ratio" if self.quantity.ratio else "difference",
+            **about,
+            **self.endpoint.columns,
+            **details,
+            "measure": "ratio" if self.endpoint.ratio else "difference",
             **dict(zip(("effect", "low", "high"), self.size if test else [None] * 3)),
-            "degrees_of_freedom": test and test.inner.degrees_of_freedom,
+            "degrees_of_freedom": test and test.degrees_of_freedom,
             "p_value": self.p_value,
             "p_adjusted": self.p_adjusted,
             "verdict": self.verdict,
-            "note": self.note,
+            "note": self.outcome.note,
         }
 
 
-class _Tested(Protocol):
-    @property
-    def quantity(self) -> Quantity: ...
-
-    @property
-    def p_value(self) -> float | None: ...
-
-
-_T = TypeVar("_T", bound=_Tested)
-
-
-def adjusted(findings: Sequence[_T]) -> list[_T]:
-    """Set `p_adjusted` by Holm's method: over all parameters, and apart over derived quantities.
-
-    Derived quantities restate the parameters, so one family would count most questions twice.
-    """
-    result: list[Any] = list(findings)
-    for derived in (False, True):
-        tests = {
-            i: p_value
-            for i, finding in enumerate(findings)
-            if finding.quantity.derived == derived and (p_value := finding.p_value) is not None
-        }
-        for i, p_value in zip(tests, holm(list(tests.values())).tolist()):
-            result[i] = attrs.evolve(result[i], p_adjusted=p_value)
-    return result
+def effects(
+    source: Source, comparisons: Iterable[Comparison], endpoints: Sequence[Endpoint]
+) -> list[Effect]:
+    """Test each endpoint in each comparison that it applies to."""
+    found = []
+    for comparison in comparisons:
+        for endpoint in endpoints:
+            if _applies(source, comparison, endpoint):
+                outcome = _outcome(source, comparison, endpoint)
+                p_value = outcome.contrast.p_value if outcome.contrast else None
+                found.append(Effect(comparison, endpoint, outcome, source.model, p_value))
+    return found
 
 
-def treatment_effects(readings: Readings, layout: Layout) -> list[Effect]:
-    """Compare each condition with its control."""
-    effects = []
-    for name, control in layout.controls.items():
-        about = {"condition": name, "control": control}
-        for quantity, contrast, note in _tests(readings, {name: 1.0, control: -1.0}):
-            values = {
-                "value": readings.shown(name, quantity),
-                "control_value": readings.shown(control, quantity),
-            }
-            effects.append(Effect(about, quantity, contrast, values, note))
-    return adjusted(effects)
+def _applies(source: Source, comparison: Comparison, endpoint: Endpoint) -> bool:
+    # A quantity at a time or concentration that only some of them had is no open question.
+    present = all if endpoint.key[1] or not source.model else any
+    return present(
+        any(source.has(name, endpoint) for names in members.values() for name in names)
+        for _, members in comparison.terms
+    )
 
 
-def protected(effects: Sequence[Effect], overall: Mapping[str, float]) -> list[Effect]:
-    """Let no effect be more significant than the `overall` test of its condition."""
-    return [
-        attrs.evolve(e, p_adjusted=max(e.p_adjusted, overall.get(e.about["condition"], 1.0)))
-        if e.p_adjusted is not None
-        else e
-        for e in effects
-    ]
+def _outcome(source: Source, comparison: Comparison, endpoint: Endpoint) -> Outcome:
+    try:
+        if comparison.replicated:
+            return by_donor(source, comparison, endpoint)
+        return source.within_experiment(comparison, endpoint)
+    except FAILURES:
+        _log.debug("The test of %s failed.", endpoint.name, exc_info=True)
+        return Outcome(None, "its standard error cannot be estimated")
 
 
-def combination_effects(readings: Readings, layout: Layout) -> tuple[list[Effect], list[str]]:
-    """Test each combination against the sum of its drugs' single effects; also return notes.
-
-    Effects are summed on the scale of `Quantity.scaled`, so that ratios multiply.
-    """
-    effects, notes = [], []
-    for name, condition in layout.conditions.items():
-        if len(condition.drugs) < 2:
-            continue
-        singles = {drug: layout.singles(name, drug) for drug in condition.drugs}
-        lacking = [layout.dose_text(d, condition.doses[d]) for d in singles if not singles[d]]
-        if name not in layout.controls or lacking:
-            why = f"{', '.join(lacking)} alone" if name in layout.controls else "it"
-            notes.append(
-                f"The combination {name!r} is not tested against its single drugs: that needs a "
-                f"fitted condition and a control for {why}."
+def adjust(found: Sequence[Effect], family: Callable[[Endpoint], Hashable]) -> None:
+    """Correct the p-values for being many, in each family of endpoints apart."""
+    families: dict[Hashable, list[Effect]] = defaultdict(list)
+    tests: dict[Hashable, list[Test]] = defaultdict(list)
+    for e in found:
+        if e.p_value is not None and (contrast := e.outcome.contrast):
+            families[name := family(e.endpoint)].append(e)
+            group = e.comparison, e.model
+            tests[name].append(
+                Test(e.p_value, group, e.outcome.direction, contrast.degrees_of_freedom)
             )
-            continue
-        summed: dict[str, float] = defaultdict(float)
-        for repeats in singles.values():
-            for single in repeats:
-                summed[single] += 1 / len(repeats)
-                summed[layout.controls[single]] -= 1 / len(repeats)
-        own = {name: 1.0, layout.controls[name]: -1.0}
-        excess = {c: own.get(c, 0.0) - summed.get(c, 0.0) for c in own | summed}
-        about = {"condition": name, "singles": "; ".join(s for r in singles.values() for s in r)}
-        for quantity, contrast, note in _tests(readings, excess):
-            sizes = {
-                key: quantity.natural(readings.total(weights, quantity)) if contrast else None
-                for key, weights in (("observed", own), ("expected", summed))
-            }
-            effects.append(Effect(about, quantity, contrast, sizes, note))
-    return adjusted(effects), notes
-
-
-def _tests(
-    readings: Readings, weights: Mapping[str, float]
-) -> Iterator[tuple[Quantity, Contrast | None, str]]:
-    """Yield the weighted sum of conditions for each quantity, or the reason that there is none."""
-    for quantity in readings.quantities:
-        # A quantity at a time or concentration that only some of them had is no open question.
-        present = all if quantity.key[1] else any
-        if not present(readings.has(name, quantity) for name in weights):
-            continue
-        gaps = [f"{why} in {name}" for name in weights if (why := readings.gap(name, quantity))]
-        if gaps:
-            yield quantity, None, "; ".join(gaps)
-            continue
-        contrast = readings.contrast(weights, quantity)
-        if contrast.inner.error > 0 and np.isfinite(contrast.limits).all():
-            notes = ((name, readings.note(name, quantity)) for name in weights)
-            yield quantity, contrast, "; ".join(f"{name}: {note}" for name, note in notes if note)
-        else:
-            yield quantity, None, "its standard error cannot be estimated"
+    for name, members in families.items():
+        for effect, p_value in zip(members, step_down(tests[name]).tolist()):
+            effect.p_adjusted = p_value

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import attrs
 
+from ..factors import Factor
 from ..wording import listed
 
 
@@ -44,7 +46,8 @@ class Layout:
     @cached_property
     def conditions(self) -> dict[str, Condition]:
         """The fitted conditions, in the table's order and then the data's."""
-        names = [name for name in self.described if name in self.fitted] + list(self.fitted)
+        fitted = set(self.fitted)
+        names = [name for name in self.described if name in fitted] + list(self.fitted)
         return {name: self.described.get(name) or Condition(name) for name in names}
 
     @cached_property
@@ -61,18 +64,23 @@ class Layout:
     @cached_property
     def controls(self) -> dict[str, str]:
         """Each treated condition's control."""
-        return {name: control for name, control in self.wanted.items() if control in self.fitted}
+        return {
+            name: control for name, control in self.wanted.items() if control in self.conditions
+        }
+
+    @cached_property
+    def _alike(self) -> dict[tuple[Any, ...], list[Condition]]:
+        """The described conditions, by their donor and doses."""
+        found = defaultdict(list)
+        for c in self.described.values():
+            found[c.donor, *((drug, c.doses[drug]) for drug in c.drugs)].append(c)
+        return found
 
     def _untreated(self, treated: Condition) -> str | None:
         """Find the one condition of the same donor in which the drugs have dose 0."""
-        found = [
-            c
-            for c in self.described.values()
-            if treated.drugs
-            and not c.drugs
-            and c.donor == treated.donor
-            and all(drug in c.doses for drug in treated.drugs)
-        ]
+        drugs = treated.drugs
+        untreated = self._alike.get((treated.donor,), []) if drugs else []
+        found = [c for c in untreated if all(drug in c.doses for drug in drugs)]
         if len(found) > 1:
             found = [c for c in found if c.group == treated.group]
         return found[0].condition if len(found) == 1 else None
@@ -80,13 +88,8 @@ class Layout:
     def singles(self, combination: str, drug: str) -> list[str]:
         """Find one drug of a combination alone at the same dose, if possible with its control."""
         whole = self.conditions[combination]
-        alone = [
-            name
-            for name, c in self.conditions.items()
-            if name in self.controls
-            and c.drugs == [drug]
-            and (c.doses[drug], c.donor) == (whole.doses[drug], whole.donor)
-        ]
+        same = self._alike.get((whole.donor, (drug, whole.doses[drug])), [])
+        alone = [c.condition for c in same if c.condition in self.controls]
         beside = [name for name in alone if self.controls[name] == self.controls.get(combination)]
         return beside or [name for name in alone if self.conditions[name].group == whole.group]
 
@@ -102,13 +105,30 @@ class Layout:
         c = self.conditions[name]
         return " + ".join(self.dose_text(drug, c.doses[drug]) for drug in sorted(c.drugs))
 
+    @cached_property
+    def group(self) -> Factor | None:
+        levels = {name: c.group for name, c in self.conditions.items() if c.group}
+        return Factor("group", levels) if levels else None
+
+    def factors(self) -> list[Factor]:
+        """Return the table's groups, its donors, and its doses as one factor of treatments."""
+        donors = {name: c.donor for name, c in self.conditions.items() if c.donor}
+        found = [Factor("donor", donors, "donor"), *filter(None, [self.group])]
+        controls = set(self.controls.values())
+        treatments = {
+            name: self.treatment(name) or "untreated"
+            for name, c in self.conditions.items()
+            if c.drugs or name in controls or not controls
+        }
+        return found + [Factor("treatment", treatments)] * bool(self.units)
+
     def notes(self) -> list[str]:
         """Say which conditions are compared with nothing, where the user may expect them to be."""
         notes = [
             f"{listed(n for n, c in self.wanted.items() if c == control)} cannot be compared "
             f"with the control {control!r}, which was not fitted."
             for control in dict.fromkeys(self.wanted.values())
-            if control not in self.fitted
+            if control not in self.conditions
         ]
         paired = {self.control, *self.wanted, *self.wanted.values()}
         if lost := [name for name, c in self.conditions.items() if c.drugs and name not in paired]:
@@ -120,7 +140,7 @@ class Layout:
             absent := [name for name in self.fitted if name not in self.described]
         ):
             notes.append(f"The conditions table does not list {listed(absent)}.")
-        if extra := [name for name in self.described if name not in self.fitted]:
+        if extra := [name for name in self.described if name not in self.conditions]:
             notes.append(f"In the conditions table, but not among the fits: {listed(extra)}.")
         if unused := dict.fromkeys(name for c in self.described.values() for name in c.unused):
             notes.append(f"Columns of the conditions table that were not used: {listed(unused)}.")

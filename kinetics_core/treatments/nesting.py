@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import permutations
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from ..errors import FitError, InputError
 from ..fit import Fit
 from ..inference.claims import NO_DIVISION, doubt, free_names
 from ..inference.nested import nested_test
@@ -18,6 +17,7 @@ from ..inference.special_cases import Restrictable, SpecialCase
 from ..model import Accuracy
 from ..runtime.parallel import map_tasks
 from ..runtime.streams import stream
+from .effects import FAILURES
 from .statistics import LEVEL, holm
 
 if TYPE_CHECKING:
@@ -26,16 +26,16 @@ if TYPE_CHECKING:
 
 
 def overall_rows(
-    study: Study, entries: Mapping[str, Entry], controls: Mapping[str, str]
+    study: Study, entries: Mapping[str, Entry], pairs: Iterable[tuple[str, str]]
 ) -> list[dict[str, Any]]:
     """Test whether each condition differs from its control at all, in any mix of parameters.
 
     Parameters that trade off can leave each one's change in doubt when the curves plainly differ.
     """
     rows = []
-    for name, control in controls.items():
+    for name, control in pairs:
         if name in entries and control in entries:
-            with suppress(FitError, InputError):
+            with suppress(*FAILURES):
                 test = _test(*_alike_and_apart(study, [entries[control], entries[name]]), 0)
                 rows.append({"condition": name, "control": control} | test)
     return _judged(rows, "differs")
@@ -90,8 +90,9 @@ def nested_rows(results: Results) -> list[dict[str, Any]]:
                 "nested_model": small.model,
                 "on_bound": bounds,
             }
-            row = about | _test(small.whole, large.whole, bounds)
-            rows.setdefault((large.model, small.model), []).append(row)
+            with suppress(*FAILURES):
+                row = about | _test(small.whole, large.whole, bounds)
+                rows.setdefault((large.model, small.model), []).append(row)
     return [row for pair in rows.values() for row in _judged(pair, "fits better")]
 
 
@@ -145,7 +146,7 @@ def _special_case_table(entry: Entry) -> list[dict[str, Any]]:
             restricted = case.fit(entry.fit, rng)
             test = _test(restricted, entry.fit, case.boundary)
             rows.append(sized(case.name, restricted) | {"boundary": case.boundary} | test)
-        except (FitError, InputError):
+        except FAILURES:
             failed.append(sized(case.name, None) | {"p_f": None, "verdict": "not fitted"})
     return [sized("none", entry.fit), *_judged(rows, "fits worse"), *failed]
 

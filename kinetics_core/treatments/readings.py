@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -15,49 +18,24 @@ from ..arrays import Array
 from ..findings import Estimate
 from ..inference.claims import unsupported
 from .copies import Copies
+from .design import Comparison
+from .effects import FAILURES
+from .endpoints import Endpoint, Key, Outcome, Source, Value
 from .statistics import Contrast, StandardError, satterthwaite
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
 
-#: A parameter's or derived quantity's name, and where it applies.
-Key = tuple[str, tuple[tuple[str, Any], ...]]
 _STEP = 1e-4
-
-
-@attrs.frozen
-class Quantity:
-    """A parameter or derived quantity. It is compared by `ratio`, or else by difference."""
-
-    key: Key
-    unit: str
-    derived: bool
-    ratio: bool
-
-    @property
-    def columns(self) -> dict[str, Any]:
-        """The columns that name it in a table; `label` says where it applies, too."""
-        name, at = self.key
-        where = ", ".join(f"{k} {v:g}" if isinstance(v, float) else f"{k} {v}" for k, v in at)
-        return {
-            "parameter": name,
-            **{f"at_{column}": value for column, value in at},
-            "label": f"{name} at {where}" if at else name,
-            "kind": "derived" if self.derived else "parameter",
-            "unit": self.unit,
-        }
-
-    def scaled(self, value: float) -> float:
-        """Put a value on the scale where effects are differences."""
-        return float(np.log(value)) if self.ratio else value
-
-    def natural(self, scaled: float) -> float:
-        """Undo `scaled`."""
-        return float(np.exp(min(scaled, 700.0))) if self.ratio else float(scaled)
 
 
 def _key(quantity: Any) -> Key:
     return quantity.name, tuple((k, np.asarray(v).item()) for k, v in quantity.at.items())
+
+
+def _way(estimate: Estimate) -> int:
+    """Return 1 if an estimate has only a lower limit, −1 if only an upper one, and else 0."""
+    return (estimate.high is None) - (estimate.low is None)
 
 
 class _Reading:
@@ -92,88 +70,145 @@ class _Reading:
             with np.errstate(invalid="ignore"):
                 slopes = (column[: len(index)] - column[len(index) :]) / widths
             # What is fixed, or follows from shared parameters alone, cannot differ.
-            if key in self.estimates and slopes[box.n_shared :].any():
+            if key in self.estimates and (
+                slopes[box.n_shared :].any() or (self.kinds[key][0] and _way(self.estimates[key]))
+            ):
                 self.slopes[key] = np.zeros(problem.size)
                 self.slopes[key][index] = slopes
 
+    @cached_property
+    def root(self) -> Array:
+        """A square root of the covariance of the fit's point."""
+        sizes, axes = np.linalg.eigh(self.fit.uncertainty.covariance)
+        return axes * np.sqrt(np.maximum(sizes, 0))
+
     def gap(self, key: Key) -> str:
+        """Say why a value cannot be compared, even as a limit."""
         if key not in self.slopes:
             return "not fitted"
         estimate = self.estimates[key]
         if estimate.name in self.withheld:
             return "not estimable"
+        if _way(estimate):
+            return ""
         if estimate.value is None:
             return estimate.note.rstrip(".") or "undefined"
         return "" if estimate.determined and np.isfinite(self.slopes[key]).all() else "undetermined"
 
 
 @attrs.frozen(eq=False, slots=False)
-class Readings:
+class Readings(Source):
     """The fits of one model, by condition, whether they were made apart or jointly."""
 
     results: Results
+    model: str
     entries: Mapping[str, Entry]
     _stretched: dict[tuple[str, Key], Array] = attrs.field(factory=dict, init=False)
 
     @cached_property
     def _readings(self) -> dict[str, _Reading]:
-        return {n: _Reading(e, self.results) for n, e in self.entries.items()}
+        readings = {}
+        for name, entry in self.entries.items():
+            with suppress(*FAILURES):
+                readings[name] = _Reading(entry, self.results)
+        return readings
 
     @cached_property
-    def quantities(self) -> list[Quantity]:
+    def endpoints(self) -> list[Endpoint]:
         """What may differ between conditions. One that may be zero somewhere has no ratio."""
         holders: dict[Key, list[_Reading]] = defaultdict(list)
         for reading in self._readings.values():
             for key in reading.slopes:
                 holders[key].append(reading)
-        quantities = []
+        endpoints = []
         for key, readings in holders.items():
             derived, positive = readings[0].kinds[key]
-            lows = [r.estimates[key].low or 0.0 for r in readings if not r.gap(key)]
-            ratio = positive and min(lows, default=1) > 0
-            quantities.append(Quantity(key, readings[0].estimates[key].unit, derived, ratio))
-        return sorted(quantities, key=lambda quantity: quantity.derived)
+            known = [r.estimates[key] for r in readings if not r.gap(key)]
+            least = min((e.high or 0.0 if e.low is None else e.low for e in known), default=1)
+            unit = readings[0].estimates[key].unit
+            endpoints.append(Endpoint(key, unit, derived, positive and least > 0))
+        return sorted(endpoints, key=lambda endpoint: endpoint.derived)
 
-    def has(self, condition: str, quantity: Quantity) -> bool:
-        return condition in self.entries and quantity.key in self._readings[condition].slopes
+    def has(self, condition: str, endpoint: Endpoint) -> bool:
+        return condition in self._readings and endpoint.key in self._readings[condition].slopes
 
-    def gap(self, condition: str, quantity: Quantity) -> str:
+    def gap(self, condition: str, endpoint: Endpoint) -> str:
         """Say why a value cannot be compared; the text is empty if it can."""
         reading = self._readings.get(condition)
-        return reading.gap(quantity.key) if reading else "not fitted"
+        return reading.gap(endpoint.key) if reading else "not fitted"
 
-    def estimate(self, condition: str, quantity: Quantity) -> Estimate:
-        return self._readings[condition].estimates[quantity.key]
+    def estimate(self, condition: str, endpoint: Endpoint) -> Estimate:
+        return self._readings[condition].estimates[endpoint.key]
 
-    def shown(self, condition: str, quantity: Quantity) -> float | None:
-        """Return a value, unless it is not to be compared."""
-        return None if self.gap(condition, quantity) else self.estimate(condition, quantity).value
+    def value(self, condition: str, endpoint: Endpoint) -> Value | None:
+        if self.gap(condition, endpoint):
+            return None
+        e: Any = self.estimate(condition, endpoint)
+        if not (way := _way(e)):
+            return Value(endpoint.scaled(e.value))
+        best = endpoint.scaled(e.value) if e.value else math.nan
+        return Value(endpoint.scaled(e.low if way > 0 else e.high), way, best)
 
-    def note(self, condition: str, quantity: Quantity) -> str:
-        return self.estimate(condition, quantity).note.rstrip(".")
-
-    def total(self, weights: Mapping[str, float], quantity: Quantity) -> float:
-        """Return a weighted sum of conditions' values, on the quantity's scale."""
-        return sum(w * quantity.scaled(self._value(name, quantity)) for name, w in weights.items())
-
-    def contrast(self, weights: Mapping[str, float], quantity: Quantity) -> Contrast:
-        """Return `total` with its precision to either side.
+    def within_experiment(self, comparison: Comparison, endpoint: Endpoint) -> Outcome:
+        """Test a weighted sum of conditions by the precision of their fits.
 
         Each condition's variance is recovered from the end of its own interval that moves the sum
         that way (the MOVER of Zou and Donner, 2008); correlations come from the linearised fits.
         Standard errors alone would mislead wherever a profile is far from a parabola.
-        """
-        below, above = (
-            self._spread(
-                {n: w * self._sides(n, quantity)[int(w * way > 0)] for n, w in weights.items()}
-            )
-            for way in (-1, 1)
-        )
-        return Contrast(self.total(weights, quantity), below, above)
 
-    def covariance(self, conditions: Sequence[str], quantity: Quantity) -> tuple[Array, Array]:
+        A value with an open end enters as its limit, taken to be as precise as the others.
+        """
+        weights = comparison.weights
+        values = {name: v for name in weights if (v := self.value(name, endpoint))}
+        means = [
+            fmean(values[name].value for name in names) if values.keys() >= set(names) else None
+            for _, members in comparison.terms
+            for names in members.values()
+        ]
+        gaps = [f"{self.gap(name, endpoint)} in {name}" for name in weights if name not in values]
+        limits = {name: v.open for name, v in values.items() if v.open}
+        only = [
+            f"only {'a lower' if way > 0 else 'an upper'} limit in {n}" for n, way in limits.items()
+        ]
+        ways = {way * math.copysign(1, weights[name]) for name, way in limits.items()}
+        if gaps or len(ways) > 1:
+            return Outcome(None, "; ".join(gaps or only), means)
+        sure = {name: weight for name, weight in weights.items() if name not in limits}
+        if sure:
+            widening = math.hypot(*weights.values()) / math.hypot(*sure.values())
+            below, above = (
+                self._spread(
+                    {
+                        name: widening * w * self._sides(name, endpoint)[int(w * way > 0)]
+                        for name, w in sure.items()
+                    }
+                )
+                for way in (-1, 1)
+            )
+        else:  # Two limits that face apart, each already at 95%.
+            below = above = StandardError(1e-9, 1e4)
+        if not all(0 < side.half_width < math.inf for side in (below, above)):
+            return Outcome(None, "its standard error cannot be estimated", means)
+        total = sum(weight * values[name].value for name, weight in weights.items())
+        notes = ((name, self.estimate(name, endpoint).note.rstrip(".")) for name in sure)
+        return Outcome(
+            Contrast(total, below, above).opened(ways),
+            "; ".join([*only, *(f"{name}: {note}" for name, note in notes if note)]),
+            means,
+            direction=None if limits else self._direction(weights, endpoint),
+            test="t test on the fits' intervals",
+        )
+
+    def _direction(self, weights: Mapping[str, float], endpoint: Endpoint) -> Array:
+        parts: dict[Any, Any] = defaultdict(float)
+        for name, weight in weights.items():
+            reading = self._readings[name]
+            parts[reading.fit] += weight * self._sides(name, endpoint).mean(axis=0) @ reading.root
+        return np.concatenate(list(parts.values()))
+
+    def covariance(self, conditions: Sequence[str], endpoint: Endpoint) -> tuple[Array, Array]:
         """Return the covariance of conditions' scaled values, and their degrees of freedom."""
-        slopes = [self._sides(name, quantity).mean(axis=0) for name in conditions]
+        slopes = [self._sides(name, endpoint).mean(axis=0) for name in conditions]
         errors, freedoms = np.array([self._spread({c: s}) for c, s in zip(conditions, slopes)]).T
         covariance = np.diag(errors**2)
         for (i, a), (j, b) in combinations(enumerate(conditions), 2):
@@ -201,13 +236,13 @@ class Readings:
         freedom = satterthwaite(variances, [part.degrees_of_freedom for part in parts])
         return StandardError(float(np.sqrt(max(sum(variances) + 2 * shared, 0.0))), freedom)
 
-    def _sides(self, condition: str, quantity: Quantity) -> Array:
+    def _sides(self, condition: str, endpoint: Endpoint) -> Array:
         """Return a value's slopes twice: stretched to give its lower limit, and its upper one."""
-        if (key := (condition, quantity.key)) not in self._stretched:
-            estimate: Any = self.estimate(condition, quantity)
-            slopes = self._readings[condition].slopes[quantity.key]
-            ends = np.array([quantity.scaled(end) for end in (estimate.low, estimate.high)])
-            half_widths = np.abs(ends - quantity.scaled(estimate.value))
+        if (key := (condition, endpoint.key)) not in self._stretched:
+            estimate: Any = self.estimate(condition, endpoint)
+            slopes = self._readings[condition].slopes[endpoint.key]
+            ends = np.array([endpoint.scaled(end) for end in (estimate.low, estimate.high)])
+            half_widths = np.abs(ends - endpoint.scaled(estimate.value))
             linear = self._spread({condition: slopes}).half_width
             self._stretched[key] = np.outer(half_widths / (linear or np.inf), slopes)
         return self._stretched[key]
@@ -216,8 +251,3 @@ class Readings:
     def _copies(self) -> Copies:
         fits = {name: entry.whole for name, entry in self.entries.items()}
         return Copies(self.results.study.data, fits)
-
-    def _value(self, condition: str, quantity: Quantity) -> float:
-        value = self.estimate(condition, quantity).value
-        assert value is not None
-        return value

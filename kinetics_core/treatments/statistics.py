@@ -1,6 +1,7 @@
 """Small-sample tests, and their correction for being many."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ class StandardError(NamedTuple):
         return critical_t(self.degrees_of_freedom) * self.error
 
 
+#: The side of an estimate on which the data set no limit.
+OPEN = StandardError(math.inf, math.inf)
+
+
 class Contrast(NamedTuple):
     """An estimate, whose precision may differ `below` and `above` it."""
 
@@ -39,12 +44,24 @@ class Contrast(NamedTuple):
         return self.below if self.value > 0 else self.above
 
     @property
-    def p_value(self) -> float:
-        """The two-sided p-value for a true value of zero."""
+    def degrees_of_freedom(self) -> float:
+        """Those of the side that faces zero, or of the other if that one is open."""
+        return (min(self.below, self.above) if self.inner == OPEN else self.inner)[1]
+
+    @property
+    def p_value(self) -> float | None:
+        """The two-sided p-value for a true value of zero; None if both ends are open."""
         from scipy.special import stdtr
 
+        if self.below == self.above == OPEN:
+            return None
         error, freedom = self.inner
         return float(2 * stdtr(freedom, -abs(self.value) / error))
+
+    def opened(self, ways: Container[float]) -> "Contrast":
+        """Lift the limit below, if `ways` holds −1, and that above if it holds 1."""
+        below, above = OPEN if -1 in ways else self.below, OPEN if 1 in ways else self.above
+        return Contrast(self.value, below, above)
 
 
 def critical_t(degrees_of_freedom: float) -> float:

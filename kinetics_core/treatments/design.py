@@ -1,0 +1,345 @@
+"""Which comparisons an experiment's factors call for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import combinations, permutations
+
+import attrs
+
+from ..dataset import Dataset
+from ..errors import InputError, suggest
+from ..factors import Factor, condition_name
+from ..wording import listed
+from .layout import Layout
+
+#: Conditions that had the same treatment, by donor.
+Members = Mapping[str, Sequence[str]]
+#: A level of each factor; it is empty where the factor does not apply.
+Cell = tuple[str, ...]
+#: A factor with no control has all its pairs of levels compared, up to this many levels.
+_ALL_PAIRS = 8
+#: Where no control is named, a factor's only level with such a name is taken for it.
+_CONTROL_NAMES = frozenset(
+    "control,ctrl,untreated,no drug,none,vehicle,dmso,pbs,mock,medium,media,wt,wild type,"
+    "wild-type,wildtype,healthy".split(",")
+)
+
+
+@attrs.frozen(eq=False)
+class Comparison:
+    """A weighted sum of groups of conditions: as a rule, one `level` less its `control`."""
+
+    factor: str
+    level: str
+    control: str
+    within: str
+    terms: Sequence[tuple[float, Members]]
+    #: For an interaction, the comparison of the second factor.
+    across: Comparison | None = None
+
+    @classmethod
+    def of(cls, weights: Mapping[str, float], level: str, control: str = "") -> Comparison:
+        """Compare single conditions."""
+        return cls("condition", level, control, "", [(w, {c: [c]}) for c, w in weights.items()])
+
+    @cached_property
+    def replicated(self) -> bool:
+        """True if donors are the unit, and false if it describes one experiment."""
+        return any(len(members) > 1 for _, members in self.terms)
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """Each condition's share in the sum."""
+        weights: dict[str, float] = defaultdict(float)
+        for weight, members in self.terms:
+            for names in members.values():
+                for name in names:
+                    weights[name] += weight / len(members) / len(names)
+        return dict(weights)
+
+
+def _factors(data: Dataset) -> tuple[Factor, ...]:
+    return data.factors or (Factor("condition", {name: name for name in data.conditions}),)
+
+
+def control_levels(data: Dataset, control: str) -> dict[str, str]:
+    """Read LEVEL, FACTOR=LEVEL, or several with commas, as a level by heading.
+
+    A condition's whole name gives no level.
+    """
+    if control.strip() in data.columns.condition_rows:
+        return {}
+    known: dict[str, dict[str, str]] = defaultdict(dict)
+    for factor in _factors(data):
+        for level in dict.fromkeys(factor.levels.values()):
+            for text in (level, f"{factor.heading}={level}"):
+                known[text][factor.heading] = level
+                known[_fold(text)].setdefault(factor.heading, level)
+    found: dict[str, str] = {}
+    for part in [control] if _fold(control) in known else control.split(","):
+        levels = known.get(part.strip()) or known.get(_fold(part))
+        if not levels:
+            names = [level for factor in data.factors for level in factor.levels.values()]
+            raise InputError(
+                f"{data.origin.name} has no condition named {part.strip()!r}"
+                f"{', and no such level of a factor' * (len(data.factors) > 1)}. "
+                f"{suggest(part.strip(), dict.fromkeys([*names, *data.conditions]))}",
+                option="control",
+            )
+        if len(levels) > 1:
+            ways = listed(f"{heading}={level}" for heading, level in levels.items())
+            raise InputError(
+                f"{part.strip()!r} is a level of several factors; write one of {ways}.",
+                option="control",
+            )
+        found |= levels
+    return found
+
+
+def _fold(text: str) -> str:
+    return "=".join(" ".join(side.casefold().split()) for side in text.split("="))
+
+
+def control_conditions(data: Dataset, control: str) -> list[str]:
+    """Return the conditions that a control names."""
+    if not (levels := control_levels(data, control)):
+        return [control.strip()]
+    named = [factor for factor in _factors(data) if factor.heading in levels]
+    return [c for c in data.conditions if all(f.levels.get(c) == levels[f.heading] for f in named)]
+
+
+class Design:
+    """The factors that are compared, the unit of replication, and the comparisons that follow."""
+
+    def __init__(
+        self, data: Dataset, control: str | None, records: Sequence[Mapping[str, object]]
+    ) -> None:
+        self.conditions = data.conditions
+        self._named = control_levels(data, control) if control else {}
+        controls = control_conditions(data, control) if control else []
+        #: What the conditions table says, and the control if that is one whole condition.
+        self.layout = Layout(records, controls[0] if len(controls) == 1 else None, self.conditions)
+        given = [*_factors(data), *self.layout.factors()]
+        given = [factor for factor in given if self._count(factor) > 1]
+        self.donor = next((factor for factor in given if factor.kind == "donor"), None)
+        self.factors = self._crossed([factor for factor in given if factor.kind != "donor"])
+        self.cells = self._cells()
+        if self._mixes_controls():
+            controls = list(self.layout.controls.values())
+            arms = dict.fromkeys(self.conditions, "treated") | dict.fromkeys(controls, "control")
+            self.factors.append(Factor("treatment", arms))
+            self.cells = self._cells()
+
+    def _count(self, *factors: Factor) -> int:
+        """Count the combinations of levels that occur."""
+        return len({tuple(f.levels.get(name) for f in factors) for name in self.conditions})
+
+    def _settles(self, finer: Factor, other: Factor) -> bool:
+        return self._count(finer, other) == self._count(finer)
+
+    def _crossed(self, factors: list[Factor]) -> list[Factor]:
+        """Drop the factors that restate others: names of samples, and attributes of a level."""
+        if donor := self.donor:
+            factors = [factor for factor in factors if not self._settles(factor, donor)]
+        groups = self.layout.group
+        for finer, other in permutations(list(factors), 2):
+            if finer not in factors or other not in factors or not self._settles(finer, other):
+                continue
+            parts = [f for f in factors if f is not finer and self._settles(finer, f)]
+            if self._settles(other, finer):
+                dropped = finer if other.heading in self._named else other
+            elif other.heading in self._named or (groups and self._settles(groups, other)):
+                dropped = finer
+            elif finer.heading not in self._named and self._count(*parts) == self._count(finer):
+                dropped = other if self.layout.units and not self.donor else finer
+            else:
+                dropped = other
+            factors.remove(dropped)
+        return factors
+
+    def _cells(self) -> dict[Cell, dict[str, list[str]]]:
+        cells: dict[Cell, dict[str, list[str]]] = {}
+        donors = self.donor.levels if self.donor else {}
+        for name in self.conditions:
+            cells.setdefault(self._cell(name), {}).setdefault(donors.get(name, name), []).append(
+                name
+            )
+        return cells
+
+    def _cell(self, condition: str) -> Cell:
+        return tuple(factor.levels.get(condition, "") for factor in self.factors)
+
+    def _mixes_controls(self) -> bool:
+        """True if only the table's `control` column tells treated conditions from the others."""
+        pairs = self.layout.controls.items()
+        return len({c for n, c in pairs if self._cell(n) == self._cell(c)}) > 1
+
+    def _reference(self, factor: Factor, levels: Sequence[str]) -> str | None:
+        if factor.heading in self._named:
+            return self._named[factor.heading]
+        held = {factor.levels.get(control, "") for control in self.layout.controls.values()}
+        if len(held) == 1 and "" not in held:
+            return held.pop()
+        if factor.kind == "dose":
+            return levels[0]
+        usual = [level for level in levels if _fold(level) in _CONTROL_NAMES]
+        if len(usual) == 1:
+            return usual[0]
+        replicated = len(self.cells) < len(self.conditions)
+        return levels[0] if replicated and len(levels) > _ALL_PAIRS else None
+
+    @cached_property
+    def _levels(self) -> list[list[str]]:
+        """Each factor's levels: doses in order, and others as they appear."""
+        return [
+            sorted(dict.fromkeys(filter(None, column)), key=lambda x: factor.doses.get(x, 0.0))
+            for factor, column in zip(self.factors, zip(*self.cells))
+        ]
+
+    @cached_property
+    def _references(self) -> list[str | None]:
+        return list(map(self._reference, self.factors, self._levels))
+
+    def _strata(self, i: int) -> dict[Cell, dict[str, Cell]]:
+        """Group the cells by the other factors' levels.
+
+        A control that the others do not apply to, such as a vehicle with no dose, joins every
+        group that lacks one.
+        """
+        strata: dict[Cell, dict[str, Cell]] = defaultdict(dict)
+        for cell in self.cells:
+            if cell[i]:
+                strata[_with(cell, {i: ""})][cell[i]] = cell
+        reference = self._references[i]
+        controls = [cell for cell in self.cells if cell[i] == reference]
+        own = {
+            j: column[0]
+            for j, column in enumerate(zip(*controls))
+            if len(set(column)) == 1
+            and not (column[0] and any(c[j] == column[0] and c[i] != reference for c in self.cells))
+        }
+        for others, stratum in strata.items():
+            if reference and (shared := _with(others, own)) in self.cells:
+                stratum.setdefault(reference, shared)
+        return strata
+
+    @cached_property
+    def _steps(self) -> dict[tuple[Cell, Cell], int]:
+        """Each pair of cells to compare, with its factor; the named control's factor is first."""
+        steps: dict[tuple[Cell, Cell], int] = {}
+        order = sorted(enumerate(self.factors), key=lambda f: f[1].heading not in self._named)
+        for i, _ in order:
+            reference, levels = self._references[i], self._levels[i]
+            for stratum in self._strata(i).values():
+                pairs: Iterable[tuple[str, str]] = ()
+                if reference in stratum:
+                    pairs = ((str(reference), level) for level in stratum if level != reference)
+                elif reference is None and len(levels) <= _ALL_PAIRS:
+                    pairs = combinations([level for level in levels if level in stratum], 2)
+                for control, level in pairs:
+                    steps.setdefault((stratum[level], stratum[control]), i)
+        return steps
+
+    def _comparison(self, cell: Cell, control: Cell, i: int) -> Comparison:
+        terms = [(1.0, self.cells[cell]), (-1.0, self.cells[control])]
+        within = condition_name(_with(cell, {i: ""}))
+        return Comparison(self.factors[i].heading, cell[i], control[i], within, terms)
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Each factor's levels, within each combination of the others."""
+        found = [self._comparison(*pair, i) for pair, i in self._steps.items()]
+        if len(self.factors) > 1 or not self.layout.controls:
+            return found
+        grouped = [comparison for comparison in found if comparison.replicated]
+        if grouped:
+            return grouped
+        if not self.layout.described and self.factors:
+            return found
+        return self.pairs
+
+    @cached_property
+    def pairs(self) -> list[Comparison]:
+        """Each condition against its own control, within one experiment."""
+        pairs: Iterable[tuple[str, str]] = self.layout.controls.items()
+        if not pairs:
+            pairs = (pair for cells in self._steps for pair in self._matched(*cells))
+        return [Comparison.of({name: 1.0, control: -1.0}, name, control) for name, control in pairs]
+
+    def _matched(self, cell: Cell, control: Cell) -> Iterator[tuple[str, str]]:
+        ours, theirs = self.cells[cell], self.cells[control]
+        if len(ours) == len(theirs) == 1:
+            theirs = dict(zip(ours, theirs.values()))
+        for donor, names in ours.items():
+            if len(names) == len(theirs.get(donor, ())) == 1:
+                yield names[0], theirs[donor][0]
+
+    @cached_property
+    def interactions(self) -> list[Comparison]:
+        """Whether a comparison comes out differently at two levels of a second factor."""
+        controls: dict[Cell, list[tuple[Cell, int]]] = defaultdict(list)
+        for (cell, control), i in self._steps.items():
+            controls[cell].append((control, i))
+        found = []
+        for cell, steps in controls.items():
+            for (first, i), (second, j) in combinations(steps, 2):
+                corner = _with(cell, {i: first[i], j: second[j]})
+                if self._steps.get((first, corner)) == j and (second, corner) in self._steps:
+                    signs = {cell: 1.0, first: -1.0, second: -1.0, corner: 1.0}
+                    found.append(
+                        attrs.evolve(
+                            self._comparison(cell, first, i),
+                            within=condition_name(_with(cell, {i: "", j: ""})),
+                            terms=[(sign, self.cells[c]) for c, sign in signs.items()],
+                            across=self._comparison(cell, second, j),
+                        )
+                    )
+        return found
+
+    def dose_series(self) -> Iterator[tuple[Factor, str, dict[float, Members]]]:
+        """Yield each factor of doses within each combination of the others, lowest dose first."""
+        for i, factor in enumerate(self.factors):
+            for others, stratum in self._strata(i).items() if factor.kind == "dose" else ():
+                cells = {factor.doses[x]: c for x, c in stratum.items() if x in factor.doses}
+                if len(cells) > 1:
+                    by_dose = {dose: self.cells[cells[dose]] for dose in sorted(cells)}
+                    yield factor, condition_name(others), dict(by_dose)
+
+    @cached_property
+    def dosing(self) -> Layout:
+        """Each condition's drugs and doses, from the table or else from factors of doses."""
+        drugs = [factor for factor in self.factors if factor.kind == "dose"]
+        if self.layout.units or len(drugs) < 2:
+            return self.layout
+        others = [f for f in (*self.factors, self.donor) if f and f.kind != "dose"]
+        records = [
+            {
+                "condition": name,
+                "doses": {f.heading: f.doses.get(f.levels.get(name, ""), 0.0) for f in drugs},
+                "units": {f.heading: f.unit for f in drugs},
+                "donor": condition_name(f.levels.get(name, "") for f in others),
+            }
+            for name in self.conditions
+        ]
+        return Layout(records, None, self.conditions)
+
+    def notes(self) -> list[str]:
+        """Say what is not compared, where the user may expect it to be."""
+        notes = self.layout.notes()
+        if self.layout.group and not self.donor and any(c.replicated for c in self.comparisons):
+            notes.append("The conditions table names no donors, so each condition counts as one.")
+        elif self.layout.group and self._count(self.layout.group) == 1:
+            notes.append("The fitted conditions are all in one group, so no groups are compared.")
+        return notes + [
+            f"The {len(levels)} levels of {factor.heading} are not compared with each other; name "
+            "one as the control."
+            for factor, levels, reference in zip(self.factors, self._levels, self._references)
+            if reference is None and len(levels) > _ALL_PAIRS and not self.layout.controls
+        ]
+
+
+def _with(cell: Cell, levels: Mapping[int, str]) -> Cell:
+    return tuple(levels.get(i, level) for i, level in enumerate(cell))
