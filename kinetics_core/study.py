@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 
 from .component import Component, plain
+from .controls import control_levels
 from .criterion import Criterion
 from .dataset import Dataset
 from .errors import InputError, suggest
@@ -21,7 +22,6 @@ from .parameter import Setting
 from .problem import Problem
 from .saving.storage import Provider, class_key
 from .saving.study_toml import study_toml
-from .treatments.design import control_levels
 
 
 @attrs.frozen

@@ -79,7 +79,7 @@ def run_study(
     `finished` hears of each new fit as it ends. Those that `checkpoints` holds are not made again.
     """
     groups = [study.data] if study.share else map(study.data.select, study.data.conditions)
-    bare = attrs.evolve(study, control=None, conditions=(), notes=(), providers={})
+    bare = attrs.evolve(study, control=None, primary=None, conditions=(), notes=(), providers={})
     tasks = [attrs.evolve(bare, data=d, candidates=(c,)) for d in groups for c in study.candidates]
     outcomes = _outcomes(tasks, jobs, finished, checkpoints)
     errors = [outcome for outcome in outcomes if isinstance(outcome, KineticsError)]

@@ -44,7 +44,7 @@ class Comparer:
     def _wells(self) -> Wells:
         data, primary = self.study.data, self.study.primary
         measurements = data.assay.measurements(data)
-        if self._asked(self.readings) and len({m.time for m in measurements}) >= TIME_COURSE:
+        if self.model and len({m.time for m in measurements}) >= TIME_COURSE:
             measurements = [m for m in measurements if m.quantity == primary]
         return Wells(data, measurements, self.quantities)
 

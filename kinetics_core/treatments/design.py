@@ -9,10 +9,9 @@ from itertools import combinations, permutations
 
 import attrs
 
+from ..controls import control_conditions, control_levels, factors_of, folded
 from ..dataset import Dataset
-from ..errors import InputError, suggest
 from ..factors import Factor, condition_name
-from ..wording import listed
 from .layout import Layout
 
 #: Conditions that had the same treatment, by donor.
@@ -22,10 +21,10 @@ Cell = tuple[str, ...]
 #: A factor with no control has all its pairs of levels compared, up to this many levels.
 _ALL_PAIRS = 8
 #: Where no control is named, a factor's only level with such a name is taken for it.
-_CONTROL_NAMES = frozenset(
-    "control,ctrl,untreated,no drug,none,vehicle,dmso,pbs,mock,medium,media,wt,wild type,"
-    "wild-type,wildtype,healthy".split(",")
-)
+_CONTROL_NAMES = {
+    *("control", "ctrl", "untreated", "no drug", "none", "vehicle", "dmso", "pbs", "mock"),
+    *("medium", "media", "wt", "wild type", "wild-type", "wildtype", "healthy"),
+}
 
 
 @attrs.frozen(eq=False)
@@ -61,56 +60,6 @@ class Comparison:
         return dict(weights)
 
 
-def _factors(data: Dataset) -> tuple[Factor, ...]:
-    return data.factors or (Factor("condition", {name: name for name in data.conditions}),)
-
-
-def control_levels(data: Dataset, control: str) -> dict[str, str]:
-    """Read LEVEL, FACTOR=LEVEL, or several with commas, as a level by heading.
-
-    A condition's whole name gives no level.
-    """
-    if control.strip() in data.columns.condition_rows:
-        return {}
-    known: dict[str, dict[str, str]] = defaultdict(dict)
-    for factor in _factors(data):
-        for level in dict.fromkeys(factor.levels.values()):
-            for text in (level, f"{factor.heading}={level}"):
-                known[text][factor.heading] = level
-                known[_fold(text)].setdefault(factor.heading, level)
-    found: dict[str, str] = {}
-    for part in [control] if _fold(control) in known else control.split(","):
-        levels = known.get(part.strip()) or known.get(_fold(part))
-        if not levels:
-            names = [level for factor in data.factors for level in factor.levels.values()]
-            raise InputError(
-                f"{data.origin.name} has no condition named {part.strip()!r}"
-                f"{', and no such level of a factor' * (len(data.factors) > 1)}. "
-                f"{suggest(part.strip(), dict.fromkeys([*names, *data.conditions]))}",
-                option="control",
-            )
-        if len(levels) > 1:
-            ways = listed(f"{heading}={level}" for heading, level in levels.items())
-            raise InputError(
-                f"{part.strip()!r} is a level of several factors; write one of {ways}.",
-                option="control",
-            )
-        found |= levels
-    return found
-
-
-def _fold(text: str) -> str:
-    return "=".join(" ".join(side.casefold().split()) for side in text.split("="))
-
-
-def control_conditions(data: Dataset, control: str) -> list[str]:
-    """Return the conditions that a control names."""
-    if not (levels := control_levels(data, control)):
-        return [control.strip()]
-    named = [factor for factor in _factors(data) if factor.heading in levels]
-    return [c for c in data.conditions if all(f.levels.get(c) == levels[f.heading] for f in named)]
-
-
 class Design:
     """The factors that are compared, the unit of replication, and the comparisons that follow."""
 
@@ -122,7 +71,7 @@ class Design:
         controls = control_conditions(data, control) if control else []
         #: What the conditions table says, and the control if that is one whole condition.
         self.layout = Layout(records, controls[0] if len(controls) == 1 else None, self.conditions)
-        given = [*_factors(data), *self.layout.factors()]
+        given = [*factors_of(data), *self.layout.factors()]
         given = [factor for factor in given if self._count(factor) > 1]
         self.donor = next((factor for factor in given if factor.kind == "donor"), None)
         self.factors = self._crossed([factor for factor in given if factor.kind != "donor"])
@@ -185,7 +134,7 @@ class Design:
             return held.pop()
         if factor.kind == "dose":
             return levels[0]
-        usual = [level for level in levels if _fold(level) in _CONTROL_NAMES]
+        usual = [level for level in levels if folded(level) in _CONTROL_NAMES]
         if len(usual) == 1:
             return usual[0]
         replicated = len(self.cells) < len(self.conditions)

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
+from kinetics_core.controls import control_conditions
 from kinetics_core.errors import concerning
 from kinetics_core.files import File
 from kinetics_core.fitting.comparison import errors_attributed_to
@@ -42,14 +43,15 @@ def compose(
     conditions = _conditions(options.conditions, data)
     whole, control = reading.with_inputs(data, [file, *request.values()]), direct.get("control")
     named = choices.get("condition")
-    if named and control in whole.conditions and control not in named:
-        choices["condition"] = [control, *named]
+    controls = [] if control is None else control_conditions(whole, control)
+    if named and set(controls).isdisjoint(named):
+        choices["condition"] = [*controls, *named]
     asked = reading.selected(whole, choices)
     data = asked.assay.prepared(asked)
     if not len(data):
         raise InputError(" ".join([f"{data.origin.name} has no values to fit.", *data.excluded]))
     notes = [f"{c} has no values to fit." for c in asked.conditions if c not in data.conditions]
-    if control in whole.conditions and control not in data.conditions:
+    if controls and set(controls).isdisjoint(data.conditions):
         raise InputError(
             f"The control, {control!r}, has no values left to fit; name another.", option="control"
         )

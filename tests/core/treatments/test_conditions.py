@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kinetics_core import InputError
 from kinetics_core.treatments import read_conditions
-from kinetics_core.treatments.groups import cohorts
+from kinetics_core.treatments.design import Design
 from kinetics_core.treatments.layout import Layout
 from kinetics_plugins.counts.assay import count_dataset
 
@@ -101,6 +101,6 @@ def test_groups_are_compared_within_a_treatment(read):
     text = "|".join(["condition,group,donor,X (nM)", *(",".join(map(str, r)) for r in rows)])
     layout = Layout(read(text, names), None, names)
     assert layout.controls == {f"{d}5": f"{d}0" for d in "abcd"}
-    untreated, treated = cohorts(layout)
-    assert untreated.groups["sick"] == {"a": ["a0"], "b": ["b0"]}
-    assert (treated.treatment, treated.groups["well"]) == ("X 5 nM", {"c": ["c5"], "d": ["d5"]})
+    untreated, treated = Design(dataset(names), None, layout.records).comparisons[:2]
+    assert untreated.terms[1][1] == {"a": ["a0"], "b": ["b0"]}
+    assert (treated.within, treated.terms[0][1]) == ("X 5 nM", {"c": ["c5"], "d": ["d5"]})
