@@ -9,6 +9,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kinetics_core import InputError, KineticsError, Results, Study
 from kinetics_core.files import File, Readable
 from kinetics_core.fitting.comparison import run_study
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
+@np.errstate(all="ignore")  # What overflows is reported as open or undefined, never as a warning.
 def run_batch(
     catalog: Catalog,
     study: Study,
