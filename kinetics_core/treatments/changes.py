@@ -12,7 +12,8 @@ from ..inference.claims import NO_DIVISION
 from ..wording import criterion_title
 from .design import Comparison, Design
 from .effects import Effect, adjust, effects
-from .endpoints import Endpoint, Source
+from .endpoints import Endpoint, Key, Source, key_of
+from .intervals import Stated
 from .readings import Readings
 from .wells import Wells
 
@@ -41,12 +42,16 @@ class Comparer:
         return Readings(self.results, model, self._entries[model])
 
     @cached_property
-    def _wells(self) -> Wells:
+    def _direct(self) -> list[Source]:
+        """The measurements in wells, and any answers that neither they nor the model give."""
         data, primary = self.study.data, self.study.primary
         measurements = data.assay.measurements(data)
+        covered = set(map(_place, self.readings.keys))
+        covered |= {_place(key_of(m)) for m in measurements}
+        others = [a for a in self.results.answers if _place(key_of(a)) not in covered]
         if self.model and len({m.time for m in measurements}) >= TIME_COURSE:
             measurements = [m for m in measurements if m.quantity == primary]
-        return Wells(data, measurements, self.quantities)
+        return [Wells(data, measurements, self.quantities), Stated(others, self.quantities)]
 
     @cached_property
     def _rivals(self) -> list[Readings]:
@@ -74,7 +79,8 @@ class Comparer:
             return []
         fitted = self.readings.endpoints if everything else self._asked(self.readings)
         found = effects(self.readings, comparisons, fitted)
-        found += effects(self._wells, comparisons, self._wells.endpoints)
+        for source in self._direct:
+            found += effects(source, comparisons, source.endpoints)
         adjust(found, self.family)
         position = {comparison: i for i, comparison in enumerate(comparisons)}
         return sorted(found, key=lambda effect: position[effect.comparison])
@@ -90,6 +96,10 @@ class Comparer:
                 if other.p_value is not None:
                     verdicts[other.comparison, other.endpoint.key][rival.model] = other
         return [(e.comparison, _change(e, verdicts[e.comparison, e.endpoint.key])) for e in found]
+
+
+def _place(key: Key) -> tuple[Any, ...]:
+    return key[0], *map(dict(key[1]).get, ("time", "concentration"))
 
 
 def _change(effect: Effect, rivals: Mapping[str, Effect]) -> Change:

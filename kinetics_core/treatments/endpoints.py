@@ -9,12 +9,18 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from ..answers import Answer, Measurement
 from ..arrays import Array
 from .design import Comparison
 from .statistics import Contrast
 
 #: A parameter's or quantity's name, and where it applies.
 Key = tuple[str, tuple[tuple[str, Any], ...]]
+
+
+def key_of(found: Answer | Measurement) -> Key:
+    at = {"time": found.time, "concentration": found.concentration}
+    return found.quantity, tuple((k, float(v)) for k, v in at.items() if v is not None)
 
 
 @attrs.frozen(cache_hash=True)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -18,10 +16,10 @@ from ..arrays import Array
 from ..findings import Estimate
 from ..inference.claims import unsupported
 from .copies import Copies
-from .design import Comparison
 from .effects import FAILURES
-from .endpoints import Endpoint, Key, Outcome, Source, Value
-from .statistics import Contrast, StandardError, satterthwaite
+from .endpoints import Endpoint, Key
+from .intervals import Intervals, has_ratio, limit_gap, open_end
+from .statistics import StandardError, satterthwaite
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
@@ -31,11 +29,6 @@ _STEP = 1e-4
 
 def _key(quantity: Any) -> Key:
     return quantity.name, tuple((k, np.asarray(v).item()) for k, v in quantity.at.items())
-
-
-def _way(estimate: Estimate) -> int:
-    """Return 1 if an estimate has only a lower limit, −1 if only an upper one, and else 0."""
-    return (estimate.high is None) - (estimate.low is None)
 
 
 class _Reading:
@@ -71,7 +64,8 @@ class _Reading:
                 slopes = (column[: len(index)] - column[len(index) :]) / widths
             # What is fixed, or follows from shared parameters alone, cannot differ.
             if key in self.estimates and (
-                slopes[box.n_shared :].any() or (self.kinds[key][0] and _way(self.estimates[key]))
+                slopes[box.n_shared :].any()
+                or (self.kinds[key][0] and open_end(self.estimates[key]))
             ):
                 self.slopes[key] = np.zeros(problem.size)
                 self.slopes[key][index] = slopes
@@ -89,15 +83,13 @@ class _Reading:
         estimate = self.estimates[key]
         if estimate.name in self.withheld:
             return "not estimable"
-        if _way(estimate):
-            return ""
-        if estimate.value is None:
-            return estimate.note.rstrip(".") or "undefined"
-        return "" if estimate.determined and np.isfinite(self.slopes[key]).all() else "undetermined"
+        if estimate.determined and not np.isfinite(self.slopes[key]).all():
+            return "undetermined"
+        return limit_gap(estimate)
 
 
 @attrs.frozen(eq=False, slots=False)
-class Readings(Source):
+class Readings(Intervals):
     """The fits of one model, by condition, whether they were made apart or jointly."""
 
     results: Results
@@ -113,6 +105,11 @@ class Readings(Source):
                 readings[name] = _Reading(entry, self.results)
         return readings
 
+    @property
+    def keys(self) -> set[Key]:
+        """All that the model estimates, whether or not it may differ between conditions."""
+        return {key for reading in self._readings.values() for key in reading.estimates}
+
     @cached_property
     def endpoints(self) -> list[Endpoint]:
         """What may differ between conditions. One that may be zero somewhere has no ratio."""
@@ -124,9 +121,8 @@ class Readings(Source):
         for key, readings in holders.items():
             derived, positive = readings[0].kinds[key]
             known = [r.estimates[key] for r in readings if not r.gap(key)]
-            least = min((e.high or 0.0 if e.low is None else e.low for e in known), default=1)
             unit = readings[0].estimates[key].unit
-            endpoints.append(Endpoint(key, unit, derived, positive and least > 0))
+            endpoints.append(Endpoint(key, unit, derived, positive and has_ratio(known)))
         return sorted(endpoints, key=lambda endpoint: endpoint.derived)
 
     def has(self, condition: str, endpoint: Endpoint) -> bool:
@@ -140,66 +136,16 @@ class Readings(Source):
     def estimate(self, condition: str, endpoint: Endpoint) -> Estimate:
         return self._readings[condition].estimates[endpoint.key]
 
-    def value(self, condition: str, endpoint: Endpoint) -> Value | None:
-        if self.gap(condition, endpoint):
-            return None
-        e: Any = self.estimate(condition, endpoint)
-        if not (way := _way(e)):
-            return Value(endpoint.scaled(e.value))
-        best = endpoint.scaled(e.value) if e.value else math.nan
-        return Value(endpoint.scaled(e.low if way > 0 else e.high), way, best)
-
-    def within_experiment(self, comparison: Comparison, endpoint: Endpoint) -> Outcome:
-        """Test a weighted sum of conditions by the precision of their fits.
-
-        Each condition's variance is recovered from the end of its own interval that moves the sum
-        that way (the MOVER of Zou and Donner, 2008); correlations come from the linearised fits.
-        Standard errors alone would mislead wherever a profile is far from a parabola.
-
-        A value with an open end enters as its limit, taken to be as precise as the others.
-        """
-        weights = comparison.weights
-        values = {name: v for name in weights if (v := self.value(name, endpoint))}
-        means = [
-            fmean(values[name].value for name in names) if values.keys() >= set(names) else None
-            for _, members in comparison.terms
-            for names in members.values()
-        ]
-        gaps = [f"{self.gap(name, endpoint)} in {name}" for name in weights if name not in values]
-        limits = {name: v.open for name, v in values.items() if v.open}
-        only = [
-            f"only {'a lower' if way > 0 else 'an upper'} limit in {n}" for n, way in limits.items()
-        ]
-        ways = {way * math.copysign(1, weights[name]) for name, way in limits.items()}
-        if gaps or len(ways) > 1:
-            return Outcome(None, "; ".join(gaps or only), means)
-        sure = {name: weight for name, weight in weights.items() if name not in limits}
-        if sure:
-            widening = math.hypot(*weights.values()) / math.hypot(*sure.values())
-            below, above = (
-                self._spread(
-                    {
-                        name: widening * w * self._sides(name, endpoint)[int(w * way > 0)]
-                        for name, w in sure.items()
-                    }
-                )
-                for way in (-1, 1)
+    def spreads(self, weights: Mapping[str, float], endpoint: Endpoint) -> list[StandardError]:
+        """Correlations between conditions come from the linearised fits."""
+        return [
+            self._spread(
+                {n: w * self._sides(n, endpoint)[int(w * way > 0)] for n, w in weights.items()}
             )
-        else:  # Two limits that face apart, each already at 95%.
-            below = above = StandardError(1e-9, 1e4)
-        if not all(0 < side.half_width < math.inf for side in (below, above)):
-            return Outcome(None, "its standard error cannot be estimated", means)
-        total = sum(weight * values[name].value for name, weight in weights.items())
-        notes = ((name, self.estimate(name, endpoint).note.rstrip(".")) for name in sure)
-        return Outcome(
-            Contrast(total, below, above).opened(ways),
-            "; ".join([*only, *(f"{name}: {note}" for name, note in notes if note)]),
-            means,
-            direction=None if limits else self._direction(weights, endpoint),
-            test="t test on the fits' intervals",
-        )
+            for way in (-1, 1)
+        ]
 
-    def _direction(self, weights: Mapping[str, float], endpoint: Endpoint) -> Array:
+    def direction(self, weights: Mapping[str, float], endpoint: Endpoint) -> Array:
         parts: dict[Any, Any] = defaultdict(float)
         for name, weight in weights.items():
             reading = self._readings[name]
@@ -239,10 +185,8 @@ class Readings(Source):
     def _sides(self, condition: str, endpoint: Endpoint) -> Array:
         """Return a value's slopes twice: stretched to give its lower limit, and its upper one."""
         if (key := (condition, endpoint.key)) not in self._stretched:
-            estimate: Any = self.estimate(condition, endpoint)
             slopes = self._readings[condition].slopes[endpoint.key]
-            ends = np.array([endpoint.scaled(end) for end in (estimate.low, estimate.high)])
-            half_widths = np.abs(ends - endpoint.scaled(estimate.value))
+            half_widths = np.array(self.half_widths(condition, endpoint))
             linear = self._spread({condition: slopes}).half_width
             self._stretched[key] = np.outer(half_widths / (linear or np.inf), slopes)
         return self._stretched[key]

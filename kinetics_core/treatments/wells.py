@@ -11,7 +11,7 @@ import numpy as np
 from ..answers import Measurement, Quantity
 from ..dataset import Dataset
 from .design import Comparison
-from .endpoints import Endpoint, Outcome, Source, Value
+from .endpoints import Endpoint, Outcome, Source, Value, key_of
 from .units import across_units
 
 
@@ -27,8 +27,6 @@ class Wells(Source):
         self._samples: dict[Endpoint, dict[str, dict[str, float]]] = {}
         for m in measurements:
             quantity, known = quantities[m.quantity], np.isfinite(m.values)
-            at = {"time": m.time, "concentration": m.concentration}
-            key = m.quantity, tuple((k, float(v)) for k, v in at.items() if v is not None)
             ratio = quantity.ratio and bool((m.values[known] > 0).all())
             values = np.log(m.values[known]) if ratio else m.values[known]
             found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -38,7 +36,7 @@ class Wells(Source):
                 unit = donors.get(well) or f"{name}\n{well}"
                 found[name][unit].append(value)
                 self._units[name][unit] = None
-            self._samples[Endpoint(key, quantity.unit, True, ratio)] = {
+            self._samples[Endpoint(key_of(m), quantity.unit, True, ratio)] = {
                 name: {unit: fmean(values) for unit, values in units.items()}
                 for name, units in found.items()
             }
