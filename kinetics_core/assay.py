@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .dataset import Dataset
     from .findings import Doubt, Estimate
     from .fit import Fit
+    from .inference.readout import Readout
     from .model import Model, WrappedModel
     from .results import Results
 
@@ -125,9 +126,13 @@ class Assay(Component, Presentation, ABC):
     def quantities(self, data: Dataset) -> Sequence[Quantity]:
         """Declare what these data can answer, most important first.
 
-        Each is measured in wells, or is the derived quantity of that name in every model.
+        Each is measured in wells, comes from `readout`, or is in every model's `derived`.
         """
         return ()
+
+    def readout(self, model: Model, data: Dataset, values: Array) -> Readout | None:
+        """Return what works out `quantities` from any model, if its `derived` do not hold them."""
+        return None
 
     def measurements(self, data: Dataset) -> Sequence[Measurement]:
         """Work out, well by well, those of the `quantities` that need no model."""

@@ -20,6 +20,7 @@ from .problem import Problem
 from .sampling import Sampling
 
 if TYPE_CHECKING:
+    from .inference.readout import Readout
     from .inference.uncertainty import Report, Uncertainty
 
 
@@ -45,7 +46,7 @@ class Fit(Fitted):
     lost_replicates: int = 0
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "uncertainty"}
+        return {n: v for n, v in vars(self).items() if n not in ("uncertainty", "readouts")}
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value:.4g}" for name, value in self.values.items())
@@ -138,6 +139,12 @@ class Fit(Fitted):
     def uncertainty(self) -> Uncertainty:
         """Intervals, bands and identifiability."""
         return self.estimator.inference().uncertainty(self)
+
+    @cached_property
+    def readouts(self) -> list[Readout | None]:
+        """For each condition, what works out the assay's quantities under this model."""
+        pairs = zip(self.problem.blocks, self.matrix)
+        return [self.data.assay.readout(self.model, block.data, row) for block, row in pairs]
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:

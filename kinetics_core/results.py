@@ -63,6 +63,8 @@ class Entry:
     objective: float = attrs.Factory(lambda self: self.whole.objective, takes_self=True)
     #: The profiles that the report shows, by parameter: its values, over the rise at each.
     profiles: Mapping[str, Array] = attrs.field(factory=dict)
+    #: The assay's quantities as this model alone gives them, where they are not among `derived`.
+    answers: Sequence[Estimate] = ()
 
     @property
     def values(self) -> dict[str, float]:

@@ -193,11 +193,9 @@ def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
     for condition in conditions:
         parameters, derived, doubts = fit.findings(condition, study.intervals)
         part = fit.part(condition)
-        entries.append(
-            Entry(
-                condition, label, fit, part, parameters, derived, scores, doubts + declined, joint
-            )
-        )
+        answers = fit.uncertainty.answers(condition, study.intervals, False) if fit.n_free else []
+        found = parameters, derived, scores, doubts + declined
+        entries.append(Entry(condition, label, fit, part, *found, joint, answers=answers))
     return entries
 
 

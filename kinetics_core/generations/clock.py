@@ -149,6 +149,17 @@ class ClockModel(BoundModel):
         """Whether its cells can divide at all."""
         return True
 
+    def first_divisions(self, values: Values) -> tuple[Array, Array] | None:
+        """Return the share of founders that ever divide, and their mean time; values are arrays.
+
+        With None, as from `cycle`, they are worked out from predictions if those can show them.
+        """
+        return None
+
+    def cycle(self, values: Values, until: float) -> Array | None:
+        """Return the mean time between later divisions, over those that come by `until`."""
+        return None
+
     def predict(self, values: Values, design: Design) -> Array:
         counts = super().predict(values, design)
         if (wild := ~(counts <= MAX_GROWTH * values.get("founders", np.inf))).any():

@@ -16,6 +16,8 @@ from ..model import Evaluator
 from ..parameter import Parameter
 from .clock import Clock, ClockModel
 
+_LATER = np.arange(1, 31)
+
 founders = Parameter(
     "founders",
     1e4,
@@ -102,7 +104,39 @@ class FateModel(ClockModel):
     def divides(self) -> bool:
         return any(fate.divide for fate in self.all_fates())
 
+    def first_divisions(self, values: Values) -> tuple[Array, Array]:
+        share, hours = _dividing(self.founder_fates(_as_columns(values)), values, 1)
+        return share[:, 0], hours[:, 0]
+
+    def cycle(self, values: Values, until: float) -> Array:
+        """Where generations differ, each weighs as many as the divisions it has had time for."""
+        share, hours = _dividing(self.fates(_as_columns(values), _LATER), values, len(_LATER))
+        if np.allclose(np.where(share > 0, hours, hours[:, :1]), hours[:, :1], 1e-12, 0):
+            return hours[:, 0]
+        born = self.first_divisions(values)[1][:, None] + np.cumsum(hours, axis=1) - hours
+        begun = np.clip((until - born) / np.maximum(hours, 1e-9) - 0.5, 1e-9 * (_LATER == 1), 1)
+        weights = np.cumprod(2 * share, axis=1) * begun
+        return (weights * hours).sum(axis=1) / weights.sum(axis=1)
+
     def bind(self, design: Design) -> Evaluator:
         from .engine import Engine
 
         return Engine(self, design)
+
+
+def _as_columns(values: Values) -> Values:
+    return {name: np.reshape(value, (-1, 1)) for name, value in values.items()}
+
+
+def _dividing(fates: Sequence[Fate], values: Values, generations: int) -> tuple[Array, Array]:
+    """Return the share of cells that divide, and their mean age then, as (batch, generation)."""
+    from .race import wins
+
+    share, hours = np.zeros((2, np.size(values["founders"]), generations))
+    for fate in fates:
+        if fate.divide:
+            chance, age = wins(fate.divide, fate.die, values)
+            age = age + (wins(fate.after, None, values)[1] if fate.after else 0)
+            share += fate.share * chance[:, None]
+            hours += fate.share * (chance * age)[:, None]
+    return share, hours / np.maximum(share, 1e-300)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, WithJacobian
+from ..arrays import Array, Values, WithJacobian
 from ..model import Accuracy
 from ..runtime.jit import compiled
-from .clock import Columns
+from .clock import Clock, Columns
 
 
 def _shares(limit: float, count: int) -> Array:
@@ -32,6 +32,8 @@ for _n in range(1, len(_GAUSS)):
 _YOUNGEST = 1e-60
 _AGE, _COMPETITOR_AGE, _TIME, _WEIGHT = range(4)
 _EDGE, _LUMP = -1.0, -2.0
+# Ends for panels that must follow a third clock, wherever it rings. The last stands for never.
+_LADDER = np.append(np.geomspace(10, 300, 18), 1e6)
 
 
 class Race(NamedTuple):
@@ -94,6 +96,28 @@ def race(
     return Race(
         nodes[_TIME], _masses(nodes, density, rung, competitor_shape, other.powers, slopes), cell
     )
+
+
+def wins(
+    owner: Clock, competitor: Clock | None, values: Values, third: Clock | None = None
+) -> tuple[Array, Array]:
+    """Return the chance that a clock rings before its competitors, and its mean time if it does."""
+    clocks = [clock for clock in (owner, competitor, third) if clock]
+    names = [name for clock in clocks for name in clock.names]
+    rows = np.column_stack(np.broadcast_arrays(*(values[name] for name in names))).astype(float)
+    own, other, last = (c and Columns(c, names) for c in (owner, competitor, third))
+    assert own
+    if len(clocks) == 1:  # A transform's slope at 0 is the mean.
+        found = owner.family.transform(np.full((len(rows), 1), 1e-9j), own.shapes(rows))
+        if found is not None:
+            return np.ones(len(rows)), own.shifts(rows) - 1e9 * found[:, 0, 0].imag
+    time, mass, _ = race(own, other, rows, _LADDER if last else _LADDER[-1:], Accuracy.FIT, False)
+    mass = mass[:, 0]
+    if last:
+        age = time - last.shifts(rows)[:, None]
+        mass = mass * (1 - last.family.probability(age, last.shapes(rows), False)[:, 0])
+    chance = mass.sum(axis=1)
+    return chance, (mass * time).sum(axis=1) / np.maximum(chance, 1e-300)
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ..arrays import Array, Design
+from ..arrays import Array, Design, WithJacobian
 from ..errors import InputError
 from ..findings import Doubt, Estimate, Flag
 from ..model import Accuracy
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ..fit import Fit
 
 Report = tuple[dict[str, Estimate], list[Estimate], list[Doubt]]
+#: A linear limit this far off, on its quantity's scale, is no limit.
+_FAR = 2.0
 
 
 class Uncertainty:
@@ -116,15 +118,64 @@ class Uncertainty:
         if (name, at) not in labels:
             places = ", ".join(str(place) for label, place in labels if label == name)
             raise InputError(f"{name} is not given at {at}. Choose from: {places}.")
-        low, high = self._ends(position, i := labels.index((name, at)))
+        low, high = self._ends(position, [i := labels.index((name, at))])
         return low[i], high[i]
 
-    def band(self, design: Design, condition: str | None = None) -> tuple[Array, Array]:
-        """Return pointwise 95% limits of the expectation at a design."""
+    def answers(
+        self, condition: str | None = None, intervals: bool = True, profiled: bool = True
+    ) -> list[Estimate]:
+        """Return the quantities of the assay's readout that this model can give.
+
+        Unless `profiled`, their limits take the model as linear, which needs no refits.
+        """
+        fit, position = self.fit, self.fit.position(condition)
+        if not (readout := fit.readouts[position]):
+            return []
+        quantities, doubts = Quantities(fit, position), fit.doubts(fit.data.conditions[position])
+        withheld = readout.withheld(doubts)
+        given = dict(enumerate(quantities.answers, quantities.first_answer))
+        given = {i: d for i, d in given.items() if np.isfinite(d.value)}
+        shown = [i for i, d in given.items() if d.name not in withheld]
+        intervals = intervals and fit.problem.size > 0 and bool(shown)
+        if intervals:
+            low, high = self._ends(position, shown, profiled)
+        found = []
+        for i, d in given.items():
+            estimate = Estimate(d.name, float(d.value), unit=d.unit)
+            if d.name in withheld:
+                found.append(attrs.evolve(_withheld(estimate), value=None))
+                continue
+            if intervals:
+                estimate = _if_open(attrs.evolve(estimate, low=low[i], high=high[i]))
+            found.append(readout.stated(estimate, doubts))
+        return found
+
+    def answer_slopes(self, condition: str | None = None) -> dict[str, Array]:
+        """Return the slopes along `x` of each of `answers`, in its own unit, for `contrast`."""
+        profiler = self._profiler(self.fit.position(condition))
+        quantities, found = profiler.quantities, {}
+        for i, d in enumerate(quantities.answers, quantities.first_answer):
+            j = i - len(quantities.box.free)
+            per = d.value if quantities.logged[j] else quantities.sizes[j]
+            found |= {d.name: per * profiler.gradients[i]} if profiler.usable[i] else {}
+        return found
+
+    def band(
+        self,
+        design: Design,
+        condition: str | None = None,
+        then: Callable[[WithJacobian], WithJacobian] | None = None,
+    ) -> tuple[Array, Array]:
+        """Return pointwise 95% limits of the expectation at a design, or of `then` of that."""
         fit, problem = self.fit, self.fit.problem
         position = fit.position(condition)
         index, box = problem.index[position], problem.coordinates
-        evaluate = fit.model.bind({name: np.asarray(design[name]) for name in design})
+        bound = fit.model.bind({name: np.asarray(design[name]) for name in design})
+
+        def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
+            expected = bound(values, varied, accuracy)
+            return then(expected) if then else expected
+
         if fit.samples is not None and not self._misfit_unsampled(position):
             values = box.decode(np.ascontiguousarray(fit.samples[:200, index]))[0]
             low, high = np.nanpercentile(
@@ -177,14 +228,8 @@ class Uncertainty:
 
         def marked(estimate: Estimate) -> Estimate:
             if estimate.name in withheld and not estimate.fixed:
-                return attrs.evolve(
-                    estimate, low=None, high=None, note="not estimable", flags=[Flag.WITHHELD]
-                )
-            if intervals and not estimate.fixed and estimate.low is estimate.high is None:
-                if estimate.value is None:
-                    return attrs.evolve(estimate, note="")
-                return attrs.evolve(estimate, note="undetermined", flags=[Flag.UNDETERMINED])
-            return estimate
+                return _withheld(estimate)
+            return _if_open(estimate) if intervals and not estimate.fixed else estimate
 
         derived = [part.data.assay.qualify(marked(estimate), part) for estimate in derived]
         return {p.name: marked(p) for p in parameters}, derived, doubts
@@ -200,9 +245,12 @@ class Uncertainty:
             )
         return self._profilers[position]
 
-    def profile_limits(self, position: int, only: int | None = None) -> Array:
-        """Return a condition's limits (2, quantity) on the scales of `Quantities`; NaN if open."""
-        if position in self._limits:
+    def profile_limits(self, position: int, only: Sequence[int] | None = None) -> Array:
+        """Return a condition's limits (2, quantity) on the scales of `Quantities`; NaN if open.
+
+        Unless `only` lists them, those of the assay's readout are not sought.
+        """
+        if position in self._limits and only is None:
             return self._limits[position]
         profiler = self._profiler(position)
         # A derived quantity that is withheld is often the slowest to profile, along a flat valley.
@@ -215,18 +263,32 @@ class Uncertainty:
             len(quantities.box.free),
         )
         shown = [i for i, f in enumerate(quantities.derived, size) if f.name not in withheld]
-        limits = profiler.limits([*range(size), *shown] if only is None else [only])
-        if position and (shared := len(self._others[position]) - 1):
+        limits = profiler.limits([*range(size), *shown] if only is None else only)
+        if position and (shared := len(self._others[position]) - 1) > min(only or [0]):
             limits[:, :shared] = self.profile_limits(0)[:, :shared]
         if only is None:
             self._limits[position] = limits
         return limits
 
-    def _ends(self, position: int, only: int | None = None) -> list[list[float | None]]:
+    def _linear_limits(self, position: int) -> Array:
+        profiler = self._profiler(position)
+        quantities, half_width = profiler.quantities, profiler.half_width
+        limits = profiler.centre + np.array([-half_width, half_width])
+        far = ~profiler.usable | profiler.flat | (half_width > _FAR)
+        limits[far | (limits <= quantities.lower) | (limits >= quantities.upper)] = np.nan
+        return limits
+
+    def _ends(
+        self, position: int, only: Sequence[int] | None = None, profiled: bool = True
+    ) -> list[list[float | None]]:
         """Return the lower and the upper limits, with None for an open end."""
         fit, quantities = self.fit, Quantities(self.fit, position)
+        if fit.sampling is not Sampling.POSTERIOR:
+            sought = (
+                self.profile_limits(position, only) if profiled else self._linear_limits(position)
+            )
         if fit.samples is None:
-            limits = self.profile_limits(position, only).copy()
+            limits = sought.copy()
         else:
             drawn = np.sort(quantities.at(fit.samples[:, fit.problem.index[position]]), axis=0)
             # On average, k / (n + 1) of a distribution lies below the kth of n sorted draws.
@@ -241,14 +303,14 @@ class Uncertainty:
                 with np.errstate(invalid="ignore"):
                     limits = profiler.centre + widening * (limits - profiler.centre)
             if self._misfit_unsampled(position):
-                low, high = self.profile_limits(position, only)
+                low, high = sought
                 limits = np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
             limits[(limits <= quantities.lower + 1e-6) | (limits >= quantities.upper - 1e-6)] = (
                 np.nan
             )
             # Refits do not wander along a flat direction.
             if fit.sampling is not Sampling.POSTERIOR:
-                limits[np.isnan(self.profile_limits(position, only))] = np.nan
+                limits[np.isnan(sought)] = np.nan
         ends, box = quantities.natural(limits), fit.problem.coordinates
         # A probability or a rate that may well be 0, or 1, is not thereby unknown.
         for j, i in enumerate(box.free):
@@ -257,6 +319,9 @@ class Uncertainty:
                 ends[0, j] = 0.0
             if closed[0] and not closed[1] and parameter.is_probability and box.high[i] == 1:
                 ends[1, j] = 1.0
+        for i, (least, most) in enumerate(quantities.ranges, quantities.first_answer):
+            if quantities.lower[i] > -np.inf and np.isfinite(ends[:, i]).any():
+                ends[:, i] = np.where(np.isnan(ends[:, i]), (least, most), ends[:, i])
         return [[_finite(end) for end in side] for side in ends]
 
     def _misfit_unsampled(self, position: int) -> bool:
@@ -287,6 +352,19 @@ class Uncertainty:
                 if_best=f"Even the best model lacks fit: {why}.",
             )
         ]
+
+
+def _withheld(estimate: Estimate) -> Estimate:
+    return attrs.evolve(estimate, low=None, high=None, note="not estimable", flags=[Flag.WITHHELD])
+
+
+def _if_open(estimate: Estimate) -> Estimate:
+    """Mark an estimate that has neither limit."""
+    if estimate.low is not None or estimate.high is not None:
+        return estimate
+    if estimate.value is None:
+        return attrs.evolve(estimate, note="")
+    return attrs.evolve(estimate, note="undetermined", flags=[Flag.UNDETERMINED])
 
 
 def _finite(value: float) -> float | None:

@@ -24,7 +24,7 @@ def answers(results: Results) -> list[Answer]:
 
 
 def _fitted(entry: Entry, quantities: dict[str, Quantity]) -> Iterator[Answer]:
-    for e in entry.derived:
+    for e in entry.answers or entry.derived:
         if e.name in quantities:
             at = e.at.get("time"), e.at.get("concentration")
             yield Answer(

@@ -22,12 +22,13 @@ from kinetics_core import (
 )
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations import starting_with
+from kinetics_core.generations.film import FILMED, Film
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.generations.summaries import read_course
 
 from . import sampling
 from .checks import copied_wells, division_doubts, placeholders
-from .indices import index_measurements, index_quantities
+from .indices import index_measurements, index_quantities, relative_rows
 from .noises.proportions import proportion_doubts
 from .outliers import without_outliers
 
@@ -153,7 +154,13 @@ class GenerationCounts(Assay):
         return np.where(data["time"] > 0, super().folds(data, rng), -1)
 
     def quantities(self, data: Dataset) -> Sequence[Quantity]:
-        return index_quantities(data)
+        indices = index_quantities(data)
+        return [*indices, *FILMED] if sampling.is_sparse(data) else [*FILMED, *indices]
+
+    def readout(self, model: Model, data: Dataset, values: Array) -> Film:
+        counted = len(np.unique(data["time"][~relative_rows(data)])) > 1
+        counted |= not relative_rows(data).any() or bool((data["status"] == "dead").any())
+        return Film(model, data, values, counted)
 
     def measurements(self, data: Dataset) -> Sequence[Measurement]:
         return index_measurements(data)

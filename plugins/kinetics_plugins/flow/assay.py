@@ -10,6 +10,7 @@ import numpy as np
 
 from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Model, Presentation
 from kinetics_core.arrays import Array, label_rows
+from kinetics_core.generations.film import FILMED
 from kinetics_core.inference.bootstrap import Bootstrap
 
 from ..counts.assay import GenerationCounts
@@ -19,7 +20,8 @@ from .notes import flag_notes
 from .wells import AnalysedWells
 
 if TYPE_CHECKING:
-    pass
+    from kinetics_core import Quantity
+    from kinetics_core.generations.film import Film
 
 _FEW_EVENTS = 10
 
@@ -72,6 +74,12 @@ class DyeHistograms(Assay):
 
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         return GenerationCounts().folds(data, rng)
+
+    def quantities(self, data: Dataset) -> Sequence[Quantity]:
+        return FILMED
+
+    def readout(self, model: Model, data: Dataset, values: Array) -> Film:
+        return GenerationCounts().readout(model, as_counts(data), values)
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         notes = flag_notes(AnalysedWells.of(fit.data), np.unique(fit.data["sample"]))

@@ -6,8 +6,9 @@ from functools import cached_property
 import attrs
 
 from kinetics_core import Dataset, Lifetime, Parameter, Process, Statistic, component_field
-from kinetics_core.arrays import Design
+from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.generations import Clock, ClockModel, founders
+from kinetics_core.generations.race import wins
 from kinetics_core.generations.summaries import read_course
 from kinetics_core.model import Evaluator
 
@@ -48,6 +49,14 @@ class Cyton2(ClockModel):
 
     def bind(self, design: Design) -> Evaluator:
         return Cyton2Counts(self.clocks, [p.name for p in self.parameters], design)
+
+    def first_divisions(self, values: Values) -> tuple[Array, Array]:
+        first_division, destiny, death = self.clocks[:3]
+        share, hours = wins(first_division, destiny, values, death)
+        return share * values.get("p_respond", 1.0), hours
+
+    def cycle(self, values: Values, until: float) -> Array:
+        return values["cycle"]
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         course = read_course(data)

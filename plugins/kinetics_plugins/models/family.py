@@ -18,6 +18,7 @@ from kinetics_core import (
 )
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.generations import Clock, ClockModel, founders
+from kinetics_core.generations.race import wins
 from kinetics_core.generations.summaries import read_course
 
 from ..lifetimes.lognormal import Lognormal
@@ -96,6 +97,9 @@ class Family(ClockModel):
             {**guess, "p_respond": share} | timed(first_death, late * course.first_division, 0.6)
             for share, late in losses
         ]
+
+    def first_divisions(self, values: Values) -> tuple[Array, Array]:
+        return values["p_respond"], wins(self.clocks[0], None, values)[1]
 
     def cycle(self, values: Values, until: float) -> Array:
         """Return the mean time between later divisions that a film would show by `until`.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -186,7 +187,7 @@ class Wald(Uncertainty):
             "control mean as independent (Renner et al. 2013)."
         )
 
-    def profile_limits(self, position: int, only: int | None = None) -> Array:
+    def profile_limits(self, position: int, only: Sequence[int] | None = None) -> Array:
         """Return Wald limits on the quantities' own scales, in place of the profiles' limits."""
         quantities, index = Quantities(self.fit, position), self.fit.problem.index[position]
         count, size, box = len(quantities.lower), len(index), quantities.box

@@ -1,0 +1,31 @@
+"""Quantities that an assay works out from any model, however its parameters are named."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from ..arrays import Array, WithJacobian
+from ..findings import Derived, Doubt, Estimate
+
+
+class Readout(ABC):
+    """Some of an assay's `quantities` under one model, prepared near one set of its values."""
+
+    #: Each quantity at those values; NaN if this model cannot give it.
+    derived: Sequence[Derived]
+    #: The least and the greatest value that each can have.
+    ranges: Sequence[tuple[float, float]]
+
+    @abstractmethod
+    def __call__(self, values: Array, which: Array, varied: Array | None) -> WithJacobian:
+        """Return quantity `which[i]` at `values[i]`, and then its slopes along the parameters.
+
+        `varied` is as for an `Evaluator`.
+        """
+
+    def stated(self, estimate: Estimate, doubts: Sequence[Doubt]) -> Estimate:
+        """Amend one before it is reported, say to withhold it in view of the fit's doubts."""
+        return estimate
+
+    def withheld(self, doubts: Sequence[Doubt]) -> Sequence[str]:
+        """Name those that have no meaning in a fit with these doubts."""
+        return ()
