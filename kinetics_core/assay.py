@@ -16,7 +16,7 @@ from .noise import Scatter
 from .presentation import Presentation
 
 if TYPE_CHECKING:
-    from .answers import Measurement, Quantity
+    from .answers import Answer, Measurement, Quantity
     from .dataset import Dataset
     from .findings import Doubt, Estimate
     from .fit import Fit
@@ -67,6 +67,11 @@ class Assay(Component, Presentation, ABC):
     candidate_kind: ClassVar[str] = "model"
     #: The other assays whose models can be fitted to these data, and what wraps each such model.
     wrappers: ClassVar[Mapping[str, type[WrappedModel]]] = {}
+
+    @property
+    def kinds(self) -> set[str]:
+        """Its name and those of the assays that it extends, whose models and noises suit it too."""
+        return {cls.name for cls in type(self).__mro__ if issubclass(cls, Assay)}
 
     @abstractmethod
     def table(self, data: Dataset) -> Mapping[str, Array]:
@@ -147,6 +152,13 @@ class Assay(Component, Presentation, ABC):
 
     def caveats(self, data: Dataset) -> Sequence[str]:
         """Say what an experiment of this design cannot tell, in sentences for the conclusion."""
+        return ()
+
+    def further_answers(self, results: Results) -> Sequence[Answer]:
+        """Give those of the `quantities` that take further fits, or share their controls' error.
+
+        Each replaces any other answer for its condition, quantity, time and concentration.
+        """
         return ()
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:

@@ -212,7 +212,7 @@ class WrappedModel(Model):
 
 def describes(model: Model | type[Model], data: Dataset) -> bool:
     """Say whether a model, or a class of them, is of a kind that can be fitted to some data."""
-    return model.assay == data.assay.name or model.assay in data.assay.wrappers
+    return model.assay in data.assay.kinds or model.assay in data.assay.wrappers
 
 
 def model_for(model: Model, data: Dataset) -> Model:

@@ -81,7 +81,7 @@ class Study:
             raise InputError(
                 f"The criterion {twice[0]!r} is named twice; name it once.", option="criteria"
             )
-        if self.noise and self.noise.assay not in (None, self.data.assay.name):
+        if self.noise and self.noise.assay not in (None, *self.data.assay.kinds):
             raise InputError(
                 f"Noise {self.noise.name!r} is for {self.noise.assay} data, and these are "
                 f"{self.data.assay.name} data; leave the noise at its default.",

@@ -20,7 +20,9 @@ def answers(results: Results) -> list[Answer]:
     quantities = {quantity.name: quantity for quantity in data.assay.quantities(data)}
     fitted = (_fitted(fits[0], quantities) for fits in results.by_condition.values())
     measured = (_measured(m, quantities[m.quantity]) for m in data.assay.measurements(data))
-    return [answer for group in (*fitted, *measured) for answer in group]
+    groups = (*fitted, *measured, data.assay.further_answers(results))
+    found = {(a.condition, a.quantity, a.time, a.concentration): a for g in groups for a in g}
+    return list(found.values())
 
 
 def _fitted(entry: Entry, quantities: dict[str, Quantity]) -> Iterator[Answer]:

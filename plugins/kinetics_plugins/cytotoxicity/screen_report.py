@@ -9,7 +9,8 @@ from kinetics_core import Results
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
 from kinetics_core.wording import counted, listed, shortened
 
-from .report import chance, plate_section, with_limits
+from .plates.report import plate_section
+from .report import chance, with_limits
 
 _PER_PANEL = 48
 
