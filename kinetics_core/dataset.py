@@ -11,7 +11,7 @@ import numpy as np
 
 from .arrays import Array, Design, label_rows, texts
 from .errors import InputError, suggest
-from .factors import ColumnRole, Factor
+from .factors import CONDITION_LEVEL, ColumnRole, Factor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -136,4 +136,22 @@ class Dataset:
         """Return the table as it was understood, in the form that `read` accepts."""
         import pandas as pd
 
-        return pd.DataFrame(dict(self.assay.table(self)))
+        return pd.DataFrame(self.table())
+
+    def table(self) -> dict[str, Array]:
+        """Return the assay's table, with a column for each factor after `condition`."""
+        table = dict(self.assay.table(self))
+        named = all(name == level for f in self.factors for name, level in f.levels.items())
+        factors = [f for f in self.factors if f.heading.casefold() != "condition" or not named]
+        if "condition" not in table or not factors:
+            return table
+        names, which = np.unique(table["condition"], return_inverse=True)
+        columns = {"condition": table.pop("condition")}
+        for factor in factors:
+            heading = (
+                CONDITION_LEVEL if factor.heading.casefold() == "condition" else factor.heading
+            )
+            while heading in table or heading in columns:
+                heading += " level"
+            columns[heading] = np.array([factor.levels.get(n, "") for n in names.tolist()])[which]
+        return columns | table

@@ -5,6 +5,9 @@ from typing import Literal
 
 import attrs
 
+#: The heading, in a printed table, of a factor that is itself called `condition`.
+CONDITION_LEVEL = "condition level"
+
 
 @attrs.frozen
 class Factor:
@@ -27,15 +30,36 @@ class ColumnRole:
     """How one column of a user's file was read.
 
     `role` is a standard column's name, "factor" or "ignore". `detail` says what it held, or why it
-    got that role, as in "2 levels: WT, KO".
+    got that role, as in "2 levels: WT, KO". `constant` is its value if every row has the same.
     """
 
     heading: str
     role: str
     detail: str = ""
     file: str = ""
+    constant: str = ""
 
 
 def condition_name(levels: Iterable[str]) -> str:
     """Name the condition that has these levels."""
     return ", ".join(level for level in levels if level)
+
+
+def roles_in_words(roles: Iterable[ColumnRole]) -> list[str]:
+    """Say how each column was read, in a sentence for each file or set of like files."""
+    files: dict[str, dict[tuple[str, str], list[str]]] = {}
+    for column in roles:
+        headings = files.setdefault(column.file, {}).setdefault((column.role, column.detail), [])
+        headings.append(repr(column.heading))
+    sentences: dict[str, list[str]] = {}
+    for file, columns in files.items():
+        parts = []
+        for (role, detail), headings in columns.items():
+            named = ", ".join(headings) if len(headings) < 4 else f"{headings[0]} to {headings[-1]}"
+            verb = {"ignore": "not read", "factor": "as a factor"}.get(role, f"as {role}")
+            parts.append(f"{named} {verb}" + f" ({detail})" * bool(detail))
+        sentences.setdefault("; ".join(parts), []).append(file)
+    return [
+        f"Columns{f' of {names}' if (names := ', '.join(filter(None, own))) else ''}: {sentence}."
+        for sentence, own in sentences.items()
+    ]

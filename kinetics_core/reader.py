@@ -1,6 +1,7 @@
 """The Reader interface."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -39,3 +40,11 @@ class Reader(Component, ABC):
     @abstractmethod
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         """Return the data, or raise `InputError` with all of the file's problems."""
+
+    def recognises_several(self, sources: Sequence[Source], options: ReadOptions) -> bool:
+        """Say whether these files, or a folder's, must be read together and not one by one."""
+        return False
+
+    def read_several(self, sources: Sequence[Source], options: ReadOptions) -> Dataset:
+        """Return the data of the files that `recognises_several` accepted, with their origin."""
+        raise NotImplementedError

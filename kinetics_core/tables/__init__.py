@@ -16,7 +16,9 @@ Any other shape: walk `sheet.rows`, convert cells with `parse_numbers` and `name
 `sheet.place(row, column)` to a `Problems`.
 """
 
+from .design import TableDesign, read_design
 from .headers import Header, name_key, split_header
+from .names import split_names
 from .numbers import parse_numbers
 from .problems import Problems
 from .sheet import Sheet, name_of
@@ -28,6 +30,7 @@ __all__ = [
     "Problems",
     "Sheet",
     "Table",
+    "TableDesign",
     "find_table",
     "hours_per",
     "name_key",
@@ -35,5 +38,7 @@ __all__ = [
     "occurrence",
     "parse_hours",
     "parse_numbers",
+    "read_design",
     "split_header",
+    "split_names",
 ]

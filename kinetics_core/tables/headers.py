@@ -13,6 +13,7 @@ _BRACKETS = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SEPARATED = re.compile(r"(.+?)\s*(?:,|/|\sin\s)\s*(.+)")
 _LAST_WORD = re.compile(r"(.+)[\s_.-]([^\s_.-]+)\.?")
 _CONCENTRATION = re.compile(r"[fpnuµμm]m|(?:[fpnuµμm]?(?:g|mol)|i?u)/?[uµμm]?l", re.IGNORECASE)
+_OTHER_DOSES = ("M", "%", "ppm", "Gy", "mg/kg")
 
 
 class Header(NamedTuple):
@@ -21,6 +22,10 @@ class Header(NamedTuple):
     text: str
     key: str
     unit: str
+
+
+def is_concentration(unit: str) -> bool:
+    return bool(_CONCENTRATION.fullmatch(unit.replace(" ", ""))) or unit in _OTHER_DOSES
 
 
 def name_key(text: str) -> str:

@@ -1,7 +1,7 @@
 """A grid of cells that knows how to name its places."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,10 @@ class Sheet:
     lines: Sequence[int] | None = None
     #: How many empty columns `flush_left` took away.
     left: int = 0
+    #: The roles that the user gave to columns, by heading.
+    told: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
+    #: What each column stands for that the file does not have as such, by position.
+    made: Mapping[int, str] = attrs.field(factory=dict, kw_only=True)
 
     @property
     def width(self) -> int:
@@ -60,6 +64,10 @@ class Sheet:
     def cell(self, row: int, column: int) -> Any:
         """Return a cell, counting from 0, or None beyond the grid."""
         return self.rows[row][column] if row < len(self.rows) and column < self.width else None
+
+    def letters(self, column: int) -> str:
+        """Name a column that has no heading."""
+        return f"column {column_letters(self.left + column)}"
 
     def filled(self, row: int) -> int:
         """Count the cells of a row that are not empty."""

@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import io
 import zlib
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ class Source:
 
     #: A `File`, made from a path, bytes or an open file, or else a DataFrame.
     content: Any = attrs.field(converter=_content)
+    #: The roles that the user gave to columns, by heading. `find_table` follows them.
+    told: Mapping[str, str] = attrs.field(factory=dict)
 
     @property
     def file(self) -> File | None:
@@ -82,7 +85,7 @@ class Source:
             sheets = [sheet for sheet in sheets if any(map(sheet.filled, range(len(sheet.rows))))]
             if not sheets:
                 raise InputError(f"{self.origin.name} is empty. Give a table that holds data.")
-        return sheets
+        return [attrs.evolve(sheet, told=self.told) for sheet in sheets]
 
 
 def _parsed(stored: bytes, name: str) -> list[Sheet]:

@@ -32,24 +32,58 @@ def find_table(
     `columns` maps each wanted name to its synonyms, best first. Case, spaces, punctuation and
     units do not count. `required` lists some of those names, or judges a candidate.
     """
-    keys = {name: [name_key(word) for word in (name, *more)] for name, more in columns.items()}
-    known = {key for words in keys.values() for key in words}
-    needed = set() if callable(required) else set(required)
-    found = []
-    for sheet in sheets:
-        filled = (row for row in range(len(sheet.rows)) if sheet.filled(row))
-        for _, row in zip(range(HEADER_DEPTH), filled):
-            headers = [_header(cell, known) for cell in sheet.rows[row]]
-            table = Table(sheet, row, headers, _matched(headers, keys))
-            if required(table) if callable(required) else needed <= table.index.keys():
-                found.append(table)
-                break
+    found = find_tables(sheets, columns, required)
     if len(found) > 1:
         others = some([repr(table.sheet.name) for table in found[1:]])
         found[0].problems.note(
             found[0].sheet.title, f"only this sheet was read, not the similar {others}."
         )
     return found[0] if found else None
+
+
+def find_tables(
+    sheets: Iterable[Sheet],
+    columns: Mapping[str, Sequence[str]],
+    required: Iterable[str] | Callable[[Table], bool],
+) -> list[Table]:
+    """As `find_table`, but return the table of every sheet that has one."""
+    needed = set() if callable(required) else set(required)
+    found = []
+    for sheet in sheets:
+        filled = (row for row in range(len(sheet.rows)) if sheet.filled(row))
+        for _, row in zip(range(HEADER_DEPTH), filled):
+            table = table_at(sheet, row, columns)
+            if required(table) if callable(required) else needed <= table.index.keys():
+                found.append(table)
+                break
+    return found
+
+
+def table_at(sheet: Sheet, row: int, columns: Mapping[str, Sequence[str]]) -> Table:
+    """Take a row as a header. The roles in `sheet.told` come before what headings say."""
+    keys = {name: [name_key(word) for word in (name, *more)] for name, more in columns.items()}
+    known = {key for words in keys.values() for key in words}
+    headers = [_header(cell, known) for cell in sheet.rows[row]]
+    told: dict[int, str] = {}
+    for heading, role in sheet.told.items():
+        # Where doses are the design, `dose` is their column; elsewhere it is a kind of factor.
+        role = "concentration" if role == "dose" and "concentration" in keys else role
+        told |= dict.fromkeys(headed(sheet, headers, heading), role)
+    given = {role: at for at, role in reversed(told.items()) if role in keys}
+    free = [Header("", "", "") if at in told else header for at, header in enumerate(headers)]
+    index = _matched(free, {name: words for name, words in keys.items() if name not in given})
+    return Table(sheet, row, headers, index | given, told=told, wanted=columns)
+
+
+def headed(sheet: Sheet, headers: Sequence[Header], heading: str) -> list[int]:
+    """Find the columns that a user means by a heading, with or without its unit."""
+    key = name_key(heading)
+    texts = [header.text or sheet.letters(at) for at, header in enumerate(headers)]
+    return (
+        [at for at, text in enumerate(texts) if text == heading]
+        or [at for at, text in enumerate(texts) if key and name_key(text) == key]
+        or [at for at, header in enumerate(headers) if key and header.key == key]
+    )
 
 
 def _header(cell: Any, known: set[str]) -> Header:
@@ -91,6 +125,10 @@ class Table:
     #: The position of each wanted column that is present.
     index: Mapping[str, int]
     problems: Problems = attrs.field(factory=Problems)
+    #: The role that the user gave to a column, by position.
+    told: Mapping[int, str] = attrs.field(factory=dict)
+    #: The columns that were looked for, with their synonyms.
+    wanted: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
 
     def __contains__(self, name: str) -> bool:
         return name in self.index
@@ -176,6 +214,9 @@ class Table:
         """Return a column's cells as they are."""
         grid, position = self.sheet.rows, self.position(column)
         return [grid[row][position] for row in self.rows]
+
+    def has_cells(self, column: int) -> bool:
+        return any(self.sheet.rows[row][column] is not None for row in self.rows)
 
     def reject(self, mask: Array, column: str | int, reason: str) -> None:
         """Record "PLACE: COLUMN is VALUE; REASON." for each row of a mask."""

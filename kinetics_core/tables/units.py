@@ -1,4 +1,4 @@
-"""Times in any unit, as hours."""
+"""Times in any unit as hours, and doses in one unit."""
 
 import re
 from collections.abc import Sequence
@@ -20,6 +20,20 @@ _HOURS = {
 _UNIT_AFTER = re.compile(r"(?P<number>[-+\d.,]+)\s*(?P<unit>[a-z]+)\.?")
 _UNIT_BEFORE = re.compile(r"(?P<unit>[a-z]+)\s*(?P<number>[\d.,]+)")
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
+_DOSE_UNIT = re.compile(r"([fpnuμm]?)(m|(?:g|mol|i?u)/?[uμm]?l|g/kg|%|gy)")
+_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0}
+
+
+def dose_in(dose: float, unit: str, wanted: str) -> float:
+    """Convert a dose to the wanted unit, which it has if it states none. NaN if it cannot be."""
+    (size, base), (wanted_size, wanted_base) = _magnitude(unit or wanted), _magnitude(wanted)
+    return float(f"{dose * size / wanted_size:.12g}") if base == wanted_base else np.nan
+
+
+def _magnitude(unit: str) -> tuple[float, str]:
+    """Split `ng/mL` into 1e-9 and `gml`, so that units with one base convert."""
+    found = _DOSE_UNIT.fullmatch(unit := unit.casefold().replace(" ", ""))
+    return (_PREFIXES[found[1]], found[2].replace("/", "")) if found else (1.0, unit)
 
 
 def hours_per(unit: str) -> float | None:

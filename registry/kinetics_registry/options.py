@@ -26,11 +26,22 @@ _ARGUMENTS = ("path", "data", "source", "model", "models", "json", "help", "prog
 class Input:
     """What is read. Python takes it by position."""
 
-    data: InputFile = option(help="A table, workbook, plate export or sample sheet.", flag="FILE")
+    data: tuple[InputFile, ...] = option(
+        help="Tables, workbooks, plate exports or a sample sheet; several make one experiment.",
+        flag="FILE",
+    )
 
 
 #: The same, under the name that a study file gives it.
-DATA = attrs.evolve(options_of(Input)["data"], name="path")
+DATA = attrs.evolve(options_of(Input)["data"], name="path", type=InputFile | tuple[InputFile, ...])
+
+
+def column_roles(text: str) -> dict[str, str]:
+    """Parse `HEADING=ROLE`. The heading may hold commas and equals signs of its own."""
+    heading, _, role = text.rpartition("=")
+    if not heading.strip() or not role.strip():
+        raise InputError(f"{text!r} is not HEADING=ROLE; write it like 'day=replicate'.")
+    return {heading.strip(): role.strip()}
 
 
 @attrs.frozen
@@ -38,14 +49,23 @@ class Reading:
     """What may be said about any file."""
 
     condition: tuple[Name, ...] = option(
-        (), "Keep only this condition; repeatable.", metavar="NAME", parse=one_item
+        (),
+        "Keep only this condition, or those with a LEVEL or FACTOR=LEVEL; repeatable.",
+        metavar="NAME",
+        parse=one_item,
     )
     exclude: tuple[str | Mapping[str, Any], ...] = option(
         (),
-        "Leave out a condition (NAME), a harvest (time=100) or a well "
+        "Leave out a condition (NAME), a level (genotype=KO), a harvest (time=100) or a well "
         "(condition=NAME,time=48,replicate=2); repeatable.",
         metavar="RULE",
         parse=one_item,
+    )
+    column: Mapping[str, str] = option(
+        {},
+        "A column's role: a standard column's name, factor, donor, dose or ignore; repeatable.",
+        metavar="HEADING=ROLE",
+        parse=column_roles,
     )
     reader: Spec | None = option(
         None, "A reader to use, instead of the one that recognises the file.", kind="reader"

@@ -1,7 +1,8 @@
 """Choosing the reader for a file, and the part of its data that is wanted."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ from typing import Any
 import attrs
 
 from kinetics_core import Dataset, InputError, KineticsError, Reader, ReadOptions
-from kinetics_core.errors import concerning
+from kinetics_core.errors import concerning, suggest
 from kinetics_core.files import File
 from kinetics_core.options import options_of
-from kinetics_core.tables.exclusion import exclude
+from kinetics_core.tables import name_key, split_header
+from kinetics_core.tables.combining import combined
+from kinetics_core.tables.exclusion import conditions_named, exclude
 from kinetics_core.tables.source import Source
 
 from .catalog import Catalog
@@ -21,14 +24,74 @@ from .options import plugin_options
 
 
 def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Dataset:
-    """Read all of a file, DataFrame or dataset, with checked options of `reading_options`."""
-    assay: Any = options.get("assay") and catalog.create("assay", options["assay"])
-    said = {key: options[key] for key in plugin_options(catalog) if key in options}
-    found = []
-    named = options.get("reader")
-    for data in (
-        [content] if isinstance(content, Dataset) else _readings(catalog, content, named, said)
+    """Read all of some files, a DataFrame or a dataset, with checked options of `reading_options`."""
+    if isinstance(content, Dataset):
+        return _as_asked(catalog, [content], options)
+    told = {
+        str(heading): role.strip().casefold() for heading, role in options.get("column", {}).items()
+    }
+    given = content if isinstance(content, tuple) else (content,)
+    if not given:
+        raise InputError("No file is named. Give at least one.", option="path")
+    sources = [Source(file, told) for item in given for file in _files_in(item)]
+    said, named = _said(catalog, options), options.get("reader")
+    if (len(sources) > 1 or _is_folder(given[0])) and (
+        reader := _joint_reader(catalog, sources, named, said)
     ):
+        data = _as_asked(catalog, [reader.read_several(sources, ReadOptions(**said))], options)
+        return with_inputs(data, said.values())
+    if folders := [item for item in given if _is_folder(item)]:
+        raise InputError(f"{folders[0]} is a folder. Name a file in it.", file=folders[0].name)
+    data = combined(
+        [_as_asked(catalog, _readings(catalog, s, named, said), options) for s in sources]
+    )
+    _check_told(told, data)
+    return data
+
+
+def _said(catalog: Catalog, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in plugin_options(catalog) if key in options}
+
+
+def _is_folder(item: Any) -> bool:
+    return isinstance(item, Path) and os.path.isdir(item)
+
+
+def _files_in(item: Any) -> list[Any]:
+    if not _is_folder(item):
+        return [item]
+    return sorted(path for path in item.glob("[!.]*") if path.is_file())
+
+
+def _joint_reader(
+    catalog: Catalog, sources: Sequence[Source], named: Any, said: Mapping[str, Any]
+) -> Reader | None:
+    """Find a reader that takes these files together."""
+    for spec in [named] if named else catalog.load_all("reader").values():
+        cls = catalog.class_of("reader", spec)
+        reader = catalog.create("reader", spec, **_suited(cls, said))
+        if sources and reader.recognises_several(sources, ReadOptions(**said)):
+            return catalog.create("reader", spec, **_own(cls, said))
+    return None
+
+
+def _check_told(told: Mapping[str, str], data: Dataset) -> None:
+    """Refuse a role for a column that no file has."""
+    headings = [role.heading for role in data.roles]
+    keys = {key for h in headings for key in (name_key(h), split_header(h).key)}
+    for heading in told:
+        if heading not in headings and name_key(heading) not in keys:
+            hint = suggest(heading, headings) if headings else "Its layout has fixed columns."
+            raise InputError(
+                f"{data.origin.name} has no column {heading!r}. {hint}", option="column"
+            )
+
+
+def _as_asked(catalog: Catalog, readings: Iterable[Dataset], options: Mapping[str, Any]) -> Dataset:
+    """Take the first reading that suits the assay, and give the assay its options."""
+    assay: Any = options.get("assay") and catalog.create("assay", options["assay"])
+    said, found = _said(catalog, options), []
+    for data in readings:
         if not assay or type(data.assay) is type(assay):
             own = (assay.changed_options() if assay else {}) | _own(type(data.assay), said)
             return (
@@ -49,7 +112,8 @@ def selected(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     with concerning(option="exclude"):
         data = exclude(data, *options.get("exclude", ()))
     with concerning(option="condition"):
-        return data.select(options["condition"]) if options.get("condition") else data
+        names = conditions_named(data, *options.get("condition", ()))
+        return data.select(names) if names else data
 
 
 def with_inputs(data: Dataset, values: Iterable[Any]) -> Dataset:
@@ -74,11 +138,10 @@ def _suited(cls: type, said: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _readings(
-    catalog: Catalog, content: Any, named: Any, said: Mapping[str, Any]
+    catalog: Catalog, source: Source, named: Any, said: Mapping[str, Any]
 ) -> Iterator[Dataset]:
     """Yield the data as each reader that recognises them understands them, the likeliest first."""
-    source, options = Source(content), ReadOptions(**said)
-    origin = source.origin
+    origin, options = source.origin, ReadOptions(**said)
     if named:
         cls = catalog.class_of("reader", named)
         readers: Iterable[Reader] = [catalog.create("reader", named, **_own(cls, said))]

@@ -26,6 +26,8 @@ def checked_request(
     values = checked(
         {k: v for k, v in given.items() if v is not None or k not in known}, known, "There is"
     )
+    if isinstance(source, list | tuple) and len(source) == 1:
+        [source] = source
     data = {"path": source if isinstance(source, Dataset) else DATA.checked(source)}
     data |= {key: values.pop(key) for key in reading if key in values}
     if isinstance(reader := data.get("reader"), Mapping):  # It may hold files too.

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from kinetics_core.command import Command, Host, print_notes, print_table
+from kinetics_core.factors import roles_in_words
 from kinetics_core.options import Option, option, options_of
 
 from .. import parsing
@@ -29,8 +30,8 @@ class Read(Command):
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         data = host.read(arguments.options.pop("data"), **arguments.options)
-        print_notes([*data.notes, *data.excluded, *host.problems])
-        print_table(data.assay.table(data))
+        print_notes([*roles_in_words(data.roles), *data.notes, *data.excluded, *host.problems])
+        print_table(data.table())
 
 
 @attrs.frozen

@@ -1,0 +1,194 @@
+"""Several files as one experiment."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from ..arrays import Array
+from ..dataset import Dataset, Origin
+from ..errors import InputError
+from ..factors import ColumnRole, Factor
+from .columns import Column, codes_of, distinct, follows
+from .crossing import cross
+from .names import EXTENSION, split_names
+from .problems import some
+from .sheet import Sheet
+
+
+def combined(parts: Sequence[Dataset], heading: str = "file") -> Dataset:
+    """Join datasets of one assay. The file is a factor if it alone tells some wells apart.
+
+    Files that hold different conditions, or different harvests, simply add up. So do those whose
+    names differ only in a replicate's number, as `rep1.csv` and `rep2.csv` do.
+    """
+    if len(parts) == 1:
+        return parts[0]
+    _check(parts)
+    stated = split_names([part.origin.name for part in parts], numbered=False)
+    if stated.hours and all(not part.meta.get("timed", True) for part in parts):
+        parts = [_at(part, hours) for part, hours in zip(parts, stated.hours)]
+    elif len(set(stated.hours or ())) > 1 and _overlap(
+        parts, [np.zeros(len(p), int) for p in parts]
+    ):
+        stated = stated._replace(parts=[[EXTENSION.sub("", p.origin.name) for p in parts]])
+    rows = [(i, name) for i, part in enumerate(parts) for name in part.conditions]
+    starts = np.cumsum([0, *(len(part.conditions) for part in parts)])
+    own = [start + _condition_codes(part) for start, part in zip(starts, parts)]
+    kinds = _shared_factors(parts, rows)
+    settled = codes_of(np.zeros(len(rows), dtype=int), *(column.codes for column in kinds))
+    sheet, files = Sheet("", []), []
+    names = Column.of("condition", [name for _, name in rows], sheet, -1)
+    if not follows(names.codes, settled):
+        kinds = {names: "category"} | kinds
+        settled = codes_of(settled, names.codes)
+    if repeats := _overlap(parts, [settled[codes] for codes in own]):
+        levels = stated.parts
+        if not levels and len({part.origin.name for part in parts}) < len(parts):
+            levels = [[_folder(part) or str(n) for n, part in enumerate(parts, 1)]]
+        for n, level in enumerate(levels, 1):
+            title = heading if len(levels) == 1 else f"{heading} part {n}"
+            files.append(Column.of(title, [level[i] for i, _ in rows], sheet, 1000 + n))
+    kinds |= dict.fromkeys(files, "")
+    fixed = kinds.keys() - set(files)
+    crossing = cross(kinds, fixed, np.arange(len(rows)), len(rows), rows[0][1])
+    columns = _joined_columns(parts, numbered=repeats and not files)
+    columns["condition"] = np.array(crossing.names)[crossing.codes][np.concatenate(own)]
+    offsets = np.cumsum([0, *(part.unit.max(initial=0) + 1 for part in parts)])
+    roles = [ColumnRole(column.heading, *crossing.roles[column]) for column in files]
+    data = attrs.evolve(
+        parts[0],
+        columns=columns,
+        observed=np.concatenate([part.observed for part in parts]),
+        unit=np.concatenate([part.unit + offset for part, offset in zip(parts, offsets)]),
+        meta=_joined_meta(parts),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        excluded=tuple(f"{p.origin.name}: {reason}" for p in parts for reason in p.excluded),
+        origin=Origin(
+            some([part.origin.name for part in parts]),
+            sha256("".join(part.origin.checksum for part in parts).encode()).hexdigest(),
+            [path for part in parts for path in part.origin.paths],
+        ),
+        factors=crossing.factors,
+        roles=(*(role for part in parts for role in part.roles), *roles),
+    )
+    _check_pooling(data)
+    return data
+
+
+def _check(parts: Sequence[Dataset]) -> None:
+    first, seen = parts[0], dict[str, str]()
+    for part in parts:
+        name, file = part.origin.name, part.origin.name
+        if type(part.assay) is not type(first.assay) or part.design_columns != first.design_columns:
+            raise InputError(
+                f"{name} holds {part.assay.name} data, and {first.origin.name} holds "
+                f"{first.assay.name} data. Read them one at a time.",
+                file=file,
+            )
+        if part.origin.checksum in seen:
+            twin = seen[part.origin.checksum]
+            raise InputError(f"{name} has the same content as {twin}. Give it once.", file=file)
+        seen[part.origin.checksum or name] = name
+        for key in ("time_unit", "concentration_unit"):
+            if len(units := {str(p.meta.get(key) or "none") for p in (first, part)}) > 1:
+                raise InputError(
+                    f"{first.origin.name} and {name} differ in their {key.replace('_', ' ')} "
+                    f"({' and '.join(sorted(units))}). Use one unit in all files.",
+                    file=file,
+                )
+    untimed = [part.origin.name for part in parts if not part.meta.get("timed", True)]
+    if 0 < len(untimed) < len(parts):
+        raise InputError(
+            f"{some(untimed)} has no time, unlike the other files. Add a time column.",
+            file=untimed[0],
+        )
+
+
+def _folder(part: Dataset) -> str:
+    return Path(part.origin.paths[0]).parent.name if part.origin.paths else ""
+
+
+def _at(part: Dataset, hours: float) -> Dataset:
+    """Give a single harvest the time in its file's name."""
+    columns = {**part.columns, "time": np.full(len(part), hours)}
+    meta = {key: value for key, value in part.meta.items() if key != "timed"}
+    return attrs.evolve(part, columns=columns, meta=meta)
+
+
+def _condition_codes(part: Dataset) -> Array:
+    codes = np.empty(len(part), dtype=np.int64)
+    for code, name in enumerate(part.conditions):
+        codes[part.rows_of(name)] = code
+    return codes
+
+
+def _shared_factors(parts: Sequence[Dataset], rows: list[tuple[int, str]]) -> dict[Column, str]:
+    """Match the files' factors by heading. A column that is constant in each may be one too."""
+    found: dict[str, tuple[Factor, dict[tuple[int, str], str]]] = {}
+    for i, part in enumerate(parts):
+        factors = list(part.factors)
+        if not factors and len(part.conditions) > 1:
+            factors = [Factor("condition", {name: name for name in part.conditions})]
+        factors += [
+            Factor(role.heading, dict.fromkeys(part.conditions, role.constant))
+            for role in part.roles
+            if role.constant
+        ]
+        for factor in factors:
+            levels = found.setdefault(factor.heading.casefold(), (factor, {}))[1]
+            levels.update({(i, name): level for name, level in factor.levels.items()})
+    varied = {factor.heading.casefold() for part in parts for factor in part.factors}
+    kinds: dict[Column, str] = {}
+    for at, (key, (factor, levels)) in enumerate(found.items()):
+        column = Column.of(factor.heading, [levels.get(row) for row in rows], Sheet("", []), at)
+        incidental = (
+            column.dated
+            or "" in column.names
+            or (column.numbers is not None and not (column.amounts or (0, ""))[1])
+        )
+        if len(column.names) > 1 and (key in varied or not incidental):
+            kinds[column] = factor.kind if key in varied else ""
+    return kinds
+
+
+def _overlap(parts: Sequence[Dataset], conditions: Sequence[Array]) -> bool:
+    """Say whether two files have wells of one condition at one time."""
+    file = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    key = [np.concatenate(conditions)]
+    if all("time" in part.columns for part in parts):
+        key.append(np.concatenate([part["time"] for part in parts]))
+    return distinct(file, *key) > distinct(*key)
+
+
+def _joined_columns(parts: Sequence[Dataset], numbered: bool) -> dict[str, Array]:
+    kinds = {name: column.dtype for part in parts for name, column in part.columns.items()}
+    columns = {}
+    for name, kind in kinds.items():
+        blank = np.full(1, np.nan) if kind.kind == "f" else np.zeros(1, kind)
+        own = [p[name] if name in p.columns else blank.repeat(len(p)) for p in parts]
+        if numbered and name in ("replicate", "group"):
+            own = [np.char.add(f"{n}.", column) for n, column in enumerate(own, 1)]
+        columns[name] = np.concatenate(own)
+    return columns
+
+
+def _joined_meta(parts: Sequence[Dataset]) -> dict[str, object]:
+    meta = {key: value for part in reversed(parts) for key, value in part.meta.items()}
+    for key, value in meta.items():
+        if isinstance(value, list):
+            meta[key] = [item for part in parts for item in part.meta.get(key, ())]
+    return meta
+
+
+def _check_pooling(data: Dataset) -> None:
+    """Refuse a condition whose files pool different generations, which no table could print."""
+    if "pooled" in data.columns:
+        last = data["pooled"]
+        if not follows(data["generation"][last], data["condition"][last]):
+            raise InputError(
+                f"{data.origin.name}: one condition's files end at different generations. Give "
+                "each the same generations, with 0 where there were no cells."
+            )
