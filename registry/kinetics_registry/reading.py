@@ -24,7 +24,7 @@ from .options import plugin_options
 
 
 def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Dataset:
-    """Read all of some files, a DataFrame or a dataset, with checked options of `reading_options`."""
+    """Read all of some files, a DataFrame or a dataset, with checked `reading_options`."""
     if isinstance(content, Dataset):
         return _as_asked(catalog, [content], options)
     told = {
