@@ -68,7 +68,7 @@ def _compared(comparer: Comparer) -> tuple[dict[str, Rows], list[str]]:
     study, design, readings = comparer.study, comparer.design, comparer.readings
     still, model = resting(comparer.results), {"model": comparer.model}
     combined, notes = combination_rows(comparer)
-    responses, (groups, donors) = dose_responses(readings, design), group_rows(comparer)
+    responses, (groups, donors) = dose_responses(comparer.fitted, design), group_rows(comparer)
     treatments = treatment_rows(comparer)
     overall = overall_rows(study, readings.entries, [(c.level, c.control) for c in design.pairs])
     if readings.entries and study.estimator.inference().assumes_noise:
@@ -83,7 +83,7 @@ def _compared(comparer: Comparer) -> tuple[dict[str, Rows], list[str]]:
             row | {"note": "little or no division" * (row["condition"] in still)} | model
             for row in overall
         ],
-        "doses": [row | model for row in dose_rows(readings, responses)],
+        "doses": [row | model for row in dose_rows(responses)],
         "half_effects": [response.row() | model for response in responses],
         "combinations": combined,
         "groups": groups,

@@ -7,12 +7,14 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 from ..answers import Change
-from ..inference.claims import NO_DIVISION
+from ..inference.claims import NO_DIVISION, estimates
 from ..wording import criterion_title
 from .design import Comparison, Design
-from .effects import Effect, adjust, effects
-from .endpoints import Endpoint, Key, Source, key_of
+from .effects import Effect, Endpoints, effects
+from .endpoints import Endpoint, Key, key_of
 from .intervals import Stated
 from .readings import Readings
 from .wells import Wells
@@ -36,54 +38,69 @@ class Comparer:
         self._entries: dict[str, dict[str, Entry]] = defaultdict(dict)
         for entry in results:
             self._entries[entry.model][entry.condition] = entry
-        self.readings = self._readings(self.model)
+        #: The model's own parameters and derived figures.
+        self.readings = Readings(results, self.model, self._entries[self.model])
+        self._answers = Readings(results, self.model, self._entries[self.model], self.quantities)
 
-    def _readings(self, model: str) -> Readings:
-        return Readings(self.results, model, self._entries[model])
+    def _asked(self, own: Readings, answers: Readings) -> Endpoints:
+        """Return a model's values of the assay's quantities, and of the primary endpoint."""
+        wanted = {*self.quantities, self.study.primary} - {e.name for e in answers.endpoints}
+        named = (e.name for entry in own.entries.values() for e in estimates(entry))
+        found = [(answers, endpoint) for endpoint in answers.endpoints]
+        if not wanted.isdisjoint(named):
+            found += [(own, endpoint) for endpoint in own.endpoints if endpoint.name in wanted]
+        return found
 
     @cached_property
-    def _direct(self) -> list[Source]:
+    def fitted(self) -> list[tuple[Readings, Endpoint]]:
+        """All of the model's own figures, and the assay's quantities that have other names."""
+        own = [(self.readings, endpoint) for endpoint in self.readings.endpoints]
+        taken = {name for name, _ in self.readings.keys}
+        return own + [(self._answers, e) for e in self._answers.endpoints if e.name not in taken]
+
+    @cached_property
+    def _direct(self) -> Endpoints:
         """The measurements in wells, and any answers that neither they nor the model give."""
         data, primary = self.study.data, self.study.primary
         measurements = data.assay.measurements(data)
-        covered = set(map(_place, self.readings.keys))
-        covered |= {_place(key_of(m)) for m in measurements}
+        covered = {_place(key_of(m)) for m in measurements} | {
+            (e.name, e.at.get("time"), e.at.get("concentration"))
+            for entry in self.readings.entries.values()
+            for e in (*estimates(entry), *entry.answers)
+        }
         others = [a for a in self.results.answers if _place(key_of(a)) not in covered]
         if self.model and len({m.time for m in measurements}) >= TIME_COURSE:
             measurements = [m for m in measurements if m.quantity == primary]
-        return [Wells(data, measurements, self.quantities), Stated(others, self.quantities)]
+        sources = Wells(data, measurements, self.quantities), Stated(others, self.quantities)
+        return [(source, endpoint) for source in sources for endpoint in source.endpoints]
 
     @cached_property
-    def _rivals(self) -> list[Readings]:
-        """The other models that the answers take in."""
+    def _rivals(self) -> list[Endpoints]:
+        """The quantities under each of the other models that the answers take in."""
         names = {model for answer in self.results.answers for model in answer.models}
-        return [self._readings(m) for m in list(self._entries) if m in names - {self.model}]
+        return [
+            self._asked(
+                own := Readings(self.results, model, entries),
+                attrs.evolve(own, quantities=self.quantities),
+            )
+            for model, entries in self._entries.items()
+            if model in names - {self.model}
+        ]
 
-    def _is_asked(self, endpoint: Endpoint) -> bool:
-        named = endpoint.name == self.study.primary
-        return named or (endpoint.derived and endpoint.name in self.quantities)
-
-    def _asked(self, source: Source) -> list[Endpoint]:
-        return [endpoint for endpoint in source.endpoints if self._is_asked(endpoint)]
-
-    def family(self, endpoint: Endpoint) -> tuple[bool, bool, bool]:
+    def family(self, endpoint: Endpoint) -> tuple[bool, ...]:
         """Tell apart the primary endpoint, the other quantities, parameters and derived figures.
 
         Each restates the others, so one family would count most questions several times.
         """
-        return endpoint.name == self.study.primary, self._is_asked(endpoint), endpoint.derived
+        name, derived = endpoint.name, endpoint.derived
+        return name == self.study.primary, derived, derived and name in self.quantities
 
     def tested(self, comparisons: Sequence[Comparison], everything: bool = False) -> list[Effect]:
         """Test the assay's quantities, or with `everything` the model's other figures too."""
         if not comparisons:
             return []
-        fitted = self.readings.endpoints if everything else self._asked(self.readings)
-        found = effects(self.readings, comparisons, fitted)
-        for source in self._direct:
-            found += effects(source, comparisons, source.endpoints)
-        adjust(found, self.family)
-        position = {comparison: i for i, comparison in enumerate(comparisons)}
-        return sorted(found, key=lambda effect: position[effect.comparison])
+        fitted = self.fitted if everything else self._asked(self.readings, self._answers)
+        return effects(comparisons, [*fitted, *self._direct], self.family)
 
     def changes(self, comparisons: Sequence[Comparison]) -> list[tuple[Comparison, Change]]:
         """Test comparisons, and say which of the rival models give the same verdicts."""
@@ -91,10 +108,9 @@ class Comparer:
             return []
         verdicts: dict[Any, dict[str, Effect]] = defaultdict(dict)
         for rival in self._rivals:
-            adjust(others := effects(rival, comparisons, self._asked(rival)), self.family)
-            for other in others:
+            for other in effects(comparisons, rival, self.family):
                 if other.p_value is not None:
-                    verdicts[other.comparison, other.endpoint.key][rival.model] = other
+                    verdicts[other.comparison, other.endpoint.key][other.model] = other
         return [(e.comparison, _change(e, verdicts[e.comparison, e.endpoint.key])) for e in found]
 
 

@@ -37,6 +37,7 @@ class DoseResponse:
 
     series: Series
     endpoint: Endpoint
+    readings: Readings
     doses: Mapping[str, float]
     curve: HillCurve | None
     p_adjusted: float | None = None
@@ -134,10 +135,12 @@ def _factor_series(design: Design) -> list[Series]:
     return found
 
 
-def dose_responses(readings: Readings, design: Design) -> list[DoseResponse]:
+def dose_responses(
+    fitted: Sequence[tuple[Readings, Endpoint]], design: Design
+) -> list[DoseResponse]:
     """Fit a curve to each endpoint along each series, on the endpoint's own scale."""
     series = dose_series(design.layout) or _factor_series(design)
-    found = [_respond(readings, s, endpoint) for s in series for endpoint in readings.endpoints]
+    found = [_respond(readings, s, endpoint) for s in series for readings, endpoint in fitted]
     for derived in (False, True):
         tests = {
             i: r.curve.p_flat
@@ -153,7 +156,7 @@ def _respond(readings: Readings, series: Series, endpoint: Endpoint) -> DoseResp
     values = {name: readings.value(name, endpoint) for name in series.doses}
     doses = {name: series.doses[name] for name, v in values.items() if v and not v.open}
     if len(set(doses.values())) < LEVELS:
-        return DoseResponse(series, endpoint, doses, None)
+        return DoseResponse(series, endpoint, readings, doses, None)
     best = np.array([readings.estimate(name, endpoint).value for name in doses])
     curve = None
     with suppress(*FAILURES):
@@ -161,10 +164,10 @@ def _respond(readings: Readings, series: Series, endpoint: Endpoint) -> DoseResp
         if endpoint.ratio:
             covariance = covariance * np.outer(best, best)
         curve = fit_hill(np.array(list(doses.values())), best, covariance, freedoms)
-    return DoseResponse(series, endpoint, doses, curve)
+    return DoseResponse(series, endpoint, readings, doses, curve)
 
 
-def dose_rows(readings: Readings, responses: Sequence[DoseResponse]) -> list[dict[str, Any]]:
+def dose_rows(responses: Sequence[DoseResponse]) -> list[dict[str, Any]]:
     """List each determined value beside its dose."""
     return [
         {"series": r.series.label, "drug": r.series.drug, "dose": dose, "dose_unit": r.series.unit}
@@ -172,5 +175,5 @@ def dose_rows(readings: Readings, responses: Sequence[DoseResponse]) -> list[dic
         | {"value": estimate.value, "low": estimate.low, "high": estimate.high}
         for r in responses
         for name, dose in r.doses.items()
-        for estimate in [readings.estimate(name, r.endpoint)]
+        for estimate in [r.readings.estimate(name, r.endpoint)]
     ]

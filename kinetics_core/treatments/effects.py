@@ -15,17 +15,19 @@ from ..errors import FitError, InputError
 from .design import Comparison
 from .endpoints import Endpoint, Outcome, Source
 from .multiplicity import Test, step_down
-from .statistics import LEVEL
+from .statistics import LEVEL, Contrast, StandardError
 from .units import by_donor
 
 _log = logging.getLogger(__name__)
 #: What a fit or a test may raise on awkward data.
 FAILURES = (FitError, InputError, ArithmeticError, np.linalg.LinAlgError)
+#: Endpoints, each with the source of its values.
+Endpoints = Sequence[tuple[Source, Endpoint]]
 
 
 @attrs.define(eq=False)
 class Effect:
-    """One endpoint in one comparison. `adjust` sets `p_adjusted`."""
+    """One endpoint in one comparison. `p_adjusted` is set once its whole family is known."""
 
     comparison: Comparison
     endpoint: Endpoint
@@ -71,16 +73,17 @@ class Effect:
 
 
 def effects(
-    source: Source, comparisons: Iterable[Comparison], endpoints: Sequence[Endpoint]
+    comparisons: Iterable[Comparison], endpoints: Endpoints, family: Callable[[Endpoint], Hashable]
 ) -> list[Effect]:
-    """Test each endpoint in each comparison that it applies to."""
+    """Test each endpoint in each comparison that it applies to, and correct each family apart."""
     found = []
     for comparison in comparisons:
-        for endpoint in endpoints:
+        for source, endpoint in endpoints:
             if _applies(source, comparison, endpoint):
                 outcome = _outcome(source, comparison, endpoint)
                 p_value = outcome.contrast.p_value if outcome.contrast else None
                 found.append(Effect(comparison, endpoint, outcome, source.model, p_value))
+    _adjust(found, family)
     return found
 
 
@@ -103,17 +106,16 @@ def _outcome(source: Source, comparison: Comparison, endpoint: Endpoint) -> Outc
         return Outcome(None, "its standard error cannot be estimated")
 
 
-def adjust(found: Sequence[Effect], family: Callable[[Endpoint], Hashable]) -> None:
-    """Correct the p-values for being many, in each family of endpoints apart."""
-    families: dict[Hashable, list[Effect]] = defaultdict(list)
-    tests: dict[Hashable, list[Test]] = defaultdict(list)
+def _adjust(found: Sequence[Effect], family: Callable[[Endpoint], Hashable]) -> None:
+    families: dict[Hashable, dict[Effect, Test]] = defaultdict(dict)
     for e in found:
         if e.p_value is not None and (contrast := e.outcome.contrast):
-            families[name := family(e.endpoint)].append(e)
-            group = e.comparison, e.model
-            tests[name].append(
-                Test(e.p_value, group, e.outcome.direction, contrast.degrees_of_freedom)
-            )
-    for name, members in families.items():
-        for effect, p_value in zip(members, step_down(tests[name]).tolist()):
-            effect.p_adjusted = p_value
+            if freedom := e.outcome.pooled_freedom:
+                spread = StandardError(contrast.inner.error, freedom)
+                contrast = Contrast(contrast.value, spread, spread)
+            group, direction = (e.comparison, e.model), e.outcome.direction
+            test = Test(contrast.p_value or 0.0, group, direction, contrast.degrees_of_freedom)
+            families[family(e.endpoint)][e] = test
+    for tests in families.values():
+        for effect, p_value in zip(tests, step_down(list(tests.values())).tolist()):
+            effect.p_adjusted = max(p_value, effect.p_value or 0.0)

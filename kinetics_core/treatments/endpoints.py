@@ -84,6 +84,9 @@ class Outcome:
     direction: Array | None = None
     #: The test, as a methods paragraph would name it.
     test: str = ""
+    #: Student's degrees of freedom, for groups of one size and like spread. Welch's are too
+    #: cautious as far into the tail as a correction for many tests reaches.
+    pooled_freedom: float | None = None
 
 
 class Source(ABC):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
+from ..answers import Quantity
 from ..arrays import Array
 from ..findings import Estimate
 from ..inference.claims import unsupported
@@ -22,6 +23,7 @@ from .intervals import Intervals, has_ratio, limit_gap, open_end
 from .statistics import StandardError, satterthwaite
 
 if TYPE_CHECKING:
+    from ..fit import Fit
     from ..results import Entry, Results
 
 _STEP = 1e-4
@@ -31,44 +33,18 @@ def _key(quantity: Any) -> Key:
     return quantity.name, tuple((k, np.asarray(v).item()) for k, v in quantity.at.items())
 
 
+@attrs.frozen(eq=False, slots=False)
 class _Reading:
-    """One condition's estimates, and their slopes along the coordinates of its whole fit."""
+    """One condition's estimates, and the slopes along its whole fit's point of those that vary.
 
-    def __init__(self, entry: Entry, results: Results) -> None:
-        fit, model = entry.whole, entry.whole.model
-        self.fit = fit
-        self.withheld = unsupported(entry, results)
-        parameters, derived = entry.parameters, entry.derived
-        if not results.study.intervals:  # Only intervals tell what is undetermined.
-            parameters, derived, _ = fit.uncertainty.report(entry.condition)
-        self.estimates = {_key(e): e for e in (*parameters.values(), *derived)}
+    `kinds` says whether each is derived, and whether it is positive by nature.
+    """
 
-        problem = fit.problem
-        box, index = problem.coordinates, problem.index[fit.data.conditions.index(entry.condition)]
-        moves = _STEP * np.eye(len(index))
-        points = np.clip(fit.x[index] + np.vstack([moves, -moves]), box.lower, box.upper)
-        widths = (points[: len(index)] - points[len(index) :]).diagonal()
-        values = dict(zip(problem.names, box.decode(np.ascontiguousarray(points))[0].T))
-        moved: dict[Key, Any] = {(name, ()): column for name, column in values.items()}
-        #: Whether each quantity is derived, and whether it is positive by nature.
-        self.kinds: dict[Key, tuple[bool, bool]] = {
-            (p.name, ()): (False, p.lower >= 0 and not p.is_probability) for p in model.parameters
-        }
-        for quantity in model.derived(values, entry.fit.data):
-            moved[_key(quantity)] = np.broadcast_to(quantity.value, len(points))
-            self.kinds[_key(quantity)] = (True, quantity.positive)
-
-        self.slopes: dict[Key, Array] = {}
-        for key, column in moved.items():
-            with np.errstate(invalid="ignore"):
-                slopes = (column[: len(index)] - column[len(index) :]) / widths
-            # What is fixed, or follows from shared parameters alone, cannot differ.
-            if key in self.estimates and (
-                slopes[box.n_shared :].any()
-                or (self.kinds[key][0] and open_end(self.estimates[key]))
-            ):
-                self.slopes[key] = np.zeros(problem.size)
-                self.slopes[key][index] = slopes
+    fit: Fit
+    estimates: Mapping[Key, Estimate]
+    slopes: Mapping[Key, Array]
+    kinds: Mapping[Key, tuple[bool, bool]]
+    withheld: set[str]
 
     @cached_property
     def root(self) -> Array:
@@ -88,13 +64,61 @@ class _Reading:
         return limit_gap(estimate)
 
 
+def _own(entry: Entry, results: Results) -> _Reading:
+    """Read a model's parameters and derived figures."""
+    fit, model = entry.whole, entry.whole.model
+    parameters, derived = entry.parameters, entry.derived
+    if not results.study.intervals:  # Only intervals tell what is undetermined.
+        parameters, derived, _ = fit.uncertainty.report(entry.condition)
+    estimates = {_key(e): e for e in (*parameters.values(), *derived)}
+
+    problem = fit.problem
+    box, index = problem.coordinates, problem.index[fit.position(entry.condition)]
+    moves = _STEP * np.eye(len(index))
+    points = np.clip(fit.x[index] + np.vstack([moves, -moves]), box.lower, box.upper)
+    widths = (points[: len(index)] - points[len(index) :]).diagonal()
+    values = dict(zip(problem.names, box.decode(np.ascontiguousarray(points))[0].T))
+    moved: dict[Key, Any] = {(name, ()): column for name, column in values.items()}
+    kinds: dict[Key, tuple[bool, bool]] = {
+        (p.name, ()): (False, p.lower >= 0 and not p.is_probability) for p in model.parameters
+    }
+    for quantity in model.derived(values, entry.fit.data):
+        moved[_key(quantity)] = np.broadcast_to(quantity.value, len(points))
+        kinds[_key(quantity)] = (True, quantity.positive)
+
+    slopes: dict[Key, Array] = {}
+    for key in filter(estimates.__contains__, moved):
+        own = (moved[key][: len(index)] - moved[key][len(index) :]) / widths
+        # What is fixed, or follows from shared parameters alone, cannot differ.
+        if own[box.n_shared :].any() or (kinds[key][0] and open_end(estimates[key])):
+            slopes[key] = np.zeros(problem.size)
+            slopes[key][index] = own
+    return _Reading(fit, estimates, slopes, kinds, unsupported(entry, results))
+
+
+def _answered(entry: Entry, results: Results, quantities: Mapping[str, Quantity]) -> _Reading:
+    """Read the quantities that the assay works out from any model."""
+    fit, answers = entry.whole, entry.answers
+    if answers and not results.study.intervals:
+        answers = fit.uncertainty.answers(entry.condition, profiled=False)
+    estimates = {_key(e): e for e in answers if e.name in quantities}
+    known = fit.uncertainty.answer_slopes(entry.condition) if estimates else {}
+    slopes = {key: known.get(key[0], np.full(fit.n_free, np.nan)) for key in estimates}
+    kinds = {key: (True, quantities[key[0]].ratio) for key in estimates}
+    return _Reading(fit, estimates, slopes, kinds, set())
+
+
 @attrs.frozen(eq=False, slots=False)
 class Readings(Intervals):
-    """The fits of one model, by condition, whether they were made apart or jointly."""
+    """The fits of one model, by condition, whether they were made apart or jointly.
+
+    With `quantities`, it reads each `Entry.answers`, and otherwise the model's own figures.
+    """
 
     results: Results
     model: str
     entries: Mapping[str, Entry]
+    quantities: Mapping[str, Quantity] | None = None
     _stretched: dict[tuple[str, Key], Array] = attrs.field(factory=dict, init=False)
 
     @cached_property
@@ -102,7 +126,11 @@ class Readings(Intervals):
         readings = {}
         for name, entry in self.entries.items():
             with suppress(*FAILURES):
-                readings[name] = _Reading(entry, self.results)
+                readings[name] = (
+                    _own(entry, self.results)
+                    if self.quantities is None
+                    else _answered(entry, self.results, self.quantities)
+                )
         return readings
 
     @property

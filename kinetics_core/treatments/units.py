@@ -15,6 +15,8 @@ from .endpoints import Endpoint, Outcome, Source, Value
 from .statistics import OPEN, Contrast, StandardError, satterthwaite
 
 Sample = Mapping[str, float]
+#: Groups have a like spread if their standard deviations are within this factor.
+_ALIKE = 3.0
 
 
 def across_units(
@@ -32,7 +34,8 @@ def across_units(
     for weight, sample, mean in zip(weights, samples, means):
         for unit, value in sample.items():
             pulls[unit] += weight * (value - mean) / len(sample)
-    contrast = between_donors(*samples) if list(weights) == [1, -1] else _summed(weights, samples)
+    parts = _independent(weights, samples)
+    contrast = between_donors(*samples) if list(weights) == [1, -1] else _summed(parts)
     if contrast is None:
         return Outcome(None, "too few donors are in every condition", means, samples)
     if not contrast.below.error > 1e-9 * max(map(abs, means)):
@@ -41,11 +44,11 @@ def across_units(
     test = "Welch's t test" if distinct == sum(map(len, samples)) else "partly paired t test"
     test = "paired t test" if distinct == min(map(len, samples)) else test
     direction = np.fromiter(pulls.values(), float)
-    return Outcome(contrast, "", means, samples, direction, f"{test} on {noun}")
+    return Outcome(contrast, "", means, samples, direction, f"{test} on {noun}", _pooled(parts))
 
 
-def _summed(weights: Sequence[float], samples: Sequence[Sample]) -> Contrast | None:
-    """Sum within each unit over the samples that share units, and then by Welch's rule."""
+def _independent(weights: Sequence[float], samples: Sequence[Sample]) -> list[Contrast]:
+    """Split a sum into parts that share no unit; there are none if one lacks complete units."""
     blocks: list[list[int]] = []
     for i, sample in enumerate(samples):
         linked = [b for b in blocks if any(not sample.keys().isdisjoint(samples[j]) for j in b)]
@@ -54,8 +57,23 @@ def _summed(weights: Sequence[float], samples: Sequence[Sample]) -> Contrast | N
     for block in blocks:
         whole = [unit for unit in samples[block[0]] if all(unit in samples[i] for i in block)]
         if len(whole) < 2:
-            return None
+            return []
         parts.append(across_donors(sum(weights[i] * samples[i][u] for i in block) for u in whole))
+    return parts
+
+
+def _pooled(parts: Sequence[Contrast]) -> float | None:
+    if len(parts) < 2:
+        return None
+    errors, freedoms = zip(*(part.below for part in parts))
+    alike = len(set(freedoms)) == 1 and max(errors) <= _ALIKE * min(errors)
+    return sum(freedoms) if alike else None
+
+
+def _summed(parts: Sequence[Contrast]) -> Contrast | None:
+    """Add independent estimates by Welch's rule."""
+    if not parts:
+        return None
     variances = [part.below.error**2 for part in parts]
     freedom = satterthwaite(variances, [part.below.degrees_of_freedom for part in parts])
     spread = StandardError(math.sqrt(sum(variances)), freedom)
