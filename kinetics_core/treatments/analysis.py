@@ -14,9 +14,8 @@ from .answering import answers
 from .changes import Comparer, resting
 from .doses import dose_responses, dose_rows
 from .effects import FAILURES
-from .nesting import nested_rows, overall_rows, sharing_rows, special_case_rows
+from .nesting import nested_rows, sharing_rows, special_case_rows
 from .rows import Rows, combination_rows, group_rows, interaction_rows, treatment_rows, trend_rows
-from .statistics import LEVEL
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
@@ -70,9 +69,7 @@ def _compared(comparer: Comparer) -> tuple[dict[str, Rows], list[str]]:
     combined, notes = combination_rows(comparer)
     responses, (groups, donors) = dose_responses(comparer.fitted, design), group_rows(comparer)
     treatments = treatment_rows(comparer)
-    overall = overall_rows(study, readings.entries, [(c.level, c.control) for c in design.pairs])
-    if readings.entries and study.estimator.inference().assumes_noise:
-        _protect(treatments, overall)
+    if comparer.assumes_noise:
         notes.append(
             f"{study.estimator.name} assumes the size of the noise, so its intervals may be far "
             "too narrow. A change counts only where the overall F test finds a difference too."
@@ -81,7 +78,7 @@ def _compared(comparer: Comparer) -> tuple[dict[str, Rows], list[str]]:
         "treatments": treatments,
         "overall": [
             row | {"note": "little or no division" * (row["condition"] in still)} | model
-            for row in overall
+            for row in comparer.overall.values()
         ],
         "doses": [row | model for row in dose_rows(responses)],
         "half_effects": [response.row() | model for response in responses],
@@ -94,17 +91,6 @@ def _compared(comparer: Comparer) -> tuple[dict[str, Rows], list[str]]:
     if treatments:
         notes += _cautions(list(readings.entries.values()))
     return rows, design.notes() + notes
-
-
-def _protect(treatments: Rows, overall: Rows) -> None:
-    """Let no effect be more significant than the overall test of its condition."""
-    least = {(row["condition"], row["control"]): row["p_adjusted"] for row in overall}
-    for row in treatments:
-        if row["p_adjusted"] is not None:
-            row["p_adjusted"] = max(
-                row["p_adjusted"], least.get((row["condition"], row["control"]), 1.0)
-            )
-            row["verdict"] = row["verdict"] if row["p_adjusted"] < LEVEL else "not detected"
 
 
 def _cautions(entries: Sequence[Entry]) -> list[str]:

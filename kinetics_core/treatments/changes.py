@@ -16,6 +16,7 @@ from .design import Comparison, Design
 from .effects import Effect, Endpoints, effects
 from .endpoints import Endpoint, Key, key_of
 from .intervals import Stated
+from .nesting import overall_rows
 from .readings import Readings
 from .wells import Wells
 
@@ -69,8 +70,11 @@ class Comparer:
             for e in (*estimates(entry), *entry.answers)
         }
         others = [a for a in self.results.answers if _place(key_of(a)) not in covered]
-        if self.model and len({m.time for m in measurements}) >= TIME_COURSE:
+        times = {m.time for m in measurements}
+        if self.model and len(times) >= TIME_COURSE:
             measurements = [m for m in measurements if m.quantity == primary]
+        if len(times) > 1:  # Nothing has acted yet at time 0.
+            measurements = [m for m in measurements if m.time != 0]
         sources = Wells(data, measurements, self.quantities), Stated(others, self.quantities)
         return [(source, endpoint) for source in sources for endpoint in source.endpoints]
 
@@ -100,7 +104,24 @@ class Comparer:
         if not comparisons:
             return []
         fitted = self.fitted if everything else self._asked(self.readings, self._answers)
-        return effects(comparisons, [*fitted, *self._direct], self.family)
+        found = effects(comparisons, [*fitted, *self._direct], self.family)
+        for e in found if self.assumes_noise else ():
+            pair = tuple(e.comparison.weights)
+            if e.model and e.p_adjusted is not None and pair in self.overall:
+                e.p_adjusted = max(e.p_adjusted, self.overall[pair]["p_adjusted"])
+        return found
+
+    @cached_property
+    def assumes_noise(self) -> bool:
+        """True if the intervals rest on a guess of the noise, so `overall` has to confirm them."""
+        return bool(self.model) and self.study.estimator.inference().assumes_noise
+
+    @cached_property
+    def overall(self) -> dict[tuple[str, ...], dict[str, Any]]:
+        """The test of any difference at all, by condition and control."""
+        pairs = [(pair.level, pair.control) for pair in self.design.pairs]
+        rows = overall_rows(self.study, self.readings.entries, pairs)
+        return {(row["condition"], row["control"]): row for row in rows}
 
     def changes(self, comparisons: Sequence[Comparison]) -> list[tuple[Comparison, Change]]:
         """Test comparisons, and say which of the rival models give the same verdicts."""

@@ -79,7 +79,8 @@ class Intervals(Source):
         that way (the MOVER of Zou and Donner, 2008).
         Standard errors alone would mislead wherever a profile is far from a parabola.
 
-        A value with an open end enters as its limit, taken to be as precise as the others.
+        A value with an open end enters as its one limit, which is cautious: the intervals must
+        then be disjoint.
         """
         weights = comparison.weights
         values = {name: v for name in weights if (v := self.value(name, endpoint))}
@@ -98,8 +99,7 @@ class Intervals(Source):
             return Outcome(None, "; ".join(gaps or only), means)
         sure = {name: weight for name, weight in weights.items() if name not in limits}
         if sure:
-            widening = math.hypot(*weights.values()) / math.hypot(*sure.values())
-            below, above = self.spreads({n: widening * w for n, w in sure.items()}, endpoint)
+            below, above = self.spreads(sure, endpoint)
         else:  # Two limits that face apart, each already at 95%.
             below = above = StandardError(1e-9, _MANY)
         if not all(0 < side.half_width < math.inf for side in (below, above)):

@@ -73,7 +73,7 @@ def test_the_half_effect_dose_is_recovered_or_declined(drugs):
 
 
 def test_only_the_synergy_departs_from_the_sum(drugs):
-    rows = table(drugs, "combinations", "condition", "parameter")
+    rows = table(drugs, "combinations", "condition", "parameter").query("kind == 'parameter'")
     assert list(rows.index[rows["verdict"] != "not detected"]) == [("more", "cycle")]
     assert rows.loc[("more", "cycle"), "effect"] == pytest.approx(15 / 11.5, rel=0.06)
 
