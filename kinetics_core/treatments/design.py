@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, permutations
@@ -91,23 +91,42 @@ class Design:
 
     def _crossed(self, factors: list[Factor]) -> list[Factor]:
         """Drop the factors that restate others: names of samples, and attributes of a level."""
-        if donor := self.donor:
-            factors = [factor for factor in factors if not self._settles(factor, donor)]
-        groups = self.layout.group
-        for finer, other in permutations(list(factors), 2):
-            if finer not in factors or other not in factors or not self._settles(finer, other):
-                continue
+        if dosed := self.layout.treatments:
+            factors = [f for f in factors if f.kind != "dose" or not self._settles(dosed, f)]
+        for finer in list(factors):
             parts = [f for f in factors if f is not finer and self._settles(finer, f)]
-            if self._settles(other, finer):
-                dropped = finer if other.heading in self._named else other
-            elif other.heading in self._named or (groups and self._settles(groups, other)):
-                dropped = finer
-            elif finer.heading not in self._named and self._count(*parts) == self._count(finer):
-                dropped = other if self.layout.units and not self.donor else finer
-            else:
-                dropped = other
-            factors.remove(dropped)
+            if self._names_samples(finer, [f for f in parts if not self._settles(f, finer)]):
+                factors.remove(finer)
+        factors.sort(key=lambda factor: factor.kind == "dose")
+        for finer, other in permutations(list(factors), 2):
+            if finer in factors and other in factors and self._settles(finer, other):
+                if self._settles(other, finer):
+                    factors.remove(finer if other.heading in self._named else other)
+                elif finer.kind != "dose" and other.heading not in self._named:
+                    factors.remove(other)
         return factors
+
+    def _names_samples(self, factor: Factor, coarser: Sequence[Factor]) -> bool:
+        """Say whether a factor only names replicates, or combinations of the coarser factors."""
+        layout = self.layout
+        if factor.kind == "dose":
+            return False
+        if self.donor and self._settles(factor, self.donor):
+            return True
+        if layout.group and any(other.levels == layout.group.levels for other in coarser):
+            return True
+        if not coarser or factor.heading in self._named or (layout.units and not self.donor):
+            return False
+        if self._count(*coarser) == self._count(factor):
+            return True
+        described = bool(layout.described) and not layout.controls
+        asked = [other for other in coarser if described or other.heading in self._named]
+        return any(self._is_repeated(other, factor) for other in asked)
+
+    def _is_repeated(self, factor: Factor, by: Factor) -> bool:
+        """True if every level of a factor has several levels of another."""
+        pairs = {(factor.levels.get(name), by.levels.get(name)) for name in self.conditions}
+        return min(Counter(level for level, _ in pairs).values()) > 1
 
     def _cells(self) -> dict[Cell, dict[str, list[str]]]:
         cells: dict[Cell, dict[str, list[str]]] = {}
@@ -120,6 +139,15 @@ class Design:
 
     def _cell(self, condition: str) -> Cell:
         return tuple(factor.levels.get(condition, "") for factor in self.factors)
+
+    def within(self, condition: str) -> str:
+        """Join a condition's levels of the factors that the table's doses do not settle."""
+        return condition_name(f.levels.get(condition, "") for f in self._undosed)
+
+    @cached_property
+    def _undosed(self) -> list[Factor]:
+        dosed = self.layout.treatments
+        return [f for f in self.factors if not (dosed and self._settles(dosed, f))]
 
     def _mixes_controls(self) -> bool:
         """True if only the table's `control` column tells treated conditions from the others."""
@@ -251,8 +279,10 @@ class Design:
     def dose_series(self) -> Iterator[tuple[Factor, str, dict[float, Members]]]:
         """Yield each factor of doses within each combination of the others, lowest dose first."""
         for i, factor in enumerate(self.factors):
+            undosed = {cell: control for cell, control in self._steps if not control[i]}
             for others, stratum in self._strata(i).items() if factor.kind == "dose" else ():
-                cells = {factor.doses[x]: c for x, c in stratum.items() if x in factor.doses}
+                cells = {0.0: undosed[cell] for cell in stratum.values() if cell in undosed}
+                cells |= {factor.doses[x]: c for x, c in stratum.items() if x in factor.doses}
                 if len(cells) > 1:
                     by_dose = {dose: self.cells[cells[dose]] for dose in sorted(cells)}
                     yield factor, condition_name(others), dict(by_dose)

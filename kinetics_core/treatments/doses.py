@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..factors import condition_name
 from ..wording import number
-from .design import Design
+from .design import Comparison, Design
 from .effects import FAILURES
 from .endpoints import Endpoint
 from .hill import LEVELS, HillCurve, fit_hill
@@ -25,10 +26,15 @@ from .statistics import LEVEL, holm
 class Series:
     """The conditions that had one drug alone, and their control, with each one's dose."""
 
-    label: str
     drug: str
+    #: What tells it from the drug's other series, if there are any.
+    where: str
     unit: str
     doses: Mapping[str, float]
+
+    @property
+    def label(self) -> str:
+        return f"{self.drug} ({self.where})" if self.where else self.drug
 
 
 @attrs.frozen(eq=False)
@@ -109,8 +115,8 @@ def dose_series(layout: Layout) -> list[Series]:
     repeats = Counter(drug for drug, _, _ in kept)
     return [
         Series(
-            f"{drug} ({where})" if repeats[drug] > 1 and where else drug,
             drug,
+            where * (repeats[drug] > 1),
             layout.units.get(drug, ""),
             dict(sorted(doses.items(), key=lambda item: item[1])),
         )
@@ -129,9 +135,8 @@ def _factor_series(design: Design) -> list[Series]:
                 by_donor[donor if replicated else ""] |= dict.fromkeys(names, dose)
         for donor, doses in by_donor.items():
             where = condition_name([within, donor])
-            label = f"{factor.heading} ({where})" if where else factor.heading
             if len(set(doses.values())) > 1:
-                found.append(Series(label, factor.heading, factor.unit, doses))
+                found.append(Series(factor.heading, where, factor.unit, doses))
     return found
 
 
@@ -177,3 +182,31 @@ def dose_rows(responses: Sequence[DoseResponse]) -> list[dict[str, Any]]:
         for name, dose in r.doses.items()
         for estimate in [r.readings.estimate(name, r.endpoint)]
     ]
+
+
+def trends(design: Design) -> list[Comparison]:
+    """Return each drug's slope on the logarithm of its dose, over donors if there are any."""
+    found = {(factor.heading, within): cells for factor, within, cells in design.dose_series()}
+    donors = design.donor.levels if design.donor else {}
+    for series in dose_series(design.layout):
+        for name, dose in series.doses.items():
+            within = design.within(name) if donors else series.where
+            members: Any = found.setdefault((series.drug, within), {}).setdefault(dose, {})
+            members.setdefault(donors.get(name, ""), []).append(name)
+    return [
+        Comparison(
+            drug, "each doubling", "", within, list(zip(weights, map(cells.__getitem__, doses)))
+        )
+        for (drug, within), cells in found.items()
+        if len(doses := sorted(cells)) > 2
+        for weights in [_slope_weights(doses)]
+    ]
+
+
+def _slope_weights(doses: Sequence[float]) -> list[float]:
+    """A dose of 0 is placed one average step below the lowest."""
+    places = [math.log2(dose) for dose in doses if dose > 0]
+    below = places[0] - (places[-1] - places[0]) / (len(places) - 1)
+    centred = np.array([below] * (len(doses) - len(places)) + places)
+    centred -= centred.mean()
+    return (centred / (centred @ centred)).tolist()

@@ -110,17 +110,20 @@ class Layout:
         levels = {name: c.group for name, c in self.conditions.items() if c.group}
         return Factor("group", levels) if levels else None
 
-    def factors(self) -> list[Factor]:
-        """Return the table's groups, its donors, and its doses as one factor of treatments."""
-        donors = {name: c.donor for name, c in self.conditions.items() if c.donor}
-        found = [Factor("donor", donors, "donor"), *filter(None, [self.group])]
+    @cached_property
+    def treatments(self) -> Factor | None:
+        """The table's drugs and doses, as one factor."""
         controls = set(self.controls.values())
-        treatments = {
+        levels = {
             name: self.treatment(name) or "untreated"
             for name, c in self.conditions.items()
             if c.drugs or name in controls or not controls
         }
-        return found + [Factor("treatment", treatments)] * bool(self.units)
+        return Factor("treatment", levels) if self.units else None
+
+    def factors(self) -> list[Factor]:
+        donors = {name: c.donor for name, c in self.conditions.items() if c.donor}
+        return [Factor("donor", donors, "donor"), *filter(None, [self.group, self.treatments])]
 
     def notes(self) -> list[str]:
         """Say which conditions are compared with nothing, where the user may expect them to be."""

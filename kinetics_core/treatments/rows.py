@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
-import numpy as np
 
 from ..answers import Change
 from .changes import Comparer
 from .design import Comparison
+from .doses import trends
 from .effects import Effect
 
 Rows = list[dict[str, Any]]
@@ -112,22 +111,7 @@ def interaction_rows(comparer: Comparer) -> Rows:
 
 def trend_rows(comparer: Comparer) -> Rows:
     """Test for a steady change with the logarithm of the dose, and give it for each doubling."""
-    trends = [
-        Comparison(factor.heading, "each doubling", "", within, list(zip(weights, cells.values())))
-        for factor, within, cells in comparer.design.dose_series()
-        if len(cells) > 2
-        for weights in [_slope_weights(list(cells))]
-    ]
-    return [_row(change) for _, change in comparer.changes(trends)]
-
-
-def _slope_weights(doses: Sequence[float]) -> list[float]:
-    """A dose of 0 is placed one average step below the lowest."""
-    places = [math.log2(dose) for dose in doses if dose > 0]
-    below = places[0] - (places[-1] - places[0]) / (len(places) - 1)
-    centred = np.array([below] * (len(doses) - len(places)) + places)
-    centred -= centred.mean()
-    return (centred / (centred @ centred)).tolist()
+    return [_row(change) for _, change in comparer.changes(trends(comparer.design))]
 
 
 def _row(change: Change) -> dict[str, Any]:

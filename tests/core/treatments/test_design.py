@@ -98,3 +98,20 @@ def test_comparisons_are_balanced_and_never_repeated(cells):
     assert found.comparisons and len(set(sums)) == len(sums)
     assert all(sum(c.weights.values()) == 0 for c in (*found.comparisons, *found.interactions))
     assert not any(c.replicated for c in found.comparisons)
+
+
+def test_drugs_at_doses_of_their_own_stay_apart():
+    rows = [("DMSO", "0"), ("A", "1"), ("A", "10"), ("B", "50"), ("B", "500")]
+    found = design("drug dose", rows, "DMSO")
+    assert [list(c.weights) for c in found.comparisons] == [
+        [", ".join(row), "DMSO, 0"] for row in rows[1:]
+    ]
+    assert [list(cells) for *_, cells in found.dose_series()] == [[0, 1, 10], [0, 50, 500]]
+
+
+def test_treatments_given_to_one_strain_are_not_its_replicates():
+    found = design("strain drug", [("WT", "none"), ("KO", "A"), ("KO", "B")], "WT")
+    assert {tuple(c.weights) for c in found.comparisons} == {
+        ("KO, A", "WT, none"),
+        ("KO, B", "WT, none"),
+    }
