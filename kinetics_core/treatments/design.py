@@ -281,7 +281,8 @@ class Design:
         for i, factor in enumerate(self.factors):
             undosed = {cell: control for cell, control in self._steps if not control[i]}
             for others, stratum in self._strata(i).items() if factor.kind == "dose" else ():
-                cells = {0.0: undosed[cell] for cell in stratum.values() if cell in undosed}
+                bare = [undosed[cell] for cell in stratum.values() if cell in undosed]
+                cells = {0.0: bare[0]} if bare else {}
                 cells |= {factor.doses[x]: c for x, c in stratum.items() if x in factor.doses}
                 if len(cells) > 1:
                     by_dose = {dose: self.cells[cells[dose]] for dose in sorted(cells)}
