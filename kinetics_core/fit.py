@@ -98,7 +98,10 @@ class Fit(Fitted):
     @cached_property
     def expected(self) -> Array:
         """The fitted value of each row of the data; for proportions, on its well's own scale."""
-        return self.unscaled
+        expected, noise = self.unscaled.copy(), self.problem.noise
+        for block in self.problem.blocks:
+            expected[block.rows] = noise.on_data_scale(block.data, expected[block.rows])
+        return expected
 
     @cached_property
     def unscaled(self) -> Array:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from .dataset import Dataset
     from .fit import Fit
     from .report import Panel, Section
     from .results import Entry, Results
@@ -34,6 +35,14 @@ class Presentation:
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         """Return further tidy tables for the results, as columns by table name."""
         return {}
+
+    def sheets(self, results: Results) -> Mapping[str, tuple[str, Sequence[Sequence[Any]]]]:
+        """Return further sheets for the workbook, by title: how to paste each, and its rows."""
+        return {}
+
+    def axis(self, data: Dataset, name: str) -> tuple[str, str]:
+        """Return the label, in lower case, and the unit of answers' "time" or "concentration"."""
+        return name, data.meta.get(f"{name}_unit", "h" if name == "time" else "") or ""
 
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         """Return a few short tables, by title, for the summary on a terminal."""

@@ -31,6 +31,7 @@ Tables = Mapping[str, Mapping[str, Any]]
 FILES = (
     "results.json",
     "report.html",
+    "results.xlsx",
     *(f"{name}.csv" for name in ("answers", "changes", "ranking", "parameters", "derived")),
 )
 
@@ -197,7 +198,7 @@ class Results:
             "changes": record_columns(Change, self.changes),
             **{name: as_columns(table) for name, table in rows.items() if table},
         }
-        shown = self.study.data.assay.presentation().tables(self) if self.fits else {}
+        shown = self.study.data.assay.presentation().tables(self)
         assay, taken = self.study.data.assay.name, self.treatments
         analyses = {f"{assay}_{n}" if n in taken else n: t for n, t in self.analyses.items()}
         return {**tables, **shown, **analyses, **self.treatments}
@@ -228,8 +229,14 @@ class Results:
         """Return the results as one strict JSON document, from which they can be loaded again."""
         return dump_results(self)
 
+    def to_xlsx(self) -> bytes:
+        """Return the results as an Excel workbook, with sheets shaped for pasting into Prism."""
+        from .report.workbook import workbook
+
+        return workbook(self)
+
     def save(self, folder: str | PathLike[str], sections: Sequence[Section] = ()) -> Path:
-        """Write results.json, the tables and report.html; return the report's path.
+        """Write results.json, results.xlsx, the tables and report.html; return the report's path.
 
         They take the place of an earlier run's files, but never of an input.
         """
@@ -243,6 +250,7 @@ class Results:
             clash = f"{name}.csv" not in FILES and is_among(Path(folder, f"{name}.csv"), inputs)
             files[f"{name}.results.csv" if clash else f"{name}.csv"] = csv_text(table)
         files |= report_files(self, sections)
+        files["results.xlsx"] = self.to_xlsx()
         files["results.json"] = self.to_json()
         write_folder(folder, files, inputs)
         return Path(folder, "report.html")

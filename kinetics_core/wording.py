@@ -45,6 +45,16 @@ def p_text(p_value: float) -> str:
     return "p < 0.0001" if p_value < 1e-4 else f"p = {number(p_value, 2)}"
 
 
+def p_cell(p_value: float | None) -> str | None:
+    """Write a p-value in a table."""
+    return None if p_value is None else "< 0.0001" if p_value < 1e-4 else number(p_value, 2)
+
+
+def capitalised(text: str) -> str:
+    """Begin a sentence, and leave the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def listed(items: Iterable[str], most: int = 6) -> str:
     """Join words as in a sentence, counting those beyond `most`."""
     words = list(items)

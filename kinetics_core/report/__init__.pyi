@@ -1,3 +1,4 @@
+from .answer_plots import add_means as add_means
 from .document import Chart as Chart
 from .document import Document as Document
 from .document import Figure as Figure
@@ -6,6 +7,7 @@ from .document import Section as Section
 from .document import Table as Table
 from .document import Text as Text
 from .document import chart as chart
+from .groups import Groups as Groups
 from .images import image as image
 from .images import inline_svg as inline_svg
 from .layout import Drawing as Drawing
@@ -20,3 +22,4 @@ from .panel import Scale as Scale
 from .placement import PlacedPanel as PlacedPanel
 from .placement import Selection as Selection
 from .svg import svg_element as svg_element
+from .workbook import side_by_side as side_by_side

@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError, suggest
 from ..inference.claims import estimates, free_names, meaningless, shown_fit, unsupported
-from .document import Chart, Figure, Part, Section, Text
+from .answer_plots import course, course_panel, dot_panel
+from .answer_sections import summary_columns
+from .digest import Digest
+from .document import Chart, Figure, Part, Section, Table, Text
 from .estimates import estimate_table, forest_panels, profile_panel
+from .groups import Groups
 from .panel import Panel, Scale
-from .prose.verdict import verdict
+from .prose.conclusion import conclusion
 from .ranking import ranking_panel, ranking_section, ranking_table
 
 if TYPE_CHECKING:
@@ -41,16 +45,33 @@ def draw_entry(entry: Entry, ax: Axes | None, kind: str | None) -> Axes:
 def draw_results(
     results: Results, ax: Axes | None, kind: str | None, condition: str | None
 ) -> Axes:
-    """Draw "ranking", "forest:NAME", or a plot of one condition's best fit."""
-    if not results.fits:
+    """Draw "ranking", "forest:NAME", "dots:NAME", "course:NAME", or a plot of a best fit."""
+    answers = _answer_plots(results)
+    if not (results.fits or answers):
         raise InputError("These results hold no fits, so there is nothing to draw.")
+    if kind in answers or not results.fits:
+        return _draw(answers, ax, kind)
     plots: Plots = {"ranking": ranking_panel(results).draw}
     plots |= {f"forest:{name}": panel.draw for name, panel in forest_panels(results).items()}
     wanted = kind not in plots and (condition or not str(kind).startswith("forest"))
     if wanted and (kind or condition or len(results.by_condition) == 1):
         entry = shown_fit(results.fits_to(condition))
         plots = _plots(entry.whole, entry.condition, unsupported(entry, results), entry) | plots
-    return _draw(plots, ax, kind)
+    return _draw(plots | answers, ax, kind)
+
+
+def _answer_plots(results: Results) -> Plots:
+    digest, groups = Digest(results), Groups(results)
+    panels = {
+        f"dots:{name}": partial(dot_panel, digest, groups, digest.headline(name))
+        for name in digest.endpoints
+    }
+    panels |= {
+        f"course:{name}": partial(course_panel, digest, groups, name)
+        for name in digest.endpoints
+        if len(course(digest, name)[1]) > 1
+    }
+    return {kind: partial(_draw_panel, make) for kind, make in panels.items()}
 
 
 def _draw(plots: Plots, ax: Axes | None, kind: str | None) -> Axes:
@@ -110,13 +131,17 @@ def entry_html(entry: Entry) -> str:
 
 def results_html(results: Results) -> str:
     """Return the conclusion and the ranking, and then the view of each condition's best fit."""
+    digest = Digest(results)
+    opening: list[Part] = list(conclusion(digest))
+    if digest.kinds:
+        opening.append(Table(summary_columns(digest, Groups(results), _SHOWN)))
     if not results.fits:
-        return _html([Text("No model was fitted."), *map(Text, results.notes)], [])
+        return _html([*opening, Text("No model was fitted."), *map(Text, results.notes)], [])
     groups, intervals = results.by_condition, results.study.intervals
     ranking = ranking_table(results.fits) if len(groups) == 1 else ranking_section(results).parts[0]
     entries = map(shown_fit, groups.values())
     views = [_entry_view(e, unsupported(e, results), intervals, len(groups)) for e in entries]
-    return _html([*verdict(results), ranking], views)
+    return _html([*opening, ranking], views)
 
 
 _View = tuple[str, Callable[[], list[Part]]]

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 @attrs.frozen
 class Text:
-    """A paragraph."""
+    """A paragraph. A "note" is set in small type."""
 
     text: str
-    style: Literal["plain", "finding", "warning"] = "plain"
+    style: Literal["plain", "finding", "warning", "note"] = "plain"
 
 
 @attrs.frozen

@@ -10,11 +10,16 @@ import attrs
 from ..errors import Cancelled
 from ..wording import counted
 from . import treatment_sections
+from .answer_sections import answers_section, changes_section
+from .digest import Digest
 from .document import Document, Section, Table, Text
 from .estimates import estimates_section
+from .groups import Groups
 from .page import document_files
-from .prose.methods import methods_section, provenance
-from .prose.verdict import verdict, warnings_section
+from .prose.conclusion import conclusion
+from .prose.methods import methods_section
+from .prose.reading import reading_section
+from .prose.verdict import warnings_section
 from .ranking import ranking_section
 
 if TYPE_CHECKING:
@@ -31,52 +36,53 @@ def report_files(results: Results, extra_sections: Sequence[Section] = ()) -> di
 def build_document(results: Results, extra_sections: Sequence[Section] = ()) -> Document:
     """Return the report on some results. No chart's panels are made until they are asked for."""
     data, models = results.study.data, len(results.study.candidates)
-    sections = _with_fits(results) if results.fits else _without_fits(results)
     about = [
         data.assay.name.replace("-", " ").capitalize(),
         counted(len(data.conditions), "condition"),
     ]
     about += [counted(models, "model")] * bool(models)
-    return Document(data.origin.name, [*sections, *extra_sections], " · ".join(about))
+    return Document(data.origin.name, [*_sections(results), *extra_sections], " · ".join(about))
 
 
-def _with_fits(results: Results) -> list[Section]:
-    """The findings that head the treatments' sections, and the assay's, join the conclusion."""
-    presentation = results.study.data.assay.presentation()
-    findings, own = _headlines(_guarded("Data and fit", presentation.sections, results))
-    effects, compared = _headlines(_guarded("Treatments", treatment_sections.sections, results))
+def _sections(results: Results) -> list[Section]:
+    """Answers come first, then the data behind them, and then each model's own figures."""
+    digest, data = Digest(results), results.study.data
+    findings, own = _headlines(
+        _guarded("Data and fit", lambda: data.assay.presentation().sections(results))
+    )
+    compared = _guarded("Treatments", lambda: treatment_sections.sections(results))
+    if results.fits and not results.changes:  # Parameters are then all that was compared.
+        effects, compared = _headlines(compared)
+        findings = effects + findings
+    opening = [
+        *_guarded("Conclusion", lambda: [Section("Conclusion", conclusion(digest, findings))]),
+        *_guarded("Answers", lambda: [answers_section(digest, Groups(results))]),
+        *_guarded("Changes", lambda: [changes_section(digest)]),
+    ]
+    if results.fits:
+        models = [ranking_section(results), estimates_section(results)]
+    else:
+        models = [
+            Section(name.replace("_", " ").capitalize(), [Table(columns)])
+            for name, columns in results.analyses.items()
+        ]
     return [
-        Section("Conclusion", [*effects, *verdict(results, findings)]),
-        *(section for section in compared if not section.folded),
+        *opening,
         *own[:1],
-        ranking_section(results),
-        *(section for section in compared if section.folded),
-        estimates_section(results),
+        *models[:1],
+        *compared,
+        *models[1:],
         *own[1:],
         warnings_section(results),
-        *_guarded("Methods", lambda results: [methods_section(results)], results),
+        reading_section(data),
+        *_guarded("Methods", lambda: [methods_section(digest)]),
     ]
 
 
-def _without_fits(results: Results) -> list[Section]:
-    tables = [
-        Section(name.replace("_", " ").capitalize(), [Table(columns)])
-        for name, columns in results.analyses.items()
-    ]
-    return [
-        *treatment_sections.sections(results),
-        *tables,
-        Section("Notes and exclusions", [Text(note) for note in results.notes]),
-        Section("Methods", provenance(results)),
-    ]
-
-
-def _guarded(
-    title: str, make: Callable[[Results], Sequence[Section]], results: Results
-) -> list[Section]:
+def _guarded(title: str, make: Callable[[], Sequence[Section]]) -> list[Section]:
     """A part that fails must not cost the user the fits."""
     try:
-        return list(make(results))
+        return list(make())
     except Cancelled:
         raise
     except Exception as error:  # An outside assay or model may raise anything.

@@ -17,6 +17,7 @@ from .images import inline_svg
 from .svg import XML_HEADER, printable
 
 _NUMERIC = re.compile(rf"(?:[-−+<>≤≥ ]*[\d.,×⁻⁰¹²³⁴⁵⁶⁷⁸⁹∞]+%?|{DASH}|)")
+_WITH_INTERVAL = re.compile(r"[-−+×\d][^()]{0,20} \([^()]{1,20} to [^()]{1,20}\)( \*)?")
 
 
 def document_files(document: Document) -> dict[str, str]:
@@ -70,7 +71,9 @@ def _shown(part: Part, images: dict[str, str]) -> dict[str, Any]:
 
 
 def _column_style(cells: Sequence[str]) -> str:
-    """Numbers align right, and only long text may break over lines."""
+    """Numbers align right. Lines may break only in long text, or before an interval."""
     if all(map(_NUMERIC.fullmatch, cells)):
         return "n"
+    if any(map(_WITH_INTERVAL.fullmatch, cells)):
+        return "interval"
     return "long" if max(map(len, cells)) > 30 else "s"

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..wording import number
+import attrs
+
+from ..wording import p_cell
 from .document import Chart, Part, Section, Table, Text
 from .prose import treatments as sentences
 from .prose.treatments import (
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from ..results import Results
 
 _FEW = 3
+#: The sections that repeat the changes in one model's own parameters.
+_PARAMETERS = ("what-each-treatment-changed", "groups")
 #: More charts of one kind than this are folded away.
 _OPEN = 6
 #: Derived figures beyond this many panels are folded away.
@@ -43,11 +47,11 @@ def sections(results: Results) -> list[Section]:
         Text(r["note"], "warning" if r["warning"] else "plain")
         for r in rows_of(results, "treatment_notes")
     ]
-    if not notes:
-        return found
-    first = found[0] if found else Section("Treatments", [])
-    lead = [p for p in first.parts if isinstance(p, Text) and p.style == "finding"]
-    return [Section(first.title, [*lead, *notes, *first.parts[len(lead) :]]), *found[1:]]
+    if results.changes and not results.fits:  # The changes then say all that these would.
+        found = [s for s in found if s.name not in _PARAMETERS]
+    if results.changes:
+        found = [attrs.evolve(s, folded=s.folded or s.name in _PARAMETERS) for s in found]
+    return found + [Section("About the comparisons", notes, folded=bool(found))] * bool(notes)
 
 
 def _findings(said: Verdicts, heading: str) -> list[Part]:
@@ -62,9 +66,7 @@ def _column(rows: Sequence[Row], name: str) -> list[Any]:
 
 
 def _p_values(rows: Sequence[Row], name: str) -> list[str | None]:
-    return [
-        p if p is None else "< 0.0001" if p < 1e-4 else number(p, 2) for p in _column(rows, name)
-    ]
+    return list(map(p_cell, _column(rows, name)))
 
 
 def _effect_table(
@@ -116,7 +118,7 @@ def _treatments(results: Results) -> Section | None:
     )
     caption = "Each condition against its control, with 95% intervals. An empty row has no verdict."
     return Section(
-        "What each treatment changed",
+        "Each treatment, in the model's own parameters",
         [
             *[Text(sentences.treatment_headline(results), "finding")] * (len(said) > _FEW),
             *_findings(said, "Condition"),
@@ -125,6 +127,7 @@ def _treatments(results: Results) -> Section | None:
             _effect_table(rows, "Condition", sentences.treatment_title, values),
             *[Section("Any difference at all", [whole], folded=True)] * bool(overall),
         ],
+        name="what-each-treatment-changed",
     )
 
 
@@ -224,8 +227,9 @@ def _groups(results: Results) -> Section | None:
     }
     table = _effect_table(rows, "Groups", sentences.group_title, extra)
     return Section(
-        "Groups",
+        "Groups, in the model's own parameters",
         [*_findings(sentences.group_verdicts(results), "Groups"), Text(method), *charts, table],
+        name="groups",
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ import attrs
 if TYPE_CHECKING:
     from kinetics_core import Entry, Estimate, Results
 
+#: Conditions that get their own ranking and parameters, and a row of answers.
+_IN_FULL, _ROWS = 16, 40
 _BLANK: dict[str, Any] = {"value": None, "low": None, "high": None, "note": "not estimable"}
 
 
@@ -20,9 +23,64 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def summary(results: Results) -> str:
+    """Give the conclusion and the answers, and then the models' ranking and own estimates."""
+    from kinetics_core.report.prose import treatments
+
+    parts = [*_headline(results), *_highlights(results)]
+    parts += (
+        _each_condition(results) if len(results.by_condition) <= _IN_FULL else _overall(results)
+    )
+    return "\n\n".join(filter(None, [*parts, treatments.summary(results)]))
+
+
+def _headline(results: Results) -> list[str]:
+    from kinetics_core.report.answer_sections import summary_columns
+    from kinetics_core.report.digest import Digest
+    from kinetics_core.report.groups import Groups
+    from kinetics_core.report.prose.conclusion import conclusion
+    from kinetics_core.report.text_table import text_table
+
+    digest, groups = Digest(results), Groups(results)
+    lines = "\n".join("warning: " * (t.style == "warning") + t.text for t in conclusion(digest))
+    if not digest.kinds:
+        return [lines]
+    columns = summary_columns(digest, groups, _ROWS)
+    total = len(groups.members if groups.by_donor else digest.data.conditions)
+    more = f"\n… and {total - _ROWS:,} more; --out DIR writes them all." * (total > _ROWS)
+    if total == 1:  # Its quantities read better one under another.
+        (_, (name,)), *rest = columns.items()
+        columns = {
+            name: [title for title, _ in rest],
+            "value (95% interval)": [v for _, (v,) in rest],
+        }
+    return [lines, text_table(columns) + more]
+
+
+def _highlights(results: Results) -> list[str]:
+    parts = []
+    for title, columns in results.study.data.assay.presentation().highlights(results).items():
+        rows = zip(*([str(name), *map(_cell, column)] for name, column in columns.items()))
+        parts.append(f"{title}\n{aligned(list(rows))}")
+    return parts
+
+
+def _overall(results: Results) -> list[str]:
+    """Rank the models over conditions that are too many to show one by one."""
+    from kinetics_core.inference.claims import standings
+
+    wins = Counter(entry.model for entry in results if entry.rank == 1)
+    heading = ("model", f"{results.study.criteria[0].name} difference", "conditions won")
+    rows = [(model, _number(gap), str(wins[model])) for model, gap in standings(results).items()]
+    more = (
+        "Each condition's own ranking, parameters and warnings are in the report that --out DIR "
+        "writes; --condition NAME prints one's."
+    )
+    return [aligned([heading, *rows]) * (len(rows) > 1), more]
+
+
+def _each_condition(results: Results) -> list[str]:
     """Give each condition's ranking, and its best model's estimates and warnings."""
     from kinetics_core.inference.claims import estimates, shown_fit, unsupported
-    from kinetics_core.report.prose import treatments
 
     criterion, parts = results.study.criteria[0].name, []
     for condition, entries in results.by_condition.items():
@@ -43,11 +101,7 @@ def summary(results: Results) -> str:
             parts.append(aligned([heading_row, *map(_estimate, shown)]))
         if best.warnings:
             parts.append("\n".join(f"warning: {warning}" for warning in best.warnings))
-    parts.append(treatments.summary(results))
-    for title, columns in results.study.data.assay.presentation().highlights(results).items():
-        rows = zip(*([str(name), *map(_cell, column)] for name, column in columns.items()))
-        parts.append(f"{title}\n{aligned(list(rows))}")
-    return "\n\n".join(filter(None, parts))
+    return parts
 
 
 def _cell(value: Any) -> str:

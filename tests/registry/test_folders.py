@@ -12,7 +12,7 @@ from kinetics_core.saving.folder import LISTING, write_folder
 
 def contents(folder):
     files = (p for p in Path(folder).rglob("*") if p.is_file() and not p.name.startswith("."))
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+    return {path.relative_to(folder).as_posix(): path.read_text(errors="replace") for path in files}
 
 
 def test_an_earlier_runs_files_go_and_other_peoples_stay(tmp_path):

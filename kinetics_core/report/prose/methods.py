@@ -10,7 +10,9 @@ import numpy as np
 from ...component import Component
 from ...inference.claims import overall_best_fits
 from ...lifetime import lifetime_of
-from ...wording import counted, criterion_title, listed, summary
+from ...treatments import methods as comparing
+from ...wording import capitalised, counted, criterion_title, listed, summary
+from ..digest import Digest
 from ..document import Section, Text
 
 if TYPE_CHECKING:
@@ -18,17 +20,37 @@ if TYPE_CHECKING:
     from ...study import Candidate
 
 
-def methods_section(results: Results) -> Section:
-    """Describe the data, models, fitting, ranking and intervals."""
+def methods_section(digest: Digest) -> Section:
+    """Describe the data, the measurements, the models and every test."""
+    results, data = digest.results, digest.data
+    program = f"cell-kinetics {results.versions.get('cell-kinetics', '')}".strip()
+    sentences = [
+        f"Data ({_extent(results)}) were analysed with {program}.",
+        *_measured(digest),
+        *(_fitting(results) if results.fits else ()),
+        *comparing.sentences(results),
+        *data.excluded,
+    ]
+    return Section("Methods", [Text(" ".join(sentences)), *provenance(results)])
+
+
+def _measured(digest: Digest) -> list[str]:
+    labels = [digest.quantity(name).label for name in digest.endpoints if name in digest.measured]
+    text = (
+        f"{capitalised(listed(labels, 100))} {'were' if len(labels) > 1 else 'was'} worked out in "
+        "each well with no model; means over wells have Student's 95% intervals."
+    )
+    return [text] * bool(labels)
+
+
+def _fitting(results: Results) -> list[str]:
     study, data, lead = results.study, results.study.data, overall_best_fits(results)[0]
     models = listed((candidate.label for candidate in study.candidates), 100)
     several = len(study.candidates) > 1
     how = "" if len(data.conditions) == 1 else " to each condition separately"
     if lead.joint:
         how = f" to all conditions jointly, sharing {listed(study.share, 100) or 'no parameter'}"
-    program = f"cell-kinetics {results.versions.get('cell-kinetics', '')}".strip()
     sentences = [
-        f"Data ({_extent(results)}) were analysed with {program}.",
         f"The models {models} were fitted{how}."
         if several
         else f"The model {models} was fitted{how}.",
@@ -47,7 +69,7 @@ def methods_section(results: Results) -> Section:
         sentences.append(f"Models were ranked by {title}{weights * criterion.has_weights}.")
     if study.intervals and lead.parameters:
         sentences.append(lead.whole.uncertainty.method)
-    return Section("Methods", [Text(" ".join([*sentences, *data.excluded])), *provenance(results)])
+    return sentences
 
 
 def provenance(results: Results) -> list[Text]:

@@ -31,15 +31,15 @@ _TIED, _PLAUSIBLE = 2.0, 10.0
 _IN_FULL = 8
 
 
-def verdict(results: Results, findings: Sequence[Text] = ()) -> list[Text]:
-    """Say which model wins and how clearly, then the assay's own findings, then any grave doubt."""
+def verdict(results: Results) -> list[Text]:
+    """Say which model wins and how clearly, and then any grave doubt."""
     groups = results.by_condition
     idle = {name: d for name, rivals in groups.items() if (d := doubt(rivals, NO_DIVISION))}
     if len(groups) == 1 and idle:
-        texts = [Text(d.text, "finding") for d in idle.values()] + list(findings)
+        texts = [Text(d.text, "finding") for d in idle.values()]
     else:
         choice = _one(results) if len(groups) == 1 else _several(results)
-        texts = [Text(choice, "finding"), *findings]
+        texts = [Text(choice, "finding")]
         if len(idle) > 2:
             text = (
                 f"There is little or no division in {listed(idle)}, so no division times are given."
@@ -138,7 +138,7 @@ def warnings_section(results: Results) -> Section:
     others = [e for rivals, top in zip(groups.values(), best) for e in rivals if e is not top]
     parts: list[Text | Table | Section] = []
     said = [(entry, d.text) for entry in best for d in entry.doubts]
-    if not said:
+    if best and not said:
         parts.append(Text("The fits shown above raised no warnings."))
     elif len(said) <= _IN_FULL:
         parts += [Text(f"{e.condition}, {e.model}: {text}", "warning") for e, text in said]
@@ -158,7 +158,9 @@ def warnings_section(results: Results) -> Section:
         parts.append(Section("Fits that failed", [Table(columns)], len(failures) > _IN_FULL))
     notes = [Text(note) for note in results.notes]
     parts.append(Section("Notes and exclusions", notes, len(notes) > _IN_FULL))
-    return Section("Warnings", parts)
+    return (
+        Section("Warnings", parts) if best or failures else Section("Notes and exclusions", notes)
+    )
 
 
 def _folded(entries: Sequence[Entry], about: str) -> Section:

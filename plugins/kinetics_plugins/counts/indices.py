@@ -62,36 +62,46 @@ def index_quantities(data: Dataset) -> list[Quantity]:
     ]
 
 
+class WellTable:
+    """Every condition's live counts, shaped (well, generation); NaN where not counted."""
+
+    def __init__(self, data: Dataset) -> None:
+        (rows,) = np.nonzero((data["status"] == "live") & ~np.isnan(data.observed))
+        first, well = label_rows(data.unit[rows])
+        first = rows[first]
+        self.counts = np.full((len(first), data["generation"].max(initial=0) + 1), np.nan)
+        self.counts[well, data["generation"][rows]] = data.observed[rows]
+        self.conditions, self.times = data["condition"][first], data["time"][first]
+        self.replicates, self.units = data["replicate"][first], data.unit[first]
+        self.condition_numbers = condition = label_rows(self.conditions)[1]
+        self.whole = _nearly_whole(self.counts, label_rows(condition, self.times)[1])
+        self._resolved = np.bincount(condition[well], data["generation"][rows])[condition] > 0
+        self._counted = ~relative_rows(data)[first]
+        self._summaries = summarise(np.nan_to_num(self.counts))
+
+    def values(self, quantity: Quantity) -> Array:
+        """Return a quantity in each well; NaN where the well cannot give it."""
+        name, by_generation, absolute = _SOURCES[quantity]
+        known = self.whole & (self._resolved >= by_generation) & (self._counted >= absolute)
+        return np.where(known, self._summaries[name], np.nan)
+
+
 def index_measurements(data: Dataset) -> list[Measurement]:
     """Work out each of `index_quantities` in every well, harvest by harvest."""
-    (rows,) = np.nonzero((data["status"] == "live") & ~np.isnan(data.observed))
-    if not len(rows):
-        return []
-    first, well = label_rows(data.unit[rows])
-    first = rows[first]
-    counts = np.full((len(first), data["generation"].max() + 1), np.nan)
-    counts[well, data["generation"][rows]] = data.observed[rows]
-    conditions, times = data["condition"][first], data["time"][first]
-    whole = _nearly_whole(counts, label_rows(conditions, times)[1])
-    condition = label_rows(conditions)[1]
-    resolved = np.bincount(condition[well], data["generation"][rows])[condition] > 0
-    counted, summaries = ~relative_rows(data)[first], summarise(np.nan_to_num(counts))
-    found = []
+    wells, found = WellTable(data), []
     for quantity in index_quantities(data):
-        name, by_generation, absolute = _SOURCES[quantity]
-        values = summaries[name]
-        known = whole & np.isfinite(values) & (resolved >= by_generation) & (counted >= absolute)
-        for time in np.unique(times[known]).tolist():
-            own = known & (times == time)
-            wells = data.unit[first[own]]
-            found.append(Measurement(quantity.name, conditions[own], wells, values[own], time))
+        known = np.isfinite(values := wells.values(quantity))
+        for time in np.unique(wells.times[known]).tolist():
+            own = known & (wells.times == time)
+            about = wells.conditions[own], wells.units[own], values[own]
+            found.append(Measurement(quantity.name, *about, time))
     return found
 
 
 def _nearly_whole(counts: Array, harvest: Array) -> Array:
     """Mark the wells that lack no count which matters, to judge by their replicates."""
     missing = np.isnan(counts)
-    sums, sizes = np.zeros((2, harvest.max() + 1, counts.shape[1]))
+    sums, sizes = np.zeros((2, harvest.max(initial=0) + 1, counts.shape[1]))
     np.add.at(sums, harvest, np.nan_to_num(counts))
     np.add.at(sizes, harvest, ~missing)
     cells = (sums / np.maximum(sizes, 1))[harvest]

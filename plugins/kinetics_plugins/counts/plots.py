@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kinetics_core import Fit, Process
-from kinetics_core.arrays import Array
+from kinetics_core import Dataset, Fit, Process
+from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.generations import clocks_of, mean_times
 from kinetics_core.generations.summaries import summarise
 from kinetics_core.report import Panel, Scale
 from kinetics_core.report.colours import BLUE, INK, MUTED, RED, colour, ramp
 from kinetics_core.wording import number
 
+from .noises.proportions import fitted_as_shares
 from .tables import WellCounts
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ COURSES = {
     "total_cells": "Total cells",
     "cohort_number": "Cohort number",
     "division_index": "Mean division number",
+    "percent_divided": "Percent divided",
 }
 _LINE = {"live": BLUE, "dead": RED}
 _DOT = {"live": INK, "dead": RED}
@@ -32,6 +34,20 @@ _DOT = {"live": INK, "dead": RED}
 _DEPTH = 1e-5
 _MOST_HARVESTS = 30
 _PLACE = ("condition", "time", "replicate", "status", "generation")
+
+
+def generation_scale(last: int) -> Scale:
+    """Return an axis of generations, the last of which pools all later ones."""
+    stride = 1 if last < 8 else -(-last // 4)
+    ticks: dict[float, str] = {g: str(g) for g in range(0, last - stride // 2, stride)}
+    return Scale("Generation", low=-0.5, high=last + 0.5, ticks=ticks | {last: f"{last}+"})
+
+
+def _common_total(data: Dataset) -> float:
+    """Return the fixed number of events in each well, if there is one, and otherwise 100."""
+    totals = np.bincount(label_rows(data.unit)[1], data.observed)
+    typical = float(np.median(totals))
+    return typical if typical > 200 and np.ptp(totals) < 0.02 * typical else 100.0
 
 
 class CountPlots:
@@ -54,11 +70,42 @@ class CountPlots:
         #: Parameters with an open interval, whose clocks are drawn dashed.
         self.loose: set[str] = set()
         data = self.fit.data
+        shares = fitted_as_shares(self.fit)
+        #: What each well sums to, if none has a known total.
+        self.well_total = _common_total(data) if shares.all() else None
+        if shares.any():
+            data = data.observing(np.where(shares, self._rescaled(), data.observed))
+        self._observed = data.observed
         self.wells = {
-            s: WellCounts(data, s) for s in ("live", "dead") if (data["status"] == s).any()
+            s: WellCounts(data, s, shares) for s in ("live", "dead") if (data["status"] == s).any()
         }
         self.last = int(data["generation"].max())
         self.times = np.union1d(np.linspace(0, data["time"].max(), steps), data["time"])
+
+    def _rescaled(self) -> Array:
+        """Put proportions on one scale: that of the wells, or else the fitted number of cells."""
+        data = self.fit.data
+        well = label_rows(data.unit)[1]
+        total = self.well_total or np.bincount(well, self.fit.unscaled)[well]
+        return data.observed * total / np.maximum(np.bincount(well, data.observed)[well], 1e-300)
+
+    def _on_scale(self, expected: WithJacobian) -> WithJacobian:
+        """Turn cells at `_design` into shares of a well, if that is all that the wells give."""
+        if self.well_total is None:
+            return expected
+        cells = expected.reshape(*expected.shape[:2], len(self.wells), len(self.times), -1)
+        sums = cells[..., :-1].sum(axis=(2, 4), keepdims=True)
+        total = sums[:, :1] + 1e-200
+        shares = cells / total
+        shares[:, 1:] -= shares[:, :1] * sums[:, 1:] / total
+        return self.well_total * shares.reshape(expected.shape)
+
+    @property
+    def courses(self) -> list[str]:
+        """Those of `COURSES` that these wells give."""
+        if self.well_total:
+            return ["percent_divided", "division_index"]
+        return [n for n in COURSES if n != "percent_divided"] if self.last else ["total_cells"]
 
     @cached_property
     def _design(self) -> dict[str, Array]:
@@ -79,23 +126,26 @@ class CountPlots:
     @cached_property
     def curves(self) -> dict[str, Array]:
         """Expected counts by status, shaped (time, generation), with the total in a last column."""
-        return self._by_status(np.asarray(self.fit.predict(self._design), dtype=float))
+        cells = np.asarray(self.fit.predict(self._design), dtype=float)
+        return self._by_status(self._on_scale(cells[None, None])[0, 0])
 
     @cached_property
     def limits(self) -> list[dict[str, Array]]:
         """The lower and upper limits of `curves`, or nothing."""
         if not self.bands or not self.whole.problem.size:
             return []
-        edges = self.whole.uncertainty.band(self._design, self.condition)
-        return [self._by_status(np.maximum(edge, 0)) for edge in edges]
+        edges = self.whole.uncertainty.band(self._design, self.condition, self._on_scale)
+        return [self._by_status(np.clip(edge, 0, self.well_total)) for edge in edges]
 
     def generation_name(self, generation: int) -> str:
         return f"{generation}+" if generation == self.last else str(generation)
 
     def _cells(self, log: bool, label: str = "Cells") -> Scale:
+        if total := self.well_total:
+            label += " (% of well)" if total == 100 else f" (of {number(total)})"
         if not log:
             return Scale(label, low=0)
-        counts = self.fit.data.observed[self.fit.data.observed > 0]
+        counts = self._observed[self._observed > 0]
         if not len(counts):
             return Scale(label, True, 0.1, 10)
         return Scale(label, True, max(counts.min() / 2, counts.max() * _DEPTH), 2.5 * counts.max())
@@ -151,17 +201,13 @@ class CountPlots:
         times = np.unique(self.fit.data["time"])
         return times[np.linspace(0, len(times) - 1, min(len(times), _MOST_HARVESTS)).astype(int)]
 
-    def _generations(self) -> Scale:
-        stride = 1 if self.last < 6 else -(-self.last // 4)
-        shown = [*range(0, self.last - stride // 2, stride), self.last]
-        ticks: dict[float, str] = {g: self.generation_name(g) for g in shown}
-        return Scale("Generation", low=-0.5, high=self.last + 0.5, ticks=ticks)
-
     def by_harvest(self, log: bool = False) -> list[Panel]:
         """Counts against generation, a panel for each harvest."""
         panels, generation = [], np.arange(self.last + 1)
         for time in self.harvests:
-            panels.append(Panel(f"{number(time, 4)} h", self._generations(), self._cells(log)))
+            panels.append(
+                Panel(f"{number(time, 4)} h", generation_scale(self.last), self._cells(log))
+            )
             for status, wells in self.wells.items():
                 self._show(
                     panels[-1], status, generation, np.s_[self.times.searchsorted(time), :-1]
@@ -198,9 +244,12 @@ class CountPlots:
                 panel.line(self.times, fitted, _LINE[status])
             else:
                 continue
-            bound = ~wells.complete | (found["bound_only"] & (name != "total_cells"))
-            where = self._where(status, ~bound)
-            self._dots(panel, status, wells.time[~bound], found[name][~bound], where)
+            known = np.isfinite(found[name])
+            bound = known & (~wells.complete | (found["bound_only"] & (name != "total_cells")))
+            sure = known & ~bound
+            self._dots(
+                panel, status, wells.time[sure], found[name][sure], self._where(status, sure)
+            )
             if bound.any():
                 x, y, where = wells.time[bound], found[name][bound], self._where(status, bound)
                 panel.points(x, y, MUTED, "Only a bound", "D", hollow=True, size=3.2, where=where)
@@ -246,7 +295,7 @@ class CountPlots:
         residuals = residuals / (np.sqrt(np.mean(residuals**2)) or 1.0)
         scales = {
             "time": Scale("Time (h)"),
-            "generation": self._generations(),
+            "generation": generation_scale(self.last),
             "expected": self._cells(True, "Expected cells"),
         }
         panel = Panel("", scales[against], Scale("Data − fit (SDs)"), y_rules=[0.0])

@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
-from kinetics_core import Entry, Estimate, Fit, Results
+from kinetics_core import Dataset, Entry, Estimate, Fit, Results
 from kinetics_core.generations import clocks_of
 from kinetics_core.generations.summaries import POOLED_LIMIT
 from kinetics_core.inference.claims import NO_DIVISION, doubt, meaningless, shown_fit, withheld
 from kinetics_core.report import Chart, Panel, Section, Text
 from kinetics_core.report.curves import stacked
+from kinetics_core.wording import listed
 
-from .findings import (
-    formula_table,
-    growth_sentence,
-    harvest_table,
-    peak_table,
-    timers_sentences,
-)
+from .findings import formula_table, harvest_table, peak_table
+from .indices import has_generations
 from .plots import COURSES, CountPlots
+from .profiles import profiles_section
+from .sampling import is_sparse
 from .tables import WellCounts
 
 #: Up to these numbers of conditions, each gets every plot, the main ones, and any of its own.
 _FULL, _MAIN, _ANY = 4, 16, 100
+#: Conditions beyond this many are left to the tables.
+_OVERVIEW = 300
 _BOUNDS = (
     f"Hollow points are only bounds: over {POOLED_LIMIT:.0%} of that well's cells are in the "
     "pooled last generation, or it lacks a count."
@@ -51,6 +52,8 @@ def panels(fit: Fit, entry: Entry | None = None) -> Mapping[str, Callable[[], Pa
         "mean-division": partial(view.course, "division_index", ""),
         "residuals": view.residuals,
     }
+    if view.well_total:
+        del kinds["total"], kinds["cohort"]
     if "dead" in view.wells:
         kinds["dead"] = partial(view.overlay, status="dead")
     if view.clocks:
@@ -72,42 +75,50 @@ def _open_ended(parameters: Mapping[str, Estimate]) -> set[str]:
 
 
 def sections(results: Results) -> Sequence[Section]:
-    """Show data and fit, then the summaries that need no model."""
-    groups, data = results.by_condition, results.study.data
-    shown = [_Condition(results, rivals) for rivals in groups.values()]
-    wells = {name: WellCounts(data.select(name)) for name in groups}
-    wells = {name: own for name, own in wells.items() if len(own.time)}
-    said = timers_sentences(results)
-    said += map(growth_sentence, wells.values()) if len(shown) == 1 else []
-    finding = [Text(" ".join(said), "finding")] * any(said)
+    """Show the data with their fits, and what needs no model: first, if harvests are few."""
+    profiles, summaries = profiles_section(results), _summaries(results.study.data)
+    if not results.fits:
+        return [profiles, summaries]
+    first, *rest = _fitted(results)
+    if is_sparse(results.study.data):
+        return [profiles, first, *rest, summaries]
+    return [first, *rest, profiles, summaries]
+
+
+def _fitted(results: Results) -> list[Section]:
+    groups = results.by_condition
+    shown = [_Condition(results, rivals) for rivals in islice(groups.values(), _OVERVIEW)]
     if len(shown) == 1:
         (one,) = shown
-        summaries = [*map(harvest_table, wells.values()), formula_table()]
         return [
-            Section("Data and fit", [*finding, *one.fit_parts()]),
+            Section("Data and fit", one.fit_parts()),
             Section("Fitted lifetimes", one.lifetimes()),
             Section("Residuals", [one.residuals(), one.rivals()]),
-            Section("Summaries without a model", summaries),
         ]
-    folded = len(shown) > _MAIN
     each: list[Any] = [
         Section(f"{c.name} · {c.entry.model}", c.parts(len(shown)), True, c.name)
         for c in shown[:_ANY]
     ]
     if len(shown) > _ANY:
         each.append(Text(f"Only the first {_ANY} are drawn; choose others with --condition."))
-    harvests = [Section(name, [harvest_table(own)], True) for name, own in wells.items()]
-    tabled = [
-        Section("At each condition's peak", [peak_table(wells)], folded),
-        Section("At every harvest", harvests, True),
-    ]
-    return [
-        Section(
-            "Data and fit",
-            [*finding, *_overview(shown), Section("Each condition in detail", each, folded)],
-        ),
-        Section("Summaries without a model", [*tabled, formula_table()]),
-    ]
+    parts = _overview(shown)
+    if len(groups) > _OVERVIEW:
+        parts.insert(0, Text(f"These are the first {_OVERVIEW} of {len(groups):,} conditions."))
+    detail = Section("Each condition in detail", each, len(shown) > _MAIN)
+    return [Section("Data and fit", [*parts, detail])]
+
+
+def _summaries(data: Dataset) -> Section:
+    names = data.conditions[:_OVERVIEW] if has_generations(data) else ()
+    wells = {name: own for name in names if len((own := WellCounts(data.select(name))).time)}
+    parts: list[Any] = [harvest_table(own) for own in wells.values()]
+    if len(wells) > 1:
+        harvests = [Section(name, [table], True) for name, table in zip(wells, parts)]
+        parts = [
+            Section("At each condition's peak", [peak_table(wells)], len(wells) > _MAIN),
+            Section("At every harvest", harvests, True),
+        ]
+    return Section("Summaries without a model", parts and [*parts, formula_table()], folded=True)
 
 
 def _overview(shown: Sequence[_Condition]) -> list[Any]:
@@ -126,11 +137,11 @@ def _overview(shown: Sequence[_Condition]) -> list[Any]:
     overlay = grid(
         "generations", caption, lambda c: c.view.overlay(title=c.name), len(shown) <= _FULL
     )
-    total = course("total_cells", shown[0].shading)
-    cohort = [course(name, _BOUNDS) for name in ("cohort_number", "division_index")]
-    if len(shown) > _MAIN:
-        return [total, Section("Cohort number and mean division number", cohort, True)]
-    return [overlay, total, Section("Cohort number and mean division number", cohort, True)]
+    first, *others = max((c.view.courses for c in shown), key=len)
+    lead = course(first, shown[0].shading if first == "total_cells" else _BOUNDS)
+    title = listed(COURSES[name] for name in others).capitalize()
+    more = Section(title, [course(name, _BOUNDS) for name in others], True)
+    return [overlay, lead, more] if len(shown) <= _MAIN and others else [lead, more]
 
 
 class _Condition:
@@ -165,13 +176,14 @@ class _Condition:
 
     def fit_parts(self) -> list[Any]:
         def courses() -> list[Panel]:
-            return [self.view.course(name) for name in COURSES]
+            return [self.view.course(name) for name in self.view.courses]
 
-        caption = (
+        if not self.view.last:
+            return [self._chart("totals", self.shading, courses, 3, 1.7)]
+        cohort = (
             "The cohort number counts the founders behind the live cells; only death lowers it. "
-            + self.shading
-            + _BOUNDS
         )
+        caption = (cohort + self.shading) * (not self.view.well_total) + _BOUNDS
         logs = [self._grid("generations", True), self._grid("harvests", True)]
         return [
             self._chart("totals", caption, courses, 3, 1.7),

@@ -5,6 +5,7 @@ import numpy as np
 from kinetics_core import Dataset, Doubt, Fit, Model
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations import divides
+from kinetics_core.generations.summaries import POOLED_LIMIT
 from kinetics_core.wording import counted
 
 from .indices import has_generations, relative_rows
@@ -19,7 +20,8 @@ def harvests(data: Dataset) -> int:
     """Count the harvests after time 0, in the condition that has most."""
     first = label_rows(data["condition"], data["time"])[0]
     condition = label_rows(data["condition"][first])[1]
-    return int(np.bincount(condition, data["time"][first] > 0).max(initial=0))
+    untimed = not data.meta.get("timed", True)
+    return int(untimed) or int(np.bincount(condition, data["time"][first] > 0).max(initial=0))
 
 
 def is_sparse(data: Dataset) -> bool:
@@ -81,12 +83,24 @@ def caveats(data: Dataset) -> list[str]:
             "Three harvests can hardly check a model, so times of division and death rest on its "
             "assumptions. The indices do not."
         )
+    if has_generations(data) and count <= _ENOUGH and (pooled := _pooled(data)) > POOLED_LIMIT:
+        said.append(
+            f"Up to {pooled:.0%} of a well's cells are in the last generation, which pools later "
+            "ones, so the division and expansion indices may be too low."
+        )
     if relative_rows(data).all():
         said.append(
             "The wells give proportions only, so these data say nothing about cell numbers, or "
             "about death that strikes all generations alike."
         )
     return said
+
+
+def _pooled(data: Dataset) -> float:
+    """Return the largest share of a well's cells that its last generation holds."""
+    well = label_rows(data.unit)[1]
+    last = np.bincount(well, data.observed * (data["pooled"] & (data["generation"] > 0)))
+    return float((last / np.maximum(np.bincount(well, data.observed), 1e-300)).max())
 
 
 def sampling_doubts(fit: Fit) -> list[Doubt]:

@@ -11,19 +11,30 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.summaries import summarise
 from kinetics_core.report.curves import stacked
 
+from .indices import relative_rows
+
 
 class WellCounts:
-    """One condition's live or dead counts, shaped (well, generation); NaN where not counted."""
+    """One condition's live or dead counts, shaped (well, generation); NaN where not counted.
 
-    def __init__(self, data: Dataset, status: str = "live") -> None:
+    `relative` marks the rows whose wells' totals are unknown, if the data do not.
+    """
+
+    def __init__(self, data: Dataset, status: str = "live", relative: Array | None = None) -> None:
         (rows,) = np.nonzero((data["status"] == status) & ~np.isnan(data.observed))
         first, well = label_rows(data["time"][rows], data.unit[rows])
         self.time, self.replicate = data["time"][rows[first]], data["replicate"][rows[first]]
         self.counts = np.full((len(first), data["generation"].max() + 1), np.nan)
         self.counts[well, data["generation"][rows]] = data.observed[rows]
         self.complete = ~np.isnan(self.counts).any(axis=1)
-        self.summaries = summarise(np.nan_to_num(self.counts))
+        self.counted = ~(relative_rows(data) if relative is None else relative)[rows[first]]
+        self.summaries = self._known(summarise(np.nan_to_num(self.counts)))
         self.harvests, self.harvest = np.unique(self.time, return_inverse=True)
+
+    def _known(self, summaries: dict[str, Array]) -> dict[str, Array]:
+        """Blank the numbers of cells in wells that give only proportions."""
+        cells = ("total_cells", "cohort_number")
+        return summaries | {n: np.where(self.counted, summaries[n], np.nan) for n in cells}
 
     def means(self, values: Array) -> Array:
         """Average one value per well over each harvest's wells that have it."""
@@ -37,7 +48,7 @@ class WellCounts:
         """Each harvest's mean summaries, with a missing count taken from the other replicates."""
         means = np.column_stack([self.means(column) for column in self.counts.T])
         filled = np.where(np.isnan(self.counts), means[self.harvest], self.counts)
-        found = summarise(np.nan_to_num(filled))
+        found = self._known(summarise(np.nan_to_num(filled)))
         return {name: self.means(values.astype(float)) for name, values in found.items()}
 
     @property
@@ -60,4 +71,4 @@ def tables(results: Results) -> Mapping[str, Mapping[str, Any]]:
             | {name: own[name] for name in ("time", "replicate", "generation", "status")}
             | {"observed": own.observed, "expected": entry.fit.expected}
         )
-    return {"summaries": stacked(summaries), "fitted": stacked(fitted)}
+    return {"summaries": stacked(summaries), **({"fitted": stacked(fitted)} if fitted else {})}

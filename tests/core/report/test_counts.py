@@ -36,7 +36,8 @@ def test_the_report_leads_with_the_generating_model_and_holds_every_plot(one, pa
     files = report_files(one)
     found = parse(files["report.html"])
     assert "Of 3 models, cyton2 describes CpG best, clearly ahead of birth-death" in found.text
-    assert [row[1] for row in found.rows[1:4]] == ["cyton2", "birth-death", "survival"]
+    ranking = found.rows[[row[0] for row in found.rows].index("Rank") :]
+    assert [row[1] for row in ranking[1:4]] == ["cyton2", "birth-death", "survival"]
     (cycle,) = (row for row in found.rows if row[0] == "cycle")
     assert float(cycle[1]) == pytest.approx(9.5, rel=0.05)
     plots = "totals by-generation by-generation-log by-harvest by-harvest-log lifetimes residuals"
@@ -84,8 +85,8 @@ def test_the_forest_has_a_bar_for_each_condition_that_divided(counts):
 
 def test_summaries_follow_the_worked_example_and_mark_pooled_wells(counts):
     table = counts({"a": {}})
-    well = (table.time == 60) & (table.replicate == "1")
-    table.loc[well, "count"] = [1000, 0, 0, 8000, 0, 0]
+    wells = table.time == 60
+    table.loc[wells, "count"] = [1000, 0, 0, 8000, 0, 0] * 2
     results = kinetics.compare(table, ["cyton2"], intervals=False)
     summaries = results.to_frame("summaries").set_index(["time", "replicate"])
     indices = ["division", "proliferation", "expansion", "replication"]

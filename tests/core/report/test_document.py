@@ -10,7 +10,7 @@ import pytest
 
 import kinetics_registry as kinetics
 from kinetics_core.inference.profile import Profiler
-from kinetics_core.report import Chart, build_document, lay_out, report_files
+from kinetics_core.report import build_document, lay_out, report_files
 from kinetics_core.tables.exclusion import exclude
 
 
@@ -133,6 +133,6 @@ def test_a_plate_screen_names_its_toxin_and_shows_its_plate(tmp_path, parse):
 def test_results_with_no_fits_report_their_tables(two, parse):
     study = attrs.evolve(two.study, candidates=())
     bare = type(two)(study, analyses={"mean_divisions": {"mouse": ["m1"], "mean": [2.5]}})
-    assert not [part for part in build_document(bare).parts.values() if isinstance(part, Chart)]
+    assert not {"ranking", "forest", "total-cells"} & set(build_document(bare).parts)
     assert ["m1", "2.5"] in parse(report_files(bare)["report.html"]).rows
     assert "No model was fitted" in bare._repr_html_()

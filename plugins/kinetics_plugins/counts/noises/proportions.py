@@ -57,6 +57,11 @@ def _relative(data: Dataset) -> Array:
     return data["relative"] if "relative" in data.columns else np.ones(len(data), dtype=bool)
 
 
+def fitted_as_shares(fit: Fit) -> Array:
+    """Mark the rows of the wells whose totals a fit ignored."""
+    return _relative(fit.data) & isinstance(fit.problem.noise, Proportions)
+
+
 def _members(data: Dataset) -> Array:
     """Return 1 where a row belongs to a relative well, as (rows, relative wells)."""
     first, well = label_rows(data.unit)
@@ -91,6 +96,12 @@ def proportion_doubts(fit: Fit) -> list[Doubt]:
     data = fit.data
     if "relative" not in data.columns and not isinstance(fit.problem.noise, Proportions):
         return []
+    if not isinstance(fit.problem.noise, Proportions):
+        text = (
+            f"Some wells give proportions only, but {fit.problem.noise.name} noise takes them for "
+            "cell numbers, which misleads the fit; leave the noise at its default."
+        )
+        return [Doubt("proportions-as-counts", text)]
     known = np.unique(data["time"][~_relative(data)])
     about, lost = processes(fit.model, data), {}
     if not len(known):

@@ -1,0 +1,164 @@
+"""Conditions gathered into groups by their factors, with the wells or donors behind each mean."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..factors import condition_name
+from ..treatments.design import Design
+from ..treatments.statistics import critical_t
+from .colours import INK, PALETTE, colour, ramp
+from .digest import Digest, QuantityAt, grouped_by
+
+if TYPE_CHECKING:
+    from ..results import Results
+
+#: A group's level of each factor.
+Cell = tuple[str, ...]
+
+
+class Dots(NamedTuple):
+    """A group's wells or donors. `sides` is 1 or −1 where a value is a lower or upper limit."""
+
+    values: Array
+    names: Sequence[str]
+    conditions: Sequence[str]
+    sides: Array
+
+    @property
+    def exact(self) -> Array:
+        return self.values[self.sides == 0]
+
+    @property
+    def mean(self) -> float:
+        return float(self.exact.mean()) if len(self.exact) else np.nan
+
+    @property
+    def standard_error(self) -> float:
+        size = len(self.exact)
+        return float(self.exact.std(ddof=1)) / size**0.5 if size > 1 else np.nan
+
+    def interval(self, geometric: bool) -> tuple[float, float, float]:
+        """Return the mean and its 95% limits; NaN if any value is only a limit."""
+        if self.sides.any():
+            return np.nan, np.nan, np.nan
+        if geometric and (self.values > 0).all():
+            logs = self._replace(values=np.log(self.values)).interval(False)
+            return tuple(np.exp(logs).tolist())
+        half = critical_t(max(len(self.values) - 1, 1)) * self.standard_error
+        return self.mean, self.mean - half, self.mean + half
+
+
+class Series(NamedTuple):
+    """A group as one of several that are drawn together."""
+
+    cell: Cell
+    label: str
+    colour: str
+
+
+class Groups:
+    """The groups that a study's factors make. A group with several donors has them as its units."""
+
+    def __init__(self, results: Results) -> None:
+        study = results.study
+        self._design = design = Design(study.data, study.control, study.conditions)
+        self._data, self.members = study.data, design.cells
+        self.by_donor = any(len(members) > 1 for members in self.members.values())
+        self._controls = {(change.factor, change.control) for change in results.changes}
+        self._compared = results.changes[0].factor if results.changes else None
+        self._homes = {
+            condition: (cell, donor)
+            for cell, members in self.members.items()
+            for donor, conditions in members.items()
+            for condition in conditions
+        }
+
+    @property
+    def unit(self) -> str:
+        """What one point of a plot is."""
+        if not self.by_donor:
+            return "well"
+        return self._design.donor.heading.lower() if self._design.donor else "condition"
+
+    def name(self, cell: Cell) -> str:
+        conditions = [name for own in self.members[cell].values() for name in own]
+        return conditions[0] if len(conditions) == 1 else condition_name(cell) or "All"
+
+    def dots(
+        self, conditions: Sequence[str], values: Any, names: Any = None, sides: Any = None
+    ) -> dict[Cell, Dots]:
+        """Sort values into groups. Where donors are the units, each donor's are averaged."""
+        values = np.asarray(values, dtype=float)
+        sides = np.zeros(len(values)) if sides is None else np.asarray(sides)
+        units: dict[Cell, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for i in np.flatnonzero(np.isfinite(values)).tolist():
+            cell, donor = self._homes[conditions[i]]
+            units[cell][donor if self.by_donor else i].append(i)
+        found = {}
+        for cell, own in units.items():
+            first = [rows[0] for rows in own.values()]
+            means, limits = values[first], sides[first]
+            if self.by_donor:
+                means = np.array([values[rows].mean() for rows in own.values()])
+                limits = np.array([np.sign(sides[rows].sum()) for rows in own.values()])
+            labels = list(own) if self.by_donor or names is None else [names[i] for i in first]
+            found[cell] = Dots(
+                means, list(map(str, labels)), [conditions[i] for i in first], limits
+            )
+        return found
+
+    def dots_of(self, digest: Digest, endpoint: QuantityAt) -> dict[Cell, Dots]:
+        """Return the units behind an endpoint. A fit to one condition has none."""
+        if measurement := digest.measurements.get(endpoint):
+            names = [self._replicates.get(well, "") for well in measurement.wells.tolist()]
+            return self.dots(measurement.conditions.tolist(), measurement.values, names)
+        if not self.by_donor:
+            return {}
+        answers = digest.answers[endpoint]
+        values, sides = np.array([digest.point(a) for a in answers.values()]).T
+        return self.dots(list(answers), values, sides=sides)
+
+    @cached_property
+    def _replicates(self) -> Mapping[int, str]:
+        data = self._data
+        if "replicate" not in data.columns:
+            return {}
+        return dict(zip(data.unit.tolist(), data["replicate"].tolist()))
+
+    @cached_property
+    def overlays(self) -> dict[str, list[Series]]:
+        """The groups that are drawn together, by the levels of the other factors that they share.
+
+        They are the levels of the factor that is compared first. If those are more than there are
+        colours, they are drawn a few at a time, each time with their control.
+        """
+        factors = self._design.factors
+        if not factors:
+            return {"": [Series(cell, "", colour(0)) for cell in self.members]}
+        i = next((i for i, f in enumerate(factors) if f.heading == self._compared), 0)
+        factor, levels = factors[i], list(dict.fromkeys(cell[i] for cell in self.members))
+        levels.sort(key=lambda level: factor.doses.get(level, 0.0))
+        controls = [level for level in levels if (factor.heading, level) in self._controls]
+        control = controls[0] if len(controls) == 1 else None
+        others = [level for level in levels if level != control]
+        step = len(others) if factor.kind == "dose" else len(PALETTE) - 1
+        shades = ramp(len(others) + 1)[1:] if factor.kind == "dose" else PALETTE[:step]
+        places = {level: place for place, level in enumerate(others)}
+        overlays = {}
+        shared = grouped_by(self.members, lambda cell: condition_name(cell[:i] + cell[i + 1 :]))
+        for title, cells in shared.items():
+            lead = [Series(cell, cell[i], INK) for cell in cells if cell[i] == control]
+            rest = sorted((c for c in cells if c[i] != control), key=lambda c: places[c[i]])
+            series = [Series(c, c[i], shades[places[c[i]] % len(shades)]) for c in rest]
+            sets = grouped_by(series, lambda s: places[s.cell[i]] // max(step, 1)) or {0: []}
+            for n, own in enumerate(sets.values(), 1):
+                part = f"set {n}" if len(sets) > 1 else ""
+                overlays[condition_name([title, part])] = lead + own
+        return overlays

@@ -1,0 +1,200 @@
+"""What each treatment changed, in one sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...answers import Change
+from ...wording import DASH, capitalised, counted, listed, number
+from ..digest import Digest, QuantityAt, grouped_by, with_unit
+
+FOUND = ("higher", "lower")
+#: Comparisons that each get a sentence, and changes that one sentence names.
+SENTENCES, _CLAUSES = 12, 3
+
+
+class Compared(NamedTuple):
+    """One level against another, within the other factors' levels."""
+
+    factor: str
+    condition: str
+    control: str
+    within: str
+
+    @classmethod
+    def of(cls, change: Change) -> Compared:
+        return cls(change.factor, change.condition, change.control, change.within)
+
+    def title(self, against: bool = True) -> str:
+        control, within = f" against {self.control}", f" in {self.within}"
+        return self.condition + control * against + within * bool(self.within)
+
+
+def comparisons(digest: Digest) -> dict[Compared, list[Change]]:
+    """Group the changes, each comparison's in the assay's order of quantities."""
+    groups = grouped_by(digest.results.changes, Compared.of)
+    for changes in groups.values():
+        changes.sort(key=lambda c: (digest.rank(c.quantity), QuantityAt.of(c).order))
+    return groups
+
+
+def change_sentences(digest: Digest) -> list[str]:
+    """Give a sentence to each treatment or, if they are many, to the whole and to the clearest."""
+    groups = comparisons(digest)
+    against = len({c.control for c in groups}) > 1
+    found = {c: own for c, changes in groups.items() if (own := clearest(digest, changes))}
+    rest = [c for c in groups if c not in found]
+    if len(groups) <= 4:
+        return [sentence(digest, c, groups[c], against) for c in groups]
+    said, shown = [], list(found)
+    if len(found) > SENTENCES:
+        said.append(_tally(digest, found, len(groups)))
+        surest = sorted(found, key=lambda c: min(map(_chance, found[c])))[: SENTENCES // 2]
+        shown = [c for c in found if c in surest]
+    said += [sentence(digest, c, groups[c], against) for c in shown]
+    untested = {c for c in rest if all(change.verdict == "none" for change in groups[c])}
+    for opening, tested in (("No change is detected", True), ("There is no verdict", False)):
+        if names := [c.title(against) for c in rest if (c not in untested) == tested]:
+            said.append(f"{opening} for {joined(names)}.")
+    return said
+
+
+def joined(names: Sequence[str]) -> str:
+    """Names may hold commas of their own."""
+    if not any("," in name for name in names):
+        return listed(names)
+    return "; ".join(names[:4]) + f"; and {counted(len(names) - 4, 'other')}" * (len(names) > 4)
+
+
+def sentence(digest: Digest, comparison: Compared, changes: Sequence[Change], against: bool) -> str:
+    """Say what one treatment changed, or how large a change may have been missed."""
+    found = clearest(digest, changes)
+    if not found:
+        return _nothing(digest, comparison.title(against), changes)
+    setting = [f"against {comparison.control}"] * against
+    setting += [f"in {comparison.within}"] * bool(comparison.within)
+    opening = f"{capitalised(' '.join(setting))}, " * bool(setting) + comparison.condition
+    shown = found[:_CLAUSES]
+    supports = [support(change) for change in shown]
+    common = supports[0] if len(set(supports)) == 1 else ""
+    clauses = [
+        _clause(digest, change, "" if common or _unanimous(change) else own)
+        for change, own in zip(shown, supports)
+    ]
+    others = [digest.quantity(change.quantity).label for change in found[_CLAUSES:]]
+    more = f" It also changes {listed(others)}." * bool(others)
+    return f"{opening} {listed(clauses)}{f', {common}' * bool(common)}.{more}"
+
+
+def clearest(digest: Digest, changes: Sequence[Change]) -> list[Change]:
+    """Pick each quantity's clearest change, from the leading kind of quantity that has any."""
+    found = grouped_by((c for c in changes if c.verdict in FOUND), lambda c: c.quantity)
+    surest = [min(own, key=_chance) for own in found.values()]
+    kinds = grouped_by(surest, lambda change: change.quantity in digest.measured)
+    return next(iter(kinds.values()), [])
+
+
+def _chance(change: Change) -> float:
+    return 1.0 if change.p_value is None else change.p_value
+
+
+def _unanimous(change: Change) -> bool:
+    return len(change.agreeing) == len(change.models)
+
+
+def support(change: Change) -> str:
+    """Say in how many models a verdict holds."""
+    models, agreeing = change.models, change.agreeing
+    if len(models) < 2:
+        return f"under {models[0]}" if models else ""
+    return "in every model" if _unanimous(change) else f"in {len(agreeing)} of {len(models)} models"
+
+
+def _clause(digest: Digest, change: Change, aside: str) -> str:
+    verb = digest.quantity(change.quantity).verbs[change.verdict == "higher"]
+    size, limits = _size(digest, change)
+    brackets = "; ".join(filter(None, [limits, aside]))
+    words = [verb, digest.name(QuantityAt.of(change)), size, f"({brackets})" * bool(brackets)]
+    return " ".join(filter(None, words))
+
+
+def _size(digest: Digest, change: Change) -> tuple[str, str]:
+    """Word a change in its own direction, as "by 38%" and "31 to 44"."""
+    up = change.verdict == "higher"
+    near, far = (change.low, change.high) if up else (change.high, change.low)
+    sign, ratio = 1 if up else -1, change.measure == "ratio"
+    sure = change.effect is not None and far is not None
+    stated = change.effect if sure else near
+    if stated is None:
+        return "", ""
+    fold = ratio and (stated >= 2 if up else stated <= 0.05) and 0 not in (stated, near, far)
+
+    def amount(value: float) -> str:
+        if fold:
+            return number(value**sign, 2)
+        return _rounded(sign * 100 * (value - 1)) if ratio else number(sign * value, 2)
+
+    unit = _difference_unit(digest, change)
+    text = f"{amount(stated)}-fold" if fold else with_unit(amount(stated), "%" if ratio else unit)
+    by = "" if fold else "by "
+    if not sure or far is None:
+        return f"{by}at least {text}", ""
+    return by + text, "" if near is None else f"{amount(near)} to {amount(far)}"
+
+
+def _rounded(percent: float) -> str:
+    return number(round(percent, 1), 3 if 98 < abs(percent) < 100 else 2)
+
+
+def _difference_unit(digest: Digest, change: Change) -> str:
+    unit = digest.unit(change.quantity)
+    return "points" if unit == "%" else unit
+
+
+def signed(digest: Digest, change: Change) -> str:
+    """Write a change with its sign and interval, for a table."""
+    ratio = change.measure == "ratio"
+
+    def amount(value: float) -> str:
+        if ratio and value > 10:
+            return f"×{number(value, 2)}"
+        text = _rounded(100 * (value - 1)) + "%" if ratio else number(value, 2)
+        return text if text.startswith("−") else f"+{text}"
+
+    unit = "" if ratio else _difference_unit(digest, change)
+    if change.low is not None and change.high is not None:
+        limits = f"{amount(change.low)} to {amount(change.high)}"
+        limits = limits if "×" in limits or change.effect is None else limits.replace("%", "")
+        if change.effect is None:
+            return with_unit(limits, unit)
+        return f"{with_unit(amount(change.effect), unit)} ({limits})"
+    for limit, side in ((change.low, "above"), (change.high, "below")):
+        if limit is not None:
+            return f"{with_unit(amount(limit), unit)} or {side}"
+    return DASH if change.effect is None else with_unit(amount(change.effect), unit)
+
+
+def _nothing(digest: Digest, title: str, changes: Sequence[Change]) -> str:
+    tested = [change for change in changes if change.verdict == "not detected"]
+    if not tested:
+        note = next((f": {c.note.rstrip('.')}" for c in changes if c.note), "")
+        return f"There is no verdict for {title}{note}."
+    first = [change for change in tested if change.quantity == tested[0].quantity][-1]
+    text = f"No change is detected for {title}"
+    text += f": {digest.name(QuantityAt.of(first))} differs by {signed(digest, first)}."
+    if split := [digest.quantity(c.quantity).label for c in tested if not _unanimous(c)]:
+        text += f" Some models do find a change in {listed(dict.fromkeys(split))}."
+    return text
+
+
+def _tally(digest: Digest, found: dict[Compared, list[Change]], total: int) -> str:
+    every = sorted(
+        (change for own in found.values() for change in own), key=lambda c: digest.rank(c.quantity)
+    )
+    parts = []
+    for name, own in grouped_by(every, lambda change: change.quantity).items():
+        counts = [(sum(c.verdict == way for c in own), way) for way in FOUND]
+        ways = listed(f"{way} in {count:,}" for count, way in counts if count)
+        parts.append(f"{digest.quantity(name).label} is {ways}")
+    return f"{len(found):,} of {total:,} comparisons show a change: {'; '.join(parts)}."
