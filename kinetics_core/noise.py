@@ -22,12 +22,14 @@ class Scatter:
     """One source of variation, whose size is estimated from the residuals.
 
     Each row's standard deviation is proportional to `scale`. If `whole_unit`, one draw moves all
-    rows of a unit together; otherwise rows vary independently.
+    rows of a unit together; otherwise rows vary independently. A lone source may be
+    `known`: `scale` is then the standard deviation itself, unless the residuals plainly exceed it.
     """
 
     name: str
     scale: Array
     whole_unit: bool = False
+    known: bool = False
 
 
 class Residuals(Protocol):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc
 
 from ..arrays import Array, label_rows
 from ..noise import Scatter
@@ -57,6 +57,10 @@ class Variance:
         self._shape = len(count), int(count.max())
         self._scale = max(residuals @ residuals / self.spare, 1e-200)
         self._estimate()
+        if len(usable) == 1 and usable[0].known:
+            squares = np.sum((residuals / usable[0].scale) ** 2)
+            if chdtrc(self.spare, squares) > 0.05:
+                self.sizes, self.covariance, self.spare = norms**2, np.full((1, 1), 1e-12), 10**6
 
     def parts(self, directions: Array) -> Array:
         """Return DᵀV D for each source's covariance V, for directions D shaped (rows, k)."""

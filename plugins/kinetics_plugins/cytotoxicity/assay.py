@@ -8,22 +8,33 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, InputError, Plan, Presentation, Scatter
+from kinetics_core import Assay, Dataset, InputError, Plan, Presentation, Scatter, option
+from kinetics_core.answers import Quantity
 from kinetics_core.arrays import Array, label_rows
 
+from .effects import answered
+from .outliers import without_outliers
 from .wells import DESIGN, wells_of, with_controls
 
 if TYPE_CHECKING:
     from kinetics_core import Doubt, Estimate, Fit, Results
 
 #: The columns that a table may have after `value`.
-OPTIONAL = ("group", "donor", "well", "maximum", "lysis_wells")
+OPTIONAL = ("total", "group", "donor", "well", "maximum", "lysis_wells")
 _MOST_PLANNED = 5_000_000
 
 
 @attrs.frozen
 class Cytotoxicity(Assay):
     """The signal of living cells in wells, by time and concentration (LDH, viability dyes)."""
+
+    effect: tuple[float, ...] | float = option(
+        (),
+        "Further percentages at which to give ECx and LCx, such as 20,80.",
+        above=0,
+        maximum=99.99,
+    )
+    keep_outliers: bool = option(False, "Fit even the wells that are plainly outlying.")
 
     def table(self, data: Dataset) -> Mapping[str, Array]:
         table = {name: data[name] for name in ("condition", *DESIGN, "replicate")}
@@ -34,7 +45,14 @@ class Cytotoxicity(Assay):
         }
 
     def defaults(self, data: Dataset) -> Mapping[str, Any]:
-        return {**super().defaults(data), "noise": "levels"}
+        wells = wells_of(data)
+        noise = "binomial" if wells.counted else "equal-wells" if wells.endpoint else "levels"
+        return {**super().defaults(data), "noise": noise}
+
+    def quantities(self, data: Dataset) -> Sequence[Quantity]:
+        wells, unit = wells_of(data), data.meta.get("concentration_unit", "")
+        effects = answered(data.meta.get("effects", ())) if wells.exposed else []
+        return [e.quantity(unit) for e in effects if not (e.lethal and wells.rising.all())]
 
     def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
         times, doses = (list(dict.fromkeys(x)) for x in (plan.times, plan.concentrations or [0.0]))
@@ -52,7 +70,9 @@ class Cytotoxicity(Assay):
         data = with_controls(super().prepared(data))
         if not len(data):
             raise InputError(f"{data.origin.name}: {data.excluded[-1]}")
-        return data
+        if percents := np.ravel(self.effect).tolist():
+            data = attrs.evolve(data, meta={**data.meta, "effects": percents})
+        return data if self.keep_outliers or wells_of(data).counted else without_outliers(data)
 
     def on_model_scale(self, data: Dataset) -> Array:
         return wells_of(data).ratio

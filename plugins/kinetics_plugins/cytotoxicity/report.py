@@ -8,12 +8,12 @@ from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Chart, Part, Section, Table, Text
 from kinetics_core.wording import cell, listed, number
 
-from .models.curves import LETHAL
 from .plots import has_surface, heat_maps, response_panel, surfaces, waiting_panel
 from .summaries import best_chain
 from .wells import wells_of
 
 #: Beyond this many conditions or plates, only the tables hold the rest.
+LETHAL = ("lc10", "lc50", "lc90")
 _MOST_DRAWN, _MOST_PLATES = 120, 24
 
 
@@ -61,7 +61,7 @@ def _response(results: Results) -> Section:
     best = [rivals[0] for rivals in results.by_condition.values()]
     drawn, rows = best[:_MOST_DRAWN], []
     for entry in best:
-        figures = {(d.at["time"], d.name): d for d in entry.derived if d.name in LETHAL}
+        figures = {(d.at.get("time", 1.0), d.name): d for d in entry.derived if d.name in LETHAL}
         for time in dict.fromkeys(time for time, _ in figures):
             row = {"Condition": entry.condition, "Model": entry.model, "Time": f"{time:g}"}
             rows.append(row | {name.upper(): _stated(figures[time, name]) for name in LETHAL})
@@ -103,7 +103,7 @@ def _headline(entry: Entry) -> str:
     lc50 = [d for d in entry.derived if d.name == "lc50"]
     unit = entry.fit.data.meta.get("time_unit", "")
     said = [
-        f"{_stated(d)} at {'' if unit else 'time '}{d.at['time']:g} {unit}".strip()
+        f"{_stated(d)} at {'' if unit else 'time '}{d.at.get('time', 1.0):g} {unit}".strip()
         for d in (lc50 if len(lc50) <= 3 else [lc50[0], lc50[-1]])
     ]
     name = f"LC50 in {lc50[0].unit}" if lc50 and lc50[0].unit else "LC50"

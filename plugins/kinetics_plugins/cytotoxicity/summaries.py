@@ -7,7 +7,7 @@ from kinetics_core import Entry, Estimate, Results
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.treatments.donors import donor_fits
 
-from .models.curves import LETHAL
+from .effects import effects_of
 from .models.dose_chain import WAITING_TIMES
 from .wells import wells_of
 
@@ -31,11 +31,15 @@ def _limits(estimate: Estimate, prefix: str = "") -> Row:
 
 
 def lethal_rows(entry: Entry) -> list[Row]:
-    """Give LC10, LC50 and LC90 at each time."""
+    """Give LC10, LC50, LC90 and any other lethal concentration at each time."""
+    lethal = [name for name, effect in effects_of(entry.fit.data).items() if effect.lethal]
     return [
-        _key(entry) | {"name": d.name, **d.at} | _limits(d) | {"unit": d.unit, "note": d.note}
+        _key(entry)
+        | {"name": d.name, "time": d.at.get("time", 1.0)}
+        | _limits(d)
+        | {"unit": d.unit, "note": d.note}
         for d in entry.derived
-        if d.name in LETHAL
+        if d.name in lethal
     ]
 
 
@@ -61,7 +65,7 @@ def donor_rows(entry: Entry, intervals: bool) -> list[Row]:
         return []
     return [
         _key(entry)
-        | {"donor": name, **d.at}
+        | {"donor": name, "time": d.at.get("time", 1.0)}
         | _limits(d, "lc50_")
         | {"unit": d.unit, "p_donors_alike": donors.test.p_f, "note": d.note}
         | {"flags": " ".join(d.flags)}

@@ -4,19 +4,25 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc
 
 from kinetics_core import Doubt, Estimate, Fit, Flag
 from kinetics_core.runtime.memo import remembered
 from kinetics_core.treatments.donors import donor_fits, donor_names
 from kinetics_core.wording import p_text
 
-from .models.curves import LETHAL
+from .effects import effects_of
 from .models.dose_chain import WAITING_TIMES
+from .models.logistic import Logistic
+from .unresolved import unresolved
 from .wells import wells_of
 
 #: Treated wells that average more than this share of the controls' signal have plainly risen.
 _RISEN = 1.15
+#: A curve that reaches this share of its untreated level shows that level.
+_PLATEAU = 0.85
+#: A concentration within this factor of a tested one is near it.
+_NEAR = 1.2
 #: The two steps can be swapped without changing the curve.
 _OTHER_READING = {"time_healthy": "stressed", "time_stressed": "healthy"}
 #: Waiting times are given between these multiples of the first and of the last tested time.
@@ -42,12 +48,25 @@ def doubts(fit: Fit) -> list[Doubt]:
         )
         withheld = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, fit.data))]
         found.append(Doubt("flat", ("" if risen else "The response is flat. ") + text, withheld))
-    if risen and mean[top].min() > 1:
+    if (risen and mean[top].min() > 1) or (wells.rising.all() and not is_flat(fit)):
         text = (
-            f"The signal rises with {what}, but it is read as that of living cells. If it is LDH "
-            "released into the medium, give the full-lysis wells the role lysis."
+            f"The signal rises with {what}, so there is no LC50. If it is LDH released into the "
+            "medium, give the full-lysis wells the role lysis."
         )
         found.append(Doubt("rising", text))
+    elif wells.uncontrolled.all() and fit.expected.max() < _PLATEAU and not wells.counted:
+        text = (
+            "There are no untreated wells, and the lowest concentration already has an effect, so "
+            "the untreated signal is extrapolated. Add wells at concentration 0."
+        )
+        found.append(Doubt("no-plateau", text))
+    peak, falls = mean.max(), wells.endpoint and not risen and not wells.logistic_only
+    if falls and peak > _RISEN and peak > 1 + 5 * wells.error:
+        text = (
+            f"Low concentrations raise the signal, to {peak:.0%} of the controls'. Lethal "
+            "concentrations are still measured against the controls."
+        )
+        found.append(Doubt("hormesis", text))
     if (donors := donor_fits(fit)) and not is_flat(fit):
         test = donors.test
         if test.p_f < 0.05:
@@ -71,11 +90,17 @@ def is_flat(fit: Fit) -> bool:
     data, noise, size = fit.data, fit.problem.noise, fit.problem.size
     if not size:
         return False
-    flat = np.square(noise.residuals(data, np.ones(len(data)))).sum()
+    level = np.average(data.observed, weights=data["total"]) if wells_of(data).counted else 1.0
+    flat = np.square(noise.residuals(data, np.full(len(data), level))).sum()
     left = np.square(fit.residuals).sum()
     freedom = len(data) - size - len(wells_of(data).first)
-    if np.abs(fit.expected - 1).max() < 1e-3 or flat <= left:
+    if np.abs(fit.expected - level).max() < 1e-3 or flat <= left:
         return True
+    if wells_of(data).counted:
+        return bool(chdtrc(size, (flat - left) / max(left / max(freedom, 1), 1)) > 0.05)
+    # However ill the curve fits, wells that are plainly dead are not flat.
+    if (wells := wells_of(data)).exposed and wells.means[1][-1] + 3 * wells.error < 0.5:
+        return False
     # With no replicates to spare the test has no power, and a fall by half speaks for itself.
     if freedom < 1 or (freedom < 5 and fit.expected.min() < 0.5):
         return False
@@ -84,18 +109,21 @@ def is_flat(fit: Fit) -> bool:
 
 def qualified(estimate: Estimate, fit: Fit) -> Estimate:
     """Allow for donors, and mark a quantity that lies outside what was tested."""
-    if estimate.name in LETHAL:
-        estimate = _bracketed(estimate, fit)
+    effect = effects_of(fit.data).get(estimate.name)
+    if effect and isinstance(fit.model, Logistic):
+        estimate = unresolved(estimate, effect, fit, fit.model)
+    if effect and effect.lethal:
+        estimate = _bracketed(estimate, fit, effect.remaining)
     if donors := donor_fits(fit):
         estimate = donors.widened(estimate)
-    if estimate.name in LETHAL:
+    if effect:
         return within_range(estimate, fit)
     if Flag.WITHHELD in estimate.flags:
         return attrs.evolve(estimate, value=None)
     return _waiting(estimate, fit) if estimate.name in WAITING_TIMES else estimate
 
 
-def _bracketed(estimate: Estimate, fit: Fit) -> Estimate:
+def _bracketed(estimate: Estimate, fit: Fit, level: float) -> Estimate:
     """Close an open end at a tested concentration whose wells are plainly on that side.
 
     A curve that falls between two tested concentrations can leave a profile nothing to follow.
@@ -105,10 +133,10 @@ def _bracketed(estimate: Estimate, fit: Fit) -> Estimate:
     if value is None or estimate.determined or not profiled:
         return estimate
     design, mean, _ = wells_of(fit.data).means
-    at = (design["time"] == estimate.at["time"]) & (design["concentration"] > 0)
+    at = (design["time"] == _time(estimate)) & (design["concentration"] > 0)
     if not at.any():
         return estimate
-    dose, level = design["concentration"][at], LETHAL[estimate.name]
+    dose = design["concentration"][at]
     least, most = fit.uncertainty.band({name: column[at] for name, column in design.items()})
     alive = dose[(dose < value) & (np.minimum(least, mean[at]) > level)].tolist()
     dead = dose[(dose > value) & (np.maximum(most, mean[at]) < level)].tolist()
@@ -140,9 +168,20 @@ def _waiting(estimate: Estimate, fit: Fit) -> Estimate:
     return _noted(estimate, remarks)
 
 
+def _reached(estimate: Estimate, fit: Fit) -> bool:
+    """Say whether the wells at the highest dose have themselves lost what a lethal one takes."""
+    design, mean, _ = wells_of(fit.data).means
+    effect, own = effects_of(fit.data)[estimate.name], mean[design["time"] == _time(estimate)]
+    return bool(effect.lethal and len(own) and own[-1] <= effect.remaining)
+
+
+def _time(estimate: Estimate) -> float:
+    return float(estimate.at.get("time", 1.0))
+
+
 def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     """Withhold a lethal concentration that was not reached, and mark one that is extrapolated."""
-    wells, time, value = wells_of(fit.data), estimate.at["time"], estimate.value
+    wells, time, value = wells_of(fit.data), _time(estimate), estimate.value
     tested, remarks = wells.doses_at(time), list[Remark]()
     lowest, highest = (f"{dose:g} {estimate.unit}".strip() for dose in tested[[0, -1]])
     above = (f"not reached: above the highest tested concentration, {highest}", Flag.ABOVE_RANGE)
@@ -152,9 +191,15 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
         if len(wells.times) == 1 and value is None:
             return _noted(estimate, [("one tested time says nothing of another",)])
     if is_flat(fit):
-        no_fall = (f"not estimable: no fall up to the highest tested concentration, {highest}",)
-        remarks = [no_fall if estimate.name == "lc10" else above]
+        no_fall = (f"not estimable: no effect up to the highest tested concentration, {highest}",)
+        effect = effects_of(fit.data)[estimate.name]
+        remarks = [above if effect.lethal and effect.percent >= 50 else no_fall]
         return _noted(estimate, remarks, value=None, low=None, high=None)
+    if value is not None and tested[-1] < value < _NEAR * tested[-1] and _reached(estimate, fit):
+        remarks.append(
+            ("extrapolated just above the highest tested concentration", Flag.EXTRAPOLATED)
+        )
+        return _noted(estimate, remarks)
     if value is None or value > tested[-1]:
         remarks.append(above)
         if estimate.low is None or estimate.low > tested[-1]:

@@ -36,17 +36,73 @@ class ControlGroups:
         #: The first row of each control group, and each row's group.
         self.first, self.group = label_rows(*keys)
         self.controls = np.bincount(self.group, self.control)
+        #: Whether each value is the share of a counted `total` that survived.
+        self.counted = "total" in data.columns
+        self._condition, self._has_unit = condition, bool(data.meta.get("time_unit"))
 
     @cached_property
-    def control_mean(self) -> Array:
-        """Each group's mean control; NaN if it has none."""
+    def exposed(self) -> bool:
+        """True if some well had a compound for some time."""
+        return bool((self.dose * self.time > 0).any())
+
+    @property
+    def endpoint(self) -> bool:
+        """True if doses were read at one time only."""
+        return self.exposed and len(self.times) == 1
+
+    @property
+    def timed(self) -> bool:
+        """False if no time was given, so that the exposure counts as 1."""
+        return self._has_unit or self.times.tolist() != [1]
+
+    @property
+    def logistic_only(self) -> bool:
+        """True for counts and rising signals, which the other models cannot follow."""
+        return self.counted or bool(self.rising.mean() > 0.5)
+
+    @cached_property
+    def uncontrolled(self) -> Array:
+        """Whether each row's condition was dosed, and has no untreated wells at all."""
+        return self.dosed & (np.bincount(self._condition, self.control) == 0)[self._condition]
+
+    def _mean(self, chosen: Array, sets: Array) -> Array:
         with np.errstate(invalid="ignore"):
-            return np.bincount(self.group, np.where(self.control, self.observed, 0)) / self.controls
+            return np.bincount(sets, np.where(chosen, self.observed, 0)) / np.bincount(sets, chosen)
+
+    @cached_property
+    def _extremes(self) -> tuple[Array, Array]:
+        """Mark the wells at each group's lowest concentration above 0, and at its highest."""
+        lowest, highest = np.full(len(self.first), np.inf), np.zeros(len(self.first))
+        np.minimum.at(lowest, self.group, np.where(self.dose > 0, self.dose, np.inf))
+        np.maximum.at(highest, self.group, self.dose)
+        return self.dose == lowest[self.group], (self.dose == highest[self.group]) & (self.dose > 0)
+
+    @cached_property
+    def rising(self) -> Array:
+        """Whether each row's condition has a signal that the top dose more than doubles."""
+        low, high, control = (
+            self._mean(chosen, self._condition) for chosen in (*self._extremes, self.control)
+        )
+        start = np.where(np.isnan(control), low, control)
+        return ((high > 2 * np.abs(start)) & (high > low))[self._condition]
+
+    @cached_property
+    def reference(self) -> Array:
+        """What each group's values are divided by; NaN if it has nothing of the kind.
+
+        That is its mean control. With no controls it is the mean at the lowest dose, and for a
+        rising signal that at the highest. Counts are shares already.
+        """
+        if self.counted:
+            return np.ones(len(self.first))
+        lowest, highest = self._extremes
+        chosen = np.where(self.rising, highest, np.where(self.uncontrolled, lowest, self.control))
+        return self._mean(chosen, self.group)
 
     @cached_property
     def ratio(self) -> Array:
-        """Each value over its group's mean control."""
-        return self.observed / self.control_mean[self.group]
+        """Each value over its group's reference."""
+        return self.observed / self.reference[self.group]
 
     @cached_property
     def replicates(self) -> Array:
@@ -70,6 +126,24 @@ class ControlGroups:
         count = np.bincount(point)
         design = {"time": self.time[first], "concentration": self.dose[first]}
         return design, np.bincount(point, np.nan_to_num(self.ratio, nan=1.0)) / count, count
+
+    @cached_property
+    def error(self) -> float:
+        """The standard error of a typical mean ratio; NaN without replicates."""
+        count = np.bincount(sets := self.replicates)
+        squares = np.square(self.ratio - (np.bincount(sets, self.ratio) / count)[sets]).sum()
+        freedom = len(sets) - len(count)
+        return float(np.sqrt(squares / freedom / count.mean())) if freedom else np.nan
+
+    @cached_property
+    def steepest(self) -> float:
+        """The greatest Hill slope that these doses can tell from a step.
+
+        With one dose at the midpoint, a steeper curve moves the next by a fifth of its error.
+        """
+        step = np.diff(np.log(self.doses)).min(initial=np.log(10))
+        error = max(np.nan_to_num(self.error, nan=0.02), 1e-12)
+        return float(np.clip(np.log(5 / error) / step, 3, 20).round(1))
 
     def doses_at(self, time: float) -> Array:
         """Return the concentrations tested at a time; at an untested time, all of them."""
@@ -97,15 +171,15 @@ def with_controls(data: Dataset) -> Dataset:
     """Leave out the groups that have nothing to be divided by, and name them."""
     wells = wells_of(data)
     causes = (
-        (wells.controls == 0, "No controls"),
-        (wells.control_mean <= 0, "Failed controls, with a mean of 0 or less,"),
+        (np.isnan(wells.reference), "No controls"),
+        (wells.reference <= 0, "Failed controls, with a mean of 0 or less,"),
     )
     reasons = [
         f"{cause} in {some(wells.first[faulty].tolist(), lambda row: _group_name(data, row))}."
         for faulty, cause in causes
         if faulty.any()
     ]
-    lost = ~(wells.control_mean > 0)[wells.group]
+    lost = ~(wells.reference > 0)[wells.group]
     if not lost.any():
         return data
     advice = (

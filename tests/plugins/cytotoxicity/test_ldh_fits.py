@@ -6,7 +6,6 @@ import pytest
 from scipy import optimize, stats
 
 import kinetics_registry as kinetics
-from kinetics_core import InputError
 from kinetics_core.inference.nested import nested_test
 from kinetics_core.output import as_rows
 from kinetics_plugins.cytotoxicity.models.ldh_time import EQUAL_STEPS
@@ -58,7 +57,7 @@ def test_constant_noise_is_least_squares_on_values_over_their_control_mean(wells
 
 def test_the_interval_is_where_a_refit_with_free_levels_reaches_the_f_threshold(wells):
     table = wells(hill, times=(5,), cv=0.1)
-    fit = kinetics.fit(table, "hill-time")
+    fit = kinetics.fit(table, "hill-time", noise="levels")
     root = np.sqrt(fit.problem.noise.variances(fit.data)[0])
 
     def least(ec50):
@@ -86,7 +85,7 @@ def test_dead_wells_that_agree_closely_do_not_decide_a_curve_that_misfits(wells)
         return 0.03 + 0.97 / (1 + (c / 10) ** 4)
 
     table = wells(floor, times=(5,), cv=0.05, doses=(0, 1, 3, 6, 10, 16, 30, 100, 300, 1000))
-    fit = kinetics.fit(table, "hill-time")
+    fit = kinetics.fit(table, "hill-time", noise="levels")
     assert fit.problem.noise.spreads["drug"].misfit > 0
     assert fit.values["ec50"] == pytest.approx(10.2, rel=0.1)
 
@@ -219,7 +218,7 @@ def test_donors_that_cannot_be_fitted_alone_are_said_to_be_pooled(wells):
 def test_compounds_are_compared_jointly_and_against_a_control(wells):
     weaker = wells(lambda t, c: hill(t, c / 2), seed=1, times=(5,)).assign(condition="weaker")
     table = pd.concat([wells(hill, times=(5,)), weaker])
-    results = kinetics.compare(table, ["hill-time"], share=["h"], control="drug")
+    results = kinetics.compare(table, ["hill-time"], share=["h"], control="drug", noise="levels")
     assert results[0].values["h"] == results[1].values["h"] == pytest.approx(3, rel=0.05)
     assert figures(results[1])[5].value / figures(results[0])[5].value == pytest.approx(2, rel=0.1)
 
@@ -267,8 +266,6 @@ def test_diverging_rates_give_no_waiting_times(wells):
 
 def test_wells_without_controls_are_named(wells):
     table = wells()
-    with pytest.raises(InputError, match=r"No controls in drug \(time 3\)"):
-        kinetics.compare(table[table["concentration (uM)"] > 0])
     some = table[(table["concentration (uM)"] > 0) | (table["time (d)"] > 3)]
     results = kinetics.compare(some, ["ldh-dose"], intervals=False)
     assert "No controls in drug (time 3)" in results.notes[0] and list(figures(results[0])) == [

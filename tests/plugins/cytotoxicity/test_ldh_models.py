@@ -96,7 +96,9 @@ def test_lethal_concentrations_lie_on_the_curve(model, seed):
     values = {
         p.name: np.clip(p.value * rng.lognormal(0, 1), p.lower, p.upper) for p in model.parameters
     }
-    for i, figure in enumerate(model.derived(values, data)[:6]):
+    for i, figure in enumerate(model.derived(values, data)[:8]):
+        if figure.name == "ec50":
+            continue
         alive, reached = 1 - int(figure.name[2:]) / 100, np.isfinite(figure.value)
         at = {
             "time": np.array([figure.at["time"]]),

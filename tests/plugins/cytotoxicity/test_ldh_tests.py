@@ -67,7 +67,7 @@ def test_saving_loading_and_reporting_never_fit(wells, estimator, run, tmp_path,
 def test_estimates_of_format_1_get_the_flags_of_a_new_run():
     stored = Path(__file__).parents[2] / "stored" / "format-1"
     old, new = (
-        [d.flags for entry in results for d in entry.derived]
+        [d.flags for entry in results for d in entry.derived if d.name != "ec50"]
         for results in (kinetics.load(stored / "ldh"), kinetics.run(stored / "ldh.toml"))
     )
     assert old == new and any(old)

@@ -11,11 +11,8 @@ from kinetics_core import Dataset, Derived, InputError, Model, option
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.inference.special_cases import Restrictable
 
+from ..effects import Effect, effects_of
 from ..wells import wells_of
-
-#: The share of the control that is alive at each lethal concentration.
-LETHAL = {"lc10": 0.9, "lc50": 0.5, "lc90": 0.1}
-_SURVIVING = np.array(list(LETHAL.values()))[:, None]
 
 
 @attrs.frozen
@@ -23,6 +20,7 @@ class Scales:
     """The size of an experiment, from which parameters take their units, bounds and typical values.
 
     `dose` is a concentration near the half-lethal one, and `times` counts the times after 0.
+    `steepest` is the greatest Hill slope that the doses can resolve.
     """
 
     time: float = 1.0
@@ -30,6 +28,7 @@ class Scales:
     times: int = 3
     time_unit: str = "time"
     dose_unit: str = "concentration"
+    steepest: float = 20.0
 
 
 @attrs.frozen
@@ -56,7 +55,7 @@ class CytotoxicityModel(Model):
             dose = wells.doses[np.abs(np.log(wells.doses / dose)).argmin()]
         units = (data.meta.get(f"{name}_unit") or name for name in ("time", "concentration"))
         scales = Scales(float(wells.times[-1]), float(dose), len(wells.times), *units)
-        return attrs.evolve(self, scales=scales)
+        return attrs.evolve(self, scales=attrs.evolve(scales, steepest=wells.steepest))
 
     def unsuited(self, data: Dataset) -> str | None:
         return self.design_fault(data)
@@ -99,11 +98,30 @@ class DoseResponse(CytotoxicityModel):
     def lethal(self, values: Values, time: Array, surviving: Array) -> Array:
         """Return the concentration that leaves this share alive, or infinity if none does."""
 
+    def concentrations(self, values: Values, time: Array, lethal: Array, left: Array) -> Array:
+        """Return lethal concentrations where `lethal` is true, and effective ones elsewhere.
+
+        They are the same for a curve that falls to 0.
+        """
+        return self.lethal(values, time, left)
+
     def design_fault(self, data: Dataset) -> str | None:
         wells = wells_of(data)
-        if not (wells.dose * wells.time > 0).any():
+        if not wells.exposed:
             return "a dose–response model needs wells that were exposed to a compound"
-        return None
+        return "it describes a signal, and these are counts" if wells.counted else None
+
+    def unsuited(self, data: Dataset) -> str | None:
+        wells = wells_of(data)
+        if wells.endpoint:
+            return "the wells were read at one time only"
+        if wells.exposed and wells.rising.mean() > 0.5:
+            return "it cannot describe a signal that rises"
+        return self.design_fault(data)
+
+    def effects(self, data: Dataset) -> list[Effect]:
+        """Return the concentrations that are reported at each time."""
+        return list(effects_of(data).values())
 
     def reported_times(self, data: Dataset) -> Array:
         """Return the tested times, and any others that were asked for."""
@@ -111,18 +129,25 @@ class DoseResponse(CytotoxicityModel):
         return np.union1d(times, self.times) if self.times else times
 
     def derived_each(self, values: Values, data: Dataset, which: Array) -> Array:
-        time, level = np.divmod(which, len(LETHAL))
+        effects = self.effects(data)
+        time, effect = np.divmod(which, len(effects))
+        lethal, left = _columns(effects)[:, effect]
         with np.errstate(all="ignore"):
-            return self.lethal(values, self.reported_times(data)[time], _SURVIVING[level, 0])
+            return self.concentrations(values, self.reported_times(data)[time], lethal > 0, left)
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
-        times = self.reported_times(data)
+        times, effects = self.reported_times(data), self.effects(data)
         spread = {name: np.asarray(value)[..., None, None] for name, value in values.items()}
+        lethal, left = _columns(effects)[..., None]
         with np.errstate(all="ignore"):
-            doses = self.lethal(spread, times, _SURVIVING)
-        unit = data.meta.get("concentration_unit", "")
+            doses = self.concentrations(spread, times, lethal > 0, left)
+        unit, timed = data.meta.get("concentration_unit", ""), wells_of(data).timed or self.times
         return [
-            Derived(name, doses[..., i, j], unit, {"time": time})
+            Derived(effect.name, doses[..., i, j], unit, {"time": time} if timed else {})
             for j, time in enumerate(times.tolist())
-            for i, name in enumerate(LETHAL)
+            for i, effect in enumerate(effects)
         ]
+
+
+def _columns(effects: Sequence[Effect]) -> Array:
+    return np.array([(effect.lethal, effect.remaining) for effect in effects]).T

@@ -14,7 +14,7 @@ from kinetics_core.model import Evaluator
 
 from ..chain import lethal_exposure, log_alive, ratio_slopes
 from ..wells import wells_of
-from .curves import LETHAL, CellChain, DoseResponse
+from .curves import CellChain, DoseResponse
 
 WAITING_TIMES = ("time_healthy", "time_stressed", "lifetime")
 EQUAL_TERMS = {
@@ -165,7 +165,7 @@ class DoseChain(DoseResponse, CellChain):
 
     def derived_each(self, values: Values, data: Dataset, which: Array) -> Array:
         doses = _reported_doses(data)
-        place = which - len(LETHAL) * len(self.reported_times(data))
+        place = which - len(self.effects(data)) * len(self.reported_times(data))
         waits = self.waiting_times(values, doses[place % len(doses)])
         found = np.choose(place // len(doses), waits, mode="clip")
         if (lethal := place < 0).any():

@@ -33,9 +33,12 @@ class HillFloor(HillTime):
         above = np.maximum(surviving - values["floor"], 0) / (1 - values["floor"])
         return super().lethal(values, time, above)
 
+    def concentrations(self, values: Values, time: Array, lethal: Array, left: Array) -> Array:
+        return self.lethal({**values, "floor": values["floor"] * lethal}, time, left)
+
     def unsuited(self, data: Dataset) -> str | None:
         few = 0 < len(wells_of(data).doses) < 4
-        return "a fall and a floor need four concentrations" if few else super().unsuited(data)
+        return super().unsuited(data) or ("a floor needs four concentrations" if few else None)
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         floors = np.linspace(0, np.clip(wells_of(data).means[1].min(), 0.01, 0.9), 3)

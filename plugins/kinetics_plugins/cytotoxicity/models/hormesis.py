@@ -63,7 +63,7 @@ class Hormesis(HillTime):
 
     def unsuited(self, data: Dataset) -> str | None:
         few = 0 < len(wells_of(data).doses) < 4
-        return "a rise and a fall need four concentrations" if few else super().unsuited(data)
+        return super().unsuited(data) or ("a rise and a fall need four doses" if few else None)
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         falls = HillTime(scales=self.scales).guesses(data)

@@ -48,7 +48,7 @@ class LdhPower(DoseChain):
 
     def unsuited(self, data: Dataset) -> str | None:
         few = 0 < len(wells_of(data).doses) < 3
-        return "an exponent needs three concentrations" if few else super().unsuited(data)
+        return super().unsuited(data) or ("an exponent needs three concentrations" if few else None)
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         return self.rate_guesses(data, {"h": np.array([0.6, 1, 1.8, 3, 5])})

@@ -1,7 +1,8 @@
-"""The default for cytotoxicity: raw readings, with a free level for each control group."""
+"""Raw readings, with a free level for each control group."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -44,7 +45,46 @@ class _Pilot(NamedTuple):
 
 
 @attrs.frozen
-class Levels(Noise):
+class GroupLevels(Noise):
+    """Raw readings, whose expectation is the model's times a fitted level per control group."""
+
+    assay = "cytotoxicity"
+
+    @abstractmethod
+    def variances(self, data: Dataset) -> tuple[Array, Array]:
+        """Return each reading's variance, and that of the lysis mean that its group subtracted."""
+
+    def bind(self, data: Dataset, point: Array) -> _Projection:
+        return _Projection(data, point, *self.variances(data))
+
+    def log_likelihood(self, data: Dataset, expected: Array) -> float:
+        bound = self.bind(data, np.arange(len(data)))
+        residuals = bound(expected[None, None].copy())[0, 0]
+        scale = max(residuals @ residuals / len(data), np.finfo(float).tiny)
+        return float(-len(data) * (np.log(2 * np.pi * scale) + 1) - bound.log_determinant()) / 2
+
+    def on_data_scale(self, data: Dataset, expected: Array) -> Array:
+        group = wells_of(data).group
+        level = np.bincount(group, expected * data.observed) / np.bincount(group, expected**2)
+        return level[group] * expected
+
+    def nuisance(self, data: Dataset, expected: Array) -> Array:
+        slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group
+        bound = self.bind(data, np.arange(len(data)))
+        slopes[bound.order, group[bound.order]] = bound.whitened(expected[bound.order])
+        return slopes / np.linalg.norm(slopes, axis=0)
+
+    def observations(self, data: Dataset, expected: Array, residuals: Array) -> Array:
+        bound = self.bind(data, np.arange(len(data)))
+        curve = bound.whitened(expected[bound.order])
+        level = bound.sums(curve * bound.mean) / bound.sums(curve**2)
+        observed = np.empty(len(data))
+        observed[bound.order] = bound.coloured(level * curve - residuals[bound.order])
+        return observed
+
+
+@attrs.frozen
+class Levels(GroupLevels):
     """Raw readings with a fitted level per control group, weighted by the replicates' scatter.
 
     A reading's variance is A·signal² + B. A and B are learnt from replicates in three rounds, and
@@ -55,8 +95,6 @@ class Levels(Noise):
     alone. So where a model lacks fit, its mean square miss, C·level², is added to each variance.
     """
 
-    assay = "cytotoxicity"
-
     cells: float | None = option(
         None, "How many cells were put in a well, if chance in their survival matters.", minimum=1
     )
@@ -64,11 +102,7 @@ class Levels(Noise):
     spreads: Mapping[str, Spread] = attrs.field(factory=dict, repr=False, hash=False)
     rounds: int = attrs.field(default=0, repr=False)
 
-    def bind(self, data: Dataset, point: Array) -> _Projection:
-        return _Projection(data, point, *self.variances(data))
-
     def variances(self, data: Dataset) -> tuple[Array, Array]:
-        """Return each reading's variance, and that of the lysis mean that its group subtracted."""
         if spread := self.spreads.get(str(data["condition"][0])):
             _, signal, chance, level = self._pilot(spread, data)
             variance = spread.proportional * signal**2 + spread.constant + chance
@@ -76,7 +110,7 @@ class Levels(Noise):
             variance += spread.misfit * level**2 * np.bincount(sets)[sets]
             variance = floored(variance, self._floor)
         else:
-            variance = np.full(len(data), np.mean(wells_of(data).control_mean ** 2))
+            variance = np.full(len(data), np.mean(wells_of(data).reference ** 2))
         if "maximum" not in data.columns:
             return variance, np.zeros(len(data))
         lysed = spread.proportional * data["maximum"] ** 2 + spread.constant if spread else variance
@@ -142,12 +176,6 @@ class Levels(Noise):
     def _floor(self) -> float:
         return 1e-8 if self.cells else 1e-4
 
-    def log_likelihood(self, data: Dataset, expected: Array) -> float:
-        bound = self.bind(data, np.arange(len(data)))
-        residuals = bound(expected[None, None].copy())[0, 0]
-        scale = max(residuals @ residuals / len(data), np.finfo(float).tiny)
-        return float(-len(data) * (np.log(2 * np.pi * scale) + 1) - bound.log_determinant()) / 2
-
     def n_parameters(self, data: Dataset) -> int:
         spread = self.spreads.get(data.conditions[0])
         return len(wells_of(data).first) + (2 + (spread.misfit > 0) if spread else 1)
@@ -165,20 +193,6 @@ class Levels(Noise):
             Scatter("proportional", scale * np.abs(signal)),
             Scatter("misfit", scale * np.abs(level) * (spread.misfit > 0)),
         ]
-
-    def nuisance(self, data: Dataset, expected: Array) -> Array:
-        slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group
-        bound = self.bind(data, np.arange(len(data)))
-        slopes[bound.order, group[bound.order]] = bound.whitened(expected[bound.order])
-        return slopes / np.linalg.norm(slopes, axis=0)
-
-    def observations(self, data: Dataset, expected: Array, residuals: Array) -> Array:
-        bound = self.bind(data, np.arange(len(data)))
-        curve = bound.whitened(expected[bound.order])
-        level = bound.sums(curve * bound.mean) / bound.sums(curve**2)
-        observed = np.empty(len(data))
-        observed[bound.order] = bound.coloured(level * curve - residuals[bound.order])
-        return observed
 
 
 class _Projection:

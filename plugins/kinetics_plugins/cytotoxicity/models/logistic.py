@@ -1,0 +1,236 @@
+"""The usual curve of an endpoint assay."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
+
+import attrs
+import numpy as np
+from scipy.special import expit
+
+from kinetics_core import Accuracy, Dataset, Parameter
+from kinetics_core.arrays import Array, Design, Values, WithJacobian
+from kinetics_core.model import Evaluator
+
+from ..effects import Effect
+from ..wells import wells_of
+from .curves import DoseResponse
+
+#: Controls that lose this share call for Abbott's correction.
+_CORRECTED = 0.05
+#: With more times than this, a curve for each is no summary.
+_MOST_TIMES = 4
+#: A plateau further than this from the controls is not theirs.
+_SHIFT = 0.1
+_SLOPES = np.array([0.8, 1.5, 3.0, 7.0])
+
+
+class _Sketch(NamedTuple):
+    """For each of a few slopes, the curve nearest to the means; the best comes first."""
+
+    ec50: Array
+    h: Array
+    start: Array
+    end: Array
+
+    @classmethod
+    def of(cls, dose: Array, mean: Array, count: Array, lowest: float) -> Self:
+        """Try midpoints at and between the doses, each with the plateaus that suit it best."""
+        tested, weight = dose[dose > 0] if dose.any() else np.ones(1), count / count.sum()
+        middles = np.geomspace(tested.min() / 2, tested.max() * 2, 32)
+        u = 1 / (1 + (dose / middles[:, None]) ** _SLOPES[:, None, None])
+        centred = u - (u @ weight)[..., None]
+        spread = np.maximum(centred**2 @ weight, 1e-12)
+        height = (centred * mean) @ weight / spread
+        end = mean @ weight - height * (u @ weight)
+        gain = height**2 * spread * (np.minimum(end, end + height) >= lowest - 0.1)
+        slope = np.argsort(-gain.max(axis=1))
+        best = slope, gain.argmax(axis=1)[slope]
+        return cls(middles[best[1]], _SLOPES[slope], (end + height)[best], end[best])
+
+
+def _shifted(dose: Array, mean: Array, count: Array, lowest: float) -> bool:
+    """Say whether the treated wells of one time level off away from their controls."""
+    if dose[0] > 0 or len(dose) < 6:
+        return False
+    ec50, h, start, end = (best[0] for best in _Sketch.of(dose[1:], mean[1:], count[1:], lowest))
+    u = 1 / (1 + (dose[1:3] / ec50) ** h)
+    above = end + (start - end) * u[0] > 1 + _SHIFT
+    return bool(end < start and (above or (0.7 < start < 1 - _SHIFT and u[1] > 0.95)))
+
+
+def _by_time(data: Dataset, times: Sequence[float]) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield each time's doses, mean ratios and numbers of wells; all of them if it has none."""
+    design, mean, count = wells_of(data).means
+    for time in times:
+        at = (design["time"] == time) | (time not in design["time"])
+        yield design["concentration"][at], mean[at], count[at]
+
+
+@attrs.frozen
+class Logistic(DoseResponse):
+    """The four-parameter logistic, falling or rising, with a curve of its own for each time.
+
+    With u = 1/(1 + (c/ec50)^h), the signal over the controls' is floor + (top − floor)·u. top is
+    held at 1 unless low doses level off over 10% away from the controls, so the LC50 is always at
+    half of the controls' signal. A signal that more than doubles is taken over its upper plateau,
+    as 1 − (1 − baseline)·u. Of counted animals or cells (1 − natural)·u survive; treated ones are
+    spared the natural deaths if under 5% of the controls died. With several times, parameters are
+    numbered from the first.
+    """
+
+    rises = True
+
+    shape: Literal["falling", "rising", "counted", "corrected"] = attrs.field(
+        default="falling", repr=False, kw_only=True
+    )
+    #: The tested times, the fewest concentrations (0 included) at any, and the third parameter's
+    #: lower bound.
+    tested: tuple[float, ...] = attrs.field(default=(1.0,), converter=tuple, repr=False)
+    points: int = attrs.field(default=8, repr=False)
+    lowest: float = attrs.field(default=-0.2, repr=False)
+    controlled: bool = attrs.field(default=True, repr=False)
+    #: The times at which top is fitted.
+    shifted: tuple[float, ...] = attrs.field(default=(), converter=tuple, repr=False)
+
+    def adapted(self, data: Dataset) -> Self:
+        wells, model = wells_of(data), super().adapted(data)
+        design, mean, _ = wells.means
+        shape = "rising" if wells.rising.mean() > 0.5 else "falling"
+        if wells.counted and shape == "falling":
+            total = data["total"] * wells.control
+            lost = total @ (1 - data.observed) >= _CORRECTED * total.sum() > 0
+            shape = "corrected" if lost else "counted"
+        times, lowest = wells.times.tolist(), min(float(mean.min()), 0.0) - 0.2
+        curves = zip(times, _by_time(data, times)) if shape == "falling" else ()
+        return attrs.evolve(
+            model,
+            shape=shape,
+            tested=times,
+            points=min(int((design["time"] == time).sum()) for time in wells.times),
+            lowest=0.0 if wells.counted else lowest,
+            shifted=[time for time, curve in curves if _shifted(*curve, lowest)],
+            controlled=bool(wells.control.any()),
+        )
+
+    def design_fault(self, data: Dataset) -> str | None:
+        return None if wells_of(data).exposed else super().design_fault(data)
+
+    def unsuited(self, data: Dataset) -> str | None:
+        wells = wells_of(data)
+        unfit = len(wells.times) > _MOST_TIMES or self.points < 5
+        if unfit and len(wells.times) > 1 and not wells.logistic_only:
+            return "a curve for each time needs few times, and four concentrations at each"
+        return self.design_fault(data)
+
+    @property
+    def _of_counts(self) -> bool:
+        return self.shape in ("counted", "corrected")
+
+    def _third(self) -> Parameter:
+        if self._of_counts:
+            most = 0.99 * self.controlled
+            return Parameter("natural", min(0.03, most), 0, most, "", "share that die untreated")
+        if self.shape == "rising":
+            return Parameter("baseline", 0.2, self.lowest, 0.9, "", "signal with no compound")
+        about = "share of the signal that no dose removes"
+        if self.points < 5:
+            return Parameter("floor", 0, 0, 0, "", about)
+        return Parameter("floor", 0.2, self.lowest, 3, "", about)
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        dose, unit = self.scales.dose, self.scales.dose_unit
+        slopes = (0.1, self.scales.steepest) if self.points > 2 else (1.5, 1.5)
+        curve = [
+            Parameter("ec50", dose, 1e-9 * dose, 1e4 * dose, unit, "halfway between the plateaus"),
+            Parameter("h", 1.5, *slopes, "", "Hill slope", spread=0.3),
+            self._third(),
+        ]
+        kinds = [[parameter] * len(self.tested) for parameter in curve]
+        if self.shape == "falling":
+            ranges = [(0.3, 10) if time in self.shifted else (1, 1) for time in self.tested]
+            kinds.append([Parameter("top", 1, *ends, "", "signal at low doses") for ends in ranges])
+        if len(self.tested) == 1:
+            return [parameter for (parameter,) in kinds]
+        return [
+            attrs.evolve(p, name=f"{p.name}_{i}", description=f"{p.description}, at time {time:g}")
+            for kind in kinds
+            for i, (p, time) in enumerate(zip(kind, self.tested), 1)
+        ]
+
+    def predict(self, values: Values, design: Design) -> Array:
+        rows = np.stack(np.broadcast_arrays(*(values[name] for name in self._names)), axis=-1)
+        predicted = self.bind(design)(rows.reshape(-1, rows.shape[-1]), None, Accuracy.EXACT)[:, 0]
+        return predicted if rows.ndim > 1 else predicted[0]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters]
+
+    def bind(self, design: Design) -> Evaluator:
+        time, count = design["time"], len(self.tested)
+        exposed = design["concentration"] * time > 0
+        log_dose = np.log(np.where(exposed, design["concentration"], 1.0))
+        # Between tested times, the curves on either side are mixed.
+        share = np.array([np.interp(time, self.tested, own) for own in np.eye(count)])
+        natural = ~exposed | (self.shape == "corrected")
+
+        def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
+            ec50, h, third, *top = values.reshape(len(values), -1, count, 1).transpose(1, 0, 2, 3)
+            distance = np.log(ec50) - log_dose
+            u = np.where(exposed, expit(h * distance), 1.0)
+            # The plateaus, and the signal's slopes along the parameters that set them.
+            if self._of_counts:
+                start, end, levers = 1 - third * natural, 0.0, [-u * natural]
+            elif self.shape == "rising":
+                start, end, levers = third, 1.0, [u]
+            else:
+                start, end, levers = np.where(exposed, top[0], 1.0), third, [1 - u, u * exposed]
+            signal = ((end + (start - end) * u) * share).sum(axis=1, keepdims=True)
+            if varied is None:
+                return signal
+            turn = (start - end) * u * (1 - u)
+            slopes = [turn * h / ec50, turn * distance, *levers]
+            return np.concatenate([signal, *(slope * share for slope in slopes)], axis=1)
+
+        return evaluate
+
+    def slope_name(self, time: float) -> str:
+        """Name the Hill slope of a tested time."""
+        return self._names[len(self.tested) + self.tested.index(time)]
+
+    def effects(self, data: Dataset) -> list[Effect]:
+        return [e for e in super().effects(data) if not (e.lethal and self.shape == "rising")]
+
+    def at_times(self, values: Values, time: Array) -> list[Array]:
+        """Return each kind of parameter at some times; NaN at any that was not tested."""
+        found: list[Any] = [np.nan] * (len(self._names) // len(self.tested))
+        for i, name in enumerate(self._names):
+            kind, own = divmod(i, len(self.tested))
+            found[kind] = np.where(time == self.tested[own], values[name], found[kind])
+        return found
+
+    def concentrations(self, values: Values, time: Array, lethal: Array, left: Array) -> Array:
+        ec50, h, third, *rest = self.at_times(values, time)
+        top, floor = (np.where(lethal, rest[0], 1.0), third * lethal) if rest else (1.0, 0.0)
+        dose = ec50 * (np.maximum(top - left, 0) / (left - floor)) ** (1 / h)
+        return np.where(floor >= left, np.inf, dose)
+
+    def lethal(self, values: Values, time: Array, surviving: Array) -> Array:
+        return self.concentrations(values, time, np.array(True), surviving)
+
+    def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
+        found = []
+        for time, curve in zip(self.tested, _by_time(data, self.tested)):
+            first = time in self.shifted
+            ec50, h, start, end = _Sketch.of(*(column[first:] for column in curve), self.lowest)
+            if self._of_counts:
+                ends = [np.full(len(h), 0.03)]
+            elif self.shape == "rising":
+                ends = [start / np.maximum(end, 0.1)]
+            else:
+                ends = [end, start] if first else [end / np.maximum(start, 0.1), np.ones(len(h))]
+            found.append([ec50, h, *ends])
+        rows = np.transpose(found, (2, 1, 0)).reshape(len(_SLOPES), -1)
+        return [dict(zip(self._names, row)) for row in rows.tolist()]

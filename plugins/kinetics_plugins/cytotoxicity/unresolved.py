@@ -1,0 +1,38 @@
+"""Limits that a logistic curve owes to its bounds, and not to the wells."""
+
+import attrs
+import numpy as np
+
+from kinetics_core import Estimate, Fit
+
+from .effects import Effect
+from .models.logistic import Logistic
+from .wells import wells_of
+
+#: Within this share of a plateau, a dose says nothing of where the fall is.
+_LEVEL = 0.1
+
+
+def unresolved(estimate: Estimate, effect: Effect, fit: Fit, model: Logistic) -> Estimate:
+    """Widen an interval to what a steeper curve, or a lower floor, would give."""
+    time, low, high = estimate.at.get("time", 1.0), estimate.low, estimate.high
+    if estimate.value is None or (low is None and high is None) or time not in model.tested:
+        return estimate
+    ec50, h, floor, *_ = map(float, model.at_times(fit.values, np.array(time)))
+    if not effect.lethal and model.shape == "falling" and floor < model.lowest + 1e-6:
+        return attrs.evolve(estimate, high=None, note="the lower plateau was not reached")
+    if model.slope_name(time) in fit.problem.settings or h < 0.95 * model.scales.steepest:
+        return estimate
+    # A steeper curve through the same wells draws everything towards the dose nearest its middle.
+    doses = wells_of(fit.data).doses_at(time)
+    nearest = doses[np.abs(np.log(doses / ec50)).argmin()]
+    if _LEVEL < 1 / (1 + (nearest / ec50) ** h) < 1 - _LEVEL:
+        ends = [nearest]
+    else:
+        ends = [*doses[doses < ec50][-1:], *doses[doses > ec50][:1]]
+    return attrs.evolve(
+        estimate,
+        low=low and float(min(low, *ends)),
+        high=high and float(max(high, *ends)),
+        note="the curve is steeper than these doses can resolve",
+    )
