@@ -145,6 +145,11 @@ class ControlGroups:
         error = max(np.nan_to_num(self.error, nan=0.02), 1e-12)
         return float(np.clip(np.log(5 / error) / step, 3, 20).round(1))
 
+    def levels(self, expected: Array) -> Array:
+        """Give each well the level of its group that best fits a curve, by least squares."""
+        along = np.bincount(self.group, expected * self.observed)
+        return (along / np.bincount(self.group, expected**2))[self.group]
+
     def doses_at(self, time: float) -> Array:
         """Return the concentrations tested at a time; at an untested time, all of them."""
         design = self.means[0]

@@ -63,11 +63,6 @@ class GroupLevels(Noise):
         scale = max(residuals @ residuals / len(data), np.finfo(float).tiny)
         return float(-len(data) * (np.log(2 * np.pi * scale) + 1) - bound.log_determinant()) / 2
 
-    def on_data_scale(self, data: Dataset, expected: Array) -> Array:
-        group = wells_of(data).group
-        level = np.bincount(group, expected * data.observed) / np.bincount(group, expected**2)
-        return level[group] * expected
-
     def nuisance(self, data: Dataset, expected: Array) -> Array:
         slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group
         bound = self.bind(data, np.arange(len(data)))
@@ -120,8 +115,8 @@ class Levels(GroupLevels):
         model = spread.model
         if model is None:
             return _Pilot(*np.zeros((4, len(data))))
-        group, ratio = wells_of(data).group, model.predict(spread.values, data.design)
-        level = (np.bincount(group, ratio * data.observed) / np.bincount(group, ratio**2))[group]
+        ratio = model.predict(spread.values, data.design)
+        level = wells_of(data).levels(ratio)
         chance = np.zeros(len(data))
         if self.cells:
             if not isinstance(model, CellChain):
