@@ -16,6 +16,7 @@ from .document import Document, Section, Table, Text
 from .estimates import estimates_section
 from .groups import Groups
 from .page import document_files
+from .predictions import combination_sections
 from .prose.conclusion import conclusion
 from .prose.methods import methods_section
 from .prose.reading import reading_section
@@ -68,6 +69,7 @@ def _sections(results: Results) -> list[Section]:
         ]
     return [
         *opening,
+        *_guarded("Combinations", lambda: combination_sections(results)),
         *own[:1],
         *models[:1],
         *compared,

@@ -144,25 +144,22 @@ class Registry(Catalog):
 
     def predict(
         self,
-        model: Spec,
+        model: Spec | Results | Readable,
         values: Mapping[str, float] | None = None,
-        *,
-        times: Iterable[float],
         **options: Any,
     ) -> pd.DataFrame:
-        """Return a model's expectations. Parameters without a value take their typical one.
+        """Return what a model expects at `times`, or what saved results do, with 95% limits.
 
-        The options are those that `kinetics describe predict` lists.
+        A model's parameters without a value take their typical one. The options are those that
+        `kinetics describe predict` lists.
         """
         import pandas as pd
 
-        from kinetics_core.options import checked, options_of
+        from .predicting import from_model, from_results, is_saved
 
-        from .planning import Prediction, planned, predicted_table
-
-        given = {"times": times, **options}
-        asked = Prediction(**checked(given, options_of(Prediction), "Predicting has"))
-        return pd.DataFrame(predicted_table(*planned(self, model, values, asked)))
+        if is_saved(model):
+            return pd.DataFrame(from_results(self, model, values, options))
+        return pd.DataFrame(from_model(self, model, values, options)[0])
 
     def simulate(
         self,

@@ -34,7 +34,7 @@ from ..simulating import (
     recovery_table,
     simulated_table,
 )
-from .tables import Predict
+from .tables import ModelCommand
 
 _LEGEND = (
     "Percentages are of the true value. bias: mean error. error: mean absolute error. "
@@ -51,7 +51,7 @@ def _seed() -> Any:
 
 
 @attrs.frozen
-class Simulate(Predict):
+class Simulate(ModelCommand):
     """Print one simulated experiment, as CSV that `fit` reads."""
 
     seed: int = _seed()
@@ -73,7 +73,7 @@ class Simulate(Predict):
 
 
 @attrs.frozen
-class Recover(Predict):
+class Recover(ModelCommand):
     """Find how well planned experiments would recover a model's parameters."""
 
     plan: tuple[str, ...] = option(

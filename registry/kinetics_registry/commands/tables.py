@@ -12,7 +12,7 @@ from kinetics_core.options import Option, option, options_of
 
 from .. import parsing
 from ..options import Input, Reading, plugin_options
-from ..planning import Prediction, planned, predicted_table
+from ..predicting import from_model, from_results, is_saved, predicting_options
 
 MODEL_HELP = "A model's name, with any options as NAME:key=value; or FILE.py or FILE.py:Class."
 
@@ -34,26 +34,44 @@ class Read(Command):
         print_table(data.table())
 
 
+def _values() -> Any:
+    return option({}, "The parameters' values.", flag="--set", metavar="NAME=VALUE", many=True)
+
+
+def _subject(text: str) -> Any:
+    return text if is_saved(text) else parsing.model(text)
+
+
 @attrs.frozen
-class Predict(Command):
-    """Print what a model expects for given parameters, as CSV."""
+class ModelCommand(Command):
+    """A command about one model at given values."""
 
     model: Any = option(help=MODEL_HELP, flag="MODEL", kind="model", parse=parsing.model)
-    values: Mapping[str, float] = option(
-        {}, "The parameters' values.", flag="--set", metavar="NAME=VALUE", many=True
-    )
-
-    @classmethod
-    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
-        return {"the experiment": options_of(Prediction)}
-
-    def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        asked = Prediction(**arguments.options)
-        model, values, data = planned(host, self.model, self.values, asked)
-        print_notes(self.typical(values))
-        print_table(predicted_table(model, values, data))
+    values: Mapping[str, float] = _values()
 
     def typical(self, values: Mapping[str, float]) -> list[str]:
         """Return a note of the values that were not set, if there are any."""
         unset = [f"{name}={value:g}" for name, value in values.items() if name not in self.values]
         return [f"Typical values stand in for those not set: {', '.join(unset)}."] if unset else []
+
+
+@attrs.frozen
+class Predict(ModelCommand):
+    """Print what a model expects, for given parameters or from saved results, as CSV."""
+
+    model: Any = option(
+        help=f"{MODEL_HELP} Or a results.json.", flag="MODEL", kind="model", parse=_subject
+    )
+    values: Mapping[str, float] = _values()
+
+    @classmethod
+    def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
+        return predicting_options()
+
+    def run(self, arguments: argparse.Namespace, host: Any) -> None:
+        if is_saved(self.model):
+            print_table(from_results(host, self.model, self.values, arguments.options))
+            return
+        table, values = from_model(host, self.model, self.values, arguments.options)
+        print_notes(self.typical(values))
+        print_table(table)

@@ -1,0 +1,1 @@
+"""What fitted models expect at other times, at untested doses and of drug combinations."""
