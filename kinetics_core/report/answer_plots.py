@@ -32,11 +32,14 @@ def _offsets(count: int, width: float) -> Array:
     return np.linspace(-0.5, 0.5, count) * min(width, 0.1 * (count - 1))
 
 
+def _clusters(groups: Groups) -> bool:
+    """Say whether a second factor lets colours stand for the first."""
+    return len(groups.overlays) > len(groups.figures) == 1
+
+
 def is_upright(groups: Groups) -> bool:
     """Say whether the groups' names fit under a dot plot."""
-    names = (
-        [*groups.overlays] if len(groups.overlays) > 1 else list(map(groups.name, groups.members))
-    )
+    names = [*groups.overlays] if _clusters(groups) else list(map(groups.name, groups.members))
     return len(groups.members) <= UPRIGHT and len(names) * max(map(len, names)) <= 30
 
 
@@ -44,11 +47,12 @@ def _places(groups: Groups) -> tuple[dict[Cell, tuple[float, Series]], dict[floa
     """Give each group a place and a colour, and name the places."""
     places: dict[Cell, tuple[float, Series]] = {}
     ticks, at = {}, 0.0
-    clustered = is_upright(groups) and len(groups.overlays) > 1
+    clustered = is_upright(groups) and _clusters(groups)
     for title, overlay in groups.overlays.items():
         new = [series for series in overlay if series.cell not in places]
         for i, series in enumerate(new):
-            places[series.cell] = at + i, series if clustered else series._replace(label="")
+            plain = series.colour if len(groups.figures) == 1 or series.colour == INK else BLUE
+            places[series.cell] = at + i, series if clustered else Series(series.cell, "", plain)
             if not clustered:
                 ticks[at + i] = groups.name(series.cell)
         if clustered:
@@ -185,16 +189,16 @@ def course_panel(digest: Digest, groups: Groups, name: str) -> Panel:
 
 
 def course_panels(
-    digest: Digest, groups: Groups, name: str, overlays: Mapping[str, list[Series]] | None = None
+    digest: Digest, groups: Groups, name: str, overlays: Mapping[str, list[Series]]
 ) -> list[Panel]:
     """Overlay the groups' means along time or concentration, in a panel for each set of them."""
     axis, endpoints = course(digest, name)
     found = {x: groups.dots_of(digest, endpoint) for x, endpoint in endpoints.items()}
     places, panels = np.array(list(endpoints)), []
-    for title, overlay in (overlays or groups.overlays).items():
+    for title, overlay in overlays.items():
         x = Scale(digest.axis_title(axis))
         _choose_scale(x, [places], axis == "concentration")
-        panel = Panel(title, x, Scale(digest.title(QuantityAt(name))))
+        panel = Panel(title * (len(overlays) > 1), x, Scale(digest.title(QuantityAt(name))))
         for series in overlay:
             if any(found.values()):
                 dots = {at: own[series.cell] for at, own in found.items() if series.cell in own}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -14,7 +14,7 @@ from ..wording import DASH, capitalised, counted, p_cell
 from .answer_plots import NAMED, course, course_panels, dot_panel, is_upright
 from .digest import Digest, QuantityAt, grouped_by
 from .document import Chart, Part, Section, Table, Text
-from .groups import Dots, Groups
+from .groups import Dots, Groups, Series
 from .panel import Panel
 from .prose.changes import FOUND, Compared, comparisons, signed, support
 from .prose.factorial import as_change, interaction_title, trend_title
@@ -63,7 +63,7 @@ def _kind(digest: Digest, groups: Groups, names: Sequence[str], kind: str) -> li
         parts.append(
             _limited("Group means", _by_group(digest, groups, endpoints), kind, leading, caption)
         )
-    shown = leading and not groups.by_donor
+    shown = (leading or not full) and not groups.by_donor
     parts.append(_limited("Each condition", answer_columns(digest, endpoints), kind, shown))
     if full:
         parts.append(_limited("Every answer", _by_place(digest, every), f"all-{kind}", False))
@@ -173,18 +173,23 @@ def _courses(digest: Digest, groups: Groups, names: Sequence[str], kind: str) ->
         caption = (
             f"Means ± SEM, with the {groups.unit} as the unit; any pale point is one of those."
         )
-    if len(groups.overlays) == 1:
 
-        def panels() -> list[Panel]:
-            return [panel for name in names for panel in course_panels(digest, groups, name)]
+    def panels(own: Sequence[str], overlays: Mapping[str, list[Series]]) -> list[Panel]:
+        return [panel for name in own for panel in course_panels(digest, groups, name, overlays)]
 
-        return [Chart(f"courses-{kind}", caption, panels, 3, 1.6, aspect=2.0)]
     charts: list[Part] = []
-    for name in names:
-        make = partial(course_panels, digest, groups, name)
-        text = f"{capitalised(digest.quantity(name).label)}. {caption}"
-        charts.append(Chart(f"course-{name}", text, make, 3, 1.5, share_y=True, aspect=2.0))
-    return [*charts[:2], Section("The other quantities", charts[2:], folded=True)]
+    for overlays in groups.figures:
+        if len(overlays) == 1:
+            make, columns = partial(panels, names, overlays), 3 if len(groups.figures) == 1 else 5
+            height = 1.6 if len(groups.figures) == 1 else 1.15
+            charts.append(Chart(f"courses-{kind}", caption, make, columns, height, aspect=2.0))
+            continue
+        for name in names:
+            make, text = partial(panels, [name], overlays), digest.quantity(name).label
+            text = f"{capitalised(text)}. {caption}"
+            charts.append(Chart(f"course-{name}", text, make, 3, 1.5, share_y=True, aspect=2.0))
+    shown = max(2, min(len(groups.figures), 4))
+    return [*charts[:shown], Section("More of these plots", charts[shown:], folded=True)]
 
 
 def changes_section(digest: Digest) -> Section:

@@ -8,8 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ..answers import Answer, Change, Measurement, Quantity
-from ..findings import Estimate
-from ..inference.claims import stated
 from ..wording import DASH, capitalised, number
 
 if TYPE_CHECKING:
@@ -150,8 +148,11 @@ class Digest:
         if answer.high is None or answer.low is None:
             side, limit = ("least", answer.low) if answer.high is None else ("most", answer.high)
             return f"at {side} {number(limit or 0.0)}{after}"
-        value, limits = stated(Estimate("", answer.value, answer.low, answer.high))
-        return f"{limits}{after}" if answer.value is None else f"{value}{after} ({limits})"
+        width = answer.high - answer.low
+        limits = f"{to_width(answer.low, width)} to {to_width(answer.high, width)}"
+        if answer.value is None:
+            return f"{limits}{after}"
+        return f"{to_width(answer.value, width)}{after} ({limits})"
 
     @property
     def _intervals(self) -> bool:
@@ -171,6 +172,19 @@ class Digest:
         if answer.low is None and answer.high is not None:
             return answer.high, -1
         return math.nan, 0
+
+
+def to_width(value: float, width: float) -> str:
+    """Round a value to no more digits than an interval of this width warrants, and at least two."""
+    if not (value and 0 < width < math.inf and math.isfinite(value)):
+        return number(value)
+    power = math.floor(math.log10(abs(value)))
+    digits = min(max(power - math.floor(math.log10(width / 2)) + 1, 2), 5)
+    digits += digits == 2 and width < 0.3 * abs(value)
+    if not -4 <= power < 6:
+        return number(value, digits)
+    decimals = digits - 1 - power
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}".replace("-", "−")
 
 
 def says_something(answer: Answer) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -71,7 +72,7 @@ class Groups:
         self._design = design = Design(study.data, study.control, study.conditions)
         self._data, self.members = study.data, design.cells
         self.by_donor = any(len(members) > 1 for members in self.members.values())
-        self._controls = {(change.factor, change.control) for change in results.changes}
+        self._changes = results.changes
         self._compared = results.changes[0].factor if results.changes else None
         self._homes = {
             condition: (cell, donor)
@@ -136,29 +137,53 @@ class Groups:
     def overlays(self) -> dict[str, list[Series]]:
         """The groups that are drawn together, by the levels of the other factors that they share.
 
-        They are the levels of the factor that is compared first. If those are more than there are
-        colours, they are drawn a few at a time, each time with their control.
+        They are the levels of the factor that is compared first, after their control.
         """
         factors = self._design.factors
         if not factors:
             return {"": [Series(cell, "", colour(0)) for cell in self.members]}
         i = next((i for i, f in enumerate(factors) if f.heading == self._compared), 0)
-        factor, levels = factors[i], list(dict.fromkeys(cell[i] for cell in self.members))
-        levels.sort(key=lambda level: factor.doses.get(level, 0.0))
-        controls = [level for level in levels if (factor.heading, level) in self._controls]
-        control = controls[0] if len(controls) == 1 else None
-        others = [level for level in levels if level != control]
-        step = len(others) if factor.kind == "dose" else len(PALETTE) - 1
-        shades = ramp(len(others) + 1)[1:] if factor.kind == "dose" else PALETTE[:step]
-        places = {level: place for place, level in enumerate(others)}
-        overlays = {}
-        shared = grouped_by(self.members, lambda cell: condition_name(cell[:i] + cell[i + 1 :]))
-        for title, cells in shared.items():
-            lead = [Series(cell, cell[i], INK) for cell in cells if cell[i] == control]
-            rest = sorted((c for c in cells if c[i] != control), key=lambda c: places[c[i]])
-            series = [Series(c, c[i], shades[places[c[i]] % len(shades)]) for c in rest]
-            sets = grouped_by(series, lambda s: places[s.cell[i]] // max(step, 1)) or {0: []}
-            for n, own in enumerate(sets.values(), 1):
-                part = f"set {n}" if len(sets) > 1 else ""
-                overlays[condition_name([title, part])] = lead + own
+        factor, overlays = factors[i], {}
+        ordered = sorted(self.members, key=lambda cell: factor.doses.get(cell[i], 0.0))
+        levels = list(dict.fromkeys(cell[i] for cell in ordered))
+        controls = {c.condition: c.control for c in self._changes if c.factor == factor.heading}
+        if set(controls.values()) & set(controls):  # Every pair is compared.
+            controls = {}
+        strata = grouped_by(self.members, lambda cell: condition_name(cell[:i] + cell[i + 1 :]))
+        shared = {title: {cell[i]: cell for cell in cells} for title, cells in strata.items()}
+        for name, colours in _sets(levels, controls, factor.kind == "dose").items():
+            for title, own in shared.items():
+                series = [Series(own[x], x, shade) for x, shade in colours.items() if x in own]
+                if series:
+                    overlays[condition_name([title, name])] = series
         return overlays
+
+    @cached_property
+    def figures(self) -> list[dict[str, list[Series]]]:
+        """Sort the overlays into figures, in each of which a colour has one meaning."""
+        figures: list[dict[str, list[Series]]] = []
+        key: dict[str, str] = {}
+        for title, overlay in self.overlays.items():
+            own = {series.colour: series.label for series in overlay}
+            if not figures or any(key.get(shade, label) != label for shade, label in own.items()):
+                figures.append({})
+                key = {}
+            figures[-1][title] = overlay
+            key |= own
+        return figures
+
+
+def _sets(
+    levels: Sequence[str], controls: Mapping[str, str], doses: bool
+) -> dict[str, dict[str, str]]:
+    """Colour a factor's levels, in sets that have one control and no more levels than colours."""
+    references, sets = set(controls.values()), []
+    sole = next(iter(references)) if len(references) == 1 else None
+    treated = (level for level in levels if level not in references)
+    for control, own in grouped_by(treated, lambda level: controls.get(level, sole)).items():
+        size = math.ceil(len(own) / (1 if doses else math.ceil(len(own) / (len(PALETTE) - 1))))
+        shades = ramp(size + 1)[1:] if doses else PALETTE
+        for start in range(0, len(own), size):
+            colours = dict(zip(own[start : start + size], shades))
+            sets.append({control: INK, **colours} if control else colours)
+    return {f"set {n}" * (len(sets) > 1): own for n, own in enumerate(sets, 1)}

@@ -6,7 +6,7 @@ from ...wording import capitalised, listed, number
 from ..digest import Digest, QuantityAt, says_something, with_unit
 
 #: Up to this many conditions each get a sentence.
-_EACH = 4
+EACH = 4
 
 
 def answer_sentences(digest: Digest) -> list[str]:
@@ -15,7 +15,7 @@ def answer_sentences(digest: Digest) -> list[str]:
         return []
     endpoints = [digest.headline(name) for name in digest.kinds[0]]
     conditions = digest.data.conditions
-    if len(conditions) > _EACH:
+    if len(conditions) > EACH:
         return [text for e in endpoints if (text := _range(digest, e))]
     said = []
     for condition in conditions:

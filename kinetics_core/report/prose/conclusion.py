@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..digest import Digest
 from ..document import Text
-from .answers import answer_sentences
+from .answers import EACH, answer_sentences
 from .changes import change_sentences
 from .factorial import interaction_sentences, primary_sentences, trend_sentences
 from .reading import reading_line
@@ -41,7 +41,8 @@ def _key(digest: Digest) -> str:
     results = digest.results
     controls = {change.control for change in results.changes if change.verdict != "none"}
     parts = [f"Changes are against {controls.pop()}."] if len(controls) == 1 else []
-    if any(a.low is not None and a.high is not None for a in results.answers) or parts or controls:
+    bounded = any(a.low is not None and a.high is not None for a in results.answers)
+    if controls or (bounded and len(digest.data.conditions) <= EACH):
         parts.append("Brackets hold 95% intervals.")
     if len(digest.data.conditions) > 1 and not results.changes:
         parts.append("To compare the conditions, name one with --control.")

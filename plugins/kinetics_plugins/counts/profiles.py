@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -63,26 +63,30 @@ class Profiles:
         if not has_generations(self.data) or not self.times or len(overlays) > _PANELS // 3:
             return []
         times = self.times[:: -(-len(self.times) * len(overlays) // _PANELS)]
+        at = cache(self.at)
 
-        def panels() -> list[Panel]:
-            found = {time: self.at(time) for time in times}
+        def panels(figure: Mapping[str, Any]) -> list[Panel]:
             return [
-                self._panel(", ".join(filter(None, [title, self._when(time)])), own, shares)
-                for title, own in overlays.items()
-                for time, shares in found.items()
+                self._panel([title * (len(figure) > 1), self._when(time)], overlay, at(time))
+                for title, overlay in figure.items()
+                for time in times
             ]
 
         caption = (
             "Live cells in each generation; the last pools all later ones. Means ± SEM, with the "
             f"{self.groups.unit} as the unit; any pale point is one of those."
         )
-        columns = len(times) if 1 < len(times) <= 5 else 4
-        return [Chart("generation-profiles", caption, panels, columns, 1.4, True, aspect=2.4)]
+        layout = len(times) if 1 < len(times) <= 5 else 4, 1.4, True, 2.4
+        return [
+            Chart("generation-profiles", caption, partial(panels, figure), *layout)
+            for figure in self.groups.figures
+        ]
 
     def _when(self, time: float) -> str:
         return f"{number(time, 4)} h" * self.data.meta.get("timed", True)
 
-    def _panel(self, title: str, overlay: Sequence[Any], shares: Mapping[int, Any]) -> Panel:
+    def _panel(self, place: list[str], overlay: Sequence[Any], shares: Mapping[int, Any]) -> Panel:
+        title = ", ".join(filter(None, place))
         panel = Panel(title, generation_scale(len(shares) - 1), Scale("Live cells (%)", low=0))
         for series in overlay:
             dots = {g: found[series.cell] for g, found in shares.items() if series.cell in found}
@@ -123,11 +127,13 @@ class Profiles:
             return []
         what = "Cohort number" if has_generations(self.data) else "Live cells"
 
-        def panels() -> list[Panel]:
+        def panels(figure: Mapping[str, Any]) -> list[Panel]:
             made = []
-            for title, overlay in overlays.items():
+            for title, overlay in figure.items():
                 y = Scale(f"{what} (% of start)", low=0)
-                made.append(panel := Panel(title, Scale("Time (h)"), y, y_rules=[50.0]))
+                made.append(
+                    panel := Panel(title * (len(figure) > 1), Scale("Time (h)"), y, y_rules=[50.0])
+                )
                 for s in overlay:
                     dots = {t: d[s.cell] for t, d in self.surviving.items() if s.cell in d}
                     add_means(panel, s, dots, len(overlay) <= _WITH_POINTS, "time")
@@ -137,7 +143,10 @@ class Profiles:
             f"Survival: {what.lower()} as a percentage of the condition's first harvest. Means ± "
             f"SEM, with the {self.groups.unit} as the unit."
         )
-        return [Chart("survival", caption, panels, 3, 1.7, True, aspect=2.0)]
+        return [
+            Chart("survival", caption, partial(panels, figure), 3, 1.7, True, aspect=2.0)
+            for figure in self.groups.figures
+        ]
 
 
 def profiles_section(results: Results) -> Section:

@@ -81,7 +81,8 @@ def sections(results: Results) -> Sequence[Section]:
         return [profiles, summaries]
     first, *rest = _fitted(results)
     if is_sparse(results.study.data):
-        return [profiles, first, *rest, summaries]
+        both = [*profiles.parts, Section("The fits", first.parts)]
+        return [Section(first.title, both), *rest, summaries]
     return [first, *rest, profiles, summaries]
 
 
