@@ -175,15 +175,10 @@ class Digest:
 
 
 def to_width(value: float, width: float) -> str:
-    """Round a value to no more digits than an interval of this width warrants, and at least two."""
-    if not (value and 0 < width < math.inf and math.isfinite(value)):
+    """Round a value to the decimals that give its interval's width two digits; keep two itself."""
+    if not (1e-3 <= abs(value) < 1e6 and 1e-4 * abs(value) < width < math.inf):
         return number(value)
-    power = math.floor(math.log10(abs(value)))
-    digits = min(max(power - math.floor(math.log10(width / 2)) + 1, 2), 5)
-    digits += digits == 2 and width < 0.3 * abs(value)
-    if not -4 <= power < 6:
-        return number(value, digits)
-    decimals = digits - 1 - power
+    decimals = 1 - math.floor(math.log10(min(width, abs(value))))
     return f"{round(value, decimals):,.{max(decimals, 0)}f}".replace("-", "−")
 
 

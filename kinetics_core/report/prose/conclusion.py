@@ -40,7 +40,7 @@ def _key(digest: Digest) -> str:
     """Say what the sentences' numbers are."""
     results = digest.results
     controls = {change.control for change in results.changes if change.verdict != "none"}
-    parts = [f"Changes are against {controls.pop()}."] if len(controls) == 1 else []
+    parts = [f"Changes are against {min(controls)}."] if len(controls) == 1 else []
     bounded = any(a.low is not None and a.high is not None for a in results.answers)
     if controls or (bounded and len(digest.data.conditions) <= EACH):
         parts.append("Brackets hold 95% intervals.")
