@@ -55,6 +55,11 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def with_unit(text: str, unit: str) -> str:
+    """Write "9 h" or "9%"."""
+    return f"{text}{'' if unit in ('', '%') else ' '}{unit}"
+
+
 def listed(items: Iterable[str], most: int = 6) -> str:
     """Join words as in a sentence, counting those beyond `most`."""
     words = list(items)

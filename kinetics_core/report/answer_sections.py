@@ -16,9 +16,9 @@ from .digest import Digest, QuantityAt, grouped_by
 from .document import Chart, Part, Section, Table, Text
 from .groups import Dots, Groups, Series
 from .panel import Panel
-from .prose.changes import FOUND, Compared, comparisons, signed, support
+from .prose.changes import Compared, comparisons, signed, support
 from .prose.factorial import as_change, interaction_title, trend_title
-from .prose.treatments import Row, rows_of
+from .prose.treatments import FINDINGS, Row, rows_of
 
 #: Tables longer than the first of these are folded away, and end at the second.
 _OPEN, _ROWS = 24, 500
@@ -235,7 +235,7 @@ def _further(digest: Digest, table: str, heading: str, title: Callable[[Row], st
 
 
 def _starred(digest: Digest, change: Change) -> str:
-    return signed(digest, change) + " *" * (change.verdict in FOUND)
+    return signed(digest, change) + " *" * (change.verdict in FINDINGS)
 
 
 def _tests(digest: Digest, changes: Sequence[Change], titles: Sequence[str] = ()) -> Table:
@@ -251,5 +251,5 @@ def _tests(digest: Digest, changes: Sequence[Change], titles: Sequence[str] = ()
         ],
         "Note": [change.note for change in changes],
     }
-    marked = [i for i, change in enumerate(changes) if change.verdict in FOUND]
+    marked = [i for i, change in enumerate(changes) if change.verdict in FINDINGS]
     return Table({h: column for h, column in columns.items() if any(column)}, marked=marked)

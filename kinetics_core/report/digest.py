@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ..answers import Answer, Change, Measurement, Quantity
-from ..wording import DASH, capitalised, number
+from ..wording import DASH, capitalised, number, with_unit
 
 if TYPE_CHECKING:
     from ..results import Results
@@ -184,7 +184,3 @@ def to_width(value: float, width: float) -> str:
 
 def says_something(answer: Answer) -> bool:
     return not (answer.value is None and answer.low is None and answer.high is None)
-
-
-def with_unit(text: str, unit: str) -> str:
-    return f"{text}{'' if unit in ('', '%') else ' '}{unit}"

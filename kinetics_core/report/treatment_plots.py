@@ -36,19 +36,22 @@ def effect_panels(rows: Sequence[Row], combination: bool = False) -> list[Panel]
         panel = Panel(label, _effect_scale(same[0]), lines, x_rules=[float(ratio)])
         if ratio and not combination:  # One very wide interval must not flatten the others.
             sizes = [1.0, *(row["effect"] for row in same)]
-            if min(row["low"] for row in same) < min(sizes) / 4:
+            if min(row["low"] or 0.0 for row in same) < min(sizes) / 4:
                 panel.x.low = min(sizes) / 4
-            if max(row["high"] for row in same) > max(sizes) * 4:
+            if max(row["high"] or np.inf for row in same) > max(sizes) * 4:
                 panel.x.high = max(sizes) * 4
         for row in same:
             y, found = places[row["condition"]], row["verdict"] in FINDINGS
-            size = np.array([row["effect"], row["low"], row["high"]])
+            size = np.array([row["effect"], row["low"], row["high"]], dtype=float)
             shade, name = (RED, "Changed") if found else (MUTED, "No change detected")
             if combination:
                 size = size * row["expected"] if ratio else size + row["expected"]
                 name = "Observed: departs from it" if found else "Observed"
                 expected = "Expected from the single drugs"
                 panel.points(row["expected"], y, BLUE, expected, "D", hollow=True, size=5)
+            if (opened := np.isnan(size[1:])).any():  # The effect is then only a limit.
+                size[1:][opened] = size[0]
+                panel.points(size[0], y, shade, marker="<>"[int(opened[1])], hollow=True, size=8)
             panel.error_bars(y, size[1], size[2], shade, horizontal=True, width=1.2)
             panel.points(size[0], y, shade, name, size=4.5, where={"condition": row["condition"]})
         panels.append(panel)

@@ -34,8 +34,8 @@ _OPEN = 6
 #: Derived figures beyond this many panels are folded away.
 _PANELS = 16
 _HOLM = (
-    "Intervals are 95%, each on its own. Verdicts are at the 5% level after Holm's correction "
-    "over all parameters in the table, and apart over all derived figures."
+    "Intervals are 95%, each on its own. Verdicts are at the 5% level after correction, made apart "
+    "for the parameters, the derived figures and the quantities under Answers."
 )
 
 
@@ -51,7 +51,7 @@ def sections(results: Results) -> list[Section]:
         found = [s for s in found if s.name not in _PARAMETERS]
     if results.changes:
         found = [attrs.evolve(s, folded=s.folded or s.name in _PARAMETERS) for s in found]
-    return found + [Section("About the comparisons", notes, folded=bool(found))] * bool(notes)
+    return found + [Section("About the comparisons", notes)] * bool(notes)
 
 
 def _findings(said: Verdicts, heading: str) -> list[Part]:
@@ -78,7 +78,7 @@ def _effect_table(
         **extra,
         "Change (95% interval)": [None if row["effect"] is None else effect(row) for row in rows],
         "p": _p_values(rows, "p_value"),
-        "Holm p": _p_values(rows, "p_adjusted"),
+        "Corrected p": _p_values(rows, "p_adjusted"),
         "Verdict": [": ".join(filter(None, [row["verdict"], row["note"]])) for row in rows],
     }
     marked = [i for i, row in enumerate(rows) if row["verdict"] in FINDINGS]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...wording import capitalised, listed, number
-from ..digest import Digest, QuantityAt, says_something, with_unit
+from ...wording import capitalised, listed, number, with_unit
+from ..digest import Digest, QuantityAt, says_something
 
 #: Up to this many conditions each get a sentence.
 EACH = 4

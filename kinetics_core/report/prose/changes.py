@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...answers import Change
-from ...wording import DASH, capitalised, counted, listed, number
-from ..digest import Digest, QuantityAt, grouped_by, with_unit
+from ...wording import capitalised, counted, listed, number, with_unit
+from ..digest import Digest, QuantityAt, grouped_by
+from .sizes import percentage, with_limits
+from .treatments import FINDINGS
 
-FOUND = ("higher", "lower")
 #: Comparisons that each get a sentence, and changes that one sentence names.
 SENTENCES, _CLAUSES = 12, 3
 
@@ -89,7 +90,7 @@ def sentence(digest: Digest, comparison: Compared, changes: Sequence[Change], ag
 
 def clearest(digest: Digest, changes: Sequence[Change]) -> list[Change]:
     """Pick each quantity's clearest change, from the leading kind of quantity that has any."""
-    found = grouped_by((c for c in changes if c.verdict in FOUND), lambda c: c.quantity)
+    found = grouped_by((c for c in changes if c.verdict in FINDINGS), lambda c: c.quantity)
     surest = [min(own, key=_chance) for own in found.values()]
     kinds = grouped_by(surest, lambda change: change.quantity in digest.measured)
     return next(iter(kinds.values()), [])
@@ -133,7 +134,7 @@ def _size(digest: Digest, change: Change) -> tuple[str, str]:
     def amount(value: float) -> str:
         if fold:
             return number(value**sign, 2)
-        return _rounded(sign * 100 * (value - 1)) if ratio else number(sign * value, 2)
+        return percentage(sign * 100 * (value - 1)) if ratio else number(sign * value, 2)
 
     unit = _difference_unit(digest, change)
     text = f"{amount(stated)}-fold" if fold else with_unit(amount(stated), "%" if ratio else unit)
@@ -143,10 +144,6 @@ def _size(digest: Digest, change: Change) -> tuple[str, str]:
     return by + text, "" if near is None else f"{amount(near)} to {amount(far)}"
 
 
-def _rounded(percent: float) -> str:
-    return number(round(percent, 1), 3 if 98 < abs(percent) < 100 else 2)
-
-
 def _difference_unit(digest: Digest, change: Change) -> str:
     unit = digest.unit(change.quantity)
     return "points" if unit == "%" else unit
@@ -154,25 +151,8 @@ def _difference_unit(digest: Digest, change: Change) -> str:
 
 def signed(digest: Digest, change: Change) -> str:
     """Write a change with its sign and interval, for a table."""
-    ratio = change.measure == "ratio"
-
-    def amount(value: float) -> str:
-        if ratio and value > 10:
-            return f"×{number(value, 2)}"
-        text = _rounded(100 * (value - 1)) + "%" if ratio else number(value, 2)
-        return text if text.startswith("−") else f"+{text}"
-
-    unit = "" if ratio else _difference_unit(digest, change)
-    if change.low is not None and change.high is not None:
-        limits = f"{amount(change.low)} to {amount(change.high)}"
-        limits = limits if "×" in limits or change.effect is None else limits.replace("%", "")
-        if change.effect is None:
-            return with_unit(limits, unit)
-        return f"{with_unit(amount(change.effect), unit)} ({limits})"
-    for limit, side in ((change.low, "above"), (change.high, "below")):
-        if limit is not None:
-            return f"{with_unit(amount(limit), unit)} or {side}"
-    return DASH if change.effect is None else with_unit(amount(change.effect), unit)
+    ratio, unit = change.measure == "ratio", _difference_unit(digest, change)
+    return with_limits(change.effect, change.low, change.high, ratio, unit)
 
 
 def _nothing(digest: Digest, title: str, changes: Sequence[Change]) -> str:
@@ -194,7 +174,7 @@ def _tally(digest: Digest, found: dict[Compared, list[Change]], total: int) -> s
     )
     parts = []
     for name, own in grouped_by(every, lambda change: change.quantity).items():
-        counts = [(sum(c.verdict == way for c in own), way) for way in FOUND]
+        counts = [(sum(c.verdict == way for c in own), way) for way in FINDINGS]
         ways = listed(f"{way} in {count:,}" for count, way in counts if count)
         parts.append(f"{digest.quantity(name).label} is {ways}")
     return f"{len(found):,} of {total:,} comparisons show a change: {'; '.join(parts)}."

@@ -9,8 +9,8 @@ import attrs
 from ...answers import Change
 from ...wording import capitalised, counted, listed, p_text
 from ..digest import Digest, QuantityAt, grouped_by
-from .changes import FOUND, Compared, clearest, joined, signed
-from .treatments import Row, rows_of
+from .changes import Compared, clearest, joined, signed
+from .treatments import FINDINGS, Row, rows_of
 
 #: Sentences of one kind that the first screen has room for.
 _ROOM = 3
@@ -62,7 +62,7 @@ def interaction_sentences(digest: Digest) -> list[str]:
     rows = [row for row in rows_of(digest.results, "interactions") if row["verdict"] != "none"]
     said = []
     for (factor, across), own in grouped_by(rows, lambda r: (r["factor"], r["across"])).items():
-        found = {as_change(row): row for row in own if row["verdict"] in FOUND}
+        found = {as_change(row): row for row in own if row["verdict"] in FINDINGS}
         if not found:
             said.append(f"No interaction is detected between {factor} and {across}.")
             continue
@@ -81,7 +81,9 @@ def interaction_sentences(digest: Digest) -> list[str]:
 def trend_sentences(digest: Digest) -> list[str]:
     """Say which quantities rise or fall with a dose."""
     changes = [as_change(row) for row in rows_of(digest.results, "trends")]
-    found = grouped_by((c for c in changes if c.verdict in FOUND), lambda c: (c.factor, c.within))
+    found = grouped_by(
+        (c for c in changes if c.verdict in FINDINGS), lambda c: (c.factor, c.within)
+    )
     said = []
     for (factor, within), own in found.items():
         clauses = listed(

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ...output import as_rows
 from ...treatments.statistics import LEVEL
 from ...wording import listed, number, p_text
+from ..digest import grouped_by
+from .sizes import with_limits, with_sign
 
 if TYPE_CHECKING:
     from ...results import Results
@@ -28,10 +30,7 @@ def rows_of(results: Results, table: str) -> list[Row]:
 
 def grouped(rows: Iterable[Row], key: str | Callable[[Row], str]) -> dict[str, list[Row]]:
     """Group rows by a column, or by a function of the row, in order of appearance."""
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(row[key] if isinstance(key, str) else key(row), []).append(row)
-    return groups
+    return grouped_by(rows, itemgetter(key) if isinstance(key, str) else key)
 
 
 def without_restatements(rows: Sequence[Row]) -> list[Row]:
@@ -46,18 +45,13 @@ def without_restatements(rows: Sequence[Row]) -> list[Row]:
 
 def change(row: Row, column: str = "effect") -> str:
     """Write a ratio as a percentage change, and a difference with its sign."""
-    value = row[column]
-    if row["measure"] == "ratio" and value > 10:
-        return f"×{number(value, 2)}"
-    ratio = row["measure"] == "ratio"
-    size = number(100 * (value - 1) if ratio else value, 3 if ratio and value < 0.1 else 2)
-    return ("" if size.startswith("−") else "+") + size + "%" * ratio
+    return with_sign(row[column], row["measure"] == "ratio")
 
 
 def effect(row: Row) -> str:
     """Write an effect with its 95% interval."""
-    unit = f" {row['unit']}" if row["unit"] and row["measure"] != "ratio" else ""
-    return f"{change(row)}{unit} ({change(row, 'low')} to {change(row, 'high')})"
+    ratio = row["measure"] == "ratio"
+    return with_limits(row["effect"], row["low"], row["high"], ratio, row["unit"] or "")
 
 
 def treatment_title(row: Row) -> str:
@@ -181,13 +175,15 @@ def nested_lines(results: Results) -> list[str]:
 
 def summary(results: Results) -> str:
     """Return what the comparisons found, for the terminal; it is empty if none applies."""
-    changes = "Changes against the control (95% intervals; Holm-corrected at 5%)"
+    changes = "Changes against the control, in the model's own parameters (95% intervals)"
     sums = "Combinations against the sum of their single effects (log scale)"
     topics = {
-        changes: lines_of(treatment_verdicts(results)),
+        changes: lines_of(treatment_verdicts(results)) if results.fits else [],
         "Doses": lines_of(dose_verdicts(results)),
         sums: lines_of(combination_verdicts(results)),
-        "Groups, with the donor as the unit": lines_of(group_verdicts(results)),
+        "Groups, with the donor as the unit": lines_of(group_verdicts(results))
+        if results.fits
+        else [],
         "Shared parameters (F test)": sharing_lines(results),
         "Nested models (F test)": nested_lines(results),
         "About these comparisons": [row["note"] for row in rows_of(results, "treatment_notes")],
