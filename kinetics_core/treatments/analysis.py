@@ -11,10 +11,11 @@ import numpy as np
 from ..output import as_columns
 from ..wording import listed
 from .answering import answers
-from .changes import Comparer, resting
+from .changes import Comparer, change_of
 from .doses import dose_responses, dose_rows
 from .effects import FAILURES
 from .nesting import nested_rows, sharing_rows, special_case_rows
+from .panel import resting
 from .rows import Rows, combination_rows, group_rows, interaction_rows, treatment_rows, trend_rows
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def analysed(results: Results, jobs: int = 1) -> Results:
     results = attrs.evolve(results, answers=answers(results))
     with np.errstate(all="ignore"):
         comparer = Comparer(results)
-        changes = [change for _, change in comparer.changes(comparer.design.comparisons)]
+        changes = list(map(change_of, comparer.tested(comparer.design.comparisons)))
         results = attrs.evolve(results, changes=changes, treatments=_tables(comparer))
     return attrs.evolve(results, analyses=analyses(results, jobs))
 

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ..answers import Change
-from ..inference.claims import NO_DIVISION, estimates
-from ..wording import criterion_title
+from ..inference.claims import estimates
+from ..wording import listed
 from .design import Comparison, Design
-from .effects import Effect, Endpoints, effects
+from .effects import Effect, Endpoints, adjust, effects
 from .endpoints import Endpoint, Key, key_of
 from .intervals import Stated
 from .nesting import overall_rows
+from .panel import Panel, common_model, middle
 from .readings import Readings
 from .wells import Wells
 
@@ -28,7 +29,7 @@ TIME_COURSE = 4
 
 
 class Comparer:
-    """Tests a study's comparisons, under the model that suits all conditions best and in wells."""
+    """Tests a study's comparisons, under the models that suit the conditions and in wells."""
 
     def __init__(self, results: Results) -> None:
         self.results, self.study = results, results.study
@@ -39,17 +40,25 @@ class Comparer:
         self._entries: dict[str, dict[str, Entry]] = defaultdict(dict)
         for entry in results:
             self._entries[entry.model][entry.condition] = entry
-        #: The model's own parameters and derived figures.
+        #: The common model's own parameters and derived figures.
         self.readings = Readings(results, self.model, self._entries[self.model])
-        self._answers = Readings(results, self.model, self._entries[self.model], self.quantities)
+        self._answers = attrs.evolve(self.readings, quantities=self.quantities)
+        self._known: dict[str, Endpoints] = {}
 
-    def _asked(self, own: Readings, answers: Readings) -> Endpoints:
+    def _asked(self, model: str) -> Endpoints:
         """Return a model's values of the assay's quantities, and of the primary endpoint."""
+        if model in self._known:
+            return self._known[model]
+        own, answers = self.readings, self._answers
+        if model != self.model:
+            own = Readings(self.results, model, self._entries[model])
+            answers = attrs.evolve(own, quantities=self.quantities)
         wanted = {*self.quantities, self.study.primary} - {e.name for e in answers.endpoints}
         named = (e.name for entry in own.entries.values() for e in estimates(entry))
         found = [(answers, endpoint) for endpoint in answers.endpoints]
         if not wanted.isdisjoint(named):
             found += [(own, endpoint) for endpoint in own.endpoints if endpoint.name in wanted]
+        self._known[model] = found
         return found
 
     @cached_property
@@ -79,17 +88,24 @@ class Comparer:
         return [(source, endpoint) for source in sources for endpoint in source.endpoints]
 
     @cached_property
-    def _rivals(self) -> list[Endpoints]:
-        """The quantities under each of the other models that the answers take in."""
-        names = {model for answer in self.results.answers for model in answer.models}
-        return [
-            self._asked(
-                own := Readings(self.results, model, entries),
-                attrs.evolve(own, quantities=self.quantities),
-            )
-            for model, entries in self._entries.items()
-            if model in names - {self.model}
-        ]
+    def _panel(self) -> Panel:
+        return Panel(self.results)
+
+    def _voted(self, comparisons: Sequence[Comparison]) -> list[Effect]:
+        """Test the quantities under each model of the panel, and take the middle one."""
+        heard: dict[str, list[Comparison]] = {self.model: list(comparisons)}
+        for comparison in comparisons:
+            for model in sorted(self._panel.of(comparison) - {self.model}):
+                heard.setdefault(model, []).append(comparison)
+        votes: dict[tuple[Comparison, Key], list[Effect]] = defaultdict(list)
+        for model, own in heard.items():
+            adjust(found := effects(own, self._asked(model)), self.family)
+            for effect in found:
+                if (
+                    key := (effect.comparison, effect.endpoint.key)
+                ) in votes or model == self.model:
+                    votes[key].append(effect)
+        return list(map(middle, votes.values()))
 
     def family(self, endpoint: Endpoint) -> tuple[bool, ...]:
         """Tell apart the primary endpoint, the other quantities, parameters and derived figures.
@@ -103,13 +119,19 @@ class Comparer:
         """Test the assay's quantities, or with `everything` the model's other figures too."""
         if not comparisons:
             return []
-        fitted = self.fitted if everything else self._asked(self.readings, self._answers)
-        found = effects(comparisons, [*fitted, *self._direct], self.family)
+        found = self._voted(comparisons)
+        if everything:  # The model's own figures keep their names, and stay its own.
+            own = [(self.readings, endpoint) for endpoint in self.readings.endpoints]
+            taken = self.readings.keys
+            found = effects(comparisons, own) + [e for e in found if e.endpoint.key not in taken]
+        found += effects(comparisons, self._direct)
+        adjust(found, self.family)
         for e in found if self.assumes_noise else ():
             pair = tuple(e.comparison.weights)
             if e.model and e.p_adjusted is not None and pair in self.overall:
                 e.p_adjusted = max(e.p_adjusted, self.overall[pair]["p_adjusted"])
-        return found
+        position = {comparison: i for i, comparison in enumerate(comparisons)}
+        return sorted(found, key=lambda effect: position[effect.comparison])
 
     @cached_property
     def assumes_noise(self) -> bool:
@@ -123,25 +145,18 @@ class Comparer:
         rows = overall_rows(self.study, self.readings.entries, pairs)
         return {(row["condition"], row["control"]): row for row in rows}
 
-    def changes(self, comparisons: Sequence[Comparison]) -> list[tuple[Comparison, Change]]:
-        """Test comparisons, and say which of the rival models give the same verdicts."""
-        if not (found := self.tested(comparisons)):
-            return []
-        verdicts: dict[Any, dict[str, Effect]] = defaultdict(dict)
-        for rival in self._rivals:
-            for other in effects(comparisons, rival, self.family):
-                if other.p_value is not None:
-                    verdicts[other.comparison, other.endpoint.key][other.model] = other
-        return [(e.comparison, _change(e, verdicts[e.comparison, e.endpoint.key])) for e in found]
-
 
 def _place(key: Key) -> tuple[Any, ...]:
     return key[0], *map(dict(key[1]).get, ("time", "concentration"))
 
 
-def _change(effect: Effect, rivals: Mapping[str, Effect]) -> Change:
+def change_of(effect: Effect) -> Change:
+    """Record an effect, with the models that give the same verdict."""
     c, endpoint, verdict = effect.comparison, effect.endpoint, effect.verdict
-    tested = {effect.model: effect, **rivals} if effect.model else {}
+    rivals = [e for e in effect.votes if e.model != effect.model and e.p_value is not None]
+    tested = {e.model: e for e in (effect, *rivals) if e.model}
+    dissent = [e.model for e in rivals if e.verdict in ("higher", "lower") and e.verdict != verdict]
+    notes = [effect.outcome.note, f"the verdict differs under {listed(dissent)}" * bool(dissent)]
     at, (size, low, high) = dict(endpoint.key[1]), effect.size
     return Change(
         c.level,
@@ -160,32 +175,6 @@ def _change(effect: Effect, rivals: Mapping[str, Effect]) -> Change:
         "ratio" if endpoint.ratio else "difference",
         list(tested),
         [model for model, other in tested.items() if other.verdict == verdict],
-        effect.outcome.note,
+        "; ".join(filter(None, notes)),
         effect.outcome.test,
     )
-
-
-def common_model(results: Results) -> tuple[str, str]:
-    """Choose the one model under which conditions are compared, and say why if there was a choice.
-
-    It has the best summed criterion over the conditions that divide, among the models that could
-    be fitted to most of them.
-    """
-    still = resting(results)
-    still = still if len(still) < len(results.by_condition) else set()
-    criterion = results.study.criteria[0].name
-    scores: dict[str, list[float]] = {entry.model: [] for entry in results}
-    for entry in results:
-        if entry.condition not in still and (score := entry.criteria[criterion]) is not None:
-            scores[entry.model].append(score)
-    model = min(scores, key=lambda name: (-len(scores[name]), sum(scores[name])), default="")
-    if len(scores) < 2:
-        return model, ""
-    over = " over the conditions that divide" if still else ""
-    reason = f"the best summed {criterion_title(criterion)}{over}"
-    return model, f"Conditions are compared under {model}, which has {reason}."
-
-
-def resting(results: Results) -> set[str]:
-    """Name the conditions whose cells hardly divide."""
-    return {e.condition for e in results if any(d.code == NO_DIVISION for d in e.doubts)}

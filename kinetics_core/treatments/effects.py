@@ -35,6 +35,8 @@ class Effect:
     model: str
     p_value: float | None
     p_adjusted: float | None = None
+    #: The same test under each model that was heard, the common one first.
+    votes: Sequence[Effect] = ()
 
     @property
     def verdict(self) -> str:
@@ -72,10 +74,8 @@ class Effect:
         }
 
 
-def effects(
-    comparisons: Iterable[Comparison], endpoints: Endpoints, family: Callable[[Endpoint], Hashable]
-) -> list[Effect]:
-    """Test each endpoint in each comparison that it applies to, and correct each family apart."""
+def effects(comparisons: Iterable[Comparison], endpoints: Endpoints) -> list[Effect]:
+    """Test each endpoint in each comparison that it applies to."""
     found = []
     for comparison in comparisons:
         for source, endpoint in endpoints:
@@ -83,7 +83,6 @@ def effects(
                 outcome = _outcome(source, comparison, endpoint)
                 p_value = outcome.contrast.p_value if outcome.contrast else None
                 found.append(Effect(comparison, endpoint, outcome, source.model, p_value))
-    _adjust(found, family)
     return found
 
 
@@ -106,14 +105,15 @@ def _outcome(source: Source, comparison: Comparison, endpoint: Endpoint) -> Outc
         return Outcome(None, "its standard error cannot be estimated")
 
 
-def _adjust(found: Sequence[Effect], family: Callable[[Endpoint], Hashable]) -> None:
+def adjust(found: Sequence[Effect], family: Callable[[Endpoint], Hashable]) -> None:
+    """Correct the p-values for being many, in each family of endpoints apart."""
     families: dict[Hashable, dict[Effect, Test]] = defaultdict(dict)
     for e in found:
         if e.p_value is not None and (contrast := e.outcome.contrast):
             if freedom := e.outcome.pooled_freedom:
                 spread = StandardError(contrast.inner.error, freedom)
                 contrast = Contrast(contrast.value, spread, spread)
-            group, direction = (e.comparison, e.model), e.outcome.direction
+            group, direction = (e.comparison, bool(e.model)), e.outcome.direction
             test = Test(contrast.p_value or 0.0, group, direction, contrast.degrees_of_freedom)
             families[family(e.endpoint)][e] = test
     for tests in families.values():

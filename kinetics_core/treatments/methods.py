@@ -29,8 +29,10 @@ def sentences(results: Results) -> list[str]:
         tests = listed(dict.fromkeys(change.test for change in tested), 8)
         scale = ", on the logarithmic scale for ratios" * any(c.measure == "ratio" for c in tested)
         said.append(f"Conditions were compared{within} by the two-sided {tests}{scale}.")
-    if model := next((change.models[0] for change in tested if change.models), None):
-        said.append(f"Fitted quantities were compared under the {model} model.")
+    if models := dict.fromkeys(model for change in tested for model in change.models):
+        several = any(len(change.models) > 1 for change in tested)
+        median = ", and the test with the median evidence is reported" * several
+        said.append(f"Fitted quantities were compared under {listed(models, 20)}{median}.")
     if any(None in (change.low, change.high) for change in tested):
         said.append("A value that the data bound on one side only was entered as that bound.")
     if len(tested) > 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +16,7 @@ import numpy as np
 from ..answers import Quantity
 from ..arrays import Array
 from ..findings import Estimate
-from ..inference.claims import unsupported
+from ..inference.claims import doubt, unsupported
 from .copies import Copies
 from .effects import FAILURES
 from .endpoints import Endpoint, Key
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from ..results import Entry, Results
 
 _STEP = 1e-4
+#: Misfit that conditions share biases them alike, and cancels in a change. No more than this part
+#: of the variance is taken off for it: with all of it gone, a change in one timer blames another.
+_CANCELLED = 0.5
 
 
 def _key(quantity: Any) -> Key:
@@ -45,12 +49,23 @@ class _Reading:
     slopes: Mapping[Key, Array]
     kinds: Mapping[Key, tuple[bool, bool]]
     withheld: set[str]
+    lacks_fit: bool = False
 
     @cached_property
     def root(self) -> Array:
         """A square root of the covariance of the fit's point."""
         sizes, axes = np.linalg.eigh(self.fit.uncertainty.covariance)
         return axes * np.sqrt(np.maximum(sizes, 0))
+
+    @cached_property
+    def misses(self) -> dict[tuple[Any, ...], Array]:
+        """How far the misfit at each design point moves the fit; empty if it lacks none."""
+        if not self.lacks_fit or len(self.fit.data.conditions) > 1:
+            return {}
+        design, point = self.fit.data.points
+        moves = np.zeros((point.max() + 1, self.fit.n_free))
+        np.add.at(moves, point, (self.fit.uncertainty.influence * self.fit.residuals).T)
+        return dict(zip(zip(*(column.tolist() for column in design.values())), moves))
 
     def gap(self, key: Key) -> str:
         """Say why a value cannot be compared, even as a limit."""
@@ -105,7 +120,7 @@ def _answered(entry: Entry, results: Results, quantities: Mapping[str, Quantity]
     known = fit.uncertainty.answer_slopes(entry.condition) if estimates else {}
     slopes = {key: known.get(key[0], np.full(fit.n_free, np.nan)) for key in estimates}
     kinds = {key: (True, quantities[key[0]].ratio) for key in estimates}
-    return _Reading(fit, estimates, slopes, kinds, set())
+    return _Reading(fit, estimates, slopes, kinds, set(), bool(doubt([entry], "lack-of-fit")))
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -208,7 +223,27 @@ class Readings(Intervals):
             if (block := self._copies.covariance(a, b)) is not None
         )
         freedom = satterthwaite(variances, [part.degrees_of_freedom for part in parts])
-        return StandardError(float(np.sqrt(max(sum(variances) + 2 * shared, 0.0))), freedom)
+        total = sum(variances)
+        if len(parts) == len(slopes) > 1:
+            errors = dict(zip(slopes, (part.error for part in parts)))
+            cancelled = sum(
+                2 * errors[a] * errors[b] * self._likeness(a, slopes[a], b, slopes[b])
+                for a, b in combinations(slopes, 2)
+            )
+            total = min(max(total + cancelled, (1 - _CANCELLED) * total), total)
+        return StandardError(math.sqrt(max(total + 2 * shared, 0.0)), freedom)
+
+    def _likeness(self, first: str, along: Array, second: str, and_along: Array) -> float:
+        """Return the correlation of two fits' misfits, as they bear on a function of each."""
+        ours, theirs = self._readings[first].misses, self._readings[second].misses
+        if not (common := [point for point in ours if point in theirs]):
+            return 0.0
+        a, b = np.array([ours[p] for p in common]), np.array([theirs[p] for p in common])
+        sizes = [
+            np.linalg.norm(np.array(list(misses.values())) @ slopes)
+            for misses, slopes in ((ours, along), (theirs, and_along))
+        ]
+        return float((a @ along) @ (b @ and_along) / max(sizes[0] * sizes[1], 1e-300))
 
     def _sides(self, condition: str, endpoint: Endpoint) -> Array:
         """Return a value's slopes twice: stretched to give its lower limit, and its upper one."""

@@ -8,8 +8,7 @@ from typing import Any
 
 import attrs
 
-from ..answers import Change
-from .changes import Comparer
+from .changes import Comparer, change_of
 from .design import Comparison
 from .doses import trends
 from .effects import Effect
@@ -33,7 +32,7 @@ def group_rows(comparer: Comparer) -> tuple[Rows, Rows]:
     """Compare groups of donors; also list the values that they are compared by."""
     replicated = [c for c in comparer.design.comparisons if c.replicated]
     found, donors = comparer.tested(replicated, everything=True), {}
-    for e in found:
+    for e in (effect.votes[0] if effect.votes else effect for effect in found):
         c = e.comparison
         for group, sample in reversed(list(zip((c.level, c.control), e.outcome.samples))):
             for donor, value in sample.items():
@@ -102,18 +101,18 @@ def combination_rows(comparer: Comparer) -> tuple[Rows, list[str]]:
 def interaction_rows(comparer: Comparer) -> Rows:
     """Set a change at one level of a second factor against the same change at its control."""
     return [
-        _row(change)
+        _row(effect)
         | {"across": other.factor, "across_level": other.level, "across_control": other.control}
-        for comparison, change in comparer.changes(comparer.design.interactions)
-        if (other := comparison.across)
+        for effect in comparer.tested(comparer.design.interactions)
+        if (other := effect.comparison.across)
     ]
 
 
 def trend_rows(comparer: Comparer) -> Rows:
     """Test for a steady change with the logarithm of the dose, and give it for each doubling."""
-    return [_row(change) for _, change in comparer.changes(trends(comparer.design))]
+    return list(map(_row, comparer.tested(trends(comparer.design))))
 
 
-def _row(change: Change) -> dict[str, Any]:
-    fields = attrs.asdict(change, recurse=False)
+def _row(effect: Effect) -> dict[str, Any]:
+    fields = attrs.asdict(change_of(effect), recurse=False)
     return {k: "; ".join(v) if isinstance(v, tuple) else v for k, v in fields.items()}

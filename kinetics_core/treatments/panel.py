@@ -1,0 +1,98 @@
+"""The models under which conditions are compared, and the verdict that they give together."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+
+from ..inference.claims import NO_DIVISION, doubt
+from ..wording import criterion_title
+from .design import Comparison
+from .effects import Effect
+
+if TYPE_CHECKING:
+    from ..results import Entry, Results
+
+#: Where the best model lacks fit, at most this many models are heard for that reason.
+_LEADING = 5
+
+
+class Panel:
+    """The models that each condition's data do not rule out.
+
+    A model can be biased in level and right in ratio, and the best-fitting one is not the surest
+    guide to a change. So where that one lacks fit, the leading models are heard too, unless their
+    sum of squares exceeds its own by more than its misfit exceeds the replicates' scatter.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self._models: dict[str, set[str]] = defaultdict(set)
+        for answer in results.answers:
+            self._models[answer.condition].update(answer.models)
+        for condition, entries in results.by_condition.items():
+            self._models[condition].update(_leading(entries))
+
+    def of(self, comparison: Comparison) -> set[str]:
+        """Return the models that stand in most of a comparison's conditions."""
+        votes = Counter(model for name in comparison.weights for model in self._models[name])
+        return {model for model, count in votes.items() if count > len(comparison.weights) / 2}
+
+
+def _leading(entries: Sequence[Entry]) -> list[str]:
+    best = entries[0]
+    if len(entries) == 1 or not doubt([best], "lack-of-fit"):
+        return []
+    misfit = best.whole.uncertainty.lack_of_fit(best.condition)
+    most = best.objective * (misfit.ratio if misfit else 1.0)
+    return [entry.model for entry in entries[:_LEADING] if entry.objective <= most]
+
+
+def middle(votes: Sequence[Effect]) -> Effect:
+    """Return the test whose evidence is the median; the first vote is the common model's.
+
+    Of two in the middle it is the more cautious, so a finding needs a majority. A model that leaves
+    the quantity undetermined counts as finding nothing.
+    """
+
+    def evidence(effect: Effect) -> float:
+        contrast = effect.outcome.contrast
+        return contrast.value / contrast.inner.error if contrast else 0.0
+
+    ordered = sorted(votes, key=evidence)
+    chosen = min(
+        ordered[(len(votes) - 1) // 2 : len(votes) // 2 + 1], key=lambda e: abs(evidence(e))
+    )
+    if chosen.p_value is None and votes[0].p_value is not None:
+        chosen = min((e for e in votes if e.p_value is not None), key=lambda e: abs(evidence(e)))
+    # One model's correlations serve a whole comparison.
+    outcome = attrs.evolve(chosen.outcome, direction=votes[0].outcome.direction)
+    return attrs.evolve(chosen, outcome=outcome, votes=votes)
+
+
+def common_model(results: Results) -> tuple[str, str]:
+    """Choose the one model under which conditions are compared, and say why if there was a choice.
+
+    It has the best summed criterion over the conditions that divide, among the models that could
+    be fitted to most of them.
+    """
+    still = resting(results)
+    still = still if len(still) < len(results.by_condition) else set()
+    criterion = results.study.criteria[0].name
+    scores: dict[str, list[float]] = {entry.model: [] for entry in results}
+    for entry in results:
+        if entry.condition not in still and (score := entry.criteria[criterion]) is not None:
+            scores[entry.model].append(score)
+    model = min(scores, key=lambda name: (-len(scores[name]), sum(scores[name])), default="")
+    if len(scores) < 2:
+        return model, ""
+    over = " over the conditions that divide" if still else ""
+    reason = f"the best summed {criterion_title(criterion)}{over}"
+    return model, f"Conditions are compared under {model}, which has {reason}."
+
+
+def resting(results: Results) -> set[str]:
+    """Name the conditions whose cells hardly divide."""
+    return {e.condition for e in results if any(d.code == NO_DIVISION for d in e.doubts)}
