@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,9 +13,6 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.surrogate import Runs, long_design
 
 from .training import recorded
-
-if TYPE_CHECKING:
-    pass
 
 MIN_RUNS, MAX_RUNS, MAX_INPUTS, MAX_OUTPUTS = 10, 100_000, 50, 100
 #: Columns that the framework gives a meaning of its own.
@@ -43,7 +40,7 @@ def response_dataset(runs: Runs, notes: Sequence[str] = ()) -> Dataset:
     design = long_design(runs.inputs, runs.outputs, np.asarray(runs.x, dtype=float))
     flat = [
         f"The output {name} is flat: it is {column[0]:.6g} in every run. "
-        "It may be a constant precursor; check that it is the quantity that you mean."
+        "These inputs do not move it; check that it is the quantity that you mean."
         for name, column in zip(runs.outputs, runs.y.T)
         if len(column) > 1 and np.ptp(column) <= 1e-6 * np.abs(column).max()
     ]

@@ -19,8 +19,7 @@ from kinetics_core.command import (
 )
 from kinetics_core.errors import InputError
 from kinetics_core.options import InputFile, Option, option, options_of
-from kinetics_core.output import check_targets, csv_text
-from kinetics_core.saving.folder import check_folder
+from kinetics_core.output import csv_text
 
 if TYPE_CHECKING:
     from kinetics_core.arrays import Array
@@ -56,7 +55,10 @@ class Sample(Command):
         help="An input and its range; add :log or :low-dose.", metavar="ID=LOW:HIGH", many=True
     )
     output: tuple[str, ...] = option(
-        help="An output's id or name.", metavar="ID", many=True, parse=_outputs
+        help="An output's id or name; ID@24 reads it at a time.",
+        metavar="ID",
+        many=True,
+        parse=_outputs,
     )
     points: int | None = option(None, "A number of Sobol points: 100, with no --grid or --rows.")
     grid: int | tuple[float, ...] | None = option(
@@ -119,27 +121,16 @@ class Train(Command):
     seed: int = _seed()
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        from . import choose, export, read_runs
+        from . import train
         from .report import summary
 
-        models: Any
-        models, options = self.models, self.settings
-        if options:
-            if len(models or ()) != 1:
-                raise InputError("--set gives the options of one surrogate; name it with --model.")
-            models = [{"use": models[0], **options}]
-        data = read_runs(self.table, list(self.inputs), list(self.outputs))
-        check_targets([self.out], data.origin.paths)
-        if self.report:
-            check_folder(self.report, data.origin.paths)
-        results = choose(host, data, models, search=self.search, seed=self.seed)
-        predictor = export(results, distil=self.distil, seed=self.seed)
-        predictor.save(self.out, data.origin.paths)
+        options = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("json"))
+        results, predictor, report = train(host, **options)
         print_notes(results.notes)
         _warn(results.best().warnings)
         print(results.to_json() if self.json else summary(results, predictor))
-        if self.report:
-            print_notes([f"The report is {host.save(results, self.report)}"])
+        if report:
+            print_notes([f"The report is {report}"])
 
 
 @attrs.frozen

@@ -24,7 +24,9 @@ _KNEE = 0.005
 _CALIBRATION_RUNS = 1000
 
 
-def export(trained: Results | Entry | Trained, *, distil: bool = False, seed: int = 0) -> Predictor:
+def export(
+    trained: Results | Entry | Trained, *, distil: bool | None = False, seed: int = 0
+) -> Predictor:
     """Return the best of some results, or one surrogate, with its ranges, errors and bands.
 
     With `distil`, a small network is trained to imitate it, and predicts in its place. The stated

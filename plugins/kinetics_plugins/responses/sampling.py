@@ -18,11 +18,15 @@ from kinetics_core.command import Host
 from kinetics_core.dataset import Origin
 from kinetics_core.files import is_file
 from kinetics_core.runtime.parallel import map_tasks, worker_count
+from kinetics_core.runtime.progress import Flag, Progress, monitored
 from kinetics_core.surrogate import Runs, long_design
 
 from .assay import check_names, response_dataset
 from .designs import Axis, full_grid, scattered
 from .system import Function, Harvests, System, described
+
+#: How many failed runs are explained one by one.
+_EXPLAINED = 5
 
 
 def sample(
@@ -38,9 +42,13 @@ def sample(
     fix: Mapping[str, float] | None = None,
     seed: int = 0,
     jobs: int = 1,
+    progress: Progress | None = None,
+    cancel: Flag | None = None,
     **options: Any,
 ) -> Dataset:
     """Run a model at many inputs. The runs' `notes` warn of flat outputs and of history.
+
+    A run that fails is left out, and the notes say why; if all do, that is an `InputError`.
 
     Parameters
     ----------
@@ -59,6 +67,8 @@ def sample(
         points are low-dose along ranges from 0 and log along those of tenfold or more.
     fix
         Values of further inputs, the same in every run.
+    progress, cancel
+        As for `compare`.
     **options
         The model's options, such as the `time` by which an SBML model must settle.
     """
@@ -82,20 +92,31 @@ def sample(
     every = [*names, *fix]
     full = np.hstack([x, np.tile(list(fix.values()), (len(x), 1))])
     system = _system(host, model, every, outputs, options)
-    # Each task of a worker rebuilds its solver, so those tasks are few.
-    tasks = np.array_split(full, min(math.ceil(len(x) / 16), 100 if jobs == 1 else 3 * workers))
-    y = np.vstack(
-        list(map_tasks(partial(_respond, system, every, outputs), tasks, "Sampling", jobs))
-    )
-    for i, j in np.argwhere(~np.isfinite(y))[:1]:
-        raise InputError(
-            f"At {described(names, x[i])}, {outputs[j]} is {y[i, j]}. Narrow the inputs' ranges."
-        )
-    origin = Origin(system.name)
-    if isinstance(system, System):
-        notes += system.cautions(Runs(every, outputs, full, y))
-        origin = system.origin
-    return attrs.evolve(response_dataset(Runs(names, outputs, x, y), notes), origin=origin)
+    tasks = np.array_split(full, min(math.ceil(len(x) / 4), 100 if jobs == 1 else 8 * workers))
+    with monitored(progress, cancel):
+        parts = list(map_tasks(partial(_attempt, system, every, outputs), tasks, "Sampling", jobs))
+        y, reasons = np.vstack([y for y, _ in parts]), [r for _, part in parts for r in part]
+        kept = np.array([not reason for reason in reasons])
+        notes += _failures(names, x, reasons)
+        origin = Origin(system.name)
+        if isinstance(system, System):
+            notes += system.cautions(Runs(every, outputs, full[kept], y[kept]))
+            origin = system.origin
+    runs = Runs(names, outputs, x[kept], y[kept])
+    return attrs.evolve(response_dataset(runs, notes), origin=origin)
+
+
+def _failures(names: Sequence[str], x: Array, reasons: Sequence[str]) -> list[str]:
+    """Report the runs that failed, or raise an error if that leaves none."""
+    failed = [i for i, reason in enumerate(reasons) if reason]
+    told = [f"At {described(names, x[i])}, {reasons[i]}" for i in failed[:_EXPLAINED]]
+    if len(failed) == len(x):
+        raise InputError(f"Every run failed. {told[0]}")
+    if not failed:
+        return []
+    rows = ", ".join(str(i + 1) for i in failed[:50]) + ", …" * (len(failed) > 50)
+    count = f"{len(failed):,} of {len(x):,} runs failed and are left out (rows {rows})."
+    return [f"{count} A surrogate will know nothing of the response there.", *told]
 
 
 def _given(rows: Any, names: Sequence[str], notes: list[str]) -> Array:
@@ -128,7 +149,15 @@ def _system(
     return made if made.assay == "responses" else Harvests.of(host, made, inputs, outputs)
 
 
-def _respond(model: Model, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:
+def _attempt(
+    model: Model, inputs: Sequence[str], outputs: Sequence[str], x: Array
+) -> tuple[Array, list[str]]:
+    """Return the outputs, and why each row failed; the reason is empty if it did not."""
+    failures: dict[int, str] = {}
     if isinstance(model, System):
-        return model.respond(inputs, outputs, x)
-    return model.predict(model.complete({}), long_design(inputs, outputs, x)).reshape(len(x), -1)
+        y, failures = model.attempt(inputs, outputs, x)
+    else:
+        y = model.predict(model.complete({}), long_design(inputs, outputs, x)).reshape(len(x), -1)
+    for i, j in np.argwhere(~np.isfinite(y)).tolist():
+        failures.setdefault(i, f"{outputs[j]} is {y[i, j]}. Narrow the inputs' ranges.")
+    return y, [failures.get(i, "") for i in range(len(x))]

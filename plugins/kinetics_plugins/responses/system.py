@@ -15,6 +15,7 @@ from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.command import Host, assignments, number
 from kinetics_core.dataset import Origin
 from kinetics_core.errors import suggest
+from kinetics_core.runtime.progress import check_cancelled
 from kinetics_core.surrogate import Runs, wide_design
 
 if TYPE_CHECKING:
@@ -41,6 +42,12 @@ class System(Model):
     def respond(self, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:
         """Return the outputs (runs, outputs) for each row of `x`, each from a fresh start."""
 
+    def attempt(
+        self, inputs: Sequence[str], outputs: Sequence[str], x: Array
+    ) -> tuple[Array, dict[int, str]]:
+        """As `respond`, with the reason why each row failed, if one can fail alone."""
+        return self.respond(inputs, outputs, x), {}
+
     def cautions(self, runs: Runs) -> list[str]:
         """Return reasons why these runs may not tell the whole story."""
         return []
@@ -61,6 +68,7 @@ class Function(System):
     def respond(self, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:
         y = np.empty((len(x), len(outputs)))
         for i, row in enumerate(x):
+            check_cancelled()
             try:
                 answer = self.function(**dict(zip(inputs, row.tolist())))
                 if isinstance(answer, Mapping):

@@ -86,15 +86,16 @@ def test_only_outputs_must_settle_and_flat_or_bistable_ones_draw_warnings(run, t
     code, _, err = run(*words, "--output", "B", "idle")
     assert code == 0 and "depends on history" in err and "idle is flat" in err
     code, out, err = run(*words, "--output", "A")
-    assert (code, out) == (2, "") and "does not settle at k=0: A still moves" in err
+    assert (code, out) == (2, "") and "At k=0, model.xml does not settle: A still moves" in err
 
 
 def test_an_oscillator_is_refused(run, tmp_path):
     prey = [(None, "A", ("minus", 2, "B")), (None, "B", ("times", "k", ("minus", "A", 2)))]
     words = ["surrogate", "sample", write(tmp_path, prey), "--input", "k=1:2", "--output", "B"]
     for extra in ([], ["--time", 50]):
-        code, out, err = run(*words, *extra)
-        assert (code, out) == (2, "") and "does not settle" in err
+        code, out, err = run(*words, "--grid", 2, *extra)
+        assert (code, out) == (2, "") and "does not settle: B oscillates between" in err
+        assert "about every 6.2" in err  # 2π/√k, at k = 1.
 
 
 @pytest.mark.parametrize(

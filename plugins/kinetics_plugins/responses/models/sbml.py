@@ -1,47 +1,39 @@
-"""The settled response of any SBML model."""
+"""The response of any SBML model: once it has settled, or at a time."""
 
-import os
+from __future__ import annotations
+
+import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
 from kinetics_core import InputError, option
 from kinetics_core.arrays import Array
+from kinetics_core.command import number
 from kinetics_core.dataset import Origin
-from kinetics_core.files import File, Readable
+from kinetics_core.files import Readable
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.runtime.progress import check_cancelled
 from kinetics_core.surrogate import Runs
 
+from ...sbml.document import Symbol
+from ...sbml.file import SbmlFile
+from ...sbml.solver import Solver, initial, solver_for
+from ..settling import UnsettledError, settled, settled_afresh
 from ..system import System, described
 
-if TYPE_CHECKING:
-    from ..solver import Solver
-
-MAX_BYTES = 200_000_000
 #: How many runs are repeated from other states.
 _REPEATED = 32
 
 
-def _text(file: File) -> str:
-    try:
-        return file.read(MAX_BYTES).decode("utf-8-sig").lstrip()
-    except UnicodeError as error:
-        text = f"{file} is not valid SBML, which is XML text in UTF-8."
-        raise InputError(text, file=file.name) from error
-
-
 @attrs.frozen(init=False)
-class Sbml(System):
+class Sbml(System, SbmlFile):
     """An SBML file's settled response, solved by libroadrunner (the `sbml` extra).
 
-    Inputs and outputs are ids or names; species are concentrations. Each run starts afresh, and
-    only the outputs must settle.
+    Inputs and outputs are ids or names. Each run starts afresh, and only the outputs must settle.
+    An output such as `B@24` is read at that time instead.
     """
 
     file: str = option(help="The SBML file.")
@@ -53,73 +45,98 @@ class Sbml(System):
     text: str = attrs.field(kw_only=True, repr=False)
 
     def __init__(self, file: Readable, *others: float, text: str = "", **options: float) -> None:
-        source = File.of(file, "model.xml", MAX_BYTES)
-        self.__attrs_init__(str(source), *others, text=text or _text(source), **options)
+        name, text = self.taken(file, text)
+        self.__attrs_init__(name, *others, text=text, **options)
 
     @property
     def origin(self) -> Origin:
-        return Origin(Path(self.file).name, paths=[os.path.abspath(self.file)])
-
-    @cached_property
-    def _solver(self) -> "Solver":
-        from ..solver import Solver
-
-        return Solver(self.text, Path(self.file).name, self.time)
+        return Origin(self.label, paths=self.paths)
 
     def respond(self, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:
-        solver = self._solver
-        set_keys, read_keys = solver.settable(inputs), solver.readable(outputs)
-        y = np.empty((len(x), len(outputs)))
-        for i, row in enumerate(x):
-            check_cancelled()
-            for name, key, value in zip(inputs, set_keys, row):
-                if value < 0 and key.startswith("["):
-                    raise InputError(f"{name} is {value:g}; a concentration cannot be negative.")
-            solver.start(set_keys, row)
-            try:
-                y[i] = self._settled(read_keys, outputs)
-            except ArithmeticError as error:
-                raise InputError(
-                    f"{solver.label} does not settle at {described(inputs, row)}: {error}. "
-                    "If it is only slow, give a longer --time. If it oscillates or grows without "
-                    "limit, choose other outputs or ranges."
-                ) from error
+        y, failures = self.attempt(inputs, outputs, x)
+        for i, reason in failures.items():
+            raise InputError(f"At {described(inputs, x[i])}, {reason}")
         return y
 
-    def _settled(self, keys: Sequence[str], outputs: Sequence[str]) -> Array:
-        readings = self._solver.run(keys)
-        # A trace of something beside the other outputs need not be steady to its last digits.
-        size = np.abs(readings[-1])
-        allowed = self.tolerance * np.maximum(
-            size, min(1e-3 * size.max(), 1e6 * self._solver.trace)
-        )
-        for j in np.flatnonzero(~(np.ptp(readings, axis=0) <= allowed + self._solver.trace))[:1]:
-            raise ArithmeticError(
-                f"{outputs[j]} still moves between {readings[:, j].min():.6g} and "
-                f"{readings[:, j].max():.6g} from time {self.time / 2:g} to {self.time:g}"
-            )
-        return readings[-1]
+    def attempt(
+        self, inputs: Sequence[str], outputs: Sequence[str], x: Array
+    ) -> tuple[Array, dict[int, str]]:
+        for name, symbol, least in zip(inputs, self.document.inputs(inputs), x.min(axis=0)):
+            # Some models keep a voltage as a species.
+            if (
+                least < 0
+                and symbol.is_species
+                and (initial(self.document, [name])[0].value or 0) >= 0
+            ):
+                raise InputError(f"{name} is {least:g}; its {symbol.kind} cannot be negative.")
+            if least <= 0 and symbol.kind == "compartment":
+                raise InputError(f"{name} is {least:g}; a compartment's size must be above 0.")
+        names, times = self._read(outputs)
+        timed = np.isfinite(times)
+        late = solver_for(self.document, inputs, names[~timed]) if not timed.all() else None
+        y, failures = np.full((len(x), len(outputs)), np.nan), {}
+        for i, row in enumerate(x):
+            check_cancelled()
+            try:
+                if late:
+                    y[i, ~timed] = settled_afresh(late, row, self.time, self.tolerance)
+                if timed.any():
+                    y[i, timed] = self.course(inputs, row, names[timed], times[timed])
+            except UnsettledError as error:
+                failures[i] = f"{self.label} does not settle: {error}"
+            except ArithmeticError as error:
+                failures[i] = f"{self.label} cannot be solved: {error}. Narrow the inputs' ranges."
+        return y, failures
+
+    def _read(self, outputs: Sequence[str]) -> tuple[Array, Array]:
+        """Return what each output reads, and when; a settled one's time is infinite."""
+        names, times = list(outputs), np.full(len(outputs), np.inf)
+        for j, output in enumerate(outputs):
+            forms = (r"(?P<name>.+)@(?P<time>.+)", r"time=(?P<time>\S+) output=(?P<name>.+)")
+            found = next(filter(None, (re.fullmatch(form, output) for form in forms)), None)
+            if found and not self.document.matches(output):
+                names[j], times[j] = found["name"].strip(), number(found["time"])
+                if not 0 <= times[j] < np.inf:
+                    raise InputError(f"The time of {output} must be finite, and 0 or more.")
+        return np.array(names, dtype=object), times
 
     def cautions(self, runs: Runs) -> list[str]:
+        """Name the events that overwrite inputs, and look for dependence on history."""
+        events = self.document.overwritten
+        notes = [
+            f"The input {name} is overwritten by the event {events[symbol.id] or 'that sets it'}, "
+            "so it acts only until then. To vary what it sets, use a parameter of its formula."
+            for name, symbol in zip(runs.inputs, self.document.inputs(runs.inputs))
+            if symbol.id in events
+        ]
+        names, times = self._read(runs.outputs)
+        if (late := np.isinf(times)).any():
+            solver = solver_for(self.document, runs.inputs, names[late])
+            notes += self._history(solver, Runs(runs.inputs, names[late], runs.x, runs.y[:, late]))
+        return notes
+
+    def _history(self, solver: Solver, runs: Runs) -> list[str]:
         """Repeat some runs from the states that other inputs lead to."""
-        solver, z = self._solver, runs.output_scaling(runs.y)
-        set_keys, read_keys = solver.settable(runs.inputs), solver.readable(runs.outputs)
+        z = runs.output_scaling(runs.y)
         changes: dict[bytes, Array | None] = {}
 
         def after(earlier: Array, row: Array) -> Array:
             if (key := earlier.tobytes()) not in changes:
                 changes[key] = None
-                solver.start(set_keys, earlier)
+                solver.start(earlier)
                 fresh = solver.state()
-                solver.run(read_keys)
+                solver.run(np.array([0, self.time / 2, self.time]))
                 changes[key] = solver.state() - fresh
             if (change := changes[key]) is None:
                 raise ArithmeticError("the earlier inputs could not be run")
-            solver.start(set_keys, row)
+            solver.start(row)
             solver.displace(change)
-            return self._settled(read_keys, runs.outputs)
+            return settled(solver, self.time, self.tolerance)
 
-        noticeable = 1e-2 * np.maximum(runs.spans, np.abs(runs.y).max(axis=0)) + 1e3 * solver.trace
+        solver.start(runs.x[0])
+        noticeable = (
+            1e-2 * np.maximum(runs.spans, np.abs(runs.y).max(axis=0)) + 1e3 * solver.traces()
+        )
         varied = np.flatnonzero(np.ptp(runs.x, axis=0) > 0).tolist() or [0]
         for turn, i in enumerate(_suspects(runs.x, z)):
             check_cancelled()
@@ -139,6 +156,12 @@ class Sbml(System):
                             "surrogate of them, describe fresh starts only."
                         ]
         return []
+
+
+def symbols(file: Readable) -> list[Symbol]:
+    """List an SBML file's quantities with their initial values. Any of them can be an output."""
+    declared = Sbml(file).document
+    return initial(declared, list(declared.symbols))
 
 
 def _suspects(x: Array, z: Array) -> list[int]:

@@ -1,0 +1,1 @@
+"""SBML files, for the assays that solve them: what a file declares, and its solver."""
