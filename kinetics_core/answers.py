@@ -13,7 +13,8 @@ class Quantity:
     """Something that an assay's users want to know, defined alike for every model.
 
     `label` names it in a sentence, and `definition` explains it. `verbs` say that a treatment
-    lowers and raises it. It is compared by `ratio`, or else by difference.
+    lowers and raises it. It is compared by `ratio`, or else by difference. `comparatives`, such as
+    "more potent" and "less potent", word a lower and a higher ratio in place of the verbs.
     """
 
     name: str
@@ -22,6 +23,7 @@ class Quantity:
     unit: str = ""
     ratio: bool = True
     verbs: tuple[str, str] = ("lowers", "raises")
+    comparatives: tuple[str, str] | None = None
 
 
 @attrs.frozen(eq=False)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from .dataset import Dataset
     from .fit import Fit
-    from .report import Panel, Section
+    from .report import Panel, Part, Section
     from .results import Entry, Results
 
 
@@ -47,6 +47,10 @@ class Presentation:
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         """Return a few short tables, by title, for the summary on a terminal."""
         return {}
+
+    def opening(self, results: Results) -> Sequence[Part]:
+        """Return what belongs on the report's first screen, under its conclusion."""
+        return ()
 
     def sections(self, results: Results) -> Sequence[Section]:
         """Return the report's sections that show this kind of data and its fits."""

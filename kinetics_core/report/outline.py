@@ -56,7 +56,7 @@ def _sections(results: Results) -> list[Section]:
         effects, compared = _headlines(compared)
         findings = effects + findings
     opening = [
-        *_guarded("Conclusion", lambda: [Section("Conclusion", conclusion(digest, findings))]),
+        *_guarded("Conclusion", lambda: [_conclusion(digest, findings)]),
         *_guarded("Answers", lambda: [answers_section(digest, Groups(results))]),
         *_guarded("Changes", lambda: [changes_section(digest)]),
     ]
@@ -79,6 +79,11 @@ def _sections(results: Results) -> list[Section]:
         reading_section(data),
         *_guarded("Methods", lambda: [methods_section(digest)]),
     ]
+
+
+def _conclusion(digest: Digest, findings: Sequence[Text]) -> Section:
+    shown = digest.data.assay.presentation().opening(digest.results)
+    return Section("Conclusion", [*conclusion(digest, findings), *shown])
 
 
 def _guarded(title: str, make: Callable[[], Sequence[Section]]) -> list[Section]:

@@ -73,6 +73,8 @@ def sentence(digest: Digest, comparison: Compared, changes: Sequence[Change], ag
     found = clearest(digest, changes)
     if not found:
         return _nothing(digest, comparison.title(against), changes)
+    if (words := digest.quantity(found[0].quantity).comparatives) and found[0].measure == "ratio":
+        return _comparative(digest, comparison, found[0], words[found[0].verdict == "higher"])
     setting = [f"against {comparison.control}"] * against
     setting += [f"in {comparison.within}"] * bool(comparison.within)
     opening = f"{capitalised(' '.join(setting))}, " * bool(setting) + comparison.condition
@@ -86,6 +88,22 @@ def sentence(digest: Digest, comparison: Compared, changes: Sequence[Change], ag
     others = [digest.quantity(change.quantity).label for change in found[_CLAUSES:]]
     more = f" It also changes {listed(others)}." * bool(others)
     return f"{opening} {listed(clauses)}{f', {common}' * bool(common)}.{more}"
+
+
+def _comparative(digest: Digest, comparison: Compared, change: Change, word: str) -> str:
+    """Say, for example, that one compound is 3.1-fold more potent than another."""
+    power = 1 if change.verdict == "higher" else -1
+    fold, near, far = (
+        number(value**power, 2) if value else ""
+        for value in (change.effect, *(change.low, change.high)[::power])
+    )
+    sure = bool(fold and near and far)
+    size = f"{fold}-fold " if sure else f"at least {near}-fold " * bool(near)
+    limits = f" ({near} to {far})" * sure
+    opening = f"In {comparison.within}, " * bool(comparison.within) + comparison.condition
+    agreed = f", {support(change)}" * (not _unanimous(change))
+    by = digest.name(QuantityAt.of(change))
+    return f"{opening} is {size}{word} than {comparison.control}{limits}, by {by}{agreed}."
 
 
 def clearest(digest: Digest, changes: Sequence[Change]) -> list[Change]:

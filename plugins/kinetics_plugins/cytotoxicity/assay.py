@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Assay, Dataset, InputError, Plan, Presentation, Scatter, option
-from kinetics_core.answers import Quantity
+from kinetics_core.answers import Answer, Quantity
 from kinetics_core.arrays import Array, label_rows
 
 from .effects import answered
@@ -28,7 +28,7 @@ _MOST_PLANNED = 5_000_000
 class Cytotoxicity(Assay):
     """The signal of living cells in wells, by time and concentration (LDH, viability dyes)."""
 
-    effect: tuple[float, ...] | float = option(
+    effect: tuple[float, ...] = option(
         (),
         "Further percentages at which to give ECx and LCx, such as 20,80.",
         above=0,
@@ -54,6 +54,11 @@ class Cytotoxicity(Assay):
         effects = answered(data.meta.get("effects", ())) if wells.exposed else []
         return [e.quantity(unit) for e in effects if not (e.lethal and wells.rising.all())]
 
+    def further_answers(self, results: Results) -> Sequence[Answer]:
+        from .summaries import unreached
+
+        return unreached(results)
+
     def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
         times, doses = (list(dict.fromkeys(x)) for x in (plan.times, plan.concentrations or [0.0]))
         if (size := len(times) * len(doses) * plan.replicates) > _MOST_PLANNED:
@@ -70,7 +75,7 @@ class Cytotoxicity(Assay):
         data = with_controls(super().prepared(data))
         if not len(data):
             raise InputError(f"{data.origin.name}: {data.excluded[-1]}")
-        if percents := np.ravel(self.effect).tolist():
+        if percents := list(self.effect):
             data = attrs.evolve(data, meta={**data.meta, "effects": percents})
         return data if self.keep_outliers or wells_of(data).counted else without_outliers(data)
 

@@ -27,7 +27,8 @@ class Effect(NamedTuple):
             if self.lethal
             else f"the concentration that gives {self.percent:g}% of the compound's full effect"
         )
-        return Quantity(self.name, self.name.upper(), definition, unit)
+        potent = ("more potent", "less potent")
+        return Quantity(self.name, self.name.upper(), definition, unit, comparatives=potent)
 
 
 def answered(percents: Iterable[float]) -> list[Effect]:

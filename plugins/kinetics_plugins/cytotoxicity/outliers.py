@@ -1,5 +1,6 @@
 """Wells that are plainly wrong, found with no model."""
 
+import attrs
 import numpy as np
 from scipy.special import stdtrit
 
@@ -7,7 +8,7 @@ from kinetics_core import Dataset
 from kinetics_core.arrays import Array
 from kinetics_core.wording import number
 
-from .wells import wells_of
+from .wells import PLACE, wells_of
 
 #: An outlying well misses by this share of its curve's height,
 _LEAST_MISS = 0.25
@@ -18,14 +19,24 @@ _LEAST_FREEDOM = 4
 
 
 def without_outliers(data: Dataset) -> Dataset:
-    """Leave out and name the wells that lie far from their replicates and neighbouring doses."""
+    """Leave out and name the wells that lie far from their replicates and neighbouring doses.
+
+    `meta["outliers"]` lists each one's place, its `ratio` to its controls, and a `text` about it.
+    """
     while True:
         rows, usual = _outlying(data)
         if not len(rows):
             return data
-        named = "; ".join(_described(data, row, value) for row, value in zip(rows, usual))
-        reason = f"Outlying {'wells are' if len(rows) > 1 else 'well is'} left out: {named}."
-        data = data.without(np.isin(np.arange(len(data)), rows), reason)
+        named = [_described(data, row, value) for row, value in zip(rows, usual)]
+        reason = f"Left out as outlying: {'; '.join(named)}."
+        places = [name for name in PLACE if name in data.columns]
+        found = [
+            {name: data[name][row].item() for name in places}
+            | {"ratio": float(wells_of(data).ratio[row]), "text": text}
+            for row, text in zip(rows, named)
+        ]
+        meta = {**data.meta, "outliers": [*data.meta.get("outliers", ()), *found]}
+        data = attrs.evolve(data.without(np.isin(np.arange(len(data)), rows), reason), meta=meta)
 
 
 def _described(data: Dataset, row: int, usual: float) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,50 +10,108 @@ import numpy as np
 from kinetics_core import Dataset, Entry, Fit, Results
 from kinetics_core.arrays import Array
 from kinetics_core.report import Chart, ColourScale, Panel, Scale
-from kinetics_core.report.colours import BLUE, HEAT, INK, RED, WHITE, colour, ramp
+from kinetics_core.report.colours import BLUE, MUTED, PALETTE, RED, WHITE, colour, ramp
 from kinetics_core.report.curves import stacked
 from kinetics_core.wording import tick_label
 
 from .models.curves import CytotoxicityModel
-from .plates.labels import ROWS
-from .wells import wells_of
+from .noises.levels import GroupLevels
+from .verdicts import is_flat
+from .wells import PLACE, wells_of
 
-_MOST_TIMES, _MOST_POINTS = 8, 400
+_MOST_TIMES, _MOST_POINTS = 8, 1000
+#: So many compounds of a screen are named, and no more get bands.
+_LEADERS = 4
 _SIGNAL = "Signal / control"
 _SURFACE = ColourScale(_SIGNAL, -0.05, 1.25, steps=13)
-_PLACE = ("condition", "time", "concentration", "group", "donor", "replicate", "well")
-_MARKS = {"control": "C", "lysis": "L", "blank": "B"}
 
 
 def label(data: Dataset, name: str) -> str:
     """Return `Time (d)`, or `Time` if the file gave no unit."""
     unit = data.meta.get(f"{name}_unit")
-    return f"{name.capitalize()} ({unit})" if unit else name.capitalize()
+    text = data.meta.get(f"{name}_label") or name.capitalize()
+    return f"{text} ({unit})" if unit else text
 
 
-def _smooth(
-    whole: Fit, condition: str, bands: bool, most: int | None
-) -> Iterator[dict[str, Array]]:
-    """Yield a curve against concentration for each of at `most` times, or one against time."""
+def _signal(datasets: Sequence[Dataset]) -> Scale:
+    groups = list(map(wells_of, datasets))
+    if all(wells.counted for wells in groups):
+        return Scale("Share surviving")
+    plateau = any((wells.rising | wells.uncontrolled).any() for wells in groups)
+    return Scale("Signal / upper plateau" if plateau else _SIGNAL)
+
+
+def _dose_scale(datasets: Sequence[Dataset]) -> tuple[Scale, float]:
+    """Return a log scale, and the place on it, below the lowest dose, that stands for 0."""
+    doses = np.concatenate([wells_of(data).doses for data in datasets])
+    low, high = float(doses.min()), float(doses.max())
+    first, last = np.ceil(np.log10(low) - 0.1), np.floor(np.log10(high) + 0.1)
+    places = 10 ** np.arange(first, last + 1, (last - first) // 6 + 1)
+    if len(places) < 2:
+        places = np.array([float(f"{dose:.2g}") for dose in np.geomspace(low, high, 3)])
+    ticks, zero = {p: tick_label(p) for p in places.tolist()}, low / max(high / low, 20) ** 0.2
+    if any(wells_of(data).control.any() for data in datasets):
+        ticks[zero] = "0"
+    return Scale(label(datasets[0], "concentration"), True, ticks=ticks), zero
+
+
+def _add_wells(panel: Panel, fit: Fit, time: float | None, zero: float, shade: str) -> None:
+    """Draw one time's wells and their means against dose, or all wells against time."""
+    data, wells, along = fit.data, wells_of(fit.data), "time" if time is None else "concentration"
+    ratio = wells.ratio
+    if isinstance(fit.problem.noise, GroupLevels):
+        ratio = data.observed / wells.levels(fit.expected)
+    own = (data["time"] == time) | (time is None)
+    x = np.maximum(data[along][own], zero)
+    places, point, count = np.unique(x, return_inverse=True, return_counts=True)
+    if len(data) <= _MOST_POINTS:
+        where = {name: data[name][own] for name in PLACE if name in data.columns}
+        panel.points(x, ratio[own], shade, size=2.4 if count.max() > 1 else 4.2, where=where)
+    if count.max() > 1 or len(data) > _MOST_POINTS:
+        where = {"condition": data.conditions[0], along: np.unique(data[along][own])}
+        where |= {} if time is None else {"time": time}
+        means = np.bincount(point, ratio[own]) / count
+        panel.points(places, means, shade, hollow=True, size=5, where=where)
+    for well in data.meta.get("outliers", ()):
+        if (well["condition"], well["time"]) == (data.conditions[0], time):
+            place, height = max(well["concentration"], zero), min(well["ratio"], 2.0)
+            panel.text(place, height, "×", shade, 12)
+            panel.points(place, height, shade, size=0.1)
+
+
+def _curve(whole: Fit, condition: str, time: float | None, bands: bool) -> dict[str, Array]:
+    """Return the curve against concentration at one time, or else against time."""
     fit = whole.part(condition)
     wells = wells_of(fit.data)
-    if len(wells.doses):
-        x = np.union1d(np.geomspace(0.4 * wells.doses[0], wells.doses[-1], 60), wells.doses)
-        chosen = np.linspace(0, len(wells.times) - 1, most or len(wells.times)).round()
-        times = wells.times[np.unique(chosen).astype(int)]
-        designs = [{"time": np.full(len(x), time), "concentration": x} for time in times.tolist()]
+    if time is None:
+        design = {"time": np.linspace(0, wells.times[-1], 60), "concentration": np.zeros(60)}
     else:
-        designs = [{"time": np.linspace(0, wells.times[-1], 60), "concentration": np.zeros(60)}]
-    for design in designs:
-        value = np.asarray(fit.predict(design))
-        low = high = np.full(len(value), np.nan)
-        if bands:
-            low, high = whole.uncertainty.band(design, condition)
-            if isinstance(fit.model, CytotoxicityModel) and not fit.model.rises:
-                # A falling curve stays below its limits to the left, and above those to the right.
-                high = np.minimum.accumulate(high.clip(max=1))
-                low = np.maximum.accumulate(low[::-1])[::-1]
-        yield design | {"value": value, "low": low, "high": high}
+        doses = wells.doses_at(time)
+        x = np.union1d(np.geomspace(0.4 * doses[0], doses[-1], 60), doses)
+        design = {"time": np.full(len(x), time), "concentration": x}
+    value = np.asarray(fit.predict(design))
+    low = high = np.full(len(value), np.nan)
+    if bands and not is_flat(fit):
+        low, high = whole.uncertainty.band(design, condition)
+        if isinstance(fit.model, CytotoxicityModel) and not fit.model.rises:
+            # A falling curve stays below its limits to the left, and above those to the right.
+            high = np.minimum.accumulate(high.clip(max=1))
+            low = np.maximum.accumulate(low[::-1])[::-1]
+    return design | {"value": value, "low": low, "high": high}
+
+
+def spaced_times(data: Dataset, most: int | None) -> list[float]:
+    """Choose at most so many of the tested times, the first and last among them."""
+    times = wells_of(data).times
+    chosen = np.linspace(0, len(times) - 1, most or len(times)).round().astype(int)
+    return list(times[np.unique(chosen)].tolist())
+
+
+def _smooth(whole: Fit, condition: str, bands: bool, most: int | None) -> list[dict[str, Array]]:
+    """Return a curve against concentration for each of at `most` times, or one against time."""
+    data = whole.part(condition).data
+    times = spaced_times(data, most) if len(wells_of(data).doses) else [None]
+    return [_curve(whole, condition, time, bands) for time in times]
 
 
 def curves(results: Results) -> Mapping[str, Any]:
@@ -68,26 +126,39 @@ def curves(results: Results) -> Mapping[str, Any]:
 def response_panel(whole: Fit, condition: str, title: str = "", bands: bool = True) -> Panel:
     """Plot the wells and the curve against concentration for each time, or against time."""
     data = whole.part(condition).data
-    wells, found = wells_of(data), list(_smooth(whole, condition, bands, _MOST_TIMES))
-    design, mean, _ = wells.means
-    # Controls have no place on a log scale, so they are drawn a little below the lowest dose.
-    zero, along = (wells.doses[0] / 5, "concentration") if len(wells.doses) else (0.0, "time")
-    panel = Panel(title, Scale(label(data, along), log=bool(zero)), Scale(_SIGNAL), y_rules=[0.5])
+    wells, found = wells_of(data), _smooth(whole, condition, bands, _MOST_TIMES)
+    x, zero = _dose_scale([data]) if len(wells.doses) else (Scale(label(data, "time")), 0.0)
+    panel = Panel(title, x, _signal([data]), y_rules=[0.5])
     shades = ramp(len(found)) if len(found) > 4 else [colour(i) for i in range(len(found))]
-    unit = data.meta.get("time_unit", "")
     for curve, shade in zip(found, shades):
-        time = curve["time"][0]
-        panel.band(curve[along], curve["low"], curve["high"], shade)
-        own, at = ((c["time"] == time) | (not zero) for c in (data.design, design))
-        if len(data) <= _MOST_POINTS:
-            where = {name: data[name][own] for name in _PLACE if name in data.columns}
-            x = np.maximum(data[along][own], zero)
-            panel.points(x, wells.ratio[own], shade, size=1.8, where=where)
-        where = {"condition": condition, **{name: design[name][at] for name in design}}
-        x = np.maximum(design[along][at], zero)
-        panel.points(x, mean[at], shade, hollow=True, size=4.2, where=where)
-        name = f"time {time:g} {unit}".strip() if zero else ""
-        panel.line(curve[along], curve["value"], shade, name)
+        time, along = float(curve["time"][0]), curve["concentration" if zero else "time"]
+        panel.band(along, curve["low"], curve["high"], shade)
+        _add_wells(panel, whole.part(condition), time if zero else None, zero, shade)
+        panel.line(along, curve["value"], shade, when(data, time) if zero else "")
+    return panel
+
+
+def when(data: Dataset, time: float) -> str:
+    """Write a time, or nothing if the file gave none."""
+    unit = data.meta.get("time_unit")
+    return f"{time:g} {unit}" if unit else f"time {time:g}" * wells_of(data).timed
+
+
+def overlay_panel(entries: Sequence[Entry], time: float, bands: bool) -> Panel:
+    """Draw compounds together at one time. Beyond the palette, the later ones are grey lines."""
+    entries = [e for e in entries if time in wells_of(e.fit.data).times]
+    datasets = [entry.fit.data for entry in entries]
+    x, zero = _dose_scale(datasets)
+    panel = Panel(when(datasets[0], time), x, _signal(datasets), y_rules=[0.5])
+    named = entries if len(entries) <= len(PALETTE) else entries[:_LEADERS]
+    for entry in entries[len(named) :]:
+        curve = _curve(entry.whole, entry.condition, time, False)
+        panel.line(curve["concentration"], curve["value"], MUTED, width=0.3)
+    for i, entry in enumerate(named):
+        curve = _curve(entry.whole, entry.condition, time, bands and len(entries) <= _LEADERS)
+        panel.band(curve["concentration"], curve["low"], curve["high"], colour(i))
+        _add_wells(panel, entry.fit, time, zero, colour(i))
+        panel.line(curve["concentration"], curve["value"], colour(i), entry.condition)
     return panel
 
 
@@ -141,39 +212,6 @@ def surfaces(entries: Sequence[Entry]) -> Chart:
         return [surface_panel(entry.fit, entry.condition) for entry in entries]
 
     return Chart("time-by-dose", caption, panels, 3, 1.6, aspect=1.8)
-
-
-def heat_maps(data: Dataset, plates: Sequence[Mapping[str, Any]]) -> Chart:
-    """Return each plate's readings as they lay on the bench, with its controls marked."""
-    caption = (
-        "Readings before blanks are subtracted. C marks untreated controls, L lysis controls and B "
-        "blanks; × marks a well that was left out. Look for edges and gradients."
-    )
-    return Chart("plates", caption, lambda: [_plate(data, p) for p in plates], 2, 2.15, aspect=1.5)
-
-
-def _plate(data: Dataset, plate: Mapping[str, Any]) -> Panel:
-    row, column = np.array([(ROWS.index(w[0]), int(w[1:]) - 1) for w in plate["wells"]]).T
-    height, width = (8, 12) if row.max() < 8 and column.max() < 12 else (16, 24)
-    values, cells = np.array(plate["values"], dtype=float), np.full((height, width), np.nan)
-    names = np.full((height, width), "", dtype="U8")
-    cells[row, column], names[row, column] = values, plate["wells"]
-    numbers = {float(c): str(c + 1) for c in range(0, width, width // 12)}
-    across = Scale(low=-0.5, high=width - 0.5, ticks=numbers)
-    down = Scale(low=0.5 - height, high=0.5, ticks={-float(r): ROWS[r] for r in range(height)})
-    panel = Panel(plate["name"] or "Plate", across, down)
-    # A well's name alone would also pick its namesakes on other plates.
-    where: dict[str, Any] | None = {"well": names}
-    if len(data.meta["plates"]) > 1:
-        grouped = "group" in data.columns and plate["name"] in data["group"]
-        where = {"well": names, "group": plate["name"]} if grouped else None
-    edges = np.arange(width + 1) - 0.5, 0.5 - np.arange(height + 1)
-    panel.heat_map(*edges, cells, stops=HEAT, where=where if "well" in data.columns else None)
-    for r, c, value, role in zip(row, column, values, plate["roles"]):
-        if mark := _MARKS.get(role, "") + "×" * bool(np.isnan(value)):
-            dark = value > 0.6 * np.nanmax(values) + 0.4 * np.nanmin(values)
-            panel.text(c, -r, mark, WHITE if dark else INK, 56 / height)
-    return panel
 
 
 def panels(fit: Fit, entry: Entry | None = None) -> dict[str, Callable[[], Panel]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from kinetics_core import Presentation
 
 from .plots import curves, panels
-from .report import sections
+from .report import opening, sections
 from .summaries import highlights, tables
 
 
@@ -14,4 +14,5 @@ class CytotoxicityPresentation(Presentation):
     curves = staticmethod(curves)
     tables = staticmethod(tables)
     highlights = staticmethod(highlights)
+    opening = staticmethod(opening)
     sections = staticmethod(sections)

@@ -1,20 +1,34 @@
 """The report's sections on survival by time and concentration."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from kinetics_core import Entry, Estimate, Flag, Results
 from kinetics_core.output import as_columns, as_rows
-from kinetics_core.report import Chart, Part, Section, Table, Text
-from kinetics_core.wording import cell, listed, number
+from kinetics_core.report import Chart, Panel, Part, Section, Table, Text
+from kinetics_core.report.colours import PALETTE
+from kinetics_core.wording import DASH, cell, listed, number
 
-from .plots import has_surface, heat_maps, response_panel, surfaces, waiting_panel
-from .summaries import best_chain
+from .effects import effects_of
+from .plates.report import plate_section
+from .plots import (
+    has_surface,
+    overlay_panel,
+    response_panel,
+    spaced_times,
+    surfaces,
+    waiting_panel,
+    when,
+)
+from .summaries import best_chain, is_plausible, is_resolved
 from .wells import wells_of
 
-#: Beyond this many conditions or plates, only the tables hold the rest.
-LETHAL = ("lc10", "lc50", "lc90")
-_MOST_DRAWN, _MOST_PLATES = 120, 24
+#: Beyond this many conditions, only the tables hold the rest.
+_MOST_DRAWN = 120
+#: So many conditions each get a sentence, and so many outlying wells are named, at the top.
+_MOST_SAID = 4
+_MARKS = "Dots are wells, rings their means, and shading is the fitted curve's 95% band."
 
 
 def with_limits(value: float | None, low: float | None, high: float | None) -> str:
@@ -57,57 +71,116 @@ def sections(results: Results) -> list[Section]:
     return [section for section in found if section]
 
 
-def _response(results: Results) -> Section:
-    best = [rivals[0] for rivals in results.by_condition.values()]
-    drawn, rows = best[:_MOST_DRAWN], []
-    for entry in best:
-        figures = {(d.at.get("time", 1.0), d.name): d for d in entry.derived if d.name in LETHAL}
-        for time in dict.fromkeys(time for time, _ in figures):
-            row = {"Condition": entry.condition, "Model": entry.model, "Time": f"{time:g}"}
-            rows.append(row | {name.upper(): _stated(figures[time, name]) for name in LETHAL})
-    parts: list[Part] = [
-        Text(text, "finding") for text in map(_headline, best[:4] if len(best) <= 4 else ()) if text
+def _best(results: Results) -> list[Entry]:
+    return [rivals[0] for rivals in results.by_condition.values()]
+
+
+def opening(results: Results) -> list[Part]:
+    """Return the curves drawn together, and the wells that were left out of them."""
+    best, data, bands = _best(results), results.study.data, results.study.intervals
+    dosed = [entry for entry in best if wells_of(entry.fit.data).exposed]
+    outliers = [
+        w["text"] for w in data.meta.get("outliers", ()) if w["condition"] in data.conditions
     ]
-    parts.append(
-        Chart(
-            "dose-response",
-            "Wells (dots) and their means (rings) over their group's control mean, with the best "
-            "model and its 95% band. On a log scale, controls are drawn at the far left.",
-            lambda: [
-                response_panel(
-                    e.whole, e.condition, f"{e.condition} ({e.model})", results.study.intervals
-                )
-                for e in drawn
-            ],
-            columns=min(max(len(best), 2), 3),
-            height=2.2 if len(best) < 3 else 1.5,
+    caption = _MARKS + " × marks an outlying well." * bool(outliers)
+    parts: list[Part] = []
+    if len(best) == 1:
+        whole, name = best[0].whole, best[0].condition
+        parts.append(
+            Chart(
+                "dose-response",
+                caption,
+                lambda: [response_panel(whole, name, "", bands)],
+                1,
+                2.5,
+                aspect=2.0,
+            )
         )
-    )
+    elif dosed:
+        if len(dosed) > len(PALETTE):
+            dosed = sorted(dosed, key=_potency)[:_MOST_DRAWN]
+            caption = f"The {len(dosed)} most potent conditions, with the wells of the first few."
+        times = spaced_times(data.select(entry.condition for entry in dosed), 3)
+        parts.append(
+            Chart(
+                "potency",
+                caption,
+                lambda: [overlay_panel(dosed, t, bands) for t in times],
+                len(times),
+                2.5,
+                True,
+                aspect=2.0,
+            )
+        )
+    if outliers:
+        more = f"; and {len(outliers) - _MOST_SAID} more" * (len(outliers) > _MOST_SAID)
+        named = "; ".join(outliers[:_MOST_SAID]) + more
+        parts.append(Text(f"Left out as outlying: {named}. --keep-outliers fits them.", "note"))
+    return parts
+
+
+def _potency(entry: Entry) -> float:
+    """Return the LC50 at the last time, or else the EC50."""
+    values = {d.name: d.value for d in entry.derived}
+    return values.get("lc50", values.get("ec50")) or math.inf
+
+
+def _response(results: Results) -> Section:
+    best, data = _best(results), results.study.data
+    drawn, rows, effects = best[:_MOST_DRAWN], [], effects_of(data)
+    names = [n for n in effects if any(d.name == n for entry in best for d in entry.derived)]
+    for entry in best:
+        figures = {(d.at.get("time"), d.name): d for d in entry.derived if d.name in effects}
+        for time in dict.fromkeys(time for time, _ in figures):
+            row = {"Condition": entry.condition, "Model": entry.model}
+            row |= {"Time": f"{time or 1:g}"} if wells_of(data).timed else {}
+            cells = {n: _stated(d) if (d := figures.get((time, n))) else DASH for n in names}
+            rows.append(row | {name.upper(): text for name, text in cells.items()})
+    parts: list[Part] = [Text(text, "finding") for text in _headlines(results) if text]
+    if len(best) > 1:
+
+        def panels() -> list[Panel]:
+            bands = results.study.intervals
+            return [response_panel(e.whole, e.condition, e.condition, bands) for e in drawn]
+
+        height = 2.0 if len(best) < 3 else 1.5
+        parts.append(Chart("dose-response", _MARKS, panels, min(len(best), 3), height, True))
     if len(drawn) < len(best):
         parts.append(Text(f"The first {len(drawn)} conditions are drawn; curves.csv has them all."))
     if rows:
-        unit = results.study.data.meta.get("concentration_unit")
+        unit = data.meta.get("concentration_unit")
         caption = (
-            f"Concentrations{f' in {unit}' if unit else ''} that leave 90%, 50% and 10% of the "
-            "controls' signal, with 95% intervals."
+            f"Concentrations{f' in {unit}' if unit else ''}, with 95% intervals. An LC takes that "
+            "percentage of the controls' signal; an EC goes that far between the curve's plateaus."
         )
-        parts.append(Table(as_columns(rows), caption))
+        parts.append(_folded("Every curve", Table(as_columns(rows), caption), len(rows) > 30))
     if shown := [entry for entry in drawn if has_surface(entry.fit)]:
-        parts.append(surfaces(shown))
-    return Section("Dose and time" if rows else "Time course", parts, name="response")
+        parts.append(Section("Time by dose", [surfaces(shown)], folded=len(shown) > 3))
+    return Section("Dose and response" if rows else "Time course", parts, name="response")
 
 
-def _headline(entry: Entry) -> str:
-    if flat := [doubt.text for doubt in entry.doubts if doubt.code == "flat"]:
-        return f"{entry.condition}: {flat[0]}"
-    lc50 = [d for d in entry.derived if d.name == "lc50"]
-    unit = entry.fit.data.meta.get("time_unit", "")
-    said = [
-        f"{_stated(d)} at {'' if unit else 'time '}{d.at.get('time', 1.0):g} {unit}".strip()
-        for d in (lc50 if len(lc50) <= 3 else [lc50[0], lc50[-1]])
-    ]
-    name = f"LC50 in {lc50[0].unit}" if lc50 and lc50[0].unit else "LC50"
-    return f"{entry.condition}: the {name} is {listed(said)}." if said else ""
+def _headlines(results: Results) -> list[str]:
+    """Name flat curves, and give each potency if the conclusion gives only their ratios."""
+    best = _best(results)
+    if len(best) > _MOST_SAID:
+        return []
+    flat = {e.condition: d.text for e in best for d in e.doubts if d.code == "flat"}
+    said = [f"{name}: " * (len(best) > 1) + text for name, text in flat.items()]
+    last = [{d.name: d for d in e.derived} for e in best]
+    name = "lc50" if any("lc50" in own for own in last) else "ec50"
+    found = {e.condition: own[name] for e, own in zip(best, last) if name in own}
+    if found and any(change.verdict != "none" for change in results.changes):
+        unit = results.study.data.meta.get("concentration_unit")
+        times = {d.at.get("time", 1.0) for d in found.values()}
+        data, one = results.study.data, len(times) == 1
+        each = listed(
+            f"{_stated(d)} for {condition}" + ("" if one else f" at {when(data, d.at['time'])}")
+            for condition, d in found.items()
+        )
+        time = when(data, times.pop()) if one else ""
+        setting = f" at {time}" * bool(time) + f", in {unit}," * bool(unit)
+        said = [f"The {name.upper()}{setting} is {each}.", *said[: _MOST_SAID - 1]]
+    return said
 
 
 def _folded(title: str, table: Table, many: bool) -> Part:
@@ -115,21 +188,17 @@ def _folded(title: str, table: Table, many: bool) -> Part:
 
 
 def _waiting(results: Results, table: Mapping[str, Any] | None) -> Section | None:
+    """Show the waiting times that are determined; fold them away if their chains are ruled out."""
+    resolved = [row for row in as_rows(table or {}) if is_resolved(row)]
+    if not table or not resolved:
+        return None
     groups, parts = results.by_condition, list[Part]()
-    chains = {name: best_chain(rivals) for name, rivals in groups.items()}
-    lacking = [
-        name
-        for name, rivals in groups.items()
-        if not chains[name] and any(d.name == "lifetime" for e in rivals for d in e.derived)
-    ]
-    if lacking:
-        text = f"No waiting times for {listed(lacking)}: the rates diverge, or nothing dies."
-        parts.append(Text(text, "warning"))
-    if not table:
-        return Section("Waiting times", parts) if parts else None
-    if behind := [
-        name for name, e in chains.items() if e and min(e.differences.values(), default=0) > 10
-    ]:
+    chains = {
+        name: best_chain(groups[name]) for name in dict.fromkeys(r["condition"] for r in resolved)
+    }
+    if lacking := [name for name in groups if name not in chains]:
+        parts.append(Text(f"The data determine no waiting times for {listed(lacking)}."))
+    if behind := [name for name, e in chains.items() if e and not is_plausible(e)]:
         text = (
             f"For {listed(behind)}, another model fits far better than the chain that gives these."
         )
@@ -164,12 +233,12 @@ def _waiting(results: Results, table: Mapping[str, Any] | None) -> Section | Non
             name.capitalize(): with_limits(row[name], row[f"{name}_low"], row[f"{name}_high"])
             for name in ("healthy", "stressed", "lifetime")
         }
-        for row in as_rows(table)
+        for row in resolved
     ]
     unit = table["unit"][0]
     caption = f"Mean waiting times{f' in {unit}' if unit else ''}, with 95% intervals."
     parts.append(_folded("Both readings", Table(as_columns(rows), caption), len(rows) > 12))
-    return Section("Waiting times", parts)
+    return Section("Waiting times", parts, folded=2 * len(behind) > len(chains))
 
 
 def _renamed(table: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
@@ -224,14 +293,3 @@ def _misfit(results: Results, table: Mapping[str, Any]) -> Section:
     poor = [i for i, p in enumerate(table["p_value"]) if p is not None and p < 0.01]
     shown = Table(_renamed(table, {"ratio": "Ratio", "p_value": "p"}), caption, poor)
     return Section("Lack of fit", [shown], folded=len(results.by_condition) > 4)
-
-
-def plate_section(results: Results) -> Section | None:
-    """Show the plates, if the wells' places are known."""
-    plates = results.study.data.meta.get("plates")
-    if not plates:
-        return None
-    parts: list[Part] = [heat_maps(results.study.data, plates[:_MOST_PLATES])]
-    if len(plates) > _MOST_PLATES:
-        parts.append(Text(f"These are the first {_MOST_PLATES} of {len(plates)} plates."))
-    return Section("Plates", parts)

@@ -3,7 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kinetics_core import Entry, Estimate, Results
+import attrs
+import numpy as np
+
+from kinetics_core import Entry, Estimate, Flag, Results
+from kinetics_core.answers import Answer
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.treatments.donors import donor_fits
 
@@ -12,6 +16,34 @@ from .models.dose_chain import WAITING_TIMES
 from .wells import wells_of
 
 Row = dict[str, Any]
+#: A model this far behind the best one is ruled out.
+_PLAUSIBLE = 10
+
+
+def is_plausible(entry: Entry) -> bool:
+    return min(entry.differences.values(), default=0) <= _PLAUSIBLE
+
+
+def unreached(results: Results) -> list[Answer]:
+    """Answer "at least the highest dose" where its wells are plainly short of an LC."""
+    data, found = results.study.data, []
+    asked, effects = {q.name for q in data.assay.quantities(data)}, effects_of(data)
+    for entry, *_ in results.by_condition.values():
+        for d in entry.derived:
+            if d.name not in asked or Flag.ABOVE_RANGE not in d.flags or d.low is not None:
+                continue
+            wells = wells_of(entry.fit.data)
+            design, mean, _ = wells.means
+            at = np.flatnonzero(design["time"] == d.at.get("time", 1.0))[-1:]
+            effect = effects[d.name]
+            if (
+                effect.lethal
+                and (mean[at] - 2 * np.nan_to_num(wells.error) > effect.remaining).any()
+            ):
+                top, time = design["concentration"][at].item(), d.at.get("time")
+                answer = Answer(entry.condition, d.name, time, low=top, unit=d.unit, note=d.note)
+                found.append(attrs.evolve(answer, models=[entry.model]))
+    return found
 
 
 def best_chain(fits: Iterable[Entry]) -> Entry | None:
@@ -57,6 +89,12 @@ def waiting_rows(entry: Entry) -> list[Row]:
         for reading, (first, second) in enumerate((WAITING_TIMES[:2], WAITING_TIMES[1::-1]), 1)
         for dose in doses
     ]
+
+
+def is_resolved(row: Row) -> bool:
+    """Say whether a row of waiting times has any with a value and both limits."""
+    ends = ("", "_low", "_high")
+    return any(all(row[n + end] is not None for end in ends) for n in ("healthy", "stressed"))
 
 
 def donor_rows(entry: Entry, intervals: bool) -> list[Row]:
@@ -115,7 +153,7 @@ def highlights(results: Results) -> dict[str, Mapping[str, Any]]:
         {name: value for name, value in row.items() if not name.startswith(("reading", "life"))}
         for chain in chains
         for row in waiting_rows(chain)
-        if chain.rank != 1 and row["reading"] == 1 and (row["healthy"] or row["stressed"])
+        if chain.rank != 1 and is_plausible(chain) and row["reading"] == 1 and is_resolved(row)
     ]
     shown = {
         "Mean time healthy and stressed (the data fit equally well with the two swapped)": (

@@ -42,10 +42,8 @@ def doubts(fit: Fit) -> list[Doubt]:
     top = design[what] == design[what].max()
     risen = np.average(mean[top], weights=count[top]) > _RISEN
     if is_flat(fit):
-        text = (
-            f"The signal does not fall with {what} by more than chance, so no rate or lethal "
-            "concentration can be estimated."
-        )
+        lost = "potency" if len(wells.doses) else "rate"
+        text = f"The signal changes with {what} by no more than chance, so it gives no {lost}."
         withheld = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, fit.data))]
         found.append(Doubt("flat", ("" if risen else "The response is flat. ") + text, withheld))
     if (risen and mean[top].min() > 1) or (wells.rising.all() and not is_flat(fit)):

@@ -10,6 +10,8 @@ from kinetics_core.runtime.memo import remembered
 from kinetics_core.tables.problems import some
 
 DESIGN = ("time", "concentration")
+#: The columns that say which well a row is.
+PLACE = ("condition", *DESIGN, "group", "donor", "replicate", "well")
 
 
 class ControlGroups:

@@ -15,10 +15,11 @@ from .curves import DoseResponse
 
 @attrs.frozen
 class HillTime(DoseResponse):
-    """A Hill curve whose EC50 changes with time as delta·t^(−gamma) + c0.
+    """A Hill curve whose EC50 changes smoothly with the time of exposure.
 
-    Survival is 1/(1 + (c/EC50)^h), the model of Duda et al. (td2pLL). With two times c0 is held
-    at 0. With one time it is a plain Hill curve, with the parameters ec50 and h.
+    Survival is 1/(1 + (c/EC50)^h) with EC50 = delta·t^(−gamma) + c0, the model of Duda et al.
+    (td2pLL). With two times c0 is held at 0. With one time it is a plain Hill curve, with the
+    parameters ec50 and h.
     """
 
     @property

@@ -69,14 +69,14 @@ def _by_time(data: Dataset, times: Sequence[float]) -> Iterator[tuple[Array, Arr
 
 @attrs.frozen
 class Logistic(DoseResponse):
-    """The four-parameter logistic, falling or rising, with a curve of its own for each time.
+    """The four-parameter logistic dose–response curve, which may fall or rise.
 
     With u = 1/(1 + (c/ec50)^h), the signal over the controls' is floor + (top − floor)·u. top is
     held at 1 unless low doses level off over 10% away from the controls, so the LC50 is always at
     half of the controls' signal. A signal that more than doubles is taken over its upper plateau,
     as 1 − (1 − baseline)·u. Of counted animals or cells (1 − natural)·u survive; treated ones are
-    spared the natural deaths if under 5% of the controls died. With several times, parameters are
-    numbered from the first.
+    spared the natural deaths if under 5% of the controls died. Each of several times has a curve of
+    its own, whose parameters are numbered.
     """
 
     rises = True
