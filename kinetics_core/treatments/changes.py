@@ -19,13 +19,10 @@ from .intervals import Stated
 from .nesting import overall_rows
 from .panel import Panel, common_model, middle
 from .readings import Readings
-from .wells import Wells
+from .wells import TIME_COURSE, Wells
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
-
-#: From this many harvests, what the fits say takes the place of a test at each harvest.
-TIME_COURSE = 4
 
 
 class Comparer:
@@ -80,10 +77,8 @@ class Comparer:
         }
         others = [a for a in self.results.answers if _place(key_of(a)) not in covered]
         times = {m.time for m in measurements}
-        if self.model and len(times) >= TIME_COURSE:
+        if self.model and len(times) >= TIME_COURSE:  # The fits sum up the harvests.
             measurements = [m for m in measurements if m.quantity == primary]
-        if len(times) > 1:  # Nothing has acted yet at time 0.
-            measurements = [m for m in measurements if m.time != 0]
         sources = Wells(data, measurements, self.quantities), Stated(others, self.quantities)
         return [(source, endpoint) for source in sources for endpoint in source.endpoints]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import attrs
 
@@ -241,18 +241,13 @@ class Design:
     @cached_property
     def pairs(self) -> list[Comparison]:
         """Each condition against its own control, within one experiment."""
-        pairs: Iterable[tuple[str, str]] = self.layout.controls.items()
-        if not pairs:
-            pairs = (pair for cells in self._steps for pair in self._matched(*cells))
+        pairs = list(self.layout.controls.items())
+        for cells in () if pairs else self._steps:
+            ours, theirs = (self.cells[cell] for cell in cells)
+            if len(ours) == len(theirs) == 1:
+                (names,), (controls,) = ours.values(), theirs.values()
+                pairs += product(names, controls)
         return [Comparison.of({name: 1.0, control: -1.0}, name, control) for name, control in pairs]
-
-    def _matched(self, cell: Cell, control: Cell) -> Iterator[tuple[str, str]]:
-        ours, theirs = self.cells[cell], self.cells[control]
-        if len(ours) == len(theirs) == 1:
-            theirs = dict(zip(ours, theirs.values()))
-        for donor, names in ours.items():
-            if len(names) == len(theirs.get(donor, ())) == 1:
-                yield names[0], theirs[donor][0]
 
     @cached_property
     def interactions(self) -> list[Comparison]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,9 +20,11 @@ from .statistics import Contrast, StandardError, satterthwaite
 
 def across_donors(values: Iterable[float]) -> Contrast:
     """Return the mean of one value from each of two or more donors, with Student's precision."""
-    sample = np.fromiter(values, float)
-    spread = StandardError(float(sample.std(ddof=1) / np.sqrt(len(sample))), len(sample) - 1)
-    return Contrast(float(sample.mean()), spread, spread)
+    sample = [float(value) for value in values]
+    mean, size = sum(sample) / len(sample), len(sample)
+    error = math.hypot(*(value - mean for value in sample)) / math.sqrt(size * (size - 1))
+    spread = StandardError(error, size - 1)
+    return Contrast(mean, spread, spread)
 
 
 def between_donors(group: Mapping[str, float], reference: Mapping[str, float]) -> Contrast:

@@ -5,14 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
+import attrs
 import numpy as np
 
 from ..answers import Measurement, Quantity
 from ..dataset import Dataset
 from .design import Comparison
 from .endpoints import Endpoint, Outcome, Source, Value, key_of
+from .statistics import Contrast, StandardError
 from .units import across_units
+
+#: This many harvests make a time course.
+TIME_COURSE = 4
 
 
 class Wells(Source):
@@ -41,9 +47,17 @@ class Wells(Source):
                 for name, units in found.items()
             }
 
+        self._courses: dict[tuple[Any, ...], dict[float, Endpoint]] = defaultdict(dict)
+        for endpoint in self._samples:
+            if (time := dict(endpoint.key[1]).get("time")) is not None:
+                self._courses[_course(endpoint)][time] = endpoint
+        self._scatters: dict[tuple[Any, ...], StandardError | None] = {}
+
     @property
     def endpoints(self) -> Sequence[Endpoint]:
-        return list(self._samples)
+        """Time 0 is left out where others follow, since nothing has acted yet."""
+        timed = any(time for course in self._courses.values() for time in course)
+        return [e for e in self._samples if not (timed and ("time", 0) in e.key[1])]
 
     def has(self, condition: str, endpoint: Endpoint) -> bool:
         return condition in self._samples[endpoint]
@@ -61,7 +75,39 @@ class Wells(Source):
         ]
         units = [[unit for name in names for unit in self._units[name]] for names in groups]
         noun = "donors" if self._donors.issuperset(units[0]) else "wells"
-        return across_units([weight for weight, _ in comparison.terms], samples, units, noun)
+        outcome = across_units([weight for weight, _ in comparison.terms], samples, units, noun)
+        if noun == "donors" or not (contrast := outcome.contrast) or contrast.p_value is None:
+            return outcome
+        if (key := (comparison, *_course(endpoint))) not in self._scatters:
+            self._scatters[key] = self._between_harvests(comparison, endpoint)
+        if (spread := self._scatters[key]) and spread.error > contrast.inner.error:
+            contrast, test = Contrast(contrast.value, spread, spread), "t test on harvests"
+            return attrs.evolve(outcome, contrast=contrast, test=test, pooled_freedom=None)
+        return outcome
+
+    def _between_harvests(self, comparison: Comparison, endpoint: Endpoint) -> StandardError | None:
+        """Estimate how a change scatters over a time course, which takes in all noise in wells.
+
+        Replicates cannot show what a harvest's wells share, but its distance from the line between
+        its neighbours does (Gasser, Sroka and Jennen-Steinmetz, 1986).
+        """
+        weights, points = comparison.weights, []
+        for time, other in sorted(self._courses.get(_course(endpoint), {}).items()):
+            values = {name: v.value for name in weights if (v := self.value(name, other))}
+            if len(values) == len(weights):
+                points.append((time, sum(weights[name] * v for name, v in values.items())))
+        if len(points) < TIME_COURSE:
+            return None
+        times, changes = np.array(points).T
+        early = (times[2:] - times[1:-1]) / (times[2:] - times[:-2])
+        misses = early * changes[:-2] + (1 - early) * changes[2:] - changes[1:-1]
+        variance = np.mean(misses**2 / (1 + early**2 + (1 - early) ** 2))
+        # Neighbouring misses overlap, so each after the first is worth about half a degree.
+        return StandardError(float(np.sqrt(variance)), (len(misses) + 1) / 2)
+
+
+def _course(endpoint: Endpoint) -> tuple[Any, ...]:
+    return endpoint.name, endpoint.ratio, dict(endpoint.key[1]).get("concentration")
 
 
 def _donors(data: Dataset) -> dict[int, str]:
