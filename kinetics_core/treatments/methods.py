@@ -38,7 +38,7 @@ def sentences(results: Results) -> list[str]:
     if len(tested) > 1:
         said.append(
             "P-values were corrected over all of these tests by the Holm–Šidák method, allowing "
-            "for correlated quantities by Hunter's bound; verdicts are at the 5% level."
+            "for the correlation between quantities; verdicts are at the 5% level."
         )
     if tested and (primary := results.study.primary):
         said.append(f"The primary endpoint, {primary}, was named in advance and corrected apart.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from ..arrays import Array
 from .statistics import LEVEL
 
-_STEPS = 64
+#: Simulated rejections of each test. They are the same in every run.
+_DRAWS = 256
 
 
 class Test(NamedTuple):
@@ -26,8 +28,8 @@ class Test(NamedTuple):
 def step_down(tests: Sequence[Test]) -> Array:
     """Adjust p-values as Holm and Šidák do, but count a test only for the risk that it adds.
 
-    That is the chance that it rejects while the most similar of the less significant tests does
-    not (Hunter's bound on a union). A copy of another test counts 0, and an unrelated one about 1.
+    That is the chance that it rejects while none of the less significant tests in its group does.
+    A copy of another test counts 0, and an unrelated one about 1.
     """
     p_values = np.array([test.p_value for test in tests])
     order = np.argsort(-p_values, kind="stable")
@@ -35,13 +37,11 @@ def step_down(tests: Sequence[Test]) -> Array:
     for i in order.tolist():
         if (direction := tests[i].direction) is not None and direction.any():
             groups[tests[i].group].append(i)
-    likeness = np.zeros(len(tests))
+    shares = np.ones(len(tests))
     for members in groups.values():
-        directions = np.array([tests[i].direction for i in members])
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        likeness[members] = np.tril(np.abs(directions @ directions.T), -1).max(axis=1)
-    freedoms = np.array([test.degrees_of_freedom for test in tests])
-    counts = np.cumsum(_added(likeness, freedoms, LEVEL / len(tests))[order])
+        if len(members) > 1:
+            shares[members] = _added([tests[i] for i in members], LEVEL / len(tests))
+    counts = np.cumsum(shares[order])
     with np.errstate(divide="ignore"):
         stepped = -np.expm1(counts * np.log1p(-p_values[order]))
     adjusted = np.empty(len(tests))
@@ -49,22 +49,36 @@ def step_down(tests: Sequence[Test]) -> Array:
     return np.maximum(adjusted, p_values)
 
 
-def _added(correlations: Array, freedoms: Array, level: float) -> Array:
-    """Return the share of a t test's rejections that a correlated test does not make too.
+def _added(tests: Sequence[Test], level: float) -> Array:
+    """Return the share of each test's false rejections that no earlier test makes too.
 
-    With no true effect the data point anywhere on a sphere, and each test rejects within a cap.
+    With no true effect the data point anywhere on a sphere, and each test rejects within a cap of
+    it. Points are drawn in each cap, and looked for in the others.
     """
+    directions = np.array([test.direction for test in tests])
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    correlations = directions @ directions.T
+    sizes, axes = np.linalg.eigh(correlations)
+    noise = _normals(len(tests)) @ (axes * np.sqrt(np.maximum(sizes, 0))) @ axes.T
+    shares = np.ones(len(tests))
+    for j, test in enumerate(tests[1:], 1):
+        t, edge = _rejections(round(min(max(test.degrees_of_freedom, 2), 200)), level)
+        earlier = noise[:, :j] + np.outer(t - noise[:, j], correlations[j, :j])
+        shares[j] = np.count_nonzero(np.abs(earlier).max(axis=1) < edge) / _DRAWS
+    return shares
+
+
+@lru_cache(64)
+def _normals(count: int) -> Array:
+    half = np.random.default_rng(0).standard_normal((_DRAWS // 2, count))
+    return np.stack([half, -half], axis=1).reshape(_DRAWS, count)
+
+
+@lru_cache(1024)
+def _rejections(freedom: int, level: float) -> tuple[Array, Array]:
+    """Return values of t beyond the critical one, and another cap's edge as seen from each."""
     from scipy.special import stdtrit
 
-    freedoms = np.clip(freedoms, 2, 1e4)
-    critical = stdtrit(freedoms, level / 2) ** 2
-    radius = np.sqrt(critical / (critical + freedoms))
-
-    def beyond(angle: Array) -> Array:
-        points = angle[:, None] * (np.arange(_STEPS) + 0.5) / _STEPS
-        inside = np.maximum(1 - (radius[:, None] / np.cos(points)) ** 2, 0)
-        return angle * (inside ** ((freedoms[:, None] - 1) / 2)).mean(axis=1)
-
-    edge = np.arccos(radius)
-    half = np.minimum(np.arccos(np.minimum(correlations, 1)) / 2, edge)
-    return np.where(correlations > 0, np.minimum(beyond(half) / beyond(edge), 1), 1.0)
+    t = -stdtrit(freedom, level / 2 * (np.arange(_DRAWS) + 0.5) / _DRAWS)
+    critical = -stdtrit(freedom, level / 2)
+    return t, critical * np.sqrt((freedom + t**2) / (freedom + critical**2))
