@@ -21,6 +21,7 @@ from .headers import Header, name_key, split_header
 from .names import split_names
 from .numbers import parse_numbers
 from .problems import Problems
+from .reshaping import whole_table
 from .sheet import Sheet, name_of
 from .table import Table, find_table, occurrence
 from .units import hours_per, parse_hours
@@ -41,4 +42,5 @@ __all__ = [
     "read_design",
     "split_header",
     "split_names",
+    "whole_table",
 ]

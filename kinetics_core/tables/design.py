@@ -13,7 +13,7 @@ from ..errors import suggest
 from ..factors import ColumnRole, Factor
 from .columns import DONOR, REPLICATE, RUN, WELL, Column, codes_of, distinct, follows, spread
 from .crossing import Crossing, cross
-from .headers import is_concentration
+from .headers import is_concentration, split_header
 from .limits import MAX_NAME
 from .names import EXTENSION, split_names
 from .problems import some
@@ -23,6 +23,8 @@ from .table import Table, occurrence
 ROLES = ("factor", "ignore", "donor", "dose", "replicate")
 #: Unnamed replicates differ by less than this share of the values' size.
 _ALIKE = 0.15
+#: Nor is their F ratio above this.
+_STEADY = 4.0
 
 
 @attrs.frozen(eq=False)
@@ -88,10 +90,11 @@ def read_design(
     point, part = (codes_of(nothing, *arrays) for arrays in (points, parts))
     judge = _Judge(table, rows, point[rows], part[rows], points, values, runs)
     for at, header in enumerate(table.headers):
-        if at in used:
-            judge.roles[at] = used[at], ""
+        if at in used or table.told.get(at) in used.values():
+            judge.roles[at] = used.get(at) or table.told[at], ""
         elif header.text or table.has_cells(at):
             cells = labels[at].tolist() if labels and at in labels else table.cells(at)
+            header = header if header.text else split_header(table.sheet.letters(at))
             judge.add(Column.of(header, cells, table.sheet, at))
     judge.settle()
     crossing = judge.crossed()
@@ -212,6 +215,11 @@ class _Judge:
             self.note(column, "ignore", "it varies within a well")
         elif several and follows(own.codes, self.point) and not self.names_wells(own, covered):
             self.judge_by_points(column, own, covered)
+        elif self.is_page(column, own, key):
+            self.note(column, "ignore", "one table goes on from another")
+        elif "" in own.names and self.heads_blocks(own):
+            empty = column.codes == column.names.index("")
+            self.table.reject(empty, column.position or 0, "fill it in on every row")
         elif "" in own.names and self.is_remark(own, covered):
             self.note(column, "ignore", "remarks on some rows")
         elif own.numbers is not None and not own.dated and not own.says(DONOR):
@@ -228,6 +236,19 @@ class _Judge:
             self.note(column, "ignore", f"it follows from {self.repeats[0].heading!r}")
         else:
             self.judge_names(column, own, numbered=False)
+
+    def is_page(self, column: Column, own: Column, key: Array) -> bool:
+        """Say whether untitled tables only continue one another, as where a header is repeated."""
+        if column.position not in self.table.sheet.made or not own.serial:
+            return False
+        return not self.repeated() or bool(np.mean(spread(key, own.codes) > 1) < 0.6)
+
+    def heads_blocks(self, own: Column) -> bool:
+        """Say whether names stand only on the first of their rows, as unmerged cells leave them."""
+        starts = np.flatnonzero(own.codes != own.names.index(""))
+        if len(starts) < 2 or starts[0] or own.numbers is not None or not self.repeated():
+            return False
+        return len(set(self.point[starts].tolist())) == 1 and np.diff(starts).min() > 1
 
     def are_ids(self, own: Column) -> bool:
         return all(WELL.fullmatch(name) for name in own.filled) and not self.repeated(own)
@@ -328,6 +349,8 @@ class _Judge:
             self.factors[column] = "category"
         elif self.standard(column) == "sample" or (len(own.names) > 2 and self.alike(key, own)):
             self.as_replicate(column)
+        elif self.table.sheet.made.get(column.position or 0) and own.heading != "table":
+            self.factors[column] = "category"
         else:
             doubt = f"({some(own.names)}) may number replicates, or stand for conditions"
             self.ask(column, doubt, "replicate", "factor")
@@ -339,7 +362,14 @@ class _Judge:
         values = np.nan_to_num(self.values[self.rows]).reshape(len(key), -1)
         means = np.column_stack([(np.bincount(key, v) / np.bincount(key))[key] for v in values.T])
         apart, size = (np.bincount(own.codes, abs(v).sum(axis=1)) for v in (values - means, means))
-        return bool((apart <= _ALIKE * size).all())
+        # The variance between levels, against that within them, shows a small but steady shift.
+        residuals, wells = (values - means).sum(axis=1), np.bincount(own.codes)
+        shifts = np.bincount(own.codes, residuals) / wells
+        between = wells @ shifts**2 / (len(wells) - 1)
+        spare = max(len(key) - distinct(key) - len(wells) + 1, 1)
+        within = ((residuals - shifts[own.codes]) ** 2).sum() / spare
+        steady = distinct(self.part) == 1 and between > _STEADY * within
+        return bool((apart <= _ALIKE * size).all()) and not steady
 
     def judge_names(self, column: Column, own: Column, numbered: bool = True) -> None:
         """Split names into levels. Those of single wells may be `numbered`."""
@@ -419,14 +449,16 @@ class _Judge:
         return np.arange(numbers.max(initial=0) + 1).astype(f"U{len(str(len(group)))}")[numbers]
 
     def column_roles(self) -> tuple[ColumnRole, ...]:
-        sheet = self.table.sheet
-        return tuple(
+        table, sheet = self.table, self.table.sheet
+        roles = [
             ColumnRole(
-                self.table.headers[at].text or sheet.letters(at),
+                table.headers[at].text or sheet.letters(at),
                 role,
-                detail or sheet.made.get(at, ""),
+                ", ".join(filter(None, [sheet.made.get(at), detail])),
                 sheet.file,
                 self.constants.get(at, ""),
             )
             for at, (role, detail) in sorted(self.roles.items())
-        )
+            if not (role in table.folded.values() and role != "ignore")
+        ]
+        return (*roles, *(ColumnRole(h, role, "", sheet.file) for h, role in table.folded.items()))

@@ -28,6 +28,12 @@ def is_concentration(unit: str) -> bool:
     return bool(_CONCENTRATION.fullmatch(unit.replace(" ", ""))) or unit in _OTHER_DOSES
 
 
+def concentration_unit_in(heading: str) -> str:
+    """Find a unit anywhere in a heading such as `µM staurosporine` or `log[drug], M`."""
+    tokens = re.findall(r"[^\s,()\[\]_]+", heading)
+    return next((t for t in tokens if t not in ("%", "mm", "um", "µm") and is_concentration(t)), "")
+
+
 def name_key(text: str) -> str:
     """Reduce a name to its letters and digits in lower case, for matching."""
     return re.sub(r"[\W_]+", "", text.casefold())

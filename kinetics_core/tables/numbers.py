@@ -34,6 +34,11 @@ _PROOFS = {
     mark: re.compile(rf"^(?=.*[{mark}]\d)(?!{_EITHER}(?: ?%)?$){pattern}(?: ?%)?$", re.MULTILINE)
     for mark, pattern in _PATTERNS.items()
 }
+#: A mark that comes twice in a number groups its thousands, so the other is the decimal mark.
+_GROUPED = {
+    mark: (group, re.compile(rf"^[1-9]\d{{0,2}}(?:[{group}]\d{{3}}){{2,}}$", re.MULTILINE))
+    for mark, group in (".,", ",.")
+}
 
 
 def is_number(cell: Any) -> bool:
@@ -45,7 +50,10 @@ def is_number(cell: Any) -> bool:
 
 def decimal_marks(lines: str) -> set[str]:
     """Return the marks that some line, being a number, can only mean as its decimal mark."""
-    return {mark for mark, proof in _PROOFS.items() if mark in lines and proof.search(lines)}
+    marks = {mark for mark, proof in _PROOFS.items() if mark in lines and proof.search(lines)}
+    return marks | {
+        mark for mark, (group, proof) in _GROUPED.items() if group in lines and proof.search(lines)
+    }
 
 
 def parse_numbers(cells: Sequence[Any], sheet: Sheet) -> tuple[Array, dict[int, str]]:

@@ -36,6 +36,11 @@ class Problems:
     def note(self, place: str, message: str) -> None:
         self.notes.append(f"{place}: {message}")
 
+    def extend(self, other: "Problems") -> None:
+        self.errors += other.errors[: SHOWN - len(self.errors)]
+        self.notes += [note for note in other.notes if note not in self.notes]
+        self.count += other.count
+
     def raise_if_any(self) -> None:
         if self.count:
             raise InputError.of(self.errors, more=self.count - len(self.errors))

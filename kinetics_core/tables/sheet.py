@@ -1,7 +1,7 @@
 """A grid of cells that knows how to name its places."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,9 @@ class Sheet:
     told: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
     #: What each column stands for that the file does not have as such, by position.
     made: Mapping[int, str] = attrs.field(factory=dict, kw_only=True)
+    #: The rows and columns of the cells that only repeat the first of a merged range.
+    merged: Collection[tuple[int, int]] = attrs.field(default=(), kw_only=True)
+    hidden: bool = attrs.field(default=False, kw_only=True)
 
     @property
     def width(self) -> int:
@@ -60,6 +63,15 @@ class Sheet:
         if not (left := next(used, 0)):
             return self
         return attrs.evolve(self, rows=[row[left:] for row in self.rows], left=self.left + left)
+
+    def unmerged(self, column: int) -> "Sheet":
+        """Return the sheet with each merged value of a column in its first cell only."""
+        copies = {row for row, at in self.merged if at == self.left + column}
+        rows = [
+            [*row[:column], None, *row[column + 1 :]] if r in copies else row
+            for r, row in enumerate(self.rows)
+        ]
+        return attrs.evolve(self, rows=rows)
 
     def cell(self, row: int, column: int) -> Any:
         """Return a cell, counting from 0, or None beyond the grid."""

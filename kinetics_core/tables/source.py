@@ -19,6 +19,8 @@ from ..files import File, check_size, is_file
 from .delimited import text_sheet
 from .frames import frame_sheet
 from .limits import MAX_BYTES
+from .prism import is_prism, prism_sheets
+from .problems import some
 from .sheet import Sheet
 from .workbooks import is_workbook, workbook_sheets
 
@@ -41,7 +43,7 @@ class Source:
     """A file, or a DataFrame, that is parsed once however many readers look at it.
 
     A file's content decides how it is parsed, not its extension: delimited text or a workbook
-    (xlsx, xls, ods), either of which may be gzipped. Whatever is missing, empty, damaged or too
+    (xlsx, xls, ods, pzfx), either of which may be gzipped. Whatever is missing, empty, damaged or too
     large raises `InputError`.
     """
 
@@ -76,20 +78,30 @@ class Source:
         return Origin(self.file.name, hashlib.sha256(self.data).hexdigest(), self.file.paths)
 
     @cached_property
-    def sheets(self) -> list[Sheet]:
-        """The worksheets that hold anything, in order. Text and DataFrames have one, unnamed."""
+    def _all_sheets(self) -> list[Sheet]:
         with concerning(file=self.file and self.file.name):
-            sheets = (
-                _parsed(self.data, self.file.name) if self.file else [frame_sheet(self.content)]
-            )
-            sheets = [sheet for sheet in sheets if any(map(sheet.filled, range(len(sheet.rows))))]
-            if not sheets:
-                raise InputError(f"{self.origin.name} is empty. Give a table that holds data.")
+            return _parsed(self.data, self.file.name) if self.file else [frame_sheet(self.content)]
+
+    @cached_property
+    def sheets(self) -> list[Sheet]:
+        """The visible worksheets that hold anything. Text and DataFrames have one, unnamed."""
+        sheets = [s for s in self._all_sheets if any(map(s.filled, range(len(s.rows))))]
+        if not sheets:
+            words = [f"{self.origin.name} is empty. Give a table that holds data.", *self.notes]
+            raise InputError(" ".join(words), **self.place.where)
         return [attrs.evolve(sheet, told=self.told) for sheet in sheets]
+
+    @property
+    def notes(self) -> list[str]:
+        """Name the hidden sheets, if the file has been opened as a table."""
+        hidden = [repr(sheet.name) for sheet in vars(self).get("_all_sheets", ()) if sheet.hidden]
+        return [f"{self.origin.name}: hidden sheets are not read: {some(hidden)}."] * bool(hidden)
 
 
 def _parsed(stored: bytes, name: str) -> list[Sheet]:
     data = _unzipped(stored, name)
+    if is_prism(data):
+        return prism_sheets(data, name)
     return workbook_sheets(data, name) if is_workbook(data) else [text_sheet(data, name)]
 
 

@@ -123,24 +123,40 @@ class Table:
     header_row: int
     headers: list[Header]
     #: The position of each wanted column that is present.
-    index: Mapping[str, int]
+    index: dict[str, int]
     problems: Problems = attrs.field(factory=Problems)
     #: The role that the user gave to a column, by position.
     told: Mapping[int, str] = attrs.field(factory=dict)
     #: The columns that were looked for, with their synonyms.
     wanted: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
+    #: The row before which it ends, if another table follows.
+    end: int | None = None
+    #: The role of each heading whose column was put under another, or left out in doing so.
+    folded: dict[str, str] = attrs.field(factory=dict)
+    #: Whether a heading may stand for several columns, by being repeated or followed by none.
+    grouped: bool = False
+    #: The rows that hold only a remark, once `rows` has been asked for.
+    remarks: list[int] = attrs.field(factory=list, init=False)
 
     def __contains__(self, name: str) -> bool:
         return name in self.index
+
+    def claim(self, name: str, position: int) -> None:
+        """Give a wanted name to a column whose heading does not say it."""
+        self.index[name] = position
+
+    def hold(self, rows: list[int]) -> None:
+        """Take these as the rows of data."""
+        vars(self)["rows"] = rows
 
     @cached_property
     def rows(self) -> list[int]:
         """The sheet's rows of data: not empty ones, repeats of the header, or lone remarks."""
         sheet, width = self.sheet, self.sheet.width
         header = sheet.rows[self.header_row]
-        wide = sheet.filled(self.header_row) > 2
-        rows, remarks = [], []
-        for r, row in enumerate(sheet.rows[self.header_row + 1 :], self.header_row + 1):
+        wide = sheet.filled(self.header_row) > 2 - self.grouped
+        rows, remarks = [], self.remarks
+        for r, row in enumerate(sheet.rows[self.header_row + 1 : self.end], self.header_row + 1):
             filled = width - row.count(None)
             if filled == 1 and wide and not any(map(is_number, row)):
                 remarks.append(r)
@@ -173,13 +189,13 @@ class Table:
         sheet = self.sheet
         for name, column in self.index.items():
             same = [h.text for h in self.headers if h[1:] == self.headers[column][1:]]
-            if len(same) > 1:
+            if len(same) > 1 and same[0] and not (self.grouped and name in ("value", "count")):
                 self.problems.add(
                     self.heading_place(column),
                     f"{len(same)} columns are headed {name!r}. Rename or remove all but one.",
                 )
-        end = max(i for i, header in enumerate(self.headers) if header.text) + 1
-        if sheet.separator and end < sheet.width:
+        end = max((i for i, header in enumerate(self.headers) if header.text), default=0) + 1
+        if sheet.separator and end < sheet.width and not self.grouped:
             self.problems.add_each(
                 [row for row in rows if is_number(sheet.rows[row][end])],
                 lambda row: (

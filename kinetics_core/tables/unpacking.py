@@ -1,7 +1,7 @@
 """What must be known of a zipped workbook before calamine opens it.
 
 Calamine allocates a sheet's whole rectangle, so one far-off cell can exhaust memory, and it
-reads a formula with no saved result as an empty cell.
+reads a formula with no saved result as an empty cell. Nor does it see the merged cells of ods.
 """
 
 import io
@@ -19,19 +19,28 @@ if TYPE_CHECKING:
 
 _CELL = rb"<(?:\w+:)?c\s(?:[^<>]*?\s)?r=[\"']([A-Za-z]{1,7})(\d{1,10})[\"'][^<>]*(?<!/)>"
 _FORMULA = rb"\s*<(?:\w+:)?f\b[^<>]*>(?:[^<>]*</(?:\w+:)?f>)?\s*"
+_SPANS = ("rows", "columns")
 _NO_RESULT = rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</(?:\w+:)?c>"
 
 
-def inspect_archive(data: bytes, file: str) -> dict[str, list[tuple[int, int]]]:
-    """Refuse a workbook past the limits; return each sheet's formulas that have no result."""
+#: The first and last cells of a rectangle, as rows and columns.
+Range = tuple[tuple[int, int], tuple[int, int]]
+
+
+def inspect_archive(
+    data: bytes, file: str
+) -> tuple[dict[str, list[tuple[int, int]]], dict[str, list[Range]]]:
+    """Refuse a workbook past the limits.
+
+    Returns each sheet's formulas that have no result (xlsx), and its merged cells (ods).
+    """
     from zipfile import ZipFile
 
     with ZipFile(io.BytesIO(data)) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
         check_size(size, MAX_BYTES, file, ", unpacked,")
         if "content.xml" in archive.namelist():
-            _check_ods(archive, file)
-            return {}
+            return {}, _check_ods(archive, file)
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
                 f"{file} is an archive but not an xlsx or ods workbook. "
@@ -52,7 +61,7 @@ def inspect_archive(data: bytes, file: str) -> dict[str, list[tuple[int, int]]]:
                 for cell in bare
                 if b't="str"' not in cell[0]  # This formula's result is empty text.
             ]
-        return uncalculated
+        return uncalculated, {}
 
 
 def _column_number(letters: bytes) -> int:
@@ -75,16 +84,19 @@ def _sheet_parts(archive: "ZipFile") -> dict[str, str]:
     return parts
 
 
-def _check_ods(archive: "ZipFile", file: str) -> None:
+def _check_ods(archive: "ZipFile", file: str) -> dict[str, list[Range]]:
     """Measure the sheets of an OpenDocument file, whose rows and cells may say "repeat"."""
     from xml.etree.ElementTree import iterparse
 
     table = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
     cells = row = column = height = width = 0
-    used = False
+    used, merged, spans = False, {}, list[Range]()
     for _, element in iterparse(archive.open("content.xml")):
         tag = element.tag.removeprefix(table)
         if tag in ("table-cell", "covered-table-cell"):
+            down, across = (int(element.get(f"{table}number-{n}-spanned", 1)) for n in _SPANS)
+            if down * across > 1:
+                spans.append(((row, column), (row + down - 1, column + across - 1)))
             column += int(element.get(table + "number-columns-repeated", 1))
             if len(element) or any(key.endswith("}value-type") for key in element.attrib):
                 used, width = True, max(width, column)
@@ -95,3 +107,5 @@ def _check_ods(archive: "ZipFile", file: str) -> None:
             element.clear()
         elif tag == "table":
             cells, row, height, width = cells + height * width, 0, 0, 0
+            merged[element.get(table + "name", "")], spans = spans, []
+    return merged

@@ -22,6 +22,8 @@ from .catalog import Catalog
 from .discovery import BUILT_IN
 from .options import plugin_options
 
+_OTHER_HEADINGS = 'If only the headings differ, say which is which, as in --column "Zeit=time".'
+
 
 def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Dataset:
     """Read all of some files, a DataFrame or a dataset, with checked `reading_options`."""
@@ -159,6 +161,7 @@ def _readings(
         if not data.origin.checksum:
             checksum = origin.checksum or _checksum(data)
             data = attrs.evolve(data, origin=attrs.evolve(origin, checksum=checksum))
+        data = attrs.evolve(data, notes=(*data.notes, *source.notes))
         taken = {*options_of(type(reader)), *options_of(type(data.assay))}
         if others := [
             key for key, value in said.items() if key not in taken and value is not False
@@ -198,4 +201,5 @@ def _recognising(catalog: Catalog, source: Source, said: Mapping[str, Any]) -> I
     if not recognised:
         expected = "".join(f"\n  - {cls.expects}" for cls in readers if cls.expects)
         unknown = f"{source.origin.name}: its layout is not recognised. Expected one of:{expected}"
+        unknown = " ".join([f"{unknown}\n{_OTHER_HEADINGS}", *source.notes])
         raise refusals[0] if refusals else InputError(unknown, **source.place.where)

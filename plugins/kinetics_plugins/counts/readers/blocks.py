@@ -63,7 +63,7 @@ def starts_block(sheet: Sheet, row: int) -> bool:
 
 def read_blocks(sheet: Sheet, problems: Problems) -> list[Block]:
     """Read every block, keeping apart those that share a name."""
-    outlines = _outlines(sheet, problems)
+    outlines = _outlines(sheet := sheet.unmerged(0), problems)
     if not outlines:
         problems.add(sheet.title, "no block found. Each starts with a name in A, then its times.")
     _settle_blank_rows(sheet, outlines, problems)
