@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from .columns import DONOR, REPLICATE, RUN, Column, words
 from .headers import Header, concentration_unit_in, name_key, split_header
 from .numbers import is_number, parse_numbers
@@ -68,8 +69,11 @@ def _mostly(cells: Sequence[Any], test: Any, share: float = 0.8) -> bool:
     return sum(map(bool, map(test, cells))) >= share * len(cells) > 0
 
 
-def guess_axis(table: Table) -> tuple[int, str] | None:
-    """Say which column looks like a dilution series ("concentration"), or else like "time"."""
+def guess_axis(table: Table, loosely: bool = False) -> tuple[int, str] | None:
+    """Say which column looks like a dilution series ("concentration"), or else like "time".
+
+    Times are multiples of 6 h, unless they are taken `loosely`.
+    """
     sheet, header = table.sheet, table.sheet.rows[table.header_row]
     below = islice((r for r in range(table.header_row + 1, len(sheet.rows)) if sheet.filled(r)), 2)
     numeric = [any(map(is_number, sheet.rows[row])) for row in below]
@@ -89,11 +93,11 @@ def guess_axis(table: Table) -> tuple[int, str] | None:
         chosen = 2 * len(levels) <= len(values) or (
             not found and abs(np.sign(steps).sum()) == len(steps)
         )
-        found.append((at, _spacing(levels) if chosen else ""))
+        found.append((at, _spacing(levels, loosely) if chosen else ""))
     return min((f for f in found if f[1]), key=lambda f: f[1], default=None)
 
 
-def _spacing(levels: np.ndarray[Any, Any]) -> str:
+def _spacing(levels: Array, loosely: bool) -> str:
     positive = levels[levels > 0]
     if levels[0] < 0:
         return "concentration" if levels[-1] < 0 and len(levels) > 3 else ""
@@ -101,7 +105,10 @@ def _spacing(levels: np.ndarray[Any, Any]) -> str:
     if len(positive) > 3 and ratios.min() > 1.4 and positive[-1] >= 15 * positive[0]:
         # Harvests may double too, as in 6, 12, 24, 48 and 96 h.
         return "time" if (positive[1:] % 6 == 0).all() and positive[-1] < 400 else "concentration"
-    return "time" if (levels % 0.5 == 0).all() and 12 <= levels[-1] < 1000 else ""
+    hourly = (
+        (levels % 0.25 == 0).all() if loosely else (levels % 6 == 0).all() and (levels % 10).any()
+    )
+    return "time" if hourly and 12 <= levels[-1] < 1000 else ""
 
 
 def readings(table: Table) -> list[int]:
@@ -234,7 +241,7 @@ def _series(table: Table, value: str, labels: list[str]) -> tuple[str, list[str]
     counted = all(len(set(own)) > 1 and max(own) <= len(own) + 1 for own in numbers.values())
     if all(match is None or match[2] for match in found):
         labels = stems
-    elif counted and len(set(labels)) == len(labels) or not any(stems):
+    elif (counted and len(set(labels)) == len(labels)) or not any(stems):
         plain = len(numbers) > 1 or None in found or not stems[0]
         if not plain and split_header(stems[0]).key not in known:
             return stems[0], [str(number) for number in numbers[stems[0]]]

@@ -76,8 +76,10 @@ def settle_time(table: Table) -> None:
         if (
             unread
             or np.ptp(second) == 0
-            or np.allclose(first, second, atol=12 * (24 in (size, units[own])), equal_nan=True)
-            and follows(codes_of(second), codes_of(first))
+            or (
+                np.allclose(first, second, atol=12 * (24 in (size, units[own])), equal_nan=True)
+                and follows(codes_of(second), codes_of(first))
+            )
         ):
             continue
         if (

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, Reader, ReadOptions
+from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.arrays import Array
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.tables import Problems, Sheet, hours_per, name_key, name_of, occurrence
@@ -15,7 +15,9 @@ from kinetics_core.tables.sheet import shown
 from kinetics_core.tables.source import Source
 
 from ..assay import count_dataset
+from .shares import with_scale
 from .values import by_generation, generation_of, name_at, note_skipped, values_at
+from .wells import CountReader
 
 #: Columns, and the rows of the settings in column B below the format's name.
 TIME, NAME, BEADS, GENERATIONS = 3, 4, 5, 7
@@ -30,7 +32,7 @@ _LABELS = {
 
 
 @attrs.frozen
-class CohortTemplate(Reader):
+class CohortTemplate(CountReader):
     """Generation counts and beads in the cohort template, with "HL-SEP-2016" in B1."""
 
     priority = 30
@@ -55,13 +57,14 @@ class CohortTemplate(Reader):
         problems.raise_if_any()
         order = np.argsort(condition, kind="stable")
         replicate = occurrence(condition, time)
-        return count_dataset(
+        data = count_dataset(
             **by_generation(
                 np.array(names)[condition[order]], time[order], replicate[order], width
             ),
             count=counts[order].ravel(),
             notes=problems.notes,
         )
+        return with_scale(data, self.relative, settled=True)
 
 
 def _templates(source: Source) -> list[tuple[Sheet, int]]:

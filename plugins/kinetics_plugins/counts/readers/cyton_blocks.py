@@ -2,17 +2,19 @@
 
 import attrs
 
-from kinetics_core import Dataset, Reader, ReadOptions
+from kinetics_core import Dataset, ReadOptions
 from kinetics_core.tables import Problems, Sheet, name_key, name_of
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.problems import some
 from kinetics_core.tables.source import Source
 
 from .blocks import block_dataset, read_blocks, starts_block
+from .shares import with_scale
+from .wells import CountReader
 
 
 @attrs.frozen
-class CytonBlocks(Reader):
+class CytonBlocks(CountReader):
     """Generation counts in blocks, on a sheet "Input for CytonSolver"."""
 
     priority = 20
@@ -30,7 +32,8 @@ class CytonBlocks(Reader):
         if copies:
             others = some([repr(copy.name) for copy in copies])
             problems.note(sheet.title, f"only this sheet was read, not the similar {others}.")
-        return block_dataset(read_blocks(sheet.flush_left(), problems), problems)
+        data = block_dataset(read_blocks(sheet.flush_left(), problems), problems)
+        return with_scale(data, self.relative)
 
 
 def _marked(source: Source) -> list[Sheet]:

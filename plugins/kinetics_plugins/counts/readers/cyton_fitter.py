@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, Reader, ReadOptions
+from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.arrays import Array
 from kinetics_core.errors import suggest
 from kinetics_core.tables import Problems, Sheet, name_key, occurrence
 from kinetics_core.tables.source import Source
 
 from .blocks import Block, block_dataset, read_blocks, starts_block
+from .shares import with_scale
+from .wells import CountReader
 
 
 @attrs.frozen
-class CytonFitter(Reader):
+class CytonFitter(CountReader):
     """Generation counts in blocks, on a sheet "live" and perhaps a sheet "dead"."""
 
     priority = 19
@@ -34,7 +36,7 @@ class CytonFitter(Reader):
         blocks = read_blocks(live, problems)
         if sheet := _sheet(source, "dead"):
             dead = _dead_counts(sheet, blocks, problems)
-        return block_dataset(blocks, problems, dead)
+        return with_scale(block_dataset(blocks, problems, dead), self.relative)
 
 
 def _sheet(source: Source, name: str) -> Sheet | None:

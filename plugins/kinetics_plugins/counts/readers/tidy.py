@@ -1,26 +1,25 @@
 """One row per count."""
 
+import re
+from itertools import pairwise
+
 import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.grid import MAX_GENERATION
-from kinetics_core.tables import Table, find_table
+from kinetics_core.tables import Table, find_table, name_of, whole_table
+from kinetics_core.tables.headers import concentration_unit_in
 from kinetics_core.tables.problems import some
+from kinetics_core.tables.series import glance, long_form, readings, unclaimed
 from kinetics_core.tables.source import Source
 from kinetics_core.tables.timed import require
 
 from ..assay import count_dataset
+from .shares import marked_relative, shares_to_counts, with_scale, with_undivided_at
 from .values import TOO_MANY_GENERATIONS, generation_of
-from .wells import (
-    WELL_COLUMNS,
-    CountTableReader,
-    amounts,
-    numbering_shift,
-    shares_to_counts,
-    wells,
-)
+from .wells import WELL_COLUMNS, CountTableReader, amounts, check_scales, find_time, wells
 
 _SHARES = ["percent", "percentage", "frequency", "freq", "fraction", "proportion"]
 COLUMNS = {
@@ -31,11 +30,9 @@ COLUMNS = {
     ],
     "dead": ["dead count", "dead cells"],
     "sd": ["stdev", "std", "std dev", "standard deviation"],
-    "relative": [],
     "flag": [],
     **WELL_COLUMNS,
 }
-_YES, _NO = ["1", "1.0", "true", "yes"], ["0", "0.0", "false", "no", ""]
 
 
 @attrs.frozen
@@ -46,63 +43,100 @@ class TidyCounts(CountTableReader):
     expects = "generation counts, with columns time, generation and count"
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
-        return _find(source) is not None
+        return find_table(source.sheets, COLUMNS, _is_tidy) is not None or _is_partial(source)
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
-        if (table := _find(source)) is None:
+        table = whole_table(source.sheets, COLUMNS, _is_tidy, lambda t: long_form(t, "count"))
+        if not (table := table or find_table(source.sheets, COLUMNS, _lacks_counts)):
             raise InputError.at(source.place, f"expected {self.expects}.")
-        require(table, ["time", "count"])
+        return tidy_dataset(table, self)
+
+
+def tidy_dataset(table: Table, reader: CountTableReader) -> Dataset:
+    """Read a table with a count on each row. Without generations, each is a well's total."""
+    require(table, ["count"])
+    header, size = table.headers[table.index["count"]], len(table.rows)
+    generation, pooled = np.zeros(size, dtype=np.int64), np.zeros(size, dtype=bool)
+    if "generation" in table:
         generation, pooled = _generations(table)
-        header = table.headers[table.index["count"]]
-        shares = header.key in _SHARES or "%" in header.text
-        values = {
-            name: amounts(table, name, "count" if name == "dead" else name, percent=shares)
-            for name in ("count", "dead", "sd")
-            if name in table
-        }
-        used = ["generation", *values, *["total"] * (shares and "total" in table)]
-        used += [name for name in ("relative", "flag") if name in table]
-        # An unreadable generation is reported once, and not again as a duplicate.
-        key = np.where(generation < 0, -1 - np.arange(len(generation)), generation)
-        condition, time, replicate = wells(table, [table.index[name] for name in used], key)
-        if pooled.any():
-            _check_pooled(table, condition, generation, pooled)
-        well = label_rows(condition, time, replicate)[1]
-        if not shares and "relative" not in table and _all_shares(values["count"], well, time):
-            table.problems.add(
-                table.sheet.title,
-                "every well adds up to 100, or to 1, so "
-                f"{header.text!r} seems to hold percentages or shares. Head it 'percent' and add a "
-                "column 'total' with each well's cells; or add a column 'relative', with 1 to fit "
-                "proportions alone or 0 if these are counts.",
-            )
-        marks = _marks(table)
-        scaled = shares and ("total" in table or not np.all(marks.get("relative", False)))
-        if scaled and (factor := shares_to_counts(table, values["count"], well, True)) is not None:
-            values |= {name: values[name] * factor for name in values.keys() - {"dead"}}
-        generation = generation + numbering_shift(table, generation.min(), self.first_generation)
-        columns = {"condition": condition, "time": time, "replicate": replicate}
-        columns |= {"generation": generation, **values, **marks}
-        table.problems.raise_if_any()
-        if generation.min() == 1:
-            columns = _with_undivided(columns, list(values))
-        return count_dataset(**columns, notes=table.problems.notes)
+    shares = header.key in _SHARES or "%" in header.text + str(table.cells("count")[:20])
+    values = {
+        name: amounts(table, name, "count" if name == "dead" else name, percent=shares)
+        for name in ("count", "dead", "sd")
+        if name in table
+    }
+    check_scales(table, list(values))
+    names = ["generation", *values, "relative", "flag", *["total"] * shares]
+    used = {table.index[name]: name for name in names if name in table}
+    # An unreadable generation is reported once, and not again as a duplicate.
+    key = np.where(generation < 0, -1 - np.arange(size), generation)
+    found = wells(table, used, values["count"], key)
+    if pooled.any():
+        _check_pooled(table, found.design.condition, generation, pooled)
+    _note_flags(table)
+    marks, factor = marked_relative(table), None
+    if shares and "generation" in table and ("total" in table or marks is None):
+        factor = shares_to_counts(table, values["count"], found.number, True)
+    if factor is not None:
+        values |= {name: values[name] * factor for name in values.keys() - {"dead"}}
+    lowest = int(generation.min())
+    shift = reader.shift(table, lowest)
+    columns = {"condition": found.design.condition, "time": found.time}
+    columns |= {"replicate": found.replicate, "generation": generation + shift, **values}
+    columns |= {} if marks is None else {"relative": marks}
+    table.problems.raise_if_any()
+    if lowest + shift == 1:
+        columns = _with_undivided(columns, list(values))
+    data = found.onto(count_dataset(**columns, notes=table.problems.notes))
+    data = with_undivided_at(data, reader.undivided and reader.undivided + shift)
+    relative = reader.relative or (shares and factor is None and "generation" in table)
+    return with_scale(data, relative, settled=marks is not None or factor is not None)
 
 
-def _find(source: Source) -> Table | None:
-    """Find the table, or else one that lacks a column, so that the message can name it."""
-    return find_table(source.sheets, COLUMNS, ["time", "generation", "count"]) or find_table(
-        source.sheets, COLUMNS, lambda t: "generation" in t and ("time" in t or "count" in t)
+def _is_tidy(table: Table) -> bool:
+    if "generation" not in table:
+        _find_generations(table)
+    if "generation" not in table:
+        return False
+    find_time(table)
+    # A title may be the word `Generation` too.
+    numbered = any(map(generation_of, glance(table, table.index["generation"])))
+    return ("time" in table or numbered) and ("count" in table or bool(readings(table)))
+
+
+def _find_generations(table: Table) -> None:
+    """Find generations under another heading, by labels such as `G0` or by running 0, 1, 2, …."""
+    texts = [header.text for header in table.headers]
+    if len(texts) > 50 or any(map(generation_of, texts)):
+        return
+    dosed = any(
+        concentration_unit_in(t) or re.search("dos[ei]|[ck]on[cz]", t.lower()) for t in texts
     )
+    for at in unclaimed(table):
+        found = [generation_of(cell) for cell in glance(table, at)[:60]]
+        numbers = [generation.number for generation in found if generation]
+        if not texts[at] or len(numbers) < max(len(found), 3) or numbers[:3] != [0, 1, 2]:
+            continue
+        cycling = numbers.count(0) > 1 and all(b in (0, a + 1) for a, b in pairwise(numbers))
+        if all(g and g.labelled for g in found) or (cycling and not dosed and _counted(table, at)):
+            table.claim("generation", at)
+            return
 
 
-def _all_shares(count: Array, well: Array, time: Array) -> bool:
-    """Say whether the wells of several harvests all add up to 100, or to 1, as cells spread out."""
-    count = np.nan_to_num(count)
-    sums = np.bincount(well, count)
-    spread = ((count > 0.1 * sums[well]) & (count < 0.9 * sums[well])).any()
-    whole = any(np.allclose(sums[sums > 0], total, rtol=0.02) for total in (1, 100))
-    return bool(whole and spread and (sums > 0).sum() > 2 and time.min() < time.max())
+def _counted(table: Table, generation: int) -> bool:
+    """Say whether what is left looks like cells by generation, of which some hold none."""
+    columns = [table.index["count"]] if "count" in table else readings(table)
+    cells = [cell for at in columns if at != generation for cell in glance(table, at)]
+    return any(name_of(cell) in ("0", "0.0", "0,0") for cell in cells)
+
+
+def _lacks_counts(table: Table) -> bool:
+    return "generation" in table and ("time" in table or "count" in table)
+
+
+def _is_partial(source: Source) -> bool:
+    """Take a table that lacks a column too, so that the message can name it."""
+    return find_table(source.sheets, COLUMNS, _lacks_counts) is not None
 
 
 def _generations(table: Table) -> tuple[Array, Array]:
@@ -116,18 +150,13 @@ def _generations(table: Table) -> tuple[Array, Array]:
     return generation, pooled.astype(bool)
 
 
-def _marks(table: Table) -> dict[str, Array]:
-    """Read what `kinetics peaks` adds: doubts about a well, and whether its total is unknown."""
+def _note_flags(table: Table) -> None:
+    """Pass on the doubts about wells that `kinetics peaks` adds."""
     flags = table.text("flag", default="", missing=True)
     if len(flagged := np.flatnonzero(flags != "")):
         first = np.sort(flagged[np.unique(flags[flagged], return_index=True)[1]]).tolist()
         listed = some(first, lambda i: f"{str(flags[i])!r} ({table.sheet.spot(table.rows[i])})")
         table.problems.note(table.sheet.title, f"{len(flagged)} rows are flagged: {listed}.")
-    if "relative" not in table:
-        return {}
-    answers = np.char.lower(table.text("relative", missing=True))
-    table.reject(~np.isin(answers, _YES + _NO), "relative", "write 1 or 0")
-    return {"relative": np.isin(answers, _YES)}
 
 
 def _check_pooled(table: Table, condition: Array, generation: Array, pooled: Array) -> None:

@@ -22,7 +22,8 @@ TOO_MANY_GENERATIONS = f"generations run from 0 to {MAX_GENERATION} at most"
 _WORD = r"(?:generations?|gen|g|divisions?|div|peak)"
 _GENERATION = re.compile(
     rf"(?P<before>{_WORD})?[\s._#-]*?(?P<from>>=|≥|>)?\s*(?P<number>\d{{1,6}})(?:[.,]0+)?\s*"
-    rf"(?P<plus>\+|or more|plus)?\s*(?P<after>{_WORD})?"
+    rf"(?P<plus>\+|(?:or|and) (?:more|up|above|over|later)|plus|(?:-|–|to) ?{_WORD}? ?\d\d?)?"
+    rf"\s*(?P<after>{_WORD})?"
 )
 
 
@@ -35,9 +36,9 @@ class Generation(NamedTuple):
 
 
 def generation_of(cell: Any) -> Generation | None:
-    """Understand `3`, `Gen 3`, `G3`, `Div 3`, `undivided`, `5+`, `≥5` and `>4`."""
+    """Understand `3`, `Gen 3`, `G3`, `Div 3`, `undivided`, `5+`, `5-7`, `≥5` and `>4`."""
     text = " ".join(name_of(cell).casefold().split())
-    if text == "undivided":
+    if text in ("undivided", "parent", "parental", "non-divided", "undivided cells"):
         return Generation(0, False, True)
     if not text[:1].strip("-._") or not (match := _GENERATION.fullmatch(text)):
         return None
