@@ -53,6 +53,7 @@ def read_design(
     used: Mapping[int, str] | None = None,
     *,
     parts: Sequence[Array] = (),
+    apart: Sequence[Array] = (),
     values: Array | None = None,
     labels: Mapping[int, Array] | None = None,
     among: Array | None = None,
@@ -72,6 +73,8 @@ def read_design(
         `sample` is any column of names that may be those of wells, of conditions or of files.
     parts : arrays
         What tells the rows of one well apart, such as the generation.
+    apart : arrays
+        What else tells wells apart that the reader takes itself, such as their plates.
     values : array
         The readings, one or several a row. They show whether numbers 1, 2, 3 are replicates.
     labels : dict
@@ -87,8 +90,8 @@ def read_design(
     size = len(table.rows)
     rows = np.arange(size) if among is None or not among.any() else np.flatnonzero(among)
     nothing = np.zeros(size, dtype=np.int64)
-    point, part = (codes_of(nothing, *arrays) for arrays in (points, parts))
-    judge = _Judge(table, rows, point[rows], part[rows], points, values, runs)
+    point, part, place = (codes_of(nothing, *arrays) for arrays in (points, parts, apart))
+    judge = _Judge(table, rows, point[rows], part[rows], place[rows], points, values, runs)
     for at, header in enumerate(table.headers):
         if at in used or table.told.get(at) in used.values():
             judge.roles[at] = used.get(at) or table.told[at], ""
@@ -127,6 +130,7 @@ class _Judge:
     rows: Array
     point: Array
     part: Array
+    place: Array
     points: Sequence[Array]
     values: Array | None
     wants_runs: bool
@@ -185,7 +189,7 @@ class _Judge:
     def key(self, *more: Column) -> Array:
         """Number the rows that nothing settled so far tells apart, replicates aside."""
         columns = (*self.factors, *self.runs, *more)
-        return codes_of(self.point, self.part, *(c.codes[self.rows] for c in columns))
+        return codes_of(self.point, self.part, self.place, *(c.codes[self.rows] for c in columns))
 
     def repeated(self, *more: Column) -> bool:
         """Say whether some rows are still alike, with the replicates and these columns too."""

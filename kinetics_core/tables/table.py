@@ -137,6 +137,7 @@ class Table:
     grouped: bool = False
     #: The rows that hold only a remark, once `rows` has been asked for.
     remarks: list[int] = attrs.field(factory=list, init=False)
+    _replaced: dict[int, Mapping[Any, Any]] = attrs.field(factory=dict, init=False)
 
     def __contains__(self, name: str) -> bool:
         return name in self.index
@@ -144,6 +145,11 @@ class Table:
     def claim(self, name: str, position: int) -> None:
         """Give a wanted name to a column whose heading does not say it."""
         self.index[name] = position
+
+    def replace(self, column: str | int, header: Header, cells: Mapping[Any, Any]) -> None:
+        """Read a column under another header from now on, with these cells in place of its own."""
+        self.headers[self.position(column)] = header
+        self._replaced[self.position(column)] = cells
 
     def hold(self, rows: list[int]) -> None:
         """Take these as the rows of data."""
@@ -229,7 +235,8 @@ class Table:
     def cells(self, column: str | int) -> list[Any]:
         """Return a column's cells as they are."""
         grid, position = self.sheet.rows, self.position(column)
-        return [grid[row][position] for row in self.rows]
+        cells = [grid[row][position] for row in self.rows]
+        return [new.get(c, c) for c in cells] if (new := self._replaced.get(position)) else cells
 
     def has_cells(self, column: int) -> bool:
         return any(self.sheet.rows[row][column] is not None for row in self.rows)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from itertools import count, takewhile
-from os.path import commonprefix
 from typing import NamedTuple
 
 import attrs
@@ -46,7 +45,7 @@ class Column(NamedTuple):
 class WideCounts(CountTableReader):
     """Generation counts or percentages with one row per sample, as pasted from FlowJo."""
 
-    priority = -7  # Before plate maps, which a column of wells would suggest.
+    priority = -4  # Before dose tables and plate maps, which a column of doses or wells suggests.
     expects = "generation counts, with columns such as Gen 0, Gen 1, … 5+"
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
@@ -191,7 +190,10 @@ def _unfolded(table: Table) -> Table:
     # One generation that comes twice is a slip, and `_check_generations` says so.
     if len(groups) < 2 or any(2 * len(group) <= len(headings) for group in groups.values()):
         return table
-    shared = len(commonprefix([name.split("/") for name in names])) if gated else 0
+    shared = sum(
+        1
+        for _ in takewhile(lambda gates: len(set(gates)) == 1, zip(*(n.split("/") for n in names)))
+    )
     label = {name: "/".join(name.split("/")[shared:]) or name for name in names}
     added = (
         {"population" if gated else "series": "the headings of the columns"}

@@ -1,62 +1,42 @@
 """The tidy cytotoxicity table."""
 
 import re
+from functools import reduce
 
 import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, ReadOptions
-from kinetics_core.arrays import Array, label_rows
-from kinetics_core.tables import Table, find_table, name_of, parse_numbers
+from kinetics_core.arrays import Array
+from kinetics_core.tables import (
+    Table,
+    TableDesign,
+    find_table,
+    parse_numbers,
+    read_design,
+    whole_table,
+)
+from kinetics_core.tables.columns import codes_of, distinct, spread
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.source import Source
-from kinetics_core.tables.timed import require
+from kinetics_core.tables.timed import settle_time, trim
 
 from ..plates.labels import well_name
-from ..plates.layouts import DESCRIPTION, describe
+from ..plates.layouts import describe
 from ..plates.well_reader import WellReader
+from .dose_tables import (
+    COLUMNS,
+    choose_names,
+    is_dose_table,
+    plain_doses,
+    survivors,
+    with_one_value,
+)
 
-_SIGNALS = ["ldh", "ldh activity", "activity", "signal", "reading", "response", "viability", "od"]
-_COLUMNS = DESCRIPTION | {
-    "value": [*_SIGNALS, "absorbance", "fluorescence", "luminescence"],
-    "group": ["experiment", "run", "batch"],
-    "plate": ["plate id", "plate name"],
-    "well": [],
-    "maximum": [],
-    "lysis_wells": [],
-    "generation": [],
-}
 #: What readers print in place of a number. Any other text is more likely a slip of the hand.
 _INSTRUMENT = re.compile(r"ovr?flw|over(flow)?|missed|path\?|range\?|#?sat\w*|\?+|\*+|invalid|>.*")
-
-
-def _find(source: Source) -> Table | None:
-    def suits(table: Table) -> bool:
-        designed = any(name in table for name in ("concentration", "time", "role"))
-        return designed and "value" in table and "generation" not in table
-
-    return find_table(source.sheets, _COLUMNS, suits)
-
-
-def _check_factors(table: Table, columns: dict[str, Array]) -> None:
-    """Refuse to pool wells that carry one replicate's name, but differ in a column of names."""
-    if "replicate" not in columns or table.problems.count:
-        return
-    keys = ("condition", "role", "time", "concentration", "replicate", "group", "donor", "plate")
-    design = [columns[name] for name in keys if name in columns]
-    distinct = len(label_rows(*design)[0])
-    if distinct == len(table.rows):
-        return
-    for position, header in enumerate(table.headers):
-        if header.text and position not in table.index.values():
-            names = np.array(list(map(name_of, table.cells(position))))
-            crossed = len(label_rows(*design, names)[0]) >= 1.5 * distinct
-            if crossed and 4 * len(np.unique(names)) <= len(names):
-                table.problems.add(
-                    table.heading_place(position),
-                    f"wells that would be pooled differ in {header.text!r}. Rename that column to "
-                    "group or donor, make it part of the condition's name, or remove it.",
-                )
+#: Prism marks a value that its user has excluded.
+_EXCLUDED = re.compile(r"[-\d.,e]+ ?\*")
 
 
 @attrs.frozen
@@ -64,53 +44,159 @@ class TidyCytotoxicity(WellReader):
     """Cytotoxicity readings, one well per row, with their time and concentration.
 
     Optional columns are condition, replicate, group (or plate), donor, well and role (sample,
-    control, blank or lysis).
+    control, blank or lysis). Any other column that separates wells is a factor, and the readings
+    may stand in groups of replicate columns, as in Prism.
     """
 
     priority = -5
     expects = "a cytotoxicity table with the columns time, concentration and value"
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
-        return options.layout is None and _find(source) is not None
+        return options.layout is None and bool(find_table(source.sheets, COLUMNS, is_dose_table))
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
-        table = _find(source)
+        table = whole_table(source.sheets, COLUMNS, is_dose_table, with_one_value)
         if table is None:
             raise InputError(f"{source.origin.name} is not {self.expects}.")
         if "time" in table or not table.rows:
-            require(table, ())
+            trim(table)
+        settle_time(table)
+        plain_doses(table)
+        choose_names(table)
         columns, units = describe(table, "all")
-        if "condition" in table:
-            nameless = (columns["condition"] == "") & np.isin(columns["role"], ("empty", "sample"))
-            filled = np.array([cell is not None for cell in table.cells("value")])
-            table.reject(nameless & filled, "condition", "fill it in on every row")
-        if "concentration" in table and (columns["concentration"] > 0).any():
-            empty = np.array([cell is None for cell in table.cells("concentration")])
-            table.reject(
-                empty & (columns["role"] == "sample"),
-                "concentration",
-                "give one, or 0 for a control",
-            )
-        cells = table.cells("value")
-        columns["value"], unread = parse_numbers(cells, table.sheet)
-        printed = [
-            i for i in unread if not is_number(cells[i]) and _INSTRUMENT.fullmatch(cells[i].lower())
-        ]
-        table.reject_each({i: why for i, why in unread.items() if i not in printed}, "value")
-        if printed:
-            columns["flag"], columns["place"] = np.full((2, len(cells)), "", dtype=object)
-            columns["flag"][printed] = [f"reads {cells[i]}" for i in printed]
-            columns["place"][printed] = [f"on {table.sheet.spot(table.rows[i])}" for i in printed]
-        if "plate" in table:
-            columns["plate"] = table.text("plate", missing=True)
-        if "well" in table:
-            wells = table.text("well", missing=True)
-            names = {name: well_name(name) for name in set(wells.tolist())}
-            if all(names.values()):
-                columns["well"] = np.array([names[name] for name in wells.tolist()])
-        if "maximum" in table and "lysis_wells" in table:  # As `kinetics read` prints them.
-            columns |= {name: table.numbers(name) for name in ("maximum", "lysis_wells")}
-            table.reject(columns["lysis_wells"] < 1, "lysis_wells", "it must be at least 1")
-        _check_factors(table, columns)
+        columns |= _readings(table)
+        _check_filled(table, columns)
+        columns |= _places(table)
         table.problems.raise_if_any()
-        return self.dataset(columns, units, list(table.problems.notes), source.origin.name)
+        design = _design(table, columns)
+        if "time" not in table and design.hours is not None:
+            columns["time"], units["time_unit"] = design.hours, "h"
+        _note_days(table, columns)
+        table.problems.raise_if_any()
+        data = self.dataset(columns, units, list(table.problems.notes), source.origin.name)
+        return design.onto(data)
+
+
+def _readings(table: Table) -> dict[str, Array]:
+    if "value" not in table:
+        return dict(zip(("value", "total"), survivors(table)))
+    cells = [c.removesuffix("%").rstrip() if type(c) is str else c for c in table.cells("value")]
+    value, unread = parse_numbers(cells, table.sheet)
+    printed = [
+        i
+        for i in unread
+        if not is_number(cells[i])
+        and (_INSTRUMENT.fullmatch(cells[i].lower()) or _EXCLUDED.fullmatch(cells[i]))
+    ]
+    table.reject_each({i: unread[i] for i in sorted(unread.keys() - set(printed))}, "value")
+    columns = {"value": value}
+    if printed:
+        columns["flag"], columns["place"] = np.full((2, len(cells)), "", dtype=object)
+        columns["flag"][printed] = [f"reads {cells[i]}" for i in printed]
+        columns["place"][printed] = [f"on {table.sheet.spot(table.rows[i])}" for i in printed]
+    # `kinetics read` prints these.
+    if "maximum" in table and "lysis_wells" in table:
+        columns |= {name: table.numbers(name) for name in ("maximum", "lysis_wells")}
+        table.reject(columns["lysis_wells"] < 1, "lysis_wells", "it must be at least 1")
+    if "total" in table and table.headers[table.index["total"]].key == "total":
+        total = parse_numbers(table.cells("total"), table.sheet)[0]
+        alive = np.nan_to_num(value * total)
+        if not (value > 1).any() and (total > 0).any() and np.allclose(alive, alive.round()):
+            columns["total"] = total
+    return columns
+
+
+def _check_filled(table: Table, columns: dict[str, Array]) -> None:
+    if "condition" in table:
+        nameless = (columns["condition"] == "") & np.isin(columns["role"], ("empty", "sample"))
+        filled = np.array(
+            [c is not None for c in table.cells("value")] if "value" in table else True
+        )
+        table.reject(nameless & filled, "condition", "fill it in on every row")
+    if "concentration" in table and (columns["concentration"] > 0).any():
+        empty = np.array([cell is None for cell in table.cells("concentration")])
+        sample = columns["role"] == "sample"
+        table.reject(empty & sample, "concentration", "give one, or 0 for a control")
+
+
+def _places(table: Table) -> dict[str, Array]:
+    columns = {"plate": table.text("plate", missing=True)} if "plate" in table else {}
+    if "well" in table:
+        wells = table.text("well", missing=True)
+        names = {name: well_name(name) for name in set(wells.tolist())}
+        if all(names.values()):
+            columns["well"] = np.array([names[name] for name in wells.tolist()])
+        else:
+            columns["well_id"] = wells
+    return columns
+
+
+def _design(table: Table, columns: dict[str, Array]) -> TableDesign:
+    """Judge the other columns, and put what they say into `columns`."""
+    own, at = columns["own"], table.index.get("condition")
+    points = [
+        np.nan_to_num(columns[n], nan=-1.0) for n in ("time", "concentration") if n in columns
+    ]
+    idle = {"condition", "replicate"} | {"maximum", "lysis_wells", "total"} - columns.keys()
+    idle |= {"dead", "alive"} if "value" in table else set()
+    used = {position: name for name, position in table.index.items() if name not in idle}
+    if at is not None and _names_wells(table, columns, points):
+        table.claim("sample", table.index.pop("condition"))
+    # Runs and donors have controls of their own, so rows that differ in them are not alike.
+    places = [columns[name] for name in ("group", "donor", "plate") if name in columns]
+    design = read_design(
+        table,
+        points,
+        used,
+        apart=[*places, columns["role"]],
+        values=columns["value"],
+        labels=None if at is None else {at: columns["condition"]},
+        among=own & np.isin(columns["role"], ("sample", "control")),
+        runs=True,
+    )
+    heading = "" if at is None else table.headers[at].text
+    if others := [levels for name, levels in design.levels.items() if name != heading]:
+        _share_untreated(columns)
+        known = [np.where(np.isin(levels, levels[own]), levels, "") for levels in others]
+        columns["stratum"] = reduce(lambda a, b: np.char.strip(a + "\t" + b), known)
+    if design.factors or "sample" in table:
+        columns["condition"] = np.where(columns["own"], design.condition, columns["condition"])
+    if design.run is not None:
+        before = columns.get("group", np.full(len(own), ""))
+        columns["group"] = np.char.strip(before + " " + design.run)
+    if any(role.role == "replicate" for role in design.roles) and "well" not in columns:
+        columns.setdefault("replicate", design.replicate)
+    if "replicate" in table.told.values() and "group" not in columns and "replicate" in columns:
+        if 2 * distinct(design.condition, columns["replicate"], *points) <= len(own):
+            columns["group"] = columns.pop("replicate")  # Each holds a whole run of wells.
+    return design
+
+
+def _names_wells(table: Table, columns: dict[str, Array], points: list[Array]) -> bool:
+    """Say whether each name belongs to one well of a series of doses, as in `drugA_10_1`."""
+    if "concentration" not in table or table.index["condition"] in table.told:
+        return False
+    dosed = columns["concentration"] > 0
+    covered = spread(codes_of(columns["condition"][dosed]), codes_of(*points)[dosed])
+    return len(covered) > 5 and covered.max() == 1 and distinct(points[-1][dosed]) > 3
+
+
+def _share_untreated(columns: dict[str, Array]) -> None:
+    """Let the one name that has no dose serve as the control of those that have no control."""
+    names = np.unique(columns["condition"][(columns["role"] == "control") & columns["own"]])
+    if len(names) == 1 and (columns["role"] == "sample").any():
+        rows = columns["condition"] == names[0]
+        if not (columns["role"][rows] == "sample").any():
+            columns["own"] = columns["own"] & ~rows
+
+
+def _note_days(table: Table, columns: dict[str, Array]) -> None:
+    if "time" not in table or table.index["time"] in table.told:
+        return
+    header, days = table.headers[table.index["time"]], np.unique(columns["time"])
+    if header.key == "day" and len(days) > 1 and (days == np.arange(1, len(days) + 1)).all():
+        table.problems.note(
+            table.sheet.title,
+            f"{header.text!r} is read as days of exposure. If it numbers the days on which the "
+            f'experiment was repeated, give --column "{header.text}=replicate".',
+        )

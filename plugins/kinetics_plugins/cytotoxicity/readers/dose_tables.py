@@ -1,0 +1,157 @@
+"""Finding a table of doses and readings, and bringing its columns to the standard ones."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinetics_core.arrays import Array
+from kinetics_core.tables import Header, Sheet, Table, name_of, parse_numbers
+from kinetics_core.tables.headers import concentration_unit_in
+from kinetics_core.tables.series import (
+    RATIO,
+    find_axes,
+    glance,
+    guess_axis,
+    long_form,
+    readings,
+    unclaimed,
+)
+
+from ..plates.grids import find_blocks
+from ..plates.labels import role_of
+from ..plates.layouts import DESCRIPTION
+
+_SIGNALS = ["ldh", "ldh activity", "activity", "signal", "reading", "response", "viability", "od"]
+COLUMNS = DESCRIPTION | {
+    "value": [*_SIGNALS, "absorbance", "fluorescence", "luminescence"],
+    "group": ["experiment", "run", "batch"],
+    "plate": ["plate id", "plate name"],
+    "well": [],
+    "maximum": [],
+    "lysis_wells": [],
+    "generation": [],
+    "dead": ["deaths", "killed", "affected", "died", "dead cells", "number dead"],
+    "alive": ["survivors", "survived", "surviving", "live", "live cells", "number alive"],
+    "total": ["n", "exposed", "tested", "total cells"],
+}
+_LOG = re.compile(
+    r"(?<![a-z])(?:(ln)|log ?_?(2)|log(?: ?_?10)?|lg)(?![a-z\d])|^log(?=conc|dose)", re.I
+)
+_DOSE = re.compile(r"^(?:log|lg|ln)?[\W_\d]*(?:[ck]on[cz]|dos[eia])|^(?:log\w*)?\s*\[.+\]", re.I)
+
+
+def is_dose_table(table: Table) -> bool:
+    """Say whether a header is that of doses or times with readings, and find them if unnamed."""
+    if "generation" in table or len(table.headers) > 2000:
+        return False
+    named = "value" in table
+    find_axes(table)
+    if "concentration" not in table:
+        _find_doses(table)
+    if named:
+        return any(name in table for name in ("concentration", "time", "role", "ratio"))
+    if "concentration" not in table or not glance(table, table.index["concentration"]):
+        return False
+    return (_is_counted(table) or bool(readings(table))) and not _has_grid(table.sheet)
+
+
+def _has_grid(sheet: Sheet) -> bool:
+    """An instrument's export may list standards too, beside its plate."""
+    return len(sheet.rows) < 10_000 and bool(list(find_blocks(sheet)))
+
+
+def _find_doses(table: Table) -> None:
+    headed = [at for at in unclaimed(table) if _DOSE.search(table.headers[at].text)]
+    if headed and not parse_numbers(glance(table, headed[0]), table.sheet)[1]:
+        table.claim("concentration", headed[0])
+    elif (guess := guess_axis(table)) and guess[1] == "concentration":
+        table.claim("concentration", guess[0])
+
+
+def _is_counted(table: Table) -> bool:
+    return sum(name in table for name in ("dead", "alive", "total")) > 1
+
+
+def with_one_value(table: Table) -> Table:
+    """Give a table one column of readings, unless it counts the dead and the living."""
+    if "value" not in table and _is_counted(table):
+        return table
+    return long_form(table, "value")
+
+
+def plain_doses(table: Table) -> None:
+    """Turn logarithms and ratios such as `4:1` into numbers, under a heading with their unit."""
+    if "concentration" not in table:
+        return
+    header, cells = table.headers[table.index["concentration"]], table.cells("concentration")
+    distinct = list(dict.fromkeys(cells))
+    ratios = {cell: found for cell in distinct if (found := RATIO.fullmatch(name_of(cell)))}
+    values = parse_numbers(distinct, table.sheet)[0]
+    numbers, logged = values[np.isfinite(values)], _LOG.search(header.text)
+    unit = concentration_unit_in(_LOG.sub(" ", header.text))
+    new = {}
+    if ratios:
+        new, unit = {cell: float(m[1]) / float(m[2]) for cell, m in ratios.items()}, "E:T"
+    elif logged or (len(numbers) > 3 and numbers.max() < 0 and numbers.min() > -16):
+        base = np.e if logged and logged[1] else 2.0 if logged and logged[2] else 10.0
+        sign = -1 if re.search(r"(?:^|[\s(\[])[-−]\s*l", header.text) else 1
+        doses = base ** np.clip(sign * values, -100, 100)
+        new = {c: float(f"{d:.12g}") for c, d in zip(distinct, doses) if np.isfinite(d)}
+        unit = unit or ("M" if base == 10 and (sign * numbers).max(initial=0) < 0 else "")
+        table.problems.note(
+            table.sheet.title, f"{header.text or 'the dose'} is read as logarithms."
+        )
+    elif header.unit and not unit:
+        return
+    table.replace("concentration", Header(header.text, header.key, unit), new)
+
+
+def choose_names(table: Table) -> None:
+    """Settle which columns name the wells' treatments, roles and control groups."""
+    if "role" in table and table.headers[table.index["role"]].key != "role":
+        if not any(map(role_of, _names(table, table.index["role"]))):
+            del table.index["role"]
+    group = table.index.get("group")
+    if group is not None and group not in table.told:
+        names = _names(table, group)
+        # Runs are numbered, lettered or dated. Words such as WT and KO are levels of a factor.
+        if len(names) > 1 and all(
+            len(name) > 1 and not any(map(str.isdigit, name)) for name in names
+        ):
+            del table.index["group"]
+    if table.index.get("condition") in table.told or _has_roles(
+        table, table.index.get("condition")
+    ):
+        return
+    candidates = [at for at in unclaimed(table) if table.headers[at].text]
+    for at in candidates:
+        if _has_roles(table, at) and "role" not in table:
+            table.claim("condition", at)
+            return
+
+
+def _names(table: Table, at: int) -> Sequence[str]:
+    return [name for cell in dict.fromkeys(table.cells(at)) if (name := name_of(cell))]
+
+
+def _has_roles(table: Table, at: int | None) -> bool:
+    """Say whether a column names blanks or controls that were not themselves given doses."""
+    names = [] if at is None else _names(table, at)
+    words = {name for name in names[:5000] if role_of(name) in ("blank", "lysis", "control")}
+    if not words or at is None or "concentration" not in table:
+        return bool(words)
+    given = {(c, d) for c, d in zip(table.cells(at), table.cells("concentration")) if c in words}
+    return len(given) <= 2 * len(words)
+
+
+def survivors(table: Table) -> tuple[Array, Array]:
+    """Return the share alive and the total, from any two of the dead, the living and the total."""
+    counts = {n: table.numbers(n, missing=True) for n in ("dead", "alive", "total") if n in table}
+    for name, values in counts.items():
+        table.reject(values < 0, name, "numbers cannot be negative")
+    total = counts["total"] if "total" in counts else counts["dead"] + counts["alive"]
+    alive = counts["alive"] if "alive" in counts else total - counts["dead"]
+    part = "alive" if "alive" in counts else "dead"
+    table.reject((alive < 0) | (alive > total), part, "that is more than the total")
+    return alive / np.where(total > 0, total, np.nan), total
