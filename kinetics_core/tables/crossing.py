@@ -57,7 +57,7 @@ def cross(
     for column, own in zip(columns, levels):
         others = [codes[c] for c in columns if c is not column and kinds[c] != "donor"]
         mine = column.take(rows)
-        kind = kinds[column] or _kind(mine, others, column in fixed)
+        kind = kinds[column] or kind_of(mine, others, column in fixed)
         factor = as_factor(mine, {names[i]: own[i] for i in present if i in deciding}, kind)
         factors.append(factor)
         roles[column] = "factor", described(factor)
@@ -147,7 +147,7 @@ def _drop_repeats(
             drop(column, finer[0])
 
 
-def _kind(column: Column, others: Sequence[Array], fixed: bool) -> str:
+def kind_of(column: Column, others: Sequence[Array], fixed: bool) -> str:
     graded = len(column.names) > 2 and not column.serial and column.rounded
     if column.amounts and (column.amounts[1] or (graded and not _nested(column, others))):
         return "dose"

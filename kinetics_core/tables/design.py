@@ -114,6 +114,10 @@ def read_design(
     )
 
 
+def _are_wells(column: Column) -> bool:
+    return all(map(WELL.fullmatch, column.filled))
+
+
 def _joined(columns: Sequence[Column]) -> Array:
     first, which = np.unique(
         codes_of(*(c.codes for c in columns)), return_index=True, return_inverse=True
@@ -255,7 +259,7 @@ class _Judge:
         return len(set(self.point[starts].tolist())) == 1 and np.diff(starts).min() > 1
 
     def are_ids(self, own: Column) -> bool:
-        return all(WELL.fullmatch(name) for name in own.filled) and not self.repeated(own)
+        return _are_wells(own) and not self.repeated(own)
 
     def names_wells(self, own: Column, covered: Array) -> bool:
         """Say whether each name belongs to a single well."""
@@ -349,7 +353,9 @@ class _Judge:
     def judge_serial(self, column: Column, own: Column) -> None:
         """Judge numbers 1, 2, … that are all that tells some rows apart."""
         key = self.key()
-        if np.mean(np.bincount(key) > 1) < 0.6:  # Replicates would share their times and doses.
+        if (
+            np.mean(np.bincount(key) > len(own.names) / 2) < 0.7
+        ):  # Replicates would share their times and doses.
             self.factors[column] = "category"
         elif self.standard(column) == "sample" or (len(own.names) > 2 and self.alike(key, own)):
             self.as_replicate(column)
@@ -409,9 +415,9 @@ class _Judge:
         if self.repeats and not self.repeated():
             self.note(column, "ignore", f"{self.repeats[0].heading!r} names the replicates already")
         else:
-            (self.repeats if column.says(REPLICATE) and not column.wells else self.ids).append(
-                column
-            )
+            (
+                self.repeats if column.says(REPLICATE) and not _are_wells(column) else self.ids
+            ).append(column)
             self.note(column, "replicate")
 
     def as_run(self, column: Column, idle: bool) -> None:

@@ -52,8 +52,9 @@ def find_axes(table: Table) -> None:
         if "time" not in table and "time" in table.wanted and (timed or _has_times(table, at)):
             if _mostly(glance(table, at), is_time):
                 table.claim("time", at)
-        elif "concentration" not in table and "concentration" in table.wanted:
-            if concentration_unit_in(header.text) and _mostly(glance(table, at), is_number, 0.6):
+        elif "concentration" in table.wanted.keys() - table.index.keys():
+            dosed = concentration_unit_in(header.text)
+            if dosed and _mostly(glance(table, at), is_number, 0.6):
                 table.claim("concentration", at)
 
 
@@ -83,7 +84,7 @@ def guess_axis(table: Table, loosely: bool = False) -> tuple[int, str] | None:
     for at in unclaimed(table)[:12]:
         if not (cells := glance(table, at)):
             continue
-        if _mostly(cells, lambda cell: RATIO.fullmatch(name_of(cell))):
+        if _mostly(cells, lambda cell: RATIO.fullmatch(name_of(cell)), 0.6):
             return at, "concentration"
         values = parse_numbers(cells, sheet)[0]
         levels = np.unique(values := values[np.isfinite(values)])
@@ -172,7 +173,10 @@ def long_form(table: Table, value: str) -> Table:
         dict.fromkeys(filter(None, (table.headers[at].text for at in columns)), value)
     )
     table.folded.update({text[at]: "ignore" for at in dropped})
-    named = [[_MEAN.sub("", label).strip(" _-:,()") for label in labels[at]] for at in columns]
+    named = [
+        [_MEAN.sub("", label).replace("()", "").strip(" _:,") for label in labels[at]]
+        for at in columns
+    ]
     series = [_series(table, value, list(row)) for row in zip(*named)]
     series = [(heading, levels) for heading, levels in series if len(set(levels)) > 1]
     added = {

@@ -43,8 +43,8 @@ class Source:
     """A file, or a DataFrame, that is parsed once however many readers look at it.
 
     A file's content decides how it is parsed, not its extension: delimited text or a workbook
-    (xlsx, xls, ods, pzfx), either of which may be gzipped. Whatever is missing, empty, damaged or too
-    large raises `InputError`.
+    (xlsx, xls, ods, pzfx), either of which may be gzipped. Whatever is missing, empty, damaged or
+    too large raises `InputError`.
     """
 
     #: A `File`, made from a path, bytes or an open file, or else a DataFrame.

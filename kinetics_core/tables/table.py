@@ -195,7 +195,15 @@ class Table:
         sheet = self.sheet
         for name, column in self.index.items():
             same = [h.text for h in self.headers if h[1:] == self.headers[column][1:]]
-            if len(same) > 1 and same[0] and not (self.grouped and name in ("value", "count")):
+            if (
+                len(same) > 1
+                and same[0]
+                and not (
+                    self.grouped
+                    and name in ("value", "count")
+                    and ("generation" not in self or len(same) > 2)
+                )
+            ):
                 self.problems.add(
                     self.heading_place(column),
                     f"{len(same)} columns are headed {name!r}. Rename or remove all but one.",
@@ -248,10 +256,11 @@ class Table:
     def reject_each(self, reasons: Mapping[int, str], column: str | int) -> None:
         """As `reject`, with a reason for each row, such as `parse_numbers` returns."""
         position = self.position(column)
+        name = self.headers[position].text or (column if isinstance(column, str) else "this")
 
         def describe(i: int) -> tuple[str, str]:
             value = shown(self.sheet.rows[self.rows[i]][position])
-            return self.place(i, column), f"{self.headers[position].text} is {value}; {reasons[i]}."
+            return self.place(i, column), f"{name} is {value}; {reasons[i]}."
 
         self.problems.add_each(reasons, describe)
 

@@ -35,7 +35,7 @@ def workbook_sheets(data: bytes, file: str) -> list[Sheet]:
             if entry.visible != SheetVisibleEnum.Visible:
                 sheets.append(Sheet(entry.name, [], file, hidden=True))
                 continue
-            sheet = book.get_sheet_by_name(entry.name)
+            sheet = book.get_sheet_by_name(entry.name, load_merged_cells=not spans)
             formulas = uncalculated.get(entry.name, [])
             height, width = (max(ends) + 1 for ends in zip(sheet.end or (0, 0), *formulas))
             cells += height * width
@@ -47,7 +47,8 @@ def workbook_sheets(data: bytes, file: str) -> list[Sheet]:
                 row += [None] * (width - len(row))
             for r, c in formulas:
                 rows[r][c] = "=(a formula with no saved result)"
-            merged = _fill(rows, sheet.merged_cell_ranges or spans.get(entry.name, ()), file)
+            ranges = spans[entry.name] if spans else sheet.merged_cell_ranges
+            merged = _fill(rows, ranges or (), file)
             sheets.append(Sheet(entry.name, rows, file, merged=merged))
     except (InputError, KeyboardInterrupt, SystemExit):
         raise

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
 from ..dataset import Dataset
 from ..errors import InputError, suggest
+from ..factors import Factor
 from ..tables import Table, find_table, name_of
+from ..tables.names import EXTENSION
+from ..tables.series import glance
 from ..tables.source import Source
 from .dose_columns import BLANKS, Spelling, read_doses
+from .table_factors import with_factors
 
 COLUMNS = {
     "condition": ["conditions", "condition name", "sample", "name", "series"],
@@ -31,15 +35,27 @@ def read_conditions(source: Any, data: Dataset) -> tuple[dict[str, Any], ...]:
     Returns one record per condition, with the fields of `layout.Condition`. The table may list
     more conditions than the data hold, provided that it then lists all of theirs.
     """
-    file = Source(source)
-    table = find_table(file.sheets, COLUMNS, lambda t: "condition" in t and _width(t) > 1)
+    return with_conditions(source, data)[1]
+
+
+def with_conditions(
+    source: Any, data: Dataset, told: Mapping[str, str] | None = None
+) -> tuple[Dataset, tuple[dict[str, Any], ...]]:
+    """Return the data with the table's columns among its factors, and the table's records.
+
+    The table may name the conditions, or the levels of one factor: donors, say, or files.
+    """
+    file = Source(source, told or {})
+    table = find_table(file.sheets, COLUMNS, lambda t: _names_conditions(t, data) and _width(t) > 1)
     if table is None:
         raise InputError(
             f"{file.origin.name} is no conditions table: it needs a column headed 'condition', and "
-            "at least one of control, drug and dose, a column of doses per drug, group and donor.",
+            "another that describes each, such as control, drug and dose, group or donor.",
             **file.place.where,
         )
-    known = _Names(data.conditions)
+    key = _key(table, data)
+    listing = dict(key.levels) if key else {name: name for name in data.conditions}
+    known = _Names(list(dict.fromkeys(listing.values())))
     _keep_bare_rows(table, known)
     names = [known.resolve(name) for name in table.text("condition").tolist()]
     labels = {column: _labels(table, column) for column in _LABELS}
@@ -48,7 +64,18 @@ def read_conditions(source: Any, data: Dataset) -> tuple[dict[str, Any], ...]:
     ]
     table.problems.raise_if_any()
     dosing = read_doses(table, names, set(labels["control"]))
-    unused = _unused(table, dosing.columns)
+    _check_headings(table, dosing.columns)
+    first = {name: i for i, name in reversed(list(enumerate(names)))}
+    rows = {condition: first[name] for condition, name in listing.items() if name in first}
+    described = with_factors(data, table, rows, key, dosing.columns) if rows else data
+    added = described.roles[len(data.roles) :]
+    unused = [role.heading for role in added if role.role == "ignore"]
+    if rows and all(role.role in ("ignore", "condition") for role in added):
+        table.problems.add(
+            table.heading_place(),
+            "no column says anything about the conditions. Add control, drug and dose, group or "
+            "donor; or head a drug's doses with their unit, as in 'MPA (ng/mL)'.",
+        )
 
     records: dict[str, dict[str, Any]] = {}
     for i, name in enumerate(names):
@@ -68,9 +95,57 @@ def read_conditions(source: Any, data: Dataset) -> tuple[dict[str, Any], ...]:
             record["doses"][drug] = dose or record["doses"].get(drug, 0.0)
             record["units"][drug] = dosing.units.get(drug, "")
 
-    _check_names(table, names, labels["control"], list(records), data)
+    _check_names(table, names, labels["control"], list(records), known, data.origin.name)
     table.problems.raise_if_any()
-    return tuple(records.values())
+    return described, tuple(_for_conditions(records, key, data) if key else records.values())
+
+
+def _names_conditions(table: Table, data: Dataset) -> bool:
+    """Find the column of names. Under another heading, its cells must be among the data's."""
+    if "condition" in table:
+        return True
+    known = {
+        _fold(v) for v in (*data.conditions, *(v for f in data.factors for v in f.levels.values()))
+    }
+    for at, header in enumerate(table.headers[:20]):
+        cells = [_fold(EXTENSION.sub("", name_of(cell))) for cell in glance(table, at)]
+        if (
+            header.text
+            and _fold(header.text) not in known
+            and 2 * len(known & set(cells)) > len(cells)
+        ):
+            for name in [name for name, position in table.index.items() if position == at]:
+                del table.index[name]
+            table.claim("condition", at)
+            return True
+    return False
+
+
+def _key(table: Table, data: Dataset) -> Factor | None:
+    """Return the factor whose levels the table lists; None if it lists the conditions."""
+    listed = {_fold(EXTENSION.sub("", name_of(cell))) for cell in table.cells("condition")}
+
+    def matches(names: Iterable[str]) -> int:
+        return len(listed & set(map(_fold, names)))
+
+    best = max(data.factors, key=lambda factor: matches(factor.levels.values()), default=None)
+    return (
+        best if best and matches(best.levels.values()) >= max(matches(data.conditions), 1) else None
+    )
+
+
+def _for_conditions(
+    records: Mapping[str, dict[str, Any]], key: Factor, data: Dataset
+) -> Iterator[dict[str, Any]]:
+    """Repeat a level's record for each of its conditions, with the control that is beside each."""
+    others = [factor for factor in data.factors if factor is not key]
+    beside: dict[str, dict[tuple[str | None, ...], str]] = {}
+    for name, level in key.levels.items():
+        beside.setdefault(level, {})[tuple(f.levels.get(name) for f in others)] = name
+    for level, record in records.items():
+        for cell, name in beside.get(level, {(): level}).items():
+            control = beside.get(record["control"], {}).get(cell, record["control"])
+            yield record | {"condition": name, "control": control}
 
 
 def _width(table: Table) -> int:
@@ -91,7 +166,12 @@ class _Names:
             self.folded[_fold(name)] = None if _fold(name) in self.folded else name
 
     def resolve(self, name: str) -> str:
-        return name if name in self.names else self.folded.get(_fold(name)) or name
+        bare = _fold(EXTENSION.sub("", name))
+        return (
+            name
+            if name in self.names
+            else self.folded.get(_fold(name)) or self.folded.get(bare) or name
+        )
 
 
 def _fold(name: str) -> str:
@@ -127,26 +207,18 @@ def _controls(table: Table, cells: Sequence[str | None], known: _Names) -> list[
     ]
 
 
-def _unused(table: Table, dose_columns: Sequence[int]) -> list[str]:
-    """Return the headings that mean nothing here, refusing any that look like a misspelling."""
-    used = {*table.index.values(), *dose_columns}
-    absent, unused = [name for name in COLUMNS if name not in table], []
+def _check_headings(table: Table, dose_columns: Sequence[int]) -> None:
+    """Refuse a heading that looks like a misspelling of a standard one."""
+    used = {*table.index.values(), *dose_columns, *table.told}
+    absent = [name for name in COLUMNS if name not in table]
     for column, header in enumerate(table.headers):
-        if column in used or not header.text:
-            continue
-        unused.append(header.text)
+        # Another language's word for a group or donor becomes a factor all the same.
         for near in get_close_matches(header.key, absent, n=1, cutoff=0.8):
-            table.problems.add(
-                table.heading_place(column),
-                f"the heading {header.text!r} is not known. Did you mean {near!r}?",
-            )
-    if not dose_columns and not any(column in table for column in _LABELS):
-        table.problems.add(
-            table.heading_place(),
-            "no column says anything about the conditions. Add control, drug and dose, group or "
-            "donor; or head a drug's doses with their unit, as in 'MPA (ng/mL)'.",
-        )
-    return unused
+            if column not in used and near not in ("group", "donor"):
+                table.problems.add(
+                    table.heading_place(column),
+                    f"the heading {header.text!r} is not known. Did you mean {near!r}?",
+                )
 
 
 def _check_names(
@@ -154,18 +226,18 @@ def _check_names(
     names: Sequence[str],
     controls: Sequence[str | None],
     listed: Sequence[str],
-    data: Dataset,
+    known: _Names,
+    file: str,
 ) -> None:
-    present, mentioned = set(data.conditions), set(listed)
-    unlisted = [name for name in data.conditions if name not in mentioned]
+    present, mentioned = known.names, set(listed)
+    unlisted = [name for name in sorted(present) if name not in mentioned]
 
     def reject(column: str, cells: Sequence[str | None], rows: list[int], near: list[str]) -> None:
         table.problems.add_each(
             rows,
             lambda i: (
                 table.place(i, column),
-                f"the {column} {cells[i]!r} is not in {data.origin.name}. "
-                f"{suggest(str(cells[i]), near)}",
+                f"the {column} {cells[i]!r} is not in {file}. {suggest(str(cells[i]), near)}",
             ),
         )
 
@@ -174,4 +246,4 @@ def _check_names(
         rows = [i for i in rows if get_close_matches(names[i], unlisted, cutoff=0.8)]
     reject("condition", names, rows, unlisted)
     rows = [i for i, c in enumerate(controls) if c and c not in present and c not in mentioned]
-    reject("control", controls, rows, list(data.conditions))
+    reject("control", controls, rows, sorted(present))

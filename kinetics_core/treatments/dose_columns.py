@@ -11,6 +11,8 @@ import attrs
 import numpy as np
 
 from ..tables import Table, name_key, name_of, parse_numbers
+from ..tables.headers import is_concentration
+from ..tables.units import dose_in
 
 BLANKS = ("", "-", "–", "—", "na", "n/a", "nan")
 _NO_DRUG = (*BLANKS, "none", "no drug", "untreated", "control", "vehicle", "dmso", "medium")
@@ -18,8 +20,6 @@ _NO_DRUG = (*BLANKS, "none", "no drug", "untreated", "control", "vehicle", "dmso
 _NOT_DOSES = re.compile(r"age|sex|batch|plate|experiment|replicate|run|day|time|index|unnamed\d*")
 _PLUS = re.compile(r"(?<!\d[eE])\+|;")
 _AMOUNT = re.compile(r"([-\d.,]+(?:[eE][-+]?\d+)?)\s*((?![eE])[^\W\d].*|%)")
-_UNIT = re.compile(r"([fpnuμm]?)(m|(?:g|mol|i?u)/?[uμm]?l|g/kg|%|gy)")
-_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0}
 _DOSE_WORD = re.compile(r"(?:^|[\s_.-]+)(?:dose|conc|concentration)(?:$|[\s_.-]+)", re.IGNORECASE)
 
 
@@ -47,11 +47,9 @@ class Dosing:
             self.table.reject_each({i: "doses cannot be negative"}, column)
         elif dose:
             first = self.units.setdefault(drug, unit)
-            (size, base), (first_size, first_base) = _magnitude(unit), _magnitude(first)
-            if base != first_base:
+            if np.isnan(dose := dose_in(dose, unit or "no unit", first or "no unit")):
                 reason = f"{drug} was first given in {first or 'no unit'}, so use that throughout"
                 self.table.reject_each({i: reason}, column)
-            dose = float(f"{dose * size / first_size:.12g}")
         self.rows[i][drug] = dose
 
 
@@ -114,14 +112,14 @@ def _wide(
 ) -> Iterator[tuple[int, str]]:
     """Yield the columns that hold one drug's doses, each with the drug's name."""
     for column, header in enumerate(table.headers):
-        if column in table.index.values() or not header.key:
+        if column in (*table.index.values(), *table.told) or not header.key:
             continue
         label = " ".join(unicodedata.normalize("NFKC", header.text).split())
         unit = unicodedata.normalize("NFKC", header.unit)
         label = label[: label.rfind(unit)] if unit else label
         label = re.sub(r"(?:\sin\s)?[\s_.,/(\[-]*$", "", label)
         drug = _DOSE_WORD.sub(" ", label).strip() or "drug"
-        if _UNIT.fullmatch(header.unit.casefold()) or drug != label:
+        if is_concentration(header.unit) or drug != label:
             yield column, drug
         elif not _NOT_DOSES.fullmatch(header.key):
             cells = [[_split(part)[0] for part in _parts(cell)] for cell in table.cells(column)]
@@ -161,9 +159,3 @@ def _amounts(table: Table, column: int) -> list[list[tuple[float, str]]]:
     for (i, _, unit), value in zip(found, np.nan_to_num(values).tolist()):
         rows[i].append((value, unit))
     return rows
-
-
-def _magnitude(unit: str) -> tuple[float, str]:
-    """Split `ng/mL` into 1e-9 and `gml`, so that units with one base convert."""
-    found = _UNIT.fullmatch(unit := unit.casefold().replace(" ", ""))
-    return (_PREFIXES[found[1]], found[2].replace("/", "")) if found else (1.0, unit)

@@ -16,6 +16,7 @@ from kinetics_core.lifetime import lifetime_of
 from kinetics_core.model import describes, model_for
 from kinetics_core.options import options_of
 from kinetics_core.parameter import check_names
+from kinetics_core.tables.exclusion import conditions_named
 from kinetics_core.wording import listed
 
 from . import reading
@@ -39,10 +40,10 @@ def compose(
         for key in fitting_options().keys() - options_of(Fitting)
         if key in request
     }
-    data = reading.read_whole(catalog, choices["path"], choices)
-    conditions = _conditions(options.conditions, data)
+    data, conditions = reading.read_whole(catalog, choices["path"], choices, options.conditions)
     whole, control = reading.with_inputs(data, [file, *request.values()]), direct.get("control")
-    named = choices.get("condition")
+    with concerning(option="condition"):
+        named = conditions_named(whole, *choices.get("condition", ()))
     controls = [] if control is None else control_conditions(whole, control)
     if named and set(controls).isdisjoint(named):
         choices["condition"] = [*controls, *named]
@@ -100,15 +101,6 @@ def compose(
         **direct,
     )
     return study.answering(recorded(catalog, request, specs, study))
-
-
-def _conditions(table: Any, data: Dataset) -> tuple[Mapping[str, Any], ...]:
-    if table is None:
-        return ()
-    from kinetics_core.treatments import read_conditions
-
-    with concerning(option="conditions"):
-        return tuple(read_conditions(table, data))
 
 
 def _candidate(catalog: Catalog, data: Dataset, label: str | None, spec: Any) -> Candidate:

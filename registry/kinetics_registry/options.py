@@ -118,7 +118,7 @@ class Fitting:
         parse=parsing.formulas,
     )
     conditions: InputFile | None = option(
-        None, "A table of each condition's control, doses, group and donor."
+        None, "A table of each condition's control, doses, group, donor and other factors."
     )
     bootstrap: int | Mapping[str, Any] | Bootstrap | None = option(
         None,
@@ -172,6 +172,11 @@ class Fitting:
                 option="bootstrap",
             )
         return Bootstrap(**fields)
+
+
+def describing_options() -> dict[str, Option]:
+    """Return the options of fitting that `read` takes too, since they add factors."""
+    return {"conditions": options_of(Fitting)["conditions"]}
 
 
 def fitting_options() -> dict[str, Option]:

@@ -25,13 +25,31 @@ from .options import plugin_options
 _OTHER_HEADINGS = 'If only the headings differ, say which is which, as in --column "Zeit=time".'
 
 
-def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Dataset:
-    """Read all of some files, a DataFrame or a dataset, with checked `reading_options`."""
+def read_whole(
+    catalog: Catalog, content: Any, options: Mapping[str, Any], conditions: Any = None
+) -> tuple[Dataset, tuple[Mapping[str, Any], ...]]:
+    """Read all of some files, a DataFrame or a dataset, with checked `reading_options`.
+
+    Returns the data, and the records of the table of `conditions` if there is one.
+    """
+    told = {str(name): role.strip().casefold() for name, role in options.get("column", {}).items()}
     if isinstance(content, Dataset):
-        return _as_asked(catalog, [content], options)
-    told = {
-        str(heading): role.strip().casefold() for heading, role in options.get("column", {}).items()
-    }
+        data = _as_asked(catalog, [content], options)
+    else:
+        data = _read_files(catalog, content, options, told)
+    records: tuple[Mapping[str, Any], ...] = ()
+    if conditions is not None:
+        from kinetics_core.treatments import with_conditions
+
+        with concerning(option="conditions"):
+            data, records = with_conditions(conditions, data, told)
+    _check_told(told, data)
+    return data, records
+
+
+def _read_files(
+    catalog: Catalog, content: Any, options: Mapping[str, Any], told: Mapping[str, str]
+) -> Dataset:
     given = content if isinstance(content, tuple) else (content,)
     if not given:
         raise InputError("No file is named. Give at least one.", option="path")
@@ -44,11 +62,9 @@ def read_whole(catalog: Catalog, content: Any, options: Mapping[str, Any]) -> Da
         return with_inputs(data, said.values())
     if folders := [item for item in given if _is_folder(item)]:
         raise InputError(f"{folders[0]} is a folder. Name a file in it.", file=folders[0].name)
-    data = combined(
+    return combined(
         [_as_asked(catalog, _readings(catalog, s, named, said), options) for s in sources]
     )
-    _check_told(told, data)
-    return data
 
 
 def _said(catalog: Catalog, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,16 +28,18 @@ class Registry(Catalog):
     """The installed plugins, and the calls that use them. Registries are independent."""
 
     def read(self, source: Data, **options: Any) -> Dataset:
-        """Read a file or a DataFrame, whatever its layout.
+        """Read a file, a list of files or a DataFrame, whatever its layout.
 
         The options are those that `kinetics describe read` lists, such as `condition`, `exclude`
         and those of every reader.
         """
+        from .options import describing_options
         from .reading import read_whole, selected
         from .requests import checked_request
 
-        asked = checked_request(self, source, options, {})["data"]
-        return selected(read_whole(self, asked["path"], asked), asked)
+        request = checked_request(self, source, options, describing_options())
+        asked = request["data"]
+        return selected(read_whole(self, asked["path"], asked, request.get("conditions"))[0], asked)
 
     def study(self, data: Data, models: Models | None = None, **options: Any) -> Study:
         """Resolve names and defaults, as `compare` does, but fit nothing."""

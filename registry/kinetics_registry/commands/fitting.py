@@ -17,7 +17,7 @@ from kinetics_core.options import InputFile, Option, option, options_of
 from .. import parsing
 from ..options import Running, fitting_options
 from ..terminal import summary
-from .tables import MODEL_HELP, Read
+from .tables import MODEL_HELP, Read, reading_groups
 
 if TYPE_CHECKING:
     from kinetics_core import Results
@@ -51,7 +51,7 @@ class Compare(Read):
 
     @classmethod
     def shared_options(cls, host: Host) -> Mapping[str, Mapping[str, Option]]:
-        reading = Read.shared_options(host)
+        reading = reading_groups(host)
         return {**reading, "fitting": fitting_options(), "running": options_of(Running)}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:

@@ -11,10 +11,15 @@ from kinetics_core.factors import roles_in_words
 from kinetics_core.options import Option, option, options_of
 
 from .. import parsing
-from ..options import Input, Reading, plugin_options
+from ..options import Input, Reading, describing_options, plugin_options
 from ..predicting import from_model, from_results, is_saved, predicting_options
 
 MODEL_HELP = "A model's name, with any options as NAME:key=value; or FILE.py or FILE.py:Class."
+
+
+def reading_groups(host: Any) -> dict[str, dict[str, Option]]:
+    reading = options_of(Input) | options_of(Reading)
+    return {"reading": reading, "some kinds of file": dict(plugin_options(host))}
 
 
 @attrs.frozen
@@ -25,8 +30,8 @@ class Read(Command):
 
     @classmethod
     def shared_options(cls, host: Any) -> Mapping[str, Mapping[str, Option]]:
-        reading = options_of(Input) | options_of(Reading)
-        return {"reading": reading, "some kinds of file": plugin_options(host)}
+        groups = reading_groups(host)
+        return groups | {"reading": groups["reading"] | describing_options()}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         data = host.read(arguments.options.pop("data"), **arguments.options)

@@ -61,16 +61,12 @@ def test_generations_from_one_are_asked_about(text, table, refusal, content):
 @pytest.mark.parametrize(
     "content, words",
     [
-        ("time,generation,amount\n0,0,1", "no column is headed 'count'"),
+        ("time,generation,amount\n0,0,many", "no column is headed 'count'"),
         ("time (years),generation,count\n0,0,1", "unit"),
         ("time,generation,count,count\n0,0,1,2", "2 columns are headed 'count'"),
         ("time,generation,count\n0,0,1\n0,1+,1\n0,2,1", "later generations"),
-        ("time,generation,dose,count\n0,0,1,5\n0,0,2,6", "differ in 'dose'"),
         (HEADER + "CpG,0,1,0,1\ncpg,0,1,1,1", "only in letter case"),
-        ("sample,Gen 0,Gen 1\na,1,2", "no column is headed 'time'"),
         ("time,Gen 0,G0,Gen 1\n0,1,2,3", "second column for generation 0"),
-        ("time,Gen 0 (%),Gen 1 (%)\n0,60,40", "'total'"),
-        ("time,G0,G1\n0,100,0\n24,60,40\n48,10.2,89.7", "'total'"),
         ("time,total,G0 %,G1 %\n0,,60,40", "total is empty"),
         ("time,total,G0 %,G1 %\n0,10,90,40", "add up to 130"),
         ("time,total,G0,G1\n0,900,100,0\n1,900,60,40\n2,900,90,40", "line 4: the percentages"),

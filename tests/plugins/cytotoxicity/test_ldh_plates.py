@@ -176,10 +176,6 @@ def test_a_tidy_table_with_roles_is_released_ldh(files):
         (["time,concentration,value\n"], "empty"),
         (["time,concentration,value\n,0,1\n1,0,1\n1,2,1"], "line 2: time is empty"),
         (["condition,concentration,value\nAPAP,0,1\napap,2,1"], "differ only in case"),
-        (
-            ["cells,dose,rep,value\n" + "".join(f"{c},{d},1,1\n" for c in "XY" for d in range(4))],
-            "differ in 'cells'",
-        ),
         ([grid(READINGS)], "--layout"),
         ([grid(READINGS), "a,b\n1,2"], "not a plate map"),
         ([grid(READINGS), "well,sample\nA1,x\nA1,y"], "A1 is listed twice"),

@@ -73,7 +73,8 @@ def check_scales(table: Table, columns: Sequence[str | int]) -> None:
             table.problems.add(
                 table.heading_place(column),
                 f"{scaled[0].text!r} has a multiplier and {text!r} has none. Head it "
-                f"'{text} ({scaled[0].unit})' or '{text} (x1)', or give --column \"{text}=ignore\".",
+                f"'{text} ({scaled[0].unit})' or '{text} (x1)', or give "
+                f'--column "{text}=ignore".',
                 option="column",
             )
 
@@ -155,7 +156,8 @@ def _check_untimed(table: Table, design: TableDesign) -> None:
             table.problems.add(
                 table.heading_place(),
                 f"no column is headed 'time'. Is it {factor.heading!r} ({some(levels)})? Give "
-                f'--column "{factor.heading}=time" for hours, or --column "{factor.heading}=factor".',
+                f'--column "{factor.heading}=time" for hours, or '
+                f'--column "{factor.heading}=factor".',
                 option="column",
             )
     table.problems.note(table.sheet.title, "there is no time column, so this is one harvest.")

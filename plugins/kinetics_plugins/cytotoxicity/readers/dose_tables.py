@@ -38,6 +38,7 @@ COLUMNS = DESCRIPTION | {
 _LOG = re.compile(
     r"(?<![a-z])(?:(ln)|log ?_?(2)|log(?: ?_?10)?|lg)(?![a-z\d])|^log(?=conc|dose)", re.I
 )
+_ALONE = re.compile(r"^(?:no|without)\s|\s(?:only|alone)$", re.IGNORECASE)
 _DOSE = re.compile(r"^(?:log|lg|ln)?[\W_\d]*(?:[ck]on[cz]|dos[eia])|^(?:log\w*)?\s*\[.+\]", re.I)
 
 
@@ -93,6 +94,7 @@ def plain_doses(table: Table) -> None:
     new = {}
     if ratios:
         new, unit = {cell: float(m[1]) / float(m[2]) for cell, m in ratios.items()}, "E:T"
+        new |= {cell: 0.0 for cell in distinct if _ALONE.search(name_of(cell))}
     elif logged or (len(numbers) > 3 and numbers.max() < 0 and numbers.min() > -16):
         base = np.e if logged and logged[1] else 2.0 if logged and logged[2] else 10.0
         sign = -1 if re.search(r"(?:^|[\s(\[])[-−]\s*l", header.text) else 1
@@ -109,9 +111,10 @@ def plain_doses(table: Table) -> None:
 
 def choose_names(table: Table) -> None:
     """Settle which columns name the wells' treatments, roles and control groups."""
-    if "role" in table and table.headers[table.index["role"]].key != "role":
-        if not any(map(role_of, _names(table, table.index["role"]))):
-            del table.index["role"]
+    role = table.index.get("role")
+    loose = role is not None and table.headers[role].key != "role" and role not in table.told
+    if loose and not any(map(role_of, _names(table, table.index["role"]))):
+        del table.index["role"]
     group = table.index.get("group")
     if group is not None and group not in table.told:
         names = _names(table, group)

@@ -166,9 +166,9 @@ def _design(table: Table, columns: dict[str, Array]) -> TableDesign:
         columns["group"] = np.char.strip(before + " " + design.run)
     if any(role.role == "replicate" for role in design.roles) and "well" not in columns:
         columns.setdefault("replicate", design.replicate)
-    if "replicate" in table.told.values() and "group" not in columns and "replicate" in columns:
-        if 2 * distinct(design.condition, columns["replicate"], *points) <= len(own):
-            columns["group"] = columns.pop("replicate")  # Each holds a whole run of wells.
+    told = "replicate" in table.told.values() and "replicate" in columns and "group" not in columns
+    if told and 2 * distinct(design.condition, columns["replicate"], *points) <= len(own):
+        columns["group"] = columns.pop("replicate")  # Each holds a whole run of wells.
     return design
 
 
