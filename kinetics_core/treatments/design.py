@@ -72,7 +72,7 @@ class Design:
         #: What the conditions table says, and the control if that is one whole condition.
         self.layout = Layout(records, controls[0] if len(controls) == 1 else None, self.conditions)
         given = [*factors_of(data), *self.layout.factors()]
-        given = [factor for factor in given if self._count(factor) > 1]
+        given = [f for i, f in enumerate(given) if self._count(f) > 1 and f not in given[:i]]
         self.donor = next((factor for factor in given if factor.kind == "donor"), None)
         self.factors = self._crossed([factor for factor in given if factor.kind != "donor"])
         self.cells = self._cells()

@@ -80,8 +80,7 @@ def test_a_tied_parameter_does_not_cost_the_profiles(registry, table, tmp_path):
 def test_percentages_headed_count_are_not_taken_for_cells(registry, table):
     totals = table.groupby(["condition", "time", "replicate"])["count"].transform("sum")
     table["count"] *= 100 / totals
-    with pytest.raises(InputError, match="percentages"):
-        registry.read(table)
+    assert registry.study(table, "cyton2").noise.name == "proportions"
     marked = table.rename(columns={"count": "percent"}).assign(relative=1)
     assert registry.study(marked, "cyton2").noise.name == "proportions"
 
