@@ -78,9 +78,12 @@ def effects(comparisons: Iterable[Comparison], endpoints: Endpoints) -> list[Eff
     """Test each endpoint in each comparison that it applies to."""
     found = []
     for comparison in comparisons:
+        weights = comparison.replicated, *comparison.weights.items()
         for source, endpoint in endpoints:
             if _applies(source, comparison, endpoint):
-                outcome = _outcome(source, comparison, endpoint)
+                if not (outcome := source.outcomes.get((weights, endpoint))):
+                    outcome = _outcome(source, comparison, endpoint)
+                    source.outcomes[weights, endpoint] = outcome
                 p_value = outcome.contrast.p_value if outcome.contrast else None
                 found.append(Effect(comparison, endpoint, outcome, source.model, p_value))
     return found

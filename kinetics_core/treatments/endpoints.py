@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import attrs
@@ -94,6 +95,11 @@ class Source(ABC):
 
     #: The model's label; it is empty for wells.
     model: str = ""
+
+    @cached_property
+    def outcomes(self) -> dict[tuple[Any, ...], Outcome]:
+        """The tests made so far, since several tables may hold the same one."""
+        return {}
 
     @property
     @abstractmethod
