@@ -3,9 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import attrs
-import numpy as np
-
 from kinetics_core import Entry, Estimate, Flag, Results
 from kinetics_core.answers import Answer
 from kinetics_core.output import as_columns, as_rows
@@ -25,25 +22,18 @@ def is_plausible(entry: Entry) -> bool:
 
 
 def unreached(results: Results) -> list[Answer]:
-    """Answer "at least the highest dose" where its wells are plainly short of an LC."""
-    data, found = results.study.data, []
-    asked, effects = {q.name for q in data.assay.quantities(data)}, effects_of(data)
-    for entry, *_ in results.by_condition.values():
-        for d in entry.derived:
-            if d.name not in asked or Flag.ABOVE_RANGE not in d.flags or d.low is not None:
-                continue
-            wells = wells_of(entry.fit.data)
-            design, mean, _ = wells.means
-            at = np.flatnonzero(design["time"] == d.at.get("time", 1.0))[-1:]
-            effect = effects[d.name]
-            if (
-                effect.lethal
-                and (mean[at] - 2 * np.nan_to_num(wells.error) > effect.remaining).any()
-            ):
-                top, time = design["concentration"][at].item(), d.at.get("time")
-                answer = Answer(entry.condition, d.name, time, low=top, unit=d.unit, note=d.note)
-                found.append(attrs.evolve(answer, models=[entry.model]))
-    return found
+    """Give the highest dose as the lower limit of what a flat response plainly does not reach."""
+    data = results.study.data
+    asked = {quantity.name for quantity in data.assay.quantities(data)}
+    return [
+        Answer(e.condition, d.name, time, None, None, top, None, d.unit, [e.model], d.note)
+        for e, *_ in results.by_condition.values()
+        if any(doubt.code == "flat" for doubt in e.doubts)
+        for d in e.derived
+        if d.name in asked and Flag.ABOVE_RANGE in d.flags
+        for time in [d.at.get("time")]
+        for top in wells_of(e.fit.data).doses_at(time or 1.0)[-1:].tolist()
+    ]
 
 
 def best_chain(fits: Iterable[Entry]) -> Entry | None:

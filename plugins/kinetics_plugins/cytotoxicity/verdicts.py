@@ -166,11 +166,11 @@ def _waiting(estimate: Estimate, fit: Fit) -> Estimate:
     return _noted(estimate, remarks)
 
 
-def _reached(estimate: Estimate, fit: Fit) -> bool:
-    """Say whether the wells at the highest dose have themselves lost what a lethal one takes."""
+def _surplus(estimate: Estimate, fit: Fit) -> float:
+    """Return how much more the wells at the highest dose keep than a lethal one leaves, or NaN."""
     design, mean, _ = wells_of(fit.data).means
     effect, own = effects_of(fit.data)[estimate.name], mean[design["time"] == _time(estimate)]
-    return bool(effect.lethal and len(own) and own[-1] <= effect.remaining)
+    return float(own[-1] - effect.remaining) if effect.lethal and len(own) else np.nan
 
 
 def _time(estimate: Estimate) -> float:
@@ -188,12 +188,14 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
         remarks.append(_BEYOND_TIMES)
         if len(wells.times) == 1 and value is None:
             return _noted(estimate, [("one tested time says nothing of another",)])
+    # Wells that are plainly short of it make the highest dose a limit, whatever the curve.
+    surplus = _surplus(estimate, fit)
+    least = float(tested[-1]) if surplus > 2 * np.nan_to_num(wells.error, nan=0.05) else None
     if is_flat(fit):
         no_fall = (f"not estimable: no effect up to the highest tested concentration, {highest}",)
-        effect = effects_of(fit.data)[estimate.name]
-        remarks = [above if effect.lethal and effect.percent >= 50 else no_fall]
+        remarks = [above if least else no_fall]
         return _noted(estimate, remarks, value=None, low=None, high=None)
-    if value is not None and tested[-1] < value < _NEAR * tested[-1] and _reached(estimate, fit):
+    if value is not None and tested[-1] < value < _NEAR * tested[-1] and surplus <= 0:
         remarks.append(
             ("extrapolated just above the highest tested concentration", Flag.EXTRAPOLATED)
         )
@@ -201,7 +203,7 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     if value is None or value > tested[-1]:
         remarks.append(above)
         if estimate.low is None or estimate.low > tested[-1]:
-            estimate = attrs.evolve(estimate, low=None, high=None)
+            estimate = attrs.evolve(estimate, low=least, high=None)
         elif estimate.high is not None:
             remarks.append(_BEYOND_LIMIT)
         return _noted(estimate, remarks, value=None)

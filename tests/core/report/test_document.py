@@ -12,6 +12,7 @@ import kinetics_registry as kinetics
 from kinetics_core.inference.profile import Profiler
 from kinetics_core.report import build_document, lay_out, report_files
 from kinetics_core.tables.exclusion import exclude
+from kinetics_plugins.cytotoxicity.wells import wells_of
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def test_each_point_stands_at_the_value_of_its_rows(two, doses):
                 found = placed.select(*placed.to_pixels(mark.x[-1], mark.y[-1]), 1e-9)
                 assert data.observed[found.rows(data)].sum() == pytest.approx(mark.y[-1], abs=1e-3)
     data = doses.study.data
-    ratio = data.assay.on_model_scale(data)
+    ratio = data.observed / wells_of(data).levels(doses[0].fit.expected)
     row = np.flatnonzero((data["time"] == 3) & (data["concentration"] == 4))[1]
     found = clicked(build_document(doses).parts["dose-response"], 0, 4, ratio[row])
     assert found.rows(data).tolist() == [row]
