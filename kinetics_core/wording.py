@@ -64,7 +64,7 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     """Join words as in a sentence, counting those beyond `most`."""
     words = list(items)
     if len(words) > most + 1:
-        words[most:] = [f"{len(words) - most} others"]
+        words[most:] = [f"{len(words) - most:,} others"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

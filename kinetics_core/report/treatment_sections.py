@@ -41,14 +41,14 @@ _HOLM = (
 
 def sections(results: Results) -> list[Section]:
     """Return a section for each kind of comparison that was made; the first has the headline."""
-    writers = (_treatments, _groups, _doses, _combinations, _sharing, _nested)
+    # With no fits, the changes say all that the first two would.
+    writers = [_treatments, _groups] if results.fits or not results.changes else []
+    writers += [_doses, _combinations, _sharing, _nested]
     found = [section for write in writers if (section := write(results))]
     notes = [
         Text(r["note"], "warning" if r["warning"] else "plain")
         for r in rows_of(results, "treatment_notes")
     ]
-    if results.changes and not results.fits:  # The changes then say all that these would.
-        found = [s for s in found if s.name not in _PARAMETERS]
     if results.changes:
         found = [attrs.evolve(s, folded=s.folded or s.name in _PARAMETERS) for s in found]
     return found + [Section("About the comparisons", notes)] * bool(notes)

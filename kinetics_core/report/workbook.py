@@ -120,7 +120,7 @@ def _for_prism(digest: Digest, groups: Groups, name: str) -> tuple[str, Grid]:
     heads = [digest.axis_title(axis) for axis in axes]
     rows = {tuple(e.place.get(axis) for axis in axes): e for e in endpoints}
     kind = "an XY table" if len(axes) == 1 else "a Grouped table"
-    if not _fits(len(rows), 3 * len(digest.data.conditions)):
+    if not _fits(3 * len(rows), len(digest.data.conditions)):
         return "too large for the workbook.", _TOO_LARGE
     if name not in digest.measured and not groups.by_donor:
         paste = f"{kind}, entered as mean with upper and lower limits, which are 95% limits."

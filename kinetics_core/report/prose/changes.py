@@ -77,12 +77,15 @@ def sentence(digest: Digest, comparison: Compared, changes: Sequence[Change], ag
         return _comparative(digest, comparison, found[0], words[found[0].verdict == "higher"])
     setting = [f"against {comparison.control}"] * against
     setting += [f"in {comparison.within}"] * bool(comparison.within)
-    opening = f"{capitalised(' '.join(setting))}, " * bool(setting) + comparison.condition
     shown = found[:_CLAUSES]
+    places = {digest.place(QuantityAt.of(change)) for change in shown}
+    if once := len(shown) > 1 and len(places) == 1 and "" not in places:
+        setting += places
+    opening = f"{capitalised(' '.join(setting))}, " * bool(setting) + comparison.condition
     supports = [support(change) for change in shown]
     common = supports[0] if len(set(supports)) == 1 else ""
     clauses = [
-        _clause(digest, change, "" if common or _unanimous(change) else own)
+        _clause(digest, change, "" if common or _unanimous(change) else own, not once)
         for change, own in zip(shown, supports)
     ]
     others = [digest.quantity(change.quantity).label for change in found[_CLAUSES:]]
@@ -130,11 +133,12 @@ def support(change: Change) -> str:
     return "in every model" if _unanimous(change) else f"in {len(agreeing)} of {len(models)} models"
 
 
-def _clause(digest: Digest, change: Change, aside: str) -> str:
+def _clause(digest: Digest, change: Change, aside: str, placed: bool) -> str:
     verb = digest.quantity(change.quantity).verbs[change.verdict == "higher"]
     size, limits = _size(digest, change)
     brackets = "; ".join(filter(None, [limits, aside]))
-    words = [verb, digest.name(QuantityAt.of(change)), size, f"({brackets})" * bool(brackets)]
+    name = digest.name(QuantityAt.of(change) if placed else QuantityAt(change.quantity))
+    words = [verb, name, size, f"({brackets})" * bool(brackets)]
     return " ".join(filter(None, words))
 
 
@@ -195,4 +199,6 @@ def _tally(digest: Digest, found: dict[Compared, list[Change]], total: int) -> s
         counts = [(sum(c.verdict == way for c in own), way) for way in FINDINGS]
         ways = listed(f"{way} in {count:,}" for count, way in counts if count)
         parts.append(f"{digest.quantity(name).label} is {ways}")
-    return f"{len(found):,} of {total:,} comparisons show a change: {'; '.join(parts)}."
+    return (
+        f"{len(found):,} of {total:,} comparisons show a change: {'; '.join(parts)}. The clearest:"
+    )
