@@ -197,7 +197,10 @@ def changes_section(digest: Digest) -> Section:
     groups = comparisons(digest)
     if not groups:
         return Section("Changes", [])
-    first = list(islice(groups.items(), _ROWS + 1))
+    first = list(groups.items())
+    if len(first) > _OPEN:  # Those that changed come first.
+        first.sort(key=lambda item: not any(change.verdict in FINDINGS for change in item[1]))
+    del first[_ROWS + 1 :]
     against = len({compared.control for compared in groups}) > 1
     title = "Comparison" if against else f"Against {first[0][0].control}"
     tested = {QuantityAt.of(change) for _, changes in first for change in changes}

@@ -1,0 +1,119 @@
+"""The first screen, worded from answers and changes that each test states itself."""
+
+import attrs
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kinetics_registry as kinetics
+from kinetics_core import Answer, Change
+from kinetics_core.report import build_document, report_files
+from kinetics_core.report.digest import Digest
+from kinetics_core.report.prose.conclusion import conclusion
+from kinetics_registry.terminal import summary
+
+BOTH = ("cyton2", "branching")
+
+
+@pytest.fixture(scope="module")
+def fitted(counts):
+    table = counts({"none": {}, "slow": {"cycle": 13.0}})
+    return kinetics.compare(table, ["cyton2", "smith-martin"], control="none")
+
+
+def change(quantity, effect, low, high, verdict, condition="Dex", **more):
+    fields = {"p_value": 1e-3, "p_adjusted": 0.01, "models": BOTH, "agreeing": BOTH} | more
+    within = fields.pop("within", "")
+    control = fields.pop("control", "none")
+    size = {"effect": effect, "low": low, "high": high, "verdict": verdict}
+    return Change(condition, control, within, quantity, **size, **fields)
+
+
+def findings(results, **fields):
+    texts = conclusion(Digest(attrs.evolve(results, **fields)))
+    return [text.text for text in texts if text.style == "finding"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "sentence"),
+    [
+        (
+            [change("survival", 0.62, 0.56, 0.69, "lower")],
+            "Dex shortens survival by 38% (31 to 44), in every model.",
+        ),
+        (
+            [change("survival", 3.0, 2.1, None, "higher", agreeing=BOTH[:1])],
+            "Dex lengthens survival at least 2.1-fold, in 1 of 2 models.",
+        ),
+        (
+            [change("survival", 0.5, None, 0.8, "lower", within="IL-2")],
+            "In IL-2, Dex shortens survival by at least 20%, in every model.",
+        ),
+        (
+            [change("cycle", 1.02, 0.95, 1.09, "not detected")],
+            "No change is detected for Dex: cycle time differs by +2% (−5 to +9).",
+        ),
+        (
+            [
+                change(
+                    "percent_divided",
+                    *(-12.0, -18.0, -6.0, "lower"),
+                    time=60.0,
+                    measure="difference",
+                    models=(),
+                    agreeing=(),
+                )
+            ],
+            "Dex lowers percent divided at 60 h by 12 points (6 to 18).",
+        ),
+    ],
+)
+def test_a_treatment_gets_one_sentence_in_its_own_direction(fitted, changes, sentence):
+    assert findings(fitted, changes=changes) == [sentence]
+
+
+def test_the_page_and_the_terminal_open_with_what_changed(fitted):
+    (first, *_), text = build_document(fitted).sections, summary(fitted)
+    sentence = next(part.text for part in first.parts if part.style == "finding")
+    assert sentence.startswith("slow lengthens cycle time by 3")
+    assert text.index(sentence) < text.index("Cycle time (h)") < text.index("first_division_mean")
+    assert "_" not in " ".join(part.text for part in first.parts)
+
+
+def test_the_primary_endpoint_is_given_even_if_it_did_not_change(fitted):
+    study = attrs.evolve(fitted.study, primary="survival")
+    changes = [change("survival", 0.9, 0.7, 1.1, "not detected", p_adjusted=0.31)]
+    first = findings(fitted, study=study, changes=changes)[0]
+    assert (
+        first == "The primary endpoint is survival: Dex against none, −10% (−30 to +10), p = 0.31."
+    )
+
+
+def test_a_screen_is_summed_up_and_its_clearest_hits_are_named(fitted):
+    changes = [
+        change("cycle", 1.5, 1.2, 1.9, "higher", f"hit {i}", p_value=1e-6 * (500 - i))
+        for i in range(400)
+    ] + [change("cycle", 1.0, 0.9, 1.1, "not detected", f"dud {i}") for i in range(1600)]
+    said = findings(fitted, changes=changes)
+    assert said[0].startswith("400 of 2,000 comparisons show a change: cycle time is higher in 400")
+    assert len(said) < 10
+    assert any(sentence.startswith("hit 399 lengthens") for sentence in said)
+    assert said[-1].endswith("and 1,594 others.")
+
+
+ends = st.none() | st.floats(0, 1e9)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(ends, ends, ends, st.sampled_from(["higher", "lower", "not detected", "none"]))
+def test_any_limits_can_be_worded(fitted, effect, low, high, verdict):
+    answer = Answer("none", "cycle", value=effect, low=low, high=high, models=BOTH)
+    said = findings(fitted, answers=[answer], changes=[change("cycle", effect, low, high, verdict)])
+    assert said
+    assert not {"None", "nan", "inf"} & set(" ".join(said).replace("%", " ").split())
+
+
+def test_the_methods_cover_the_measurements_and_the_tests(fitted, parse):
+    methods = parse(report_files(fitted)["report.html"]).text.rpartition("Methods")[2]
+    assert "worked out in each well with no model" in methods
+    assert all(change.test in methods for change in fitted.changes)
