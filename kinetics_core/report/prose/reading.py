@@ -11,6 +11,8 @@ from ..document import Section, Table
 if TYPE_CHECKING:
     from ...dataset import Dataset
 
+_NOTES = 2
+
 
 def reading_line(data: Dataset) -> str:
     """Say in a line or two what the factors are, what the other columns gave, and what not."""
@@ -24,12 +26,24 @@ def reading_line(data: Dataset) -> str:
     roles = grouped_by((r for r in data.roles if r.heading not in factors), lambda r: r.role)
     headings = {role: list(dict.fromkeys(r.heading for r in own)) for role, own in roles.items()}
     ignored = headings.pop("ignore", [])
+    plain = [role for role, own in headings.items() if [h.lower() for h in own] == [role]]
     for role, own in headings.items():
+        if role in plain:
+            continue
         named = listed(map(_quoted, own), 2)
         named = f"{_quoted(own[0])} to {_quoted(own[-1])}" if len(own) > 3 else named
         parts.append(f"{named} as {role}")
+    parts += [f"{listed(plain)} as headed"] * bool(plain)
     text = f"Read {'; '.join(parts)}." * bool(parts)
     return (text + f" Not used: {listed(map(_quoted, ignored), 4)}." * bool(ignored)).strip()
+
+
+def notes_line(data: Dataset) -> str:
+    """Give the first few of the things that reading assumed or left out."""
+    notes = [*data.excluded, *data.notes]
+    more = f" {len(notes) - _NOTES:,} more notes are further down." * (len(notes) > _NOTES + 1)
+    shown = notes[:_NOTES] if more else notes
+    return " ".join(note if len(note) < 300 else f"{note[:280]}…" for note in shown) + more
 
 
 def _quoted(heading: str) -> str:

@@ -48,10 +48,10 @@ def unsupported(data: Dataset, model: Model) -> str | None:
 
 
 def _distinct_values(data: Dataset) -> int:
-    """Count what a condition's wells measure after time 0, in the condition that has most."""
-    later = data.take(data["time"] > 0)
-    first = label_rows(*(later[n] for n in ("condition", "time", "generation", "status")))[0]
-    return int(np.bincount(label_rows(later["condition"][first])[1]).max())
+    """Count what a condition's wells measure, in the one that has most. Shares lack their sum."""
+    first = label_rows(*(data[n] for n in ("condition", "time", "generation", "status")))[0]
+    free = ~(relative_rows(data) & data["pooled"])[first]
+    return int(np.bincount(label_rows(data["condition"][first])[1], free).max())
 
 
 def _totals_grow(data: Dataset) -> bool:

@@ -49,7 +49,8 @@ def test_a_dot_plot_has_a_point_for_each_mouse_and_the_interval_of_their_mean(mi
     panel = build_document(mice).parts["answers-measured"].panels[0]
     assert list(panel.x.ticks.values()) == ["WT", "=1+1"]
     control, _ = (mark for mark in panel.marks if mark.where)
-    assert control.y == pytest.approx(own := mouse_means("WT"))
+    own = mouse_means("WT")
+    assert control.y == pytest.approx(own)
     limits = stats.t.interval(0.95, 4, np.mean(own), stats.sem(own))
     bars = [mark.y[:2] for mark in panel.marks if mark.style.line != "none"]
     assert any(np.allclose(bar, limits) for bar in bars if len(bar) == 2)
