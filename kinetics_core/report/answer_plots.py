@@ -21,6 +21,8 @@ NAMED = 60
 UPRIGHT = 6
 #: More series than this would be hidden by their own points.
 _WITH_POINTS = 4
+#: More points than this would hide their mean.
+_CROWD = 7
 
 
 def _pale(shade: str) -> str:
@@ -130,11 +132,13 @@ def _units(
     plot: _DotPlot, x: Array, dots: Dots, series: Series, endpoint: QuantityAt, donors: bool
 ) -> None:
     exact = dots.sides == 0
-    where: dict[str, Any] = {"condition": np.array(dots.conditions)[exact], **endpoint.place}
-    if not donors and all(dots.names):
-        where["replicate"] = np.array(dots.names)[exact]
+    where: dict[str, Any] = {"condition": np.array(dots.conditions)[exact]}
+    if not donors:
+        where |= endpoint.place
+        where |= {"replicate": np.array(dots.names)[exact]} if all(dots.names) else {}
     shade = MUTED if series.colour == INK else series.colour
-    plot.points(x[exact], dots.values[exact], shade, series.label, size=4, where=where)
+    shade, size = (_pale(shade), 3.0) if len(x) > _CROWD else (shade, 4.0)
+    plot.points(x[exact], dots.values[exact], shade, series.label, size=size, where=where)
     for side in (1, -1):
         if (own := dots.sides == side).any():
             plot.limits(x[own], dots.values[own], side, shade)
@@ -193,6 +197,8 @@ def course_panels(
 ) -> list[Panel]:
     """Overlay the groups' means along time or concentration, in a panel for each set of them."""
     axis, endpoints = course(digest, name)
+    distinct = set(groups.distinct(digest, endpoints.values()))
+    endpoints = {x: endpoint for x, endpoint in endpoints.items() if endpoint in distinct}
     found = {x: groups.dots_of(digest, endpoint) for x, endpoint in endpoints.items()}
     places, panels = np.array(list(endpoints)), []
     for title, overlay in overlays.items():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..answers import Answer, Change
-from ..wording import DASH, capitalised, counted, p_cell
+from ..wording import DASH, capitalised, counted, number, p_cell
 from .answer_plots import NAMED, course, course_panels, dot_panel, is_upright
 from .digest import Digest, QuantityAt, grouped_by
 from .document import Chart, Part, Section, Table, Text
@@ -46,7 +46,8 @@ def answers_section(digest: Digest, groups: Groups) -> Section:
 
 def _kind(digest: Digest, groups: Groups, names: Sequence[str], kind: str) -> list[Part]:
     courses = [name for name in names if len(course(digest, name)[1]) > 1]
-    endpoints, leading = list(map(digest.headline, names)), names is digest.kinds[0]
+    endpoints = [groups.headline(digest, name) for name in names]
+    leading = names is digest.kinds[0]
     parts: list[Part] = _courses(digest, groups, courses, kind)
     if len(groups.members) > 1 or groups.by_donor:
         dots = _dots(digest, groups, endpoints, kind)
@@ -64,7 +65,11 @@ def _kind(digest: Digest, groups: Groups, names: Sequence[str], kind: str) -> li
             _limited("Group means", _by_group(digest, groups, endpoints), kind, leading, caption)
         )
     shown = (leading or not full) and not groups.by_donor
-    parts.append(_limited("Each condition", answer_columns(digest, endpoints), kind, shown))
+    parts.append(
+        _limited(
+            "Each condition", answer_columns(digest, list(map(digest.headline, names))), kind, shown
+        )
+    )
     if full:
         parts.append(_limited("Every answer", _by_place(digest, every), f"all-{kind}", False))
     return parts
@@ -132,14 +137,21 @@ def _centre(digest: Digest, dots: Dots, geometric: bool) -> str:
         float(np.median(np.where(dots.sides == side, side * 1e300, dots.values)))
         for side in (-1, 1)
     )
-    ends = [end if abs(end) < 1e299 else None for end in (low, high)]
-    answer = Answer("", "", None, None, low if low == high else None, *ends)
-    return DASH if ends == [None, None] else f"median {digest.value(answer)}"
+    if max(-low, high) > 1e299:
+        ends = [end if abs(end) < 1e299 else None for end in (low, high)]
+        return (
+            f"median {digest.value(Answer('', '', low=ends[0], high=ends[1]))}"
+            if any(ends)
+            else DASH
+        )
+    return f"median {' to '.join(dict.fromkeys(map(number, (low, high))))}"
 
 
-def summary_columns(digest: Digest, groups: Groups, rows: int) -> dict[str, list[str]]:
-    """Tabulate the leading quantities briefly, by group if there are donors."""
-    endpoints = list(map(digest.headline, digest.kinds[0]))
+def summary_columns(
+    digest: Digest, groups: Groups, names: Sequence[str], rows: int
+) -> dict[str, list[str]]:
+    """Tabulate some quantities briefly, by group if there are donors."""
+    endpoints = [groups.headline(digest, name) for name in names]
     if groups.by_donor:
         return {h: column[:rows] for h, column in _by_group(digest, groups, endpoints).items()}
     return answer_columns(digest, endpoints, rows)
@@ -161,7 +173,7 @@ def _dots(digest: Digest, groups: Groups, endpoints: Sequence[QuantityAt], kind:
     )
     if is_upright(groups):
         return Chart(name, caption, panels, 3, 1.6, aspect=1.6)
-    height = 0.25 + count * (0.22 if groups.by_donor else 0.17 if count < 25 else 0.13)
+    height = 0.25 + count * (0.3 if groups.by_donor else 0.17 if count < 25 else 0.13)
     return Chart(name, caption, panels, 5, height, share_y=True)
 
 
@@ -172,7 +184,7 @@ def _courses(digest: Digest, groups: Groups, names: Sequence[str], kind: str) ->
     if groups.by_donor or kind == "measured":
         caption = (
             f"Means ± SEM, with the {groups.unit} as the unit; any pale point is one of those."
-        )
+        ) + groups.merging
 
     def panels(own: Sequence[str], overlays: Mapping[str, list[Series]]) -> list[Panel]:
         return [panel for name in own for panel in course_panels(digest, groups, name, overlays)]

@@ -89,9 +89,14 @@ class Digest:
         """The quantities that models give and those that wells do; the assay's choice first."""
         return list(grouped_by(self.endpoints, self.measured.__contains__).values())
 
+    @property
+    def headed(self) -> list[list[str]]:
+        """The kinds that a summary gives: the leading one, and whatever was fitted."""
+        return self.kinds[:1] + [own for own in self.kinds[1:] if own[0] not in self.measured]
+
     def headline(self, name: str) -> QuantityAt:
         """Return the endpoint that stands for a quantity: the last that most conditions have."""
-        return max(self.endpoints[name], key=lambda e: (len(self.answers[e]), e.order))
+        return max(self.endpoints[name], key=lambda e: (e.time != 0, len(self.answers[e]), e.order))
 
     def place(self, endpoint: QuantityAt) -> str:
         """Say where an endpoint lies, as in "at 72 h"."""

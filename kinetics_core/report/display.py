@@ -63,7 +63,7 @@ def draw_results(
 def _answer_plots(results: Results) -> Plots:
     digest, groups = Digest(results), Groups(results)
     panels = {
-        f"dots:{name}": partial(dot_panel, digest, groups, digest.headline(name))
+        f"dots:{name}": partial(dot_panel, digest, groups, groups.headline(digest, name))
         for name in digest.endpoints
     }
     panels |= {
@@ -133,8 +133,7 @@ def results_html(results: Results) -> str:
     """Return the conclusion and the ranking, and then the view of each condition's best fit."""
     digest = Digest(results)
     opening: list[Part] = list(conclusion(digest))
-    if digest.kinds:
-        opening.append(Table(summary_columns(digest, Groups(results), _SHOWN)))
+    opening += [Table(summary_columns(digest, Groups(results), n, _SHOWN)) for n in digest.headed]
     if not results.fits:
         return _html([*opening, Text("No model was fitted."), *map(Text, results.notes)], [])
     groups, intervals = results.by_condition, results.study.intervals

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, label_rows
 from ..factors import condition_name
 from ..treatments.design import Design
 from ..treatments.statistics import critical_t
@@ -117,14 +117,60 @@ class Groups:
 
     def dots_of(self, digest: Digest, endpoint: QuantityAt) -> dict[Cell, Dots]:
         """Return the units behind an endpoint. A fit to one condition has none."""
-        if measurement := digest.measurements.get(endpoint):
-            names = [self._replicates.get(well, "") for well in measurement.wells.tolist()]
-            return self.dots(measurement.conditions.tolist(), measurement.values, names)
+        if endpoint in digest.measurements:
+            times = self._harvests.get(self.harvest(endpoint.time), [endpoint.time])
+            found = (digest.measurements.get(endpoint._replace(time=time)) for time in times)
+            parts = [(m.conditions, m.wells, m.values) for m in found if m]
+            conditions, wells, values = map(np.concatenate, zip(*parts))
+            names = [self._replicates.get(well, "") for well in wells.tolist()]
+            return self.dots(conditions.tolist(), values, names)
         if not self.by_donor:
             return {}
         answers = digest.answers[endpoint]
         values, sides = np.array([digest.point(a) for a in answers.values()]).T
         return self.dots(list(answers), values, sides=sides)
+
+    @cached_property
+    def _harvests(self) -> dict[Any, list[float]]:
+        """Donors' harvests that lie a few hours apart, under the commonest of their times."""
+        data = self._data
+        if not self.by_donor or "time" not in data.columns:
+            return {}
+        first = label_rows(data["condition"], data["time"])[0]
+        names, times = data["condition"][first], data["time"][first]
+        order = np.lexsort((times, names))
+        steps = np.diff(times[order])[names[order][1:] == names[order][:-1]]
+        counts, sets = Counter(times.tolist()), list[list[float]]()
+        for time in sorted(counts) if len(steps) else ():
+            if not sets or time - sets[-1][0] >= 0.5 * steps.min():
+                sets.append([])
+            sets[-1].append(time)
+        return {max(own, key=counts.__getitem__): own for own in sets}
+
+    @cached_property
+    def _shown_at(self) -> dict[Any, float]:
+        return {time: shown for shown, times in self._harvests.items() for time in times}
+
+    def harvest(self, time: Any) -> Any:
+        """Return the time at which a harvest is shown, with other donors' that lie near it."""
+        return self._shown_at.get(time, time)
+
+    def distinct(self, digest: Digest, endpoints: Iterable[QuantityAt]) -> list[QuantityAt]:
+        """Keep one of the measured endpoints that are shown as one harvest."""
+        return [
+            e for e in endpoints if e not in digest.measurements or self.harvest(e.time) == e.time
+        ]
+
+    def headline(self, digest: Digest, name: str) -> QuantityAt:
+        """Return the endpoint that stands for a quantity in the groups."""
+        distinct = self.distinct(digest, digest.endpoints[name]) if self.merging else []
+        return distinct[-1] if distinct and name in digest.measured else digest.headline(name)
+
+    @property
+    def merging(self) -> str:
+        """Say so, in a caption, if harvests are shown as one."""
+        merged = len(self._shown_at) > len(self._harvests)
+        return " Harvests that lie close together are shown at their commonest time." * merged
 
     @cached_property
     def _replicates(self) -> Mapping[int, str]:

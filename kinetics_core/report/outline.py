@@ -19,7 +19,7 @@ from .page import document_files
 from .predictions import combination_sections
 from .prose.conclusion import conclusion
 from .prose.methods import methods_section
-from .prose.reading import reading_section
+from .prose.reading import notes_line, reading_section
 from .prose.verdict import warnings_section
 from .ranking import ranking_section
 
@@ -83,7 +83,8 @@ def _sections(results: Results) -> list[Section]:
 
 def _conclusion(digest: Digest, findings: Sequence[Text]) -> Section:
     shown = digest.data.assay.presentation().opening(digest.results)
-    return Section("Conclusion", [*conclusion(digest, findings), *shown])
+    notes = [Text(line, "note") for line in [notes_line(digest.data)] if line]
+    return Section("Conclusion", [*conclusion(digest, findings), *notes, *shown])
 
 
 def _guarded(title: str, make: Callable[[], Sequence[Section]]) -> list[Section]:

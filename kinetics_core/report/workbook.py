@@ -114,7 +114,7 @@ def _best_estimates(results: Results) -> Iterator[dict[str, Any]]:
 
 def _for_prism(digest: Digest, groups: Groups, name: str) -> tuple[str, Grid]:
     """Shape one quantity as one of Prism's kinds of table, and say which."""
-    endpoints = digest.endpoints[name]
+    endpoints = groups.distinct(digest, digest.endpoints[name])
     axes = [axis for axis in ("time", "concentration") if axis in endpoints[0].place]
     axes = [axis for axis in axes if len({e.place.get(axis) for e in endpoints}) > 1]
     heads = [digest.axis_title(axis) for axis in axes]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -42,18 +42,16 @@ def _headline(results: Results) -> list[str]:
 
     digest, groups = Digest(results), Groups(results)
     lines = "\n".join("warning: " * (t.style == "warning") + t.text for t in conclusion(digest))
-    if not digest.kinds:
-        return [lines]
-    columns = summary_columns(digest, groups, _ROWS)
     total = len(groups.members if groups.by_donor else digest.data.conditions)
     more = f"\n… and {total - _ROWS:,} more; --out DIR writes them all." * (total > _ROWS)
-    if total == 1:  # Its quantities read better one under another.
-        (_, (name,)), *rest = columns.items()
-        columns = {
-            name: [title for title, _ in rest],
-            "value (95% interval)": [v for _, (v,) in rest],
-        }
-    return [lines, text_table(columns) + more]
+    tables = [summary_columns(digest, groups, names, _ROWS) for names in digest.headed]
+    return [lines, *(text_table(_turned(t) if total == 1 else t) + more for t in tables)]
+
+
+def _turned(row: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """One condition's quantities read better one under another."""
+    (name, *values), titles = (column[0] for column in row.values()), list(row)
+    return {name: titles[1:], "value (95% interval)": values}
 
 
 def _highlights(results: Results) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 from ...wording import capitalised, listed, number, with_unit
-from ..digest import Digest, QuantityAt, says_something
+from ..digest import Digest, QuantityAt
 
 #: Up to this many conditions each get a sentence.
 EACH = 4
@@ -11,16 +13,21 @@ EACH = 4
 
 def answer_sentences(digest: Digest) -> list[str]:
     """State the leading quantities in each of a few conditions, or their range over many."""
-    if not digest.kinds:
-        return []
-    endpoints = [digest.headline(name) for name in digest.kinds[0]]
+    said = [text for names in digest.kinds[:1] for text in _sentences(digest, names)]
+    if len(digest.data.conditions) == 1 and len(digest.headed) > 1:
+        said += _sentences(digest, digest.kinds[1], "from the fits")
+    return said
+
+
+def _sentences(digest: Digest, names: list[str], source: str = "") -> list[str]:
+    endpoints = list(map(digest.headline, names))
     conditions = digest.data.conditions
     if len(conditions) > EACH:
         return [text for e in endpoints if (text := _range(digest, e))]
     said = []
     for condition in conditions:
         answers = {e: a for e in endpoints if (a := digest.answers[e].get(condition))}
-        answers = {e: a for e, a in answers.items() if says_something(a)}
+        answers = {e: a for e, a in answers.items() if not math.isnan(digest.point(a)[0])}
         places = {digest.place(endpoint) for endpoint in answers}
         common = places.pop() if len(places) == 1 else ""
         clauses = [
@@ -28,7 +35,9 @@ def answer_sentences(digest: Digest) -> list[str]:
             + digest.value(answer, unit=True)
             for e, answer in answers.items()
         ]
-        setting = " ".join(filter(None, [f"in {condition}" * (len(conditions) > 1), common]))
+        setting = " ".join(
+            filter(None, [source, f"in {condition}" * (len(conditions) > 1), common])
+        )
         if clauses:
             said.append(capitalised(f"{setting}, " * bool(setting) + listed(clauses)) + ".")
     return said

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...answers import Change
@@ -13,6 +13,8 @@ from .treatments import FINDINGS
 
 #: Comparisons that each get a sentence, and changes that one sentence names.
 SENTENCES, _CLAUSES = 12, 3
+#: The room that the first screen has for those sentences.
+_LETTERS = 1400
 
 
 class Compared(NamedTuple):
@@ -40,25 +42,55 @@ def comparisons(digest: Digest) -> dict[Compared, list[Change]]:
     return groups
 
 
+def names_controls(digest: Digest) -> bool:
+    """Say whether sentences name their controls, as the reader may not know which those are."""
+    changes, study = digest.results.changes, digest.results.study
+    chosen = study.control is not None or len({change.condition for change in changes}) > 2
+    return len({change.control for change in changes}) > 1 or not chosen
+
+
 def change_sentences(digest: Digest) -> list[str]:
-    """Give a sentence to each treatment or, if they are many, to the whole and to the clearest."""
-    groups = comparisons(digest)
-    against = len({c.control for c in groups}) > 1
+    """Give a sentence to each treatment or, if they are many, to the whole and to the clearest.
+
+    The more there are, the fewer changes each gives in figures.
+    """
+    groups, against = comparisons(digest), names_controls(digest)
     found = {c: own for c, changes in groups.items() if (own := clearest(digest, changes))}
-    rest = [c for c in groups if c not in found]
     if len(groups) <= 4:
-        return [sentence(digest, c, groups[c], against) for c in groups]
-    said, shown = [], list(found)
+        return [
+            sentence(digest, c, found[c], against, _CLAUSES)
+            if c in found
+            else _nothing(digest, c.title(against), groups[c])
+            for c in groups
+        ]
+    opening, shown = [], list(found)
     if len(found) > SENTENCES:
-        said.append(_tally(digest, found, len(groups)))
+        opening.append(_tally(digest, found, len(groups)))
         surest = sorted(found, key=lambda c: min(map(_chance, found[c])))[: SENTENCES // 2]
         shown = [c for c in found if c in surest]
-    said += [sentence(digest, c, groups[c], against) for c in shown]
-    untested = {c for c in rest if all(change.verdict == "none" for change in groups[c])}
+    for clauses in range(_CLAUSES, 0, -1):
+        said = {c: sentence(digest, c, found[c], against, clauses) for c in shown}
+        if sum(map(len, said.values())) <= _LETTERS:
+            break
+    for factor, own in grouped_by(groups, lambda compared: compared.factor).items():
+        opening += [text for c, text in said.items() if c.factor == factor]
+        opening += _unchanged({c: groups[c] for c in own if c not in found}, against)
+    return opening
+
+
+def _unchanged(groups: dict[Compared, list[Change]], against: bool) -> Iterator[str]:
+    """List the comparisons that found nothing, and then those that could not be made."""
+    kinds = grouped_by(groups, lambda c: any(change.verdict != "none" for change in groups[c]))
     for opening, tested in (("No change is detected", True), ("There is no verdict", False)):
-        if names := [c.title(against) for c in rest if (c not in untested) == tested]:
-            said.append(f"{opening} for {joined(names)}.")
-    return said
+        pairs = grouped_by(kinds.get(tested, ()), lambda c: c._replace(within=""))
+        names = [
+            pair._replace(within=" or ".join(c.within for c in own)).title(against)
+            if len(own) <= 4
+            else f"{pair.title(against)} in {len(own):,} settings"
+            for pair, own in pairs.items()
+        ]
+        if names:
+            yield f"{opening} for {joined(names)}."
 
 
 def joined(names: Sequence[str]) -> str:
@@ -68,27 +100,26 @@ def joined(names: Sequence[str]) -> str:
     return "; ".join(names[:4]) + f"; and {counted(len(names) - 4, 'other')}" * (len(names) > 4)
 
 
-def sentence(digest: Digest, comparison: Compared, changes: Sequence[Change], against: bool) -> str:
-    """Say what one treatment changed, or how large a change may have been missed."""
-    found = clearest(digest, changes)
-    if not found:
-        return _nothing(digest, comparison.title(against), changes)
-    if (words := digest.quantity(found[0].quantity).comparatives) and found[0].measure == "ratio":
-        return _comparative(digest, comparison, found[0], words[found[0].verdict == "higher"])
-    setting = [f"against {comparison.control}"] * against
-    setting += [f"in {comparison.within}"] * bool(comparison.within)
-    shown = found[:_CLAUSES]
+def sentence(
+    digest: Digest, comparison: Compared, found: Sequence[Change], against: bool, most: int
+) -> str:
+    """Say what one treatment changed, with figures for the first few changes."""
+    setting = [f"in {comparison.within}"] * bool(comparison.within)
+    setting += [f"compared with {comparison.control}"] * against
+    shown = found[:most]
     places = {digest.place(QuantityAt.of(change)) for change in shown}
     if once := len(shown) > 1 and len(places) == 1 and "" not in places:
         setting += places
-    opening = f"{capitalised(' '.join(setting))}, " * bool(setting) + comparison.condition
-    supports = [support(change) for change in shown]
+    opening = f"{capitalised(', '.join(setting))}, " * bool(setting) + comparison.condition
+    # Where only one model was fitted, the conclusion says so once.
+    several = len(digest.results.study.candidates) > 1
+    supports = [support(change) * several for change in shown]
     common = supports[0] if len(set(supports)) == 1 else ""
     clauses = [
         _clause(digest, change, "" if common or _unanimous(change) else own, not once)
         for change, own in zip(shown, supports)
     ]
-    others = [digest.quantity(change.quantity).label for change in found[_CLAUSES:]]
+    others = [digest.quantity(change.quantity).label for change in found[most:]]
     more = f" It also changes {listed(others)}." * bool(others)
     return f"{opening} {listed(clauses)}{f', {common}' * bool(common)}.{more}"
 
@@ -129,7 +160,7 @@ def support(change: Change) -> str:
     """Say in how many models a verdict holds."""
     models, agreeing = change.models, change.agreeing
     if len(models) < 2:
-        return f"under {models[0]}" if models else ""
+        return f"under the {models[0]} model" if models else ""
     return "in every model" if _unanimous(change) else f"in {len(agreeing)} of {len(models)} models"
 
 

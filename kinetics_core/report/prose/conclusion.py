@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..digest import Digest
 from ..document import Text
 from .answers import EACH, answer_sentences
-from .changes import change_sentences
+from .changes import change_sentences, names_controls
 from .factorial import interaction_sentences, primary_sentences, trend_sentences
 from .reading import reading_line
 from .verdict import verdict
@@ -40,7 +40,9 @@ def _key(digest: Digest) -> str:
     """Say what the sentences' numbers are."""
     results = digest.results
     controls = {change.control for change in results.changes if change.verdict != "none"}
-    parts = [f"Changes are against {min(controls)}."] if len(controls) == 1 else []
+    parts = (
+        [f"Changes are against {min(controls)}."] if controls and not names_controls(digest) else []
+    )
     bounded = any(a.low is not None and a.high is not None for a in results.answers)
     if controls or (bounded and len(digest.data.conditions) <= EACH):
         parts.append("Brackets hold 95% intervals.")

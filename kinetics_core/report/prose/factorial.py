@@ -34,15 +34,20 @@ def primary_sentences(digest: Digest) -> list[str]:
         max(changes, key=lambda change: QuantityAt.of(change).order)
         for changes in grouped_by(own, Compared.of).values()
     ]
+    shown = _ROOM if len(latest) <= _ROOM else _ROOM - 1
     parts = [
         f"{Compared.of(c).title()} {digest.place(QuantityAt.of(c))}".rstrip() + ", "
-        f"{signed(digest, c)}, {p_text(c.p_adjusted or 0.0)}"
-        for c in latest[:_ROOM]
+        f"{signed(digest, c)}, {_chances(c)}"
+        for c in latest[:shown]
     ]
-    more = f"; {len(latest) - _ROOM} more are under Changes" * (len(latest) > _ROOM)
-    corrected = ", with corrected p-values" * (len(own) > 1)
+    more = f"; {len(latest) - shown:,} more are under Changes" * (len(latest) > shown)
     label = digest.quantity(name).label
-    return [f"The primary endpoint is {label}{corrected}: {'; '.join(parts)}{more}."]
+    return [f"The primary endpoint is {label}: {'; '.join(parts)}{more}."]
+
+
+def _chances(change: Change) -> str:
+    plain, corrected = (p_text(p or 0.0) for p in (change.p_value, change.p_adjusted))
+    return plain if plain == corrected else f"{plain} (corrected, {corrected})"
 
 
 def interaction_title(row: Row) -> str:

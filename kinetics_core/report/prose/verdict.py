@@ -40,6 +40,8 @@ def verdict(results: Results) -> list[Text]:
     else:
         choice = _one(results) if len(groups) == 1 else _several(results)
         texts = [Text(choice, "finding")]
+        # Where no model times division, its absence takes nothing away.
+        idle = {n: d for n, d in idle.items() if len(groups[n]) > 1 or d.withheld}
         if len(idle) > 2:
             text = (
                 f"There is little or no division in {listed(idle)}, so no division times are given."
@@ -85,7 +87,7 @@ def _one(results: Results) -> str:
     name, title = criterion.name, criterion_title(criterion.name)
     about = _in_brief(best)
     if not rivals:
-        return f"{best.model} was fitted to {best.condition}. {about}"
+        return f"The {best.model} model was fitted to {best.condition}. {about}"
     gaps = {e.model: e.differences[name] for e in rivals if name in e.differences}
     if not gaps:
         return f"{title} could not score enough of the models to rank them; see the warnings."
@@ -111,7 +113,7 @@ def _several(results: Results) -> str:
     about = _in_brief(entry)
     if len(models) == 1:
         how = "jointly to" if entry.joint else "to each of"
-        return f"{model} was fitted {how} {count} conditions. {about}"
+        return f"The {model} model was fitted {how} {count} conditions. {about}"
     if total is None:
         return (
             f"No model could be scored in all {count} conditions; each has its own ranking below."

@@ -41,15 +41,20 @@ class Profiles:
         return WellTable(self.data)
 
     @cached_property
+    def harvests(self) -> Array:
+        """The time at which each well is shown."""
+        return np.array(list(map(self.groups.harvest, self.wells.times.tolist())))
+
+    @cached_property
     def times(self) -> list[float]:
         """The harvests after time 0, unless there are none."""
-        times = np.unique(self.wells.times).tolist()
+        times = np.unique(self.harvests).tolist()
         return [time for time in times if time] or times
 
     def at(self, time: float) -> dict[int, Mapping[Any, Any]]:
         """Return each generation's percentages at one harvest, by group."""
         wells = self.wells
-        own = (wells.times == time) & wells.whole & (np.nansum(wells.counts, axis=1) > 0)
+        own = (self.harvests == time) & wells.whole & (np.nansum(wells.counts, axis=1) > 0)
         counts, conditions = wells.counts[own], wells.conditions[own].tolist()
         shares = 100 * counts / np.nansum(counts, axis=1, keepdims=True)
         return {
@@ -74,7 +79,7 @@ class Profiles:
 
         caption = (
             "Live cells in each generation; the last pools all later ones. Means ± SEM, with the "
-            f"{self.groups.unit} as the unit; any pale point is one of those."
+            f"{self.groups.unit} as the unit; any pale point is one of those.{self.groups.merging}"
         )
         layout = len(times) if 1 < len(times) <= 5 else 4, 1.4, True, 2.4
         return [
@@ -116,8 +121,8 @@ class Profiles:
             time: self.groups.dots(
                 wells.conditions[own].tolist(), shares[own], wells.replicates[own]
             )
-            for time in np.unique(wells.times[known]).tolist()
-            for own in [wells.times == time]
+            for time in np.unique(self.harvests[known]).tolist()
+            for own in [self.harvests == time]
         }
 
     def survival(self) -> list[Part]:
@@ -141,7 +146,7 @@ class Profiles:
 
         caption = (
             f"Survival: {what.lower()} as a percentage of the condition's first harvest. Means ± "
-            f"SEM, with the {self.groups.unit} as the unit."
+            f"SEM, with the {self.groups.unit} as the unit.{self.groups.merging}"
         )
         return [
             Chart("survival", caption, partial(panels, figure), 3, 1.7, True, aspect=2.0)

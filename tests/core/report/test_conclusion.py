@@ -82,7 +82,7 @@ def test_the_page_and_the_terminal_open_with_what_changed(fitted):
 
 def test_the_primary_endpoint_is_given_even_if_it_did_not_change(fitted):
     study = attrs.evolve(fitted.study, primary="survival")
-    changes = [change("survival", 0.9, 0.7, 1.1, "not detected", p_adjusted=0.31)]
+    changes = [change("survival", 0.9, 0.7, 1.1, "not detected", p_value=0.31, p_adjusted=0.31)]
     first = findings(fitted, study=study, changes=changes)[0]
     assert (
         first == "The primary endpoint is survival: Dex against none, −10% (−30 to +10), p = 0.31."
