@@ -153,7 +153,7 @@ def kind_of(column: Column, others: Sequence[Array], fixed: bool) -> str:
         return "dose"
     if fixed:
         return "category"
-    if column.says(DONOR) or (others and column.says(RUN)):
+    if column.says(DONOR) or column.says(RUN) or column.dated:
         return "donor"
     return "donor" if column.coded and _nested(column, others) else "category"
 

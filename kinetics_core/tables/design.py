@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..dataset import Dataset
 from ..errors import suggest
-from ..factors import ColumnRole, Factor
+from ..factors import ColumnRole, Factor, condition_name
 from .columns import DONOR, REPLICATE, RUN, WELL, Column, codes_of, distinct, follows, spread
 from .crossing import Crossing, cross
 from .headers import is_concentration, split_header
@@ -97,7 +97,9 @@ def read_design(
             judge.roles[at] = used.get(at) or table.told[at], ""
         elif header.text or table.has_cells(at):
             cells = labels[at].tolist() if labels and at in labels else table.cells(at)
-            header = header if header.text else split_header(table.sheet.letters(at))
+            header = (
+                header if header.text else split_header(table.sheet.letters(at) if at else "sample")
+            )
             judge.add(Column.of(header, cells, table.sheet, at))
     judge.settle()
     crossing = judge.crossed()
@@ -199,7 +201,28 @@ class _Judge:
         """Say whether some rows are still alike, with the replicates and these columns too."""
         return distinct(self.key(*self.repeats, *more)) < len(self.rows)
 
+    def take_spelled(self) -> None:
+        """Take the columns whose levels make up each condition's name, as `read` prints them."""
+        naming = next((c for c in self.factors if c.heading.casefold() == "condition"), None)
+        if naming is None:
+            return
+        first = np.unique(naming.codes, return_index=True)[1].tolist()
+        after = [
+            c for c in (*self.factors, *self.open) if (c.position or 0) > (naming.position or 0)
+        ]
+        names = [""] * len(first)
+        for n, column in enumerate(after := sorted(after, key=lambda c: c.position or 0), 1):
+            names = [
+                condition_name((a, column.names[column.codes[r]])) for a, r in zip(names, first)
+            ]
+            if names == naming.names:
+                self.factors |= {c: self.factors.get(c, "") for c in after[:n]}
+                self.open = [c for c in self.open if c not in after[:n]]
+                return
+
     def settle(self) -> None:
+        self.take_spelled()
+
         # Words before numbers, and coarse before fine: a column is judged within the factors.
         def order(c: Column) -> tuple[bool, bool, bool, int]:
             late = c.says(REPLICATE) or 2 * len(c.names) > len(self.rows)
@@ -228,13 +251,13 @@ class _Judge:
         elif "" in own.names and self.heads_blocks(own):
             empty = column.codes == column.names.index("")
             self.table.reject(empty, column.position or 0, "fill it in on every row")
-        elif "" in own.names and self.is_remark(own, covered):
+        elif self.is_remark(own, covered):
             self.note(column, "ignore", "remarks on some rows")
         elif own.numbers is not None and not own.dated and not own.says(DONOR):
             self.judge_numbers(column, own, covered)
         elif self.names_wells(own, covered):
             self.judge_names(column, own)
-        elif own.wells or (self.standard(column) == "sample" and self.are_ids(own)):
+        elif own.wells or self.are_ids(column, own):
             self.as_replicate(column)
         elif own.dated or own.says(RUN):
             self.as_run(column, follows(own.codes, key))
@@ -258,8 +281,13 @@ class _Judge:
             return False
         return len(set(self.point[starts].tolist())) == 1 and np.diff(starts).min() > 1
 
-    def are_ids(self, own: Column) -> bool:
-        return _are_wells(own) and not self.repeated(own)
+    def are_ids(self, column: Column, own: Column) -> bool:
+        """Say whether names such as `A1` and `B2` are wells that recur at each harvest."""
+        if not _are_wells(own) or self.repeated(column):
+            return False
+        rows = {ord(name[0].upper()) for name in own.filled}
+        adjacent = 1 < len(rows) == max(rows) - min(rows) + 1 and len(own.filled) > 3
+        return adjacent or self.standard(column) == "sample"
 
     def names_wells(self, own: Column, covered: Array) -> bool:
         """Say whether each name belongs to a single well."""
@@ -282,22 +310,38 @@ class _Judge:
         return follows(own.codes, codes) and follows(codes, own.codes)
 
     def is_remark(self, own: Column, covered: Array) -> bool:
-        """Tell notes on some wells from a factor whose untreated level was left empty."""
-        filled = np.array([bool(name) for name in own.names])
-        if self.repeats:
-            return not (self.repeated() and distinct(self.key(*self.repeats)) < self.split_by(own))
-        if distinct(self.point) > 1:
-            return bool(np.median(covered[filled]) < max(2, 0.6 * distinct(self.point)))
-        return bool(np.median(np.bincount(own.codes)[filled]) < 2 * distinct(self.part))
+        """Tell notes on some wells from a factor with a level that few wells have.
 
-    def split_by(self, own: Column) -> int:
-        return distinct(self.key(*self.repeats), own.codes)
+        Such a level adds wells to a time or dose, whereas a note marks those that are there anyway.
+        """
+        sizes = np.bincount(own.codes)
+        usual = own.names.index("") if "" in own.names else int(sizes.argmax())
+        if own.names[usual] and (sizes[usual] < 0.7 * sizes.sum() or own.numbers is not None):
+            return False
+        if self.repeats and distinct(self.key(*self.repeats), own.codes) > distinct(
+            self.key(*self.repeats)
+        ):
+            return False
+        if distinct(self.point) == 1:
+            few = np.median(np.delete(sizes, usual)) < 2 * distinct(self.part)
+            return bool(few and not own.names[usual])
+        if np.median(np.delete(covered, usual)) >= max(2, 0.6 * distinct(self.point)):
+            return False
+        key = self.key()
+        wells, marked = np.bincount(key), np.bincount(key, own.codes != usual) > 0
+        return bool(marked.all() or np.median(wells[marked]) <= np.median(wells[~marked]))
 
     def judge_by_points(self, column: Column, own: Column, covered: Array) -> None:
         """Judge a column that never differs between wells of one time and concentration."""
         runs = 1 + np.count_nonzero(np.diff(own.codes[np.argsort(self.point, kind="stable")]))
         named = own.numbers is None and not own.dated and not own.says(RUN) and "" not in own.names
-        if not named or covered.min() < 2 or follows(own.codes, *self.factor_codes()):
+        if (
+            named
+            and (stated := split_names(own.names[:50], numbered=False)).hours
+            and not stated.parts
+        ):
+            self.note(column, "time")
+        elif not named or covered.min() < 2 or follows(own.codes, *self.factor_codes()):
             self.note(column, "ignore", "it separates no wells")
         elif runs > len(own.names):
             self.factors[column] = ""
@@ -433,6 +477,9 @@ class _Judge:
 
     def crossed(self) -> Crossing:
         named = self.table.index.get("condition")
+        for column in [c for c in self.factors if c.position in self.table.sheet.made and c.serial]:
+            full = column.renamed(f"{column.heading} {name}" for name in column.names)
+            self.factors[full] = self.factors.pop(column)
         fixed = {c for c in self.factors if self.standard(c) not in ("", "sample")}
         name = self.constants.get(-1 if named is None else named) or "all"
         crossing = cross(self.factors, fixed, self.rows, len(self.table.rows), name)

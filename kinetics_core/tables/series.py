@@ -24,7 +24,7 @@ RATIO = re.compile(r"(\d+(?:\.\d+)?)\s*:\s*([1-9]\d*(?:\.\d+)?)")
 _STATISTIC = re.compile(r"\b(?:sd|sem|se|stdev|std|cv|n|error|err|ci|upper|lower|deviation)\b")
 _MEAN = re.compile(r"\b(?:mean|average|avg|median|mittelwert|moyenne)\b", re.IGNORECASE)
 _REPEAT = re.compile(
-    r"(.*?)[\s_.,:(\[-]*(?:(?<![^\W\d_])(rep\w*?|wdh|well|r|y|n|#)[\s_.=-]*|(?<=[\s_.(\[])|^)"
+    r"(.*?)[\s_.,:(\[-]*(?:(?<![^\W\d_])(rep\w*?|wdh|well|r|y|n|#)[\s_.=-]*|(?<!\d))"
     r"(\d{1,2})[)\]]?",
     re.IGNORECASE,
 )
@@ -147,6 +147,7 @@ def long_form(table: Table, value: str) -> Table:
         return table
     labels = header_labels(table, columns)
     if own is not None and not told:
+        others = columns
         stem = _stem(labels[own][-1])
         columns = [
             at
@@ -155,6 +156,7 @@ def long_form(table: Table, value: str) -> Table:
             or _stem(labels[at][-1]) == stem
             or any(_is_repeat(x) for x in labels[at][1:])
         ]
+        _check_rivals(table, own, [at for at in others if at not in columns], value)
     text = {at: " ".join(labels[at]) for at in columns}
     spread = [
         at
@@ -192,6 +194,28 @@ def long_form(table: Table, value: str) -> Table:
     return folded(table, [heading], groups, added, value, dropped)
 
 
+def _check_rivals(table: Table, own: int, others: Sequence[int], value: str) -> None:
+    """Ask about a column that rises and falls with the readings, on their scale."""
+    ours = parse_numbers(table.cells(own)[:_GLANCE], table.sheet)[0]
+    for at in others:
+        text, theirs = (
+            table.headers[at].text,
+            parse_numbers(table.cells(at)[:_GLANCE], table.sheet)[0],
+        )
+        x, y = (v[np.isfinite(ours + theirs)] for v in (ours, theirs))
+        summary = _STATISTIC.search(words(text)) or _MEAN.search(text)
+        if summary or len(x) < 5 or not np.ptp(x) or not 0.67 < np.ptp(y) / np.ptp(x) < 1.5:
+            continue
+        if 0.9 < np.corrcoef(x, y)[0, 1] < 0.9999:  # Closer still, it is computed from them.
+            first = table.headers[own].text
+            table.problems.add(
+                table.heading_place(at),
+                f'{text!r} looks like more readings. Give --column "{text}=ignore", or '
+                f'--column "{text}={value}" --column "{first}={value}" to read both.',
+                option="column",
+            )
+
+
 def header_labels(table: Table, columns: Sequence[int]) -> dict[int, list[str]]:
     """Return each column's labels in a header of one or two rows, filling in the empty ones."""
     sheet = table.sheet
@@ -205,8 +229,7 @@ def header_labels(table: Table, columns: Sequence[int]) -> dict[int, list[str]]:
         and (
             not any(is_number(first[at]) for at in columns)
             or (
-                all(first[at] is None for at in others)
-                and all(
+                all(
                     name_of(first[at]).isdecimal() and int(name_of(first[at])) <= len(columns)
                     for at in columns
                 )

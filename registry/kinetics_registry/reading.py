@@ -55,9 +55,7 @@ def _read_files(
         raise InputError("No file is named. Give at least one.", option="path")
     sources = [Source(file, told) for item in given for file in _files_in(item)]
     said, named = _said(catalog, options), options.get("reader")
-    if (len(sources) > 1 or _is_folder(given[0])) and (
-        reader := _joint_reader(catalog, sources, named, said)
-    ):
+    if reader := _joint_reader(catalog, sources, named, said):
         data = _as_asked(catalog, [reader.read_several(sources, ReadOptions(**said))], options)
         return with_inputs(data, said.values())
     if folders := [item for item in given if _is_folder(item)]:
@@ -87,6 +85,8 @@ def _joint_reader(
     """Find a reader that takes these files together."""
     for spec in [named] if named else catalog.load_all("reader").values():
         cls = catalog.class_of("reader", spec)
+        if cls.recognises_several is Reader.recognises_several:
+            continue
         reader = catalog.create("reader", spec, **_suited(cls, said))
         if sources and reader.recognises_several(sources, ReadOptions(**said)):
             return catalog.create("reader", spec, **_own(cls, said))

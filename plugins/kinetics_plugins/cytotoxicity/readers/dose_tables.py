@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinetics_core.arrays import Array
-from kinetics_core.tables import Header, Sheet, Table, name_of, parse_numbers
+from kinetics_core.tables import Header, Sheet, Table, find_table, name_of, parse_numbers
 from kinetics_core.tables.headers import concentration_unit_in
 from kinetics_core.tables.series import (
     RATIO,
@@ -54,12 +54,15 @@ def is_dose_table(table: Table) -> bool:
         return any(name in table for name in ("concentration", "time", "role", "ratio"))
     if "concentration" not in table or not glance(table, table.index["concentration"]):
         return False
-    return (_is_counted(table) or bool(readings(table))) and not _has_grid(table.sheet)
+    return _is_counted(table) or bool(readings(table))
 
 
-def _has_grid(sheet: Sheet) -> bool:
-    """An instrument's export may list standards too, beside its plate."""
-    return len(sheet.rows) < 10_000 and bool(list(find_blocks(sheet)))
+def has_dose_table(sheets: Sequence[Sheet]) -> bool:
+    table = find_table(sheets, COLUMNS, is_dose_table)
+    if table is None or "value" in table:
+        return table is not None
+    # An instrument's export may list doses too, beside its plate.
+    return not any(list(find_blocks(sheet)) for sheet in sheets if len(sheet.rows) < 10_000)
 
 
 def _find_doses(table: Table) -> None:

@@ -11,7 +11,6 @@ from kinetics_core.arrays import Array
 from kinetics_core.tables import (
     Table,
     TableDesign,
-    find_table,
     parse_numbers,
     read_design,
     whole_table,
@@ -27,6 +26,7 @@ from ..plates.well_reader import WellReader
 from .dose_tables import (
     COLUMNS,
     choose_names,
+    has_dose_table,
     is_dose_table,
     plain_doses,
     survivors,
@@ -52,7 +52,7 @@ class TidyCytotoxicity(WellReader):
     expects = "a cytotoxicity table with the columns time, concentration and value"
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
-        return options.layout is None and bool(find_table(source.sheets, COLUMNS, is_dose_table))
+        return options.layout is None and has_dose_table(source.sheets)
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         table = whole_table(source.sheets, COLUMNS, is_dose_table, with_one_value)
@@ -68,9 +68,10 @@ class TidyCytotoxicity(WellReader):
         _check_filled(table, columns)
         columns |= _places(table)
         table.problems.raise_if_any()
-        design = _design(table, columns)
+        design = _design(table, columns := dict(before := columns))
         if "time" not in table and design.hours is not None:
-            columns["time"], units["time_unit"] = design.hours, "h"
+            units["time_unit"] = "h"
+            design = _design(table, columns := before | {"time": design.hours})
         _note_days(table, columns)
         table.problems.raise_if_any()
         data = self.dataset(columns, units, list(table.problems.notes), source.origin.name)
@@ -133,14 +134,18 @@ def _places(table: Table) -> dict[str, Array]:
 
 def _design(table: Table, columns: dict[str, Array]) -> TableDesign:
     """Judge the other columns, and put what they say into `columns`."""
-    own, at = columns["own"], table.index.get("condition")
+    own, at = columns["own"], table.index.get("condition", table.index.get("sample"))
     points = [
         np.nan_to_num(columns[n], nan=-1.0) for n in ("time", "concentration") if n in columns
     ]
-    idle = {"condition", "replicate"} | {"maximum", "lysis_wells", "total"} - columns.keys()
+    idle = {"condition", "replicate", "sample"} | {
+        "maximum",
+        "lysis_wells",
+        "total",
+    } - columns.keys()
     idle |= {"dead", "alive"} if "value" in table else set()
     used = {position: name for name, position in table.index.items() if name not in idle}
-    if at is not None and _names_wells(table, columns, points):
+    if "condition" in table and _names_wells(table, columns, points):
         table.claim("sample", table.index.pop("condition"))
     # Runs and donors have controls of their own, so rows that differ in them are not alike.
     places = [columns[name] for name in ("group", "donor", "plate") if name in columns]
