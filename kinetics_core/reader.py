@@ -42,7 +42,7 @@ class Reader(Component, ABC):
         """Return the data, or raise `InputError` with all of the file's problems."""
 
     def recognises_several(self, sources: Sequence[Source], options: ReadOptions) -> bool:
-        """Say whether it takes these files, or a folder's, together. It is asked before any other."""
+        """Say whether it takes these files, or a folder's, together, and not one by one."""
         return False
 
     def read_several(self, sources: Sequence[Source], options: ReadOptions) -> Dataset:
