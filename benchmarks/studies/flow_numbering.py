@@ -11,9 +11,9 @@ import numpy as np
 
 from kinetics_core import Plan
 from kinetics_plugins.counts.assay import GenerationCounts
-from kinetics_plugins.flow.deconvolution import deconvolve
-from kinetics_plugins.flow.histograms import Bins, Histograms
-from kinetics_plugins.flow.review import review
+from kinetics_plugins.flow.peaks.deconvolution import deconvolve
+from kinetics_plugins.flow.peaks.histograms import Bins, Histograms
+from kinetics_plugins.flow.peaks.review import review
 from kinetics_plugins.models.activation import Activation
 from kinetics_plugins.models.cyton2 import Cyton2
 from kinetics_plugins.simulators.flow_events import CHANNELS, FlowEvents
@@ -69,7 +69,7 @@ def experiment(rng, times, control):
                 rows.append((condition, time, str(replicate), dye * drift + shift, cells, position))
     condition, time, replicate, dye, cells, position = map(np.array, zip(*rows))
     bins = Bins.covering(list(dye))
-    counts = np.array([bins.count(values) for values in dye], dtype=float)
+    counts = np.array([bins.count(np.sort(values)) for values in dye], dtype=float)
     return Histograms(bins, condition, time * 1.0, replicate, counts), cells / events, position
 
 

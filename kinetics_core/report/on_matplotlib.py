@@ -43,6 +43,8 @@ def draw_panel(panel: Panel, ax: Axes) -> None:
         axis.set_label_text(scale.label, **PLAIN_TEXT)
         if scale.log:
             ax.set(**{f"{name}scale": "log"})
+        if scale.knee:
+            (ax.set_xscale if name == "x" else ax.set_yscale)("asinh", linear_width=scale.knee)
         if scale.ticks is not None:
             axis.set_ticks(list(scale.ticks), list(scale.ticks.values()), **PLAIN_TEXT)
             axis.set_ticks([], minor=True)

@@ -31,13 +31,17 @@ if TYPE_CHECKING:
 
 @attrs.define
 class Scale:
-    """One axis. Limits left as None follow the data, and `ticks` maps places to their labels."""
+    """One axis. Limits left as None follow the data, and `ticks` maps places to their labels.
+
+    With a `knee` it is linear up to about that size and logarithmic beyond, as for cytometry.
+    """
 
     label: str = ""
     log: bool = False
     low: float | None = None
     high: float | None = None
     ticks: Mapping[float, str] | None = None
+    knee: float | None = None
 
 
 @attrs.define

@@ -25,7 +25,7 @@ class Ruler:
     """A scale with its limits settled: it places values between 0 and 1."""
 
     def __init__(self, scale: Scale, values: Sequence[Any], length: float) -> None:
-        self.log = scale.log
+        self.log, self.knee = scale.log, scale.knee
         found = self._scaled(np.concatenate([[], *values]))
         found = found[np.isfinite(found)]
         low, high = (found.min(), found.max()) if len(found) else (0.0, 1.0)
@@ -44,15 +44,21 @@ class Ruler:
 
     def value_at(self, places: Any) -> Array:
         scaled = self.low + np.asarray(places, float) * (self.high - self.low)
+        if self.knee:
+            return self.knee * np.sinh(scaled)
         return 10**scaled if self.log else scaled
 
     def _scaled(self, values: Any) -> Array:
+        if self.knee:
+            return np.arcsinh(np.asarray(values, float) / self.knee)
         with np.errstate(divide="ignore"):
             return np.log10(np.maximum(values, 0.0)) if self.log else np.asarray(values, float)
 
     def _round_ticks(self, length: float) -> dict[float, str]:
         bins, decades = int(np.clip(length / 24, 4, 8)), self.high - self.low
-        if self.log and decades > 0.8:
+        if self.knee and decades > 2.5:
+            places = np.append(0, 10.0 ** (math.ceil(math.log10(2 * self.knee)) + np.arange(12)))
+        elif self.log and decades > 0.8:
             stride = math.ceil(decades / (bins + 0.5))
             powers = np.arange(math.floor(self.low / stride) * stride, self.high + 1, stride)
             steps = [1] if decades > 2.5 else [1, 3] if decades > 1.2 else [1, 2, 5]

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 import kinetics_registry as kinetics
 from kinetics_core import InputError, Predictor
 from kinetics_core.files import File
-from kinetics_plugins.flow.channels import Channel
 from kinetics_plugins.flow.events import read_events
-from kinetics_plugins.flow.fcs import fcs_bytes
+from kinetics_plugins.flow.files.channels import Channel
+from kinetics_plugins.flow.files.fcs import fcs_bytes
 from kinetics_plugins.responses.reading import read_inputs, read_runs
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"

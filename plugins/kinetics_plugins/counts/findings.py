@@ -79,8 +79,3 @@ def _caption(conditions: list[WellCounts]) -> str:
     if not all(wells.complete.all() for wells in conditions):
         text += " A missing count is taken from the other replicates, or else adds nothing."
     return text
-
-
-def timers_sentences(results: object) -> list[str]:
-    """The conclusion now states these. This goes once the flow report stops calling it."""
-    return []

@@ -8,19 +8,22 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import numpy as np
 
-from kinetics_core import Assay, Dataset, Doubt, Fit, InputError, Model, Presentation
+from kinetics_core import Assay, Dataset, Doubt, Fit, Model, Presentation, option
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations.film import FILMED
 from kinetics_core.inference.bootstrap import Bootstrap
 
 from ..counts.assay import GenerationCounts
+from ..counts.sampling import is_sparse
+from . import indices
 from .counts import as_counts, counts_table
 from .direct import HistogramModel, on_counts
-from .notes import flag_notes
+from .indices import well_readings
+from .notes import caveats, flag_notes
 from .wells import AnalysedWells
 
 if TYPE_CHECKING:
-    from kinetics_core import Quantity
+    from kinetics_core import Answer, Measurement, Quantity, Results
     from kinetics_core.generations.film import Film
 
 _FEW_EVENTS = 10
@@ -31,6 +34,13 @@ class DyeHistograms(Assay):
     """Live and dead cells' dye histograms and the wells' totals, from cytometer files."""
 
     wrappers: ClassVar = {GenerationCounts.name: HistogramModel}
+
+    indices_only: bool = option(False, "Fit no model to cytometer files unless one is named.")
+    suppression_of: str = option(
+        "auto",
+        "The index that suppression is measured by; auto takes the first that every well gives.",
+        choices=("auto", *indices.SUPPRESSED),
+    )
 
     def table(self, data: Dataset) -> Mapping[str, Array]:
         return counts_table(data)
@@ -46,11 +56,8 @@ class DyeHistograms(Assay):
         return {**super().defaults(data), "noise": "pseudo-likelihood", **bootstrap}
 
     def prepared(self, data: Dataset) -> Dataset:
-        if not data["time"].any():
-            raise InputError(
-                f"{data.origin.name} has no harvest after time 0, so there are no kinetics to fit. "
-                "Add a time column, or use `kinetics peaks` for the proliferation indices."
-            )
+        if self.indices_only:
+            return data
         missing = np.isnan(data.observed)
         if missing.any():
             wells = len(np.unique(data.unit[missing]))
@@ -76,7 +83,23 @@ class DyeHistograms(Assay):
         return GenerationCounts().folds(data, rng)
 
     def quantities(self, data: Dataset) -> Sequence[Quantity]:
-        return FILMED
+        measured = indices.quantities(data, well_readings(data))
+        return [*measured, *FILMED] if is_sparse(as_counts(data)) else [*FILMED, *measured]
+
+    def measurements(self, data: Dataset) -> Sequence[Measurement]:
+        return list(indices.measurements(data, well_readings(data)))
+
+    def further_answers(self, results: Results) -> Sequence[Answer]:
+        data = results.study.data
+        return list(indices.suppression_answers(data, well_readings(data)))
+
+    def unsupported(self, data: Dataset, model: Model) -> str | None:
+        if self.indices_only:
+            return "only the indices were asked for"
+        return GenerationCounts().unsupported(as_counts(data), model.unwrapped)
+
+    def caveats(self, data: Dataset) -> Sequence[str]:
+        return caveats(data, well_readings(data))
 
     def readout(self, model: Model, data: Dataset, values: Array) -> Film:
         return GenerationCounts().readout(model, as_counts(data), values)
@@ -89,6 +112,6 @@ class DyeHistograms(Assay):
         return doubts
 
     def presentation(self) -> Presentation:
-        from .presentation import HistogramsPresentation
+        from .pages.presentation import HistogramsPresentation
 
         return HistogramsPresentation()

@@ -14,8 +14,8 @@ from kinetics_core import Dataset
 from kinetics_core.arrays import Array
 
 from .assay import DyeHistograms
-from .deconvolution import PEAKS
-from .gating import LIVE
+from .gating.kinds import LIVE
+from .peaks.deconvolution import PEAKS
 from .wells import SOURCES, STATUSES, AnalysedWells
 
 #: The least relative error of a total, since no pipette is better.

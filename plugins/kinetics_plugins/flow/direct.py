@@ -12,6 +12,7 @@ from kinetics_core import (
     BoundModel,
     Dataset,
     Fit,
+    InputError,
     Model,
     Problem,
     ScaleNoise,
@@ -21,7 +22,7 @@ from kinetics_core.arrays import Array, Design, WithJacobian, label_rows
 from kinetics_core.model import Evaluator
 
 from .counts import as_counts
-from .wells import SOURCES
+from .wells import SOURCES, AnalysedWells
 
 
 @attrs.frozen
@@ -39,6 +40,11 @@ class HistogramModel(WrappedModel, BoundModel):
         return _Rows(self.inner, design) if "kind" in design else self.inner.bind(design)
 
     def inner_data(self, data: Dataset) -> Dataset:
+        if not AnalysedWells.of(data).time.any():
+            raise InputError(
+                f"{data.origin.name} has no harvest after time 0, so there are no kinetics to fit. "
+                "Add a time column, or name no model to get the proliferation indices."
+            )
         return as_counts(data)
 
     def inner_fit(self, fit: Fit) -> Fit:

@@ -2,11 +2,52 @@
 
 import numpy as np
 
+from kinetics_core import Dataset
 from kinetics_core.wording import counted, listed
 
-from .gating import BEAD, DEAD, DEBRIS
-from .review import FLAGS
+from ..counts import sampling
+from .counts import as_counts
+from .gating import kinds as k
+from .indices import Readings
+from .peaks.review import FLAGS
 from .wells import AnalysedWells
+
+_ASIDE = {
+    k.DEBRIS: "as debris",
+    k.DOUBLET: "as doublets",
+    k.SATURATED: "as off scale",
+    k.BEAD: "as beads",
+    k.CLUMP: "as clumps of beads",
+    k.UNLABELLED: "as cells that were never labelled",
+    k.OUTSIDE: "as cells of other populations",
+}
+
+
+def caveats(data: Dataset, found: Readings) -> list[str]:
+    """Say what the indices count, and what the design leaves unknown."""
+    wells, among, values, said = AnalysedWells.of(data), np.unique(data["sample"]), found.values, []
+    if np.isfinite(values["percent_divided"]).any():
+        said.append(
+            "Percent divided counts founders, not cells: it is lower than the share of cells "
+            "beyond the first peak, which indices.csv gives too."
+        )
+    by_mean = among[np.isnan(values["division_index"][among])]
+    if len(by_mean) and np.isfinite(wells.dilution[by_mean]).any():
+        lost = " It is measured from time 0, so dye that was lost without division adds to it."
+        said.append(
+            f"In {counted(len(by_mean), 'well')} generations are smeared or pooled, so expansion "
+            f"comes from the dye's mean, and indices that need peaks are left out."
+            + lost
+            * bool(wells.from_start[by_mean].any())
+        )
+    elif len(by_mean):
+        said.append("With no peaks and no undivided well, expansion cannot be worked out.")
+    if lone := [i for i in among if wells.ratio[i] > 0 and i not in found.suppression.controls]:
+        names = listed(dict.fromkeys(wells.condition[lone].tolist()), 4)
+        said.append(f"No responders alone divided beside {names}, so its suppression is unknown.")
+    if wells.time.any() and wells.last[among].any():
+        said += sampling.caveats(as_counts(data))
+    return said
 
 
 def flag_notes(wells: AnalysedWells, among: np.ndarray) -> list[str]:
@@ -21,17 +62,13 @@ def flag_notes(wells: AnalysedWells, among: np.ndarray) -> list[str]:
 
 def reading_notes(wells: AnalysedWells, anchored: bool) -> list[str]:
     """Say what gating removed, where generations are pooled, and what is in doubt."""
-    notes, shares = [], wells.tally.sum(axis=0) / wells.tally.sum()
-    if shares[DEBRIS] or shares[BEAD]:
-        notes.append(
-            f"Gating set aside {shares[DEBRIS]:.1%} of the events as debris and "
-            f"{shares[BEAD]:.1%} as beads."
-        )
+    notes, shares = [], wells.events.sum(axis=0) / wells.events.sum()
+    if aside := [f"{shares[kind]:.1%} {what}" for kind, what in _ASIDE.items() if shares[kind]]:
+        notes.append(f"Of the events, gating set aside {listed(aside, 9)}.")
     channel = wells.picture.get("viability", {}).get("channel")
     if len(wells.histograms) == 2:
-        notes.append(
-            f"{shares[DEAD] / shares[BEAD + 1 :].sum():.1%} of the cells are dead by {channel}."
-        )
+        dead = shares[k.DEAD] / shares[[k.LIVE, k.DEAD]].sum()
+        notes.append(f"{dead:.1%} of the cells are dead by {channel}.")
     elif channel:
         notes.append(f"{channel} shows no separate dead cells, so all cells count as live.")
     else:

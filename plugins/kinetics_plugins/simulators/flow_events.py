@@ -15,8 +15,8 @@ from kinetics_core.arrays import Array, Design, Values, label_rows
 from kinetics_core.output import as_columns, csv_text, file_stem, write_files
 
 from ..counts.assay import GenerationCounts
-from ..flow.channels import Channel
-from ..flow.fcs import fcs_bytes
+from ..flow.files.channels import Channel
+from ..flow.files.fcs import fcs_bytes
 
 CHANNELS = (
     Channel("FSC-A"),
@@ -52,6 +52,12 @@ class FlowEvents(Simulator):
         maximum=0.9,
     )
     well_cv: float = option(0.05, "The spread of a factor on each whole well.", minimum=0)
+    doublets: float = option(
+        0.0, "Pairs recorded as one event, per cell. With any, files have FSC-H too.", minimum=0
+    )
+    unlabelled: float = option(
+        0.0, "The share of cells that have no dye, on top of the model's.", minimum=0, maximum=0.95
+    )
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
         """Return the counts that perfect gates and the beads would give."""
@@ -72,6 +78,9 @@ class FlowEvents(Simulator):
         counts = np.concatenate([live, dead]).astype(int)
         generation = np.repeat(np.r_[: len(live), : len(dead)], counts)
         cells, died = len(generation), np.arange(len(generation)) >= np.sum(live)
+        if others := round(cells * self.unlabelled / (1 - self.unlabelled)):
+            generation, died = np.pad(generation, (0, others)), np.pad(died, (0, others))
+        labelled, cells = np.arange(cells + others) < cells, cells + others
         beads = rng.binomial(self.beads_added, self.sampled)
         debris = rng.poisson(self.debris * cells)
 
@@ -94,7 +103,7 @@ class FlowEvents(Simulator):
             around(5e3, 0.5, debris),
         ]
         dyes = [
-            dye + around(self.background / 1.046, 0.3),
+            dye * labelled + around(self.background / 1.046, 0.3),
             around(2e4, 0.05, beads),
             around(self.background / 2, 1, debris),
         ]
@@ -104,9 +113,19 @@ class FlowEvents(Simulator):
             around(300, 1, debris),
         ]
         columns = np.array([np.concatenate(parts) for parts in (forward, side, dyes, stain)])
-        columns[2:] += np.array([[self.noise], [80]]) * rng.standard_normal(columns[2:].shape)
+        if self.doublets:
+            columns = self._with_doublets(columns, cells, rng)
+        columns[2:4] += np.array([[self.noise], [80]]) * rng.standard_normal(columns[2:4].shape)
         columns[2] += self.spillover * columns[3]
-        return dict(zip(CHANNELS, rng.permutation(columns, axis=1)))
+        return dict(zip((*CHANNELS, Channel("FSC-H")), rng.permutation(columns, axis=1)))
+
+    def _with_doublets(self, columns: Array, cells: int, rng: Generator) -> Array:
+        """Add the pulse's height, which grows more slowly than its area, and pairs of cells."""
+        height = 50e3 * (columns[0] / 60e3) ** 0.85 * rng.lognormal(0, 0.03, columns.shape[1])
+        pairs = rng.integers(max(cells, 1), size=(2, rng.poisson(self.doublets * cells)))
+        overlap = rng.uniform(1, 1.3, pairs.shape[1])
+        doubled = np.vstack([columns[:, pairs].sum(axis=1), height[pairs].max(axis=0) * overlap])
+        return np.hstack([np.vstack([columns, height]), doubled])
 
     def files(
         self, model: Model, conditions: Mapping[str, Values], plan: Plan, rng: Generator

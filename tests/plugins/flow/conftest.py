@@ -5,7 +5,7 @@ import pytest
 import kinetics_registry
 from kinetics_core import Plan
 from kinetics_plugins.flow.demo import TRUTH
-from kinetics_plugins.flow.fcs import fcs_bytes
+from kinetics_plugins.flow.files.fcs import fcs_bytes
 from kinetics_plugins.models.activation import Activation
 from kinetics_plugins.simulators.flow_events import FlowEvents
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetics_core import InputError
-from kinetics_plugins.flow.channels import Channel, find_channel, scatter_channels
 from kinetics_plugins.flow.events import read_events
-from kinetics_plugins.flow.fcs import fcs_bytes
+from kinetics_plugins.flow.files.channels import Channel, find_channel, scatter_channels
+from kinetics_plugins.flow.files.fcs import fcs_bytes
 
 
 def handmade(values, bits, order, extra="", overshoot=0):

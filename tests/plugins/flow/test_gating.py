@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kinetics_core import InputError
-from kinetics_plugins.flow.gating import BEAD, DEAD, DEBRIS, LIVE
+from kinetics_plugins.flow.gating.kinds import BEAD, DEAD, DEBRIS, FORWARD_OFF_SCALE, LIVE
 from kinetics_plugins.flow.wells import AnalysedWells, petersen
 
 
@@ -78,7 +78,7 @@ def test_the_checksum_covers_the_event_files(registry, harvest):
 
 
 def test_sparse_debris_on_the_cells_slope_is_removed():
-    from kinetics_plugins.flow.scatter import Plane, find_populations
+    from kinetics_plugins.flow.gating.scatter import Plane, find_populations
 
     rng, cell = np.random.default_rng(1), np.arange(10_500) < 10_000
     events = {
@@ -86,6 +86,7 @@ def test_sparse_debris_on_the_cells_slope_is_removed():
         for name in "xy"
     }
     dye = np.where(cell, rng.lognormal(10, 0.15, len(cell)), 50)
-    gate, beads = find_populations(Plane.covering(events, ("x", "y")), events, dye, 0 * dye, False)
-    assert beads is None
-    assert gate.holds(events)[cell].mean() > 0.998 and gate.holds(events)[~cell].mean() < 0.08
+    events |= {"dye": dye, FORWARD_OFF_SCALE: np.zeros(len(cell), dtype=bool)}
+    found = find_populations(Plane.covering(events, ("x", "y")), events, "dye", 0 * dye, False)
+    debris = found.debris.holds(events)
+    assert found.beads is None and debris[cell].mean() < 0.01 and debris[~cell].mean() > 0.92

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ndtr
 
-from kinetics_plugins.flow import mixture
 from kinetics_plugins.flow.events import read_events
+from kinetics_plugins.flow.peaks import mixture
 from kinetics_plugins.flow.wells import AnalysedWells
 
 WELL = ["condition", "time", "replicate"]

@@ -1,0 +1,1 @@
+"""Sorting events into cells, beads and what is set aside."""

@@ -1,0 +1,169 @@
+"""What each well shows with no model: proliferation indices, suppression and stimulation."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+
+from kinetics_core import Answer, Dataset, Measurement, Quantity
+from kinetics_core.arrays import Array
+from kinetics_core.generations.summaries import FORMULAS, summarise
+from kinetics_core.runtime.memo import remembered
+from kinetics_core.treatments.statistics import critical_t, satterthwaite
+
+from ..counts.indices import COHORT, DIVISION_INDEX, EXPANSION_INDEX, PERCENT_DIVIDED, TOTAL
+from .samples.controls import matched
+from .samples.words import UNSTIMULATED
+from .wells import AnalysedWells
+
+if TYPE_CHECKING:
+    from .assay import DyeHistograms
+
+INDICES = [name for name in FORMULAS if name.endswith(("_index", "_divided"))]
+#: The indices that suppression may be measured by, best first.
+SUPPRESSED = ("division_index", "percent_divided", "percent_cells_divided", "mean_divisions")
+SUPPRESSION = Quantity(
+    "suppression",
+    "suppression",
+    "How far the responders' division falls short of that of responders alone, at each ratio of "
+    "suppressors to responders.",
+    "%",
+    ratio=False,
+)
+STIMULATION_INDEX = Quantity(
+    "stimulation_index",
+    "stimulation index",
+    "The share of live cells that have divided, over that in the unstimulated wells, which is "
+    "taken to be at least 0.1%.",
+)
+MEAN_DIVISIONS = Quantity(
+    "mean_divisions",
+    "mean number of divisions",
+    "How often the mean dye of live cells has halved. It needs no peaks.",
+    ratio=False,
+)
+MEAN_DYE = Quantity("mean_dye", "mean dye", "The mean brightness of live cells.")
+#: An index is withheld if two more divisions of the pooled cells would change it by this share.
+_POOLING = 0.1
+_LEAST_DIVIDED = 0.1
+
+
+def well_indices(wells: AnalysedWells) -> dict[str, Array]:
+    """Return each index in every well, NaN where pooling or a smear leaves it unknown."""
+    found = {name: np.full(len(wells.file), np.nan) for name in (*INDICES, "cohort", "total")}
+    found["percent_cells_divided"] = np.full(len(wells.file), np.nan)
+    for i in np.flatnonzero(wells.usable & (wells.last > 0)):
+        counts = wells.counts(i)[0]
+        least, most = summarise(counts), summarise(np.insert(counts, -1, [0, 0]))
+        for name, key in (*zip(INDICES, INDICES), ("cohort", "cohort_number")):
+            # Near zero, an index may change by a large share of itself and still be plain.
+            slack = {"percent_divided": 1.0, "division_index": 0.02}.get(name, 0.0)
+            if abs(most[key] - least[key]) <= max(_POOLING * least[key], slack):
+                found[name][i] = least[key]
+        found["percent_cells_divided"][i] = 100 * counts[1:].sum() / (counts.sum() or np.nan)
+    among_divided = found["percent_cells_divided"] < 1  # Too few to have an index of their own.
+    for name in ("proliferation_index", "replication_index"):
+        found[name][among_divided] = np.nan
+    counted = ~np.isnan(wells.total)
+    found["total"], found["cohort"] = (
+        np.where(counted, n, np.nan) for n in (wells.cells[0], found["cohort"])
+    )
+    by_mean = np.isnan(found["expansion_index"])
+    found["expansion_index"][by_mean] = wells.dilution[by_mean]
+    return found | {"mean_divisions": np.log2(wells.dilution), "expansion_by_mean": wells.dilution}
+
+
+class Suppression(NamedTuple):
+    """The index that it is measured by, and for each suppressed well, its responders alone."""
+
+    index: str
+    controls: dict[int, Array]
+
+
+class Readings(NamedTuple):
+    """Each quantity in every well, NaN in those that the dataset no longer holds."""
+
+    values: dict[str, Array]
+    suppression: Suppression
+
+
+@remembered
+def well_readings(data: Dataset) -> Readings:
+    index = cast("DyeHistograms", data.assay).suppression_of
+    wells = AnalysedWells.of(data)
+    held = np.isin(np.arange(len(wells.file)), data["sample"])
+    found = well_indices(wells) | {"mean_dye": wells.mean_dye}
+    values = {name: np.where(held, own, np.nan) for name, own in found.items()}
+
+    def controls(among: Array, marks: Array) -> Iterator[tuple[int, Array]]:
+        for i in np.flatnonzero(among & held).tolist():
+            same = marks & held & (wells.time == wells.time[i])
+            if len(own := matched(wells.condition, data.factors, i, same)):
+                yield i, own
+
+    resting, divided = wells.role == UNSTIMULATED, values["percent_cells_divided"]
+    values["stimulation_index"] = np.full(len(held), np.nan)
+    for i, own in controls(~resting & ~wells.start, resting & ~np.isnan(divided)):
+        values["stimulation_index"][i] = divided[i] / max(divided[own].mean(), _LEAST_DIVIDED)
+
+    tested = held & (wells.ratio >= 0) & ~resting & ~wells.start
+    if index == "auto":
+        lacking = [np.isnan(values[name][tested]).sum() for name in SUPPRESSED]
+        index = SUPPRESSED[int(np.argmin(lacking))]
+    alone = tested & (wells.ratio == 0) & ~np.isnan(values[index])
+    # Responders that hardly divided leave nothing to suppress.
+    least = 2.0 if index.startswith("percent") else 0.03
+    pairs = controls(tested & (wells.ratio > 0), alone)
+    suppression = Suppression(index, {i: c for i, c in pairs if values[index][c].mean() > least})
+    values["suppression"] = np.full(len(held), np.nan)
+    for i, own in suppression.controls.items():
+        values["suppression"][i] = 100 * (1 - values[index][i] / values[index][own].mean())
+    return Readings(values, suppression)
+
+
+def quantities(data: Dataset, found: Readings) -> list[Quantity]:
+    """Declare those that some well gives. The dye's mean stands in where peaks fail."""
+    values, held = found.values, np.unique(data["sample"])
+    wanted = [SUPPRESSION, PERCENT_DIVIDED, DIVISION_INDEX, EXPANSION_INDEX, STIMULATION_INDEX]
+    if np.isnan(values["division_index"][held]).any():
+        means = [MEAN_DIVISIONS] if np.isfinite(values["mean_divisions"]).any() else [MEAN_DYE]
+        wanted = [SUPPRESSION, EXPANSION_INDEX, *means, *wanted[1:3], STIMULATION_INDEX]
+    return [q for q in (*wanted, TOTAL, COHORT) if np.isfinite(values[q.name]).any()]
+
+
+def measurements(data: Dataset, found: Readings) -> Iterator[Measurement]:
+    """Yield each quantity at each harvest. Suppression's concentration is the ratio."""
+    wells = AnalysedWells.of(data)
+    unit = np.zeros(len(wells.file), dtype=int)
+    unit[data["sample"]] = data.unit
+    for quantity in quantities(data, found):
+        values = found.values[quantity.name]
+        known, ratios = np.isfinite(values), wells.ratio if quantity is SUPPRESSION else 0 * unit
+        for time, ratio in sorted(set(zip(wells.time[known].tolist(), ratios[known].tolist()))):
+            own = known & (wells.time == time) & (ratios == ratio)
+            at = time if wells.time.any() else None, ratio or None
+            yield Measurement(quantity.name, wells.condition[own], unit[own], values[own], *at)
+
+
+def suppression_answers(data: Dataset, found: Readings) -> Iterator[Answer]:
+    """Give mean suppression an interval that takes in the scatter of the responders alone too."""
+    wells, values = AnalysedWells.of(data), found.values[found.suppression.index]
+    groups: dict[tuple[str, float, float], list[int]] = {}
+    for i in found.suppression.controls:
+        if not np.isnan(values[i]):
+            key = str(wells.condition[i]), float(wells.time[i]), float(wells.ratio[i])
+            groups.setdefault(key, []).append(i)
+    for (condition, time, ratio), own in groups.items():
+        treated, alone = values[own], values[found.suppression.controls[own[0]]]
+        left, limits = float(treated.mean() / alone.mean()), [None, None]
+        if len(treated) > 1 and len(alone) > 1:
+            errors = [
+                float(v.var(ddof=1) / len(v) / alone.mean() ** 2) for v in (treated, left * alone)
+            ]
+            freedom = (
+                satterthwaite(errors, [len(treated) - 1, len(alone) - 1]) if sum(errors) else 1
+            )
+            reach = critical_t(freedom) * sum(errors) ** 0.5
+            limits = [100 * (1 - left - reach), min(100 * (1 - left + reach), 100)]  # type: ignore[list-item]
+        when = time if wells.time.any() else None
+        yield Answer(condition, SUPPRESSION.name, when, ratio, 100 * (1 - left), *limits, "%")

@@ -1,0 +1,1 @@
+"""From dye histograms to numbered generations."""
