@@ -21,6 +21,7 @@ from kinetics_core import (
 from kinetics_core.arrays import Array, Design, WithJacobian, label_rows
 from kinetics_core.model import Evaluator
 
+from ..counts.noises.proportions import Proportions
 from .counts import as_counts
 from .wells import SOURCES, AnalysedWells
 
@@ -57,7 +58,8 @@ def on_counts(fit: Fit, rows: Array | None = None) -> Fit:
     assert isinstance(model, HistogramModel)
     # Only values and curves are asked of it, so it needs no more rows than it has parameters.
     rows = np.tile(np.arange(len(counts)), fit.problem.size // len(counts) + 1)
-    problem = Problem(model.inner, counts.take(rows), ScaleNoise(), fit.problem.settings)
+    noise = Proportions() if "relative" in counts.columns else ScaleNoise()
+    problem = Problem(model.inner, counts.take(rows), noise, fit.problem.settings)
     return attrs.evolve(fit, problem=problem, x=problem.point(fit.matrix), samples=None)
 
 
