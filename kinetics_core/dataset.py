@@ -141,8 +141,8 @@ class Dataset:
     def table(self) -> dict[str, Array]:
         """Return the assay's table, with a column for each factor after `condition`."""
         table = dict(self.assay.table(self))
-        if not self.meta.get("timed", True):
-            table.pop("time", None)
+        if not self.meta.get("timed", True) and not np.any(table.get("time", 1)):
+            del table["time"]
         named = all(name == level for f in self.factors for name, level in f.levels.items())
         factors = [f for f in self.factors if f.heading.casefold() != "condition" or not named]
         if "condition" not in table or not factors:

@@ -1,7 +1,9 @@
 """Several files as one experiment."""
 
+import re
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 
 import attrs
@@ -11,8 +13,8 @@ from ..arrays import Array
 from ..dataset import Dataset, Origin
 from ..errors import InputError
 from ..factors import ColumnRole, Factor
-from .columns import Column, codes_of, distinct, follows
-from .crossing import cross
+from .columns import Column, codes_of, follows
+from .crossing import Crossing, cross
 from .names import EXTENSION, split_names
 from .problems import some
 from .sheet import Sheet
@@ -27,24 +29,27 @@ def combined(parts: Sequence[Dataset], heading: str = "file") -> Dataset:
     if len(parts) == 1:
         return parts[0]
     _check(parts)
-    stated = split_names([part.origin.name for part in parts], numbered=False)
-    if stated.hours and all(not part.meta.get("timed", True) for part in parts):
+    names = [EXTENSION.sub("", part.origin.name) for part in parts]
+    stated = split_names(names, numbered=all(re.search(r"\w[ _-]\d+$", name) for name in names))
+    if not stated.parts:  # The numbers may be those of donors or experiments.
+        stated = split_names(names, numbered=False)
+    if stated.hours and not any(part.meta.get("timed", True) for part in parts):
         parts = [_at(part, hours) for part, hours in zip(parts, stated.hours)]
-    elif len(set(stated.hours or ())) > 1 and _overlap(
-        parts, [np.zeros(len(p), int) for p in parts]
-    ):
-        stated = stated._replace(parts=[[EXTENSION.sub("", p.origin.name) for p in parts]])
+    elif len(set(stated.hours or ())) > 1:
+        stated = stated._replace(parts=[names])
     rows = [(i, name) for i, part in enumerate(parts) for name in part.conditions]
     starts = np.cumsum([0, *(len(part.conditions) for part in parts)])
     own = [start + _condition_codes(part) for start, part in zip(starts, parts)]
     kinds = _shared_factors(parts, rows)
     settled = codes_of(np.zeros(len(rows), dtype=int), *(column.codes for column in kinds))
     sheet, files = Sheet("", []), []
-    names = Column.of("condition", [name for _, name in rows], sheet, -1)
-    if not follows(names.codes, settled):
-        kinds = {names: "category"} | kinds
-        settled = codes_of(settled, names.codes)
-    if repeats := _overlap(parts, [settled[codes] for codes in own]):
+    named = Column.of("condition", [name for _, name in rows], sheet, -1)
+    if not follows(named.codes, settled):
+        kinds = {named: "category"} | kinds
+        settled = codes_of(settled, named.codes)
+    # Unnamed series in files called WT and KO are two conditions, whenever they were harvested.
+    unnamed = named.names == ["all"] and not kinds and not any(map(str.isdigit, "".join(names)))
+    if unnamed or _overlap(parts, [settled[codes] for codes in own]):
         levels = stated.parts
         if not levels and len({part.origin.name for part in parts}) < len(parts):
             levels = [[_folder(part) or str(n) for n, part in enumerate(parts, 1)]]
@@ -54,7 +59,7 @@ def combined(parts: Sequence[Dataset], heading: str = "file") -> Dataset:
     kinds |= dict.fromkeys(files, "")
     fixed = kinds.keys() - set(files)
     crossing = cross(kinds, fixed, np.arange(len(rows)), len(rows), rows[0][1])
-    columns = _joined_columns(parts, numbered=repeats and not files)
+    columns = _joined_columns(parts, numbered=_overlap(parts, [crossing.codes[c] for c in own]))
     columns["condition"] = np.array(crossing.names)[crossing.codes][np.concatenate(own)]
     offsets = np.cumsum([0, *(part.unit.max(initial=0) + 1 for part in parts)])
     roles = [ColumnRole(column.heading, *crossing.roles[column]) for column in files]
@@ -72,32 +77,43 @@ def combined(parts: Sequence[Dataset], heading: str = "file") -> Dataset:
             [path for part in parts for path in part.origin.paths],
         ),
         factors=crossing.factors,
-        roles=(*(role for part in parts for role in part.roles), *roles),
+        roles=(*_roles(parts, crossing), *roles),
     )
     _check_pooling(data)
     return data
 
 
+def _roles(parts: Sequence[Dataset], crossing: Crossing) -> list[ColumnRole]:
+    """Return the files' roles, with those columns as factors that differ only between files."""
+    found = {column.heading.casefold(): crossing.roles[column] for column in crossing.columns}
+    return [
+        ColumnRole(role.heading, *found[key], role.file)
+        if role.constant and (key := role.heading.casefold()) in found
+        else role
+        for part in parts
+        for role in part.roles
+    ]
+
+
 def _check(parts: Sequence[Dataset]) -> None:
     first, seen = parts[0], dict[str, str]()
     for part in parts:
-        name, file = part.origin.name, part.origin.name
+        name = part.origin.name
         if type(part.assay) is not type(first.assay) or part.design_columns != first.design_columns:
             raise InputError(
-                f"{name} holds {part.assay.name} data, and {first.origin.name} holds "
-                f"{first.assay.name} data. Read them one at a time.",
-                file=file,
+                f"{name} holds another kind of data than {first.origin.name}. Read each alone.",
+                file=name,
             )
         if part.origin.checksum in seen:
             twin = seen[part.origin.checksum]
-            raise InputError(f"{name} has the same content as {twin}. Give it once.", file=file)
+            raise InputError(f"{name} has the same content as {twin}. Give it once.", file=name)
         seen[part.origin.checksum or name] = name
         for key in ("time_unit", "concentration_unit"):
             if len(units := {str(p.meta.get(key) or "none") for p in (first, part)}) > 1:
                 raise InputError(
                     f"{first.origin.name} and {name} differ in their {key.replace('_', ' ')} "
                     f"({' and '.join(sorted(units))}). Use one unit in all files.",
-                    file=file,
+                    file=name,
                 )
     untimed = [part.origin.name for part in parts if not part.meta.get("timed", True)]
     if 0 < len(untimed) < len(parts):
@@ -115,7 +131,9 @@ def _at(part: Dataset, hours: float) -> Dataset:
     """Give a single harvest the time in its file's name."""
     columns = {**part.columns, "time": np.full(len(part), hours)}
     meta = {key: value for key, value in part.meta.items() if key != "timed"}
-    return attrs.evolve(part, columns=columns, meta=meta)
+    meta |= {"time_unit": "h"} if "concentration" in part.columns else {}
+    note = f"{part.origin.name} is taken to be from {hours:g} h, by its name."
+    return attrs.evolve(part, columns=columns, meta=meta, notes=(*part.notes, note))
 
 
 def _condition_codes(part: Dataset) -> Array:
@@ -155,12 +173,16 @@ def _shared_factors(parts: Sequence[Dataset], rows: list[tuple[int, str]]) -> di
 
 
 def _overlap(parts: Sequence[Dataset], conditions: Sequence[Array]) -> bool:
-    """Say whether two files have wells of one condition at one time."""
-    file = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    key = [np.concatenate(conditions)]
-    if all("time" in part.columns for part in parts):
-        key.append(np.concatenate([part["time"] for part in parts]))
-    return distinct(file, *key) > distinct(*key)
+    """Say whether two files have wells of one condition in one stretch of time."""
+    spans: list[tuple[int, float, float]] = []
+    for part, codes in zip(parts, conditions):
+        time = part["time"] if "time" in part.columns else np.zeros(len(part))
+        present, which = np.unique(codes, return_inverse=True)
+        first, last = np.full(len(present), np.inf), np.full(len(present), -np.inf)
+        np.minimum.at(first, which, time)
+        np.maximum.at(last, which, time)
+        spans += zip(present.tolist(), first.tolist(), last.tolist())
+    return any(a[0] == b[0] and b[1] <= a[2] for a, b in pairwise(sorted(spans)))
 
 
 def _joined_columns(parts: Sequence[Dataset], numbered: bool) -> dict[str, Array]:

@@ -5,6 +5,7 @@ import numpy as np
 
 from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.tables import Table, find_table, parse_numbers, whole_table
+from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.series import glance, long_form, readings
 from kinetics_core.tables.source import Source
 
@@ -37,10 +38,14 @@ class TotalCounts(CountTableReader):
 def _has_totals(table: Table) -> bool:
     first = next((at for at in range(len(table.headers)) if glance(table, at)), 0)
     find_time(table, loosely=not table.headers[first].text)
-    if "time" not in table or "generation" in table or not glance(table, table.index["time"]):
+    if "generation" in table:
         return False
-    if "count" in table:
-        return True
+    if "time" not in table:  # One harvest, unless it is a list of a plate's wells.
+        counts = glance(table, table.index["count"]) if "count" in table else []
+        listed = any(header.key == "well" for header in table.headers)
+        return len(counts) > 1 and all(map(is_number, counts)) and not listed
+    if "count" in table or not glance(table, table.index["time"]):
+        return "count" in table
     cells = [cell for at in readings(table) for cell in glance(table, at)]
     values = parse_numbers(cells, table.sheet)[0]
     values = values[np.isfinite(values)]

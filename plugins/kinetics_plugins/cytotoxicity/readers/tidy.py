@@ -75,7 +75,8 @@ class TidyCytotoxicity(WellReader):
         _note_days(table, columns)
         table.problems.raise_if_any()
         data = self.dataset(columns, units, list(table.problems.notes), source.origin.name)
-        return design.onto(data)
+        timed = {} if "time" in columns else {"timed": False}
+        return attrs.evolve(design.onto(data), meta={**data.meta, **timed})
 
 
 def _readings(table: Table) -> dict[str, Array]:
