@@ -112,6 +112,17 @@ class Assay(Component, Presentation, ABC):
         """Return the ways in which observations vary on the models' scale, of unknown sizes."""
         return [Scatter("constant", np.ones(len(data)))]
 
+    def misses(self, expected: Array) -> Array | None:
+        """Return how a model's own errors grow with its prediction, if bands take them in."""
+        return None
+
+    def covariance(self, fit: Fit) -> Array | None:
+        """Return a covariance of one condition's rows that follows from the model, if one may hold.
+
+        It takes the place of `scatter` if it explains the residuals better.
+        """
+        return None
+
     def strata(self, data: Dataset) -> Array:
         """Number each row's set of replicate units, among which a bootstrap draws."""
         names = [name for name in ("condition", "time", "concentration") if name in data.columns]

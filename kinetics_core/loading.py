@@ -13,6 +13,8 @@ from .estimator import Trainer
 from .files import File
 from .findings import Doubt, Estimate
 from .fit import Fit
+from .inference.misfit import Disagreement, Misfit
+from .inference.plausible import with_rivals
 from .output import as_columns
 from .problem import Problem
 from .results import Entry, Failure, Results
@@ -22,6 +24,10 @@ from .saving.storage import Finder, Unpacker
 from .study import Study
 from .trained import Trained
 from .treatments.analysis import analyses
+from .treatments.answering import answered
+
+_RECORDS: dict[str, Any] = {"answers": Answer, "changes": Change}
+_RECORDS |= {"misfits": Misfit, "disagreements": Disagreement}
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +35,8 @@ _log = logging.getLogger(__name__)
 def load_results(file: File, find: Finder) -> Results:
     """Rebuild results. `find` supplies the classes of their components.
 
-    Nothing is fitted, except for format 1: it stored no `analyses`, so they are made here.
+    Nothing is fitted, except for format 1: it stored no `analyses`, so they are made here. Its
+    answers come from the stored fits as they are, with limits that take the models as linear.
     """
     with SEAL.opened(file) as document:
         unpack = Unpacker(find)
@@ -40,13 +47,19 @@ def load_results(file: File, find: Finder) -> Results:
             entries,
             [Failure(**unpack.fields(Failure, failure)) for failure in document["failures"]],
             versions=document["versions"],
-            answers=[Answer(**unpack.fields(Answer, row)) for row in document.get("answers", ())],
-            changes=[Change(**unpack.fields(Change, row)) for row in document.get("changes", ())],
+            **{
+                key: [kind(**unpack.fields(kind, row)) for row in document.get(key, ())]
+                for key, kind in _RECORDS.items()
+            },
             **{key: {n: as_columns(t) for n, t in document.get(key, {}).items()} for key in TABLES},
             **unpack.fields(Results, document["stored"]),
         )
         if "analyses" in document:
             return results
+        groups = results.by_condition.values()
+        with np.errstate(all="ignore"):
+            fits = [entry for group in groups for entry in with_rivals(group, study, False)]
+            results = answered(attrs.evolve(results, fits=fits), further=False)
         return attrs.evolve(results, analyses=analyses(results))
 
 

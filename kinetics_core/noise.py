@@ -24,12 +24,16 @@ class Scatter:
     Each row's standard deviation is proportional to `scale`. If `whole_unit`, one draw moves all
     rows of a unit together; otherwise rows vary independently. A lone source may be
     `known`: `scale` is then the standard deviation itself, unless the residuals plainly exceed it.
+    With `groups`, one draw moves all the units that share a label, if replicates bear that out.
+    A standard deviation above `most` times `scale` is too much for noise, and shows misfit.
     """
 
     name: str
     scale: Array
     whole_unit: bool = False
     known: bool = False
+    groups: Array | None = None
+    most: float = np.inf
 
 
 class Residuals(Protocol):

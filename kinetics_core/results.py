@@ -15,6 +15,7 @@ from .arrays import Array
 from .errors import InputError, suggest
 from .findings import Doubt, Estimate
 from .fit import Fit
+from .inference.misfit import Disagreement, Misfit
 from .output import as_columns, csv_text, is_among
 from .saving.results_json import dump_results, limits, versions
 from .study import Study
@@ -66,6 +67,8 @@ class Entry:
     profiles: Mapping[str, Array] = attrs.field(factory=dict)
     #: The assay's quantities as this model alone gives them, where they are not among `derived`.
     answers: Sequence[Estimate] = ()
+    #: Whether the condition's answers take this model in, though it is not the best.
+    rival: bool = False
 
     @property
     def values(self) -> dict[str, float]:
@@ -112,6 +115,7 @@ class Results:
     """Every fit of a study: by condition, and within a condition best first. There may be none.
 
     `answers` give the assay's quantities in each condition, and `changes` compare them.
+    `misfits` describe best models that lack fit, and `disagreements` rivals that do not overlap.
     `treatments` holds the tables that compare conditions, and `analyses` those of any other
     analysis, each as columns by name. They may have needed further fits, so they are stored.
     `versions` gives those of Python, this package, the plugins and the libraries behind the fits.
@@ -125,6 +129,8 @@ class Results:
     versions: Mapping[str, str] = attrs.Factory(lambda self: versions(self.study), takes_self=True)
     answers: Sequence[Answer] = ()
     changes: Sequence[Change] = ()
+    misfits: Sequence[Misfit] = ()
+    disagreements: Sequence[Disagreement] = ()
 
     def __repr__(self) -> str:
         failed = f"; {len(self.failures)} failed" if self.failures else ""
@@ -171,6 +177,11 @@ class Results:
                 option="criteria",
             )
         return first
+
+    def plausible(self, condition: str | None = None) -> list[Entry]:
+        """Return the fits that a condition's answers take in, best first."""
+        best, *others = self.fits_to(condition)
+        return [best, *(entry for entry in others if entry.rival)]
 
     @property
     def notes(self) -> list[str]:

@@ -18,6 +18,7 @@ from ..estimator import Trainer
 from ..findings import Doubt
 from ..fit import Fit, solve
 from ..inference.bootstrap import bootstrapped
+from ..inference.plausible import misfit_ratio, with_rivals
 from ..inference.shown_profiles import with_profiles
 from ..model import model_for
 from ..results import Entry, Failure, Results
@@ -61,7 +62,8 @@ def _subject(study: Study, candidate: Candidate) -> Subject:
 def errors_attributed_to(label: str) -> Iterator[None]:
     """Turn whatever an outside model raises into an error of ours that names it."""
     try:
-        yield
+        with np.errstate(all="ignore"):
+            yield
     except KineticsError:
         raise
     except (Exception, SystemExit) as error:
@@ -95,7 +97,12 @@ def run_study(
         else:
             for entry in outcome:
                 entries[entry.condition].append(entry)
-    ranked = [entry for fits in entries.values() for entry in rank(fits, study.criteria)]
+    with np.errstate(all="ignore"):
+        ranked = [
+            entry
+            for fits in entries.values()
+            for entry in with_rivals(rank(fits, study.criteria), study)
+        ]
     return analysed(with_profiles(Results(study, ranked, failures)), jobs)
 
 
@@ -203,7 +210,8 @@ def rank(entries: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]
     """Order one condition's fits by the first criterion, and add differences and weights.
 
     Fits that it declined come last and have no rank; the other criteria, and then the objective,
-    order those.
+    order those. Where the best lacks fit, its misses are no evidence against the others, so the
+    weights come from differences that are divided by its lack-of-fit ratio.
     """
     if len({len(entry.whole.data) for entry in entries}) > 1:
         raise InputError("Fits can be ranked only if they use the same observations.")
@@ -218,6 +226,7 @@ def rank(entries: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]
         ordered[0] = attrs.evolve(ordered[0], doubts=list(map(_as_best, ordered[0].doubts)))
     differences: list[dict[str, float]] = [{} for _ in ordered]
     weights: list[dict[str, float]] = [{} for _ in ordered]
+    temper = 2 * misfit_ratio(ordered[0]) if len(ordered) > 1 else 2
     for criterion in criteria:
         name = criterion.name
         scores = {i: s for i, e in enumerate(ordered) if (s := e.criteria[name]) is not None}
@@ -225,7 +234,8 @@ def rank(entries: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]
         for i, gap in gaps.items():
             differences[i][name] = gap
             if criterion.has_weights:
-                weights[i][name] = math.exp(-gap / 2) / sum(math.exp(-g / 2) for g in gaps.values())
+                total = sum(math.exp(-other / temper) for other in gaps.values())
+                weights[i][name] = math.exp(-gap / temper) / total
     return [
         attrs.evolve(entry, rank=ranks[i], differences=differences[i], weights=weights[i])
         for i, entry in enumerate(ordered)

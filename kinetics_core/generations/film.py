@@ -16,7 +16,9 @@ from ..inference.readout import Readout
 from ..model import Accuracy, Model
 from .clock import ClockModel
 from .cohorts import Cohorts, timings_from_counts
+from .fates import FateModel
 from .meanings import divides
+from .summaries import still_over_half
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
@@ -61,6 +63,11 @@ class Film(Readout):
     """The quantities of `FILMED` for one condition. `counted` is false if totals are unknown."""
 
     ranges = ((0, np.inf), (0, np.inf), (0, 1), (0, np.inf), (0, np.inf))
+    tolerance = 2.5
+    bias = (
+        "Models whose cells draw their cycle times independently shorten the cycle of families "
+        "that inherit it, so they only extended its interval to their own estimates."
+    )
 
     def __init__(self, model: Model, data: Dataset, values: Array, counted: bool = True) -> None:
         self.model, self.last, self.counted = model.unwrapped, float(data["time"].max()), counted
@@ -68,7 +75,8 @@ class Film(Readout):
         self.names = [p.name for p in self.model.parameters]
         self.own = np.array([names.index(name) for name in self.names], dtype=int)
         self.end, row = _RUN_ON * self.last, values[None, self.own]
-        found = np.full(len(FILMED), np.nan)
+        self.biased = [FILMED[_CYCLE].name] * isinstance(self.model, FateModel)
+        self.data, found = data, np.full(len(FILMED), np.nan)
         if self.last > 0:
             with np.errstate(all="ignore"):
                 scan = Cohorts(self.model, np.linspace(0, self.end, 49))
@@ -128,9 +136,12 @@ class Film(Readout):
         """What happens after the last harvest is the model's guess, so it sets no limit."""
         if estimate.name != FILMED[_SURVIVAL].name or estimate.value is None:
             return estimate
-        low, high = estimate.low, estimate.high
+        low, high = estimate.low or still_over_half(self.data), estimate.high
         if estimate.value <= self.last:
-            return attrs.evolve(estimate, high=high if high and high < self.end else None)
+            high = high if high and high < self.end else None
+            if estimate.low or not low or low >= estimate.value:
+                return attrs.evolve(estimate, high=high)
+            return attrs.evolve(estimate, low=low, high=high, note="", flags=())
         return attrs.evolve(
             estimate,
             value=estimate.value if estimate.value < self.end else None,

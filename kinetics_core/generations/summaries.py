@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, label_rows
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
@@ -57,6 +57,18 @@ def harvest_means(data: Dataset, status: str = "live") -> tuple[Array, Array]:
     with np.errstate(invalid="ignore"):
         means = np.bincount(cell, data.observed[rows], size) / np.bincount(cell, None, size)
     return times, means.reshape(shape)
+
+
+def still_over_half(data: Dataset) -> float | None:
+    """Return the last harvest up to which every well holds well over half the first cohort."""
+    live = (data["status"] == "live") & ~np.isnan(data.observed)
+    first, well = label_rows(data.unit[live])
+    cohort = np.bincount(well, data.observed[live] / 2.0 ** data["generation"][live])
+    time = data["time"][live][first]
+    if not (time == 0).any():
+        return None
+    fallen = time[(time > 0) & (cohort < 0.6 * cohort[time == 0].mean())].min(initial=np.inf)
+    return float(time[time < fallen].max()) or None
 
 
 class Course(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..model import Accuracy
-from .variance import Variance, orthonormal
+from .variance import Variance, estimated_variance, orthonormal
 
 if TYPE_CHECKING:
     from ..fit import Fit
@@ -40,7 +40,17 @@ class BlockSlopes:
         sources = self._fit.problem.noise.scatter(data, self._fit.unscaled[self._block.rows])
         size = np.linalg.norm(self.slopes, axis=0).max(initial=1e-150)
         columns = np.hstack([self.slopes, size * self.levels])
-        return Variance(self.residuals, columns, sources, data.unit, data.assay.repeats(data))
+        repeats = data.assay.repeats(data)
+        variance = estimated_variance(
+            self.residuals, columns, sources, data.unit, repeats, self.levels
+        )
+        part = self._fit.part(data.conditions[0])
+        if (known := data.assay.covariance(part)) is not None:
+            strengths, ways = np.linalg.eigh(known)
+            moves = np.vstack([part.unscaled, (ways * np.sqrt(np.maximum(strengths, 0))).T])
+            factor = part.problem.noise.bind(data, np.arange(len(data)))(moves[None])[0, 1:].T
+            variance.consider(factor)
+        return variance
 
     @cached_property
     def meats(self) -> Array:

@@ -14,6 +14,12 @@ class Readout(ABC):
     derived: Sequence[Derived]
     #: The least and the greatest value that each can have.
     ranges: Sequence[tuple[float, float]]
+    #: If the best model lacks fit, answers take in those that miss up to this many times as far.
+    tolerance: float = 0.0
+    #: Those that this model is known to get wrong where it lacks fit.
+    biased: Sequence[str] = ()
+    #: What is done about such models, as a sentence for a paper.
+    bias: str = ""
 
     @abstractmethod
     def __call__(self, values: Array, which: Array, varied: Array | None) -> WithJacobian:

@@ -45,6 +45,7 @@ class Uncertainty:
         self.fit = fit
         self._profilers: dict[int, Profiler] = {}
         self._limits: dict[int, Array] = {}
+        self._answers: dict[tuple[int, bool, bool], list[Estimate]] = {}
         self._curves: dict[int, list[Profile]] = {}
 
     @cached_property
@@ -69,9 +70,9 @@ class Uncertainty:
             return f"95% intervals are percentiles of {samples}{widened}."
         return (
             "95% intervals are profile-likelihood intervals. Their thresholds come from a sandwich "
-            "variance, whose components, including noise shared by a whole well, were estimated "
-            "by restricted maximum likelihood, with Satterthwaite's degrees of freedom; they were "
-            "widened where replicates showed lack of fit."
+            "variance, whose components, including noise shared by a well or a harvest, were "
+            "estimated by restricted maximum likelihood, with Satterthwaite's degrees of freedom; "
+            "they were widened where replicates showed lack of fit."
         )
 
     def contrast(self, gradient: Array) -> tuple[float, float]:
@@ -96,6 +97,36 @@ class Uncertainty:
     def lack_of_fit(self, condition: str | None = None) -> LackOfFit | None:
         """Test the misfit against the scatter between replicates; None without replicates."""
         return self.linear.blocks[self.fit.position(condition)].variance.lack_of_fit
+
+    def inflation(self, condition: str | None = None) -> float:
+        """Return the factor by which lack of fit raises a condition's variances."""
+        variance = self.linear.blocks[self.fit.position(condition)].variance
+        return variance.inflation if self.widens_for_misfit else 1.0
+
+    @cached_property
+    def misfit_ratio(self) -> float:
+        """The conditions' mean squared miss over what noise explains; 1 unless it lacks fit."""
+        if self.fit.sampling is Sampling.POSTERIOR:
+            return 1.0
+        return float(np.mean([self._misfit_ratio(i) for i in range(len(self.linear.blocks))]))
+
+    def _misfit_ratio(self, position: int) -> float:
+        variance = self.linear.blocks[position].variance
+        if not (test := variance.lack_of_fit):
+            return max(variance.excess, 1.0)
+        part = self.fit.part(self.fit.data.conditions[position])
+        plain = test.p_value < 0.01 and test.ratio > 2 and _unexplained(part) > 1e-5
+        return test.ratio if plain else 1.0
+
+    def _own_error(self, position: int, expected: Array) -> Array | float:
+        """Return how far a model that lacks fit is typically off at such predictions."""
+        part = self.fit.part(self.fit.data.conditions[position])
+        data, point, ratio = part.data, part.data.points[1], self._misfit_ratio(position)
+        if ratio == 1 or (scale := data.assay.misses(part.expected)) is None:
+            return 0.0
+        miss = np.bincount(point, data.assay.on_model_scale(data) - part.expected)
+        size = np.abs(miss).sum() / max(scale.sum(), 1e-300) * np.sqrt(np.pi / 2 * (1 - 1 / ratio))
+        return size * np.asarray(data.assay.misses(expected))
 
     def profile(self, name: str, condition: str | None = None) -> Profile:
         """Return a free parameter's profile."""
@@ -128,7 +159,13 @@ class Uncertainty:
 
         Unless `profiled`, their limits take the model as linear, which needs no refits.
         """
-        fit, position = self.fit, self.fit.position(condition)
+        key = self.fit.position(condition), intervals, profiled
+        if key not in self._answers:
+            self._answers[key] = self._answered(*key)
+        return self._answers[key]
+
+    def _answered(self, position: int, intervals: bool, profiled: bool) -> list[Estimate]:
+        fit = self.fit
         if not (readout := fit.readouts[position]):
             return []
         quantities, doubts = Quantities(fit, position), fit.doubts(fit.data.conditions[position])
@@ -166,7 +203,10 @@ class Uncertainty:
         condition: str | None = None,
         then: Callable[[WithJacobian], WithJacobian] | None = None,
     ) -> tuple[Array, Array]:
-        """Return pointwise 95% limits of the expectation at a design, or of `then` of that."""
+        """Return pointwise 95% limits of the expectation at a design, or of `then` of that.
+
+        Where the model lacks fit, they take in its own typical error.
+        """
         fit, problem = self.fit, self.fit.problem
         position = fit.position(condition)
         index, box = problem.index[position], problem.coordinates
@@ -189,7 +229,9 @@ class Uncertainty:
             return centre, centre
         gradients[:, index] = linearised[1:].T
         error, freedom, _ = self.linear.contrasts(gradients)
-        half_width = stdtrit(freedom, 0.975) * error
+        plain = np.nan_to_num(bound(values, None, Accuracy.FIT)[0, 0]) if then else centre
+        own = self._own_error(position, plain) * (centre / np.maximum(plain, 1e-300) if then else 1)
+        half_width = np.hypot(stdtrit(freedom, 0.975) * error, ndtri(0.975) * own)
         return np.maximum(
             centre - half_width, 0 if centre.min() >= 0 else -np.inf
         ), centre + half_width
@@ -330,12 +372,8 @@ class Uncertainty:
 
     def misfit(self, part: Fit, position: int) -> list[Doubt]:
         """Say if the fit misses one condition's data by more than their scatter explains."""
-        test, observed = (
-            self.linear.blocks[position].variance.lack_of_fit,
-            part.data.assay.on_model_scale(part.data),
-        )
-        unexplained = part.rss / max(float(np.sum((observed - observed.mean()) ** 2)), 1e-300)
-        if test and test.p_value < 0.01 and test.ratio > 2 and unexplained > 1e-5:
+        test, unexplained = self.linear.blocks[position].variance.lack_of_fit, _unexplained(part)
+        if test and self._misfit_ratio(position) > 1:
             chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
             why = (
                 f"the model misses the data {np.sqrt(test.ratio):.1f} times as far as the scatter "
@@ -352,6 +390,11 @@ class Uncertainty:
                 if_best=f"Even the best model lacks fit: {why}.",
             )
         ]
+
+
+def _unexplained(part: Fit) -> float:
+    observed = part.data.assay.on_model_scale(part.data)
+    return part.rss / max(float(np.sum((observed - observed.mean()) ** 2)), 1e-300)
 
 
 def _withheld(estimate: Estimate) -> Estimate:

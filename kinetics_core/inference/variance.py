@@ -15,6 +15,8 @@ from ..noise import Scatter
 # Rows that are expected to be empty have almost no variance, and would otherwise dominate the
 # estimate. While estimating, every row is given this share of the mean independent variance.
 _FLOOR = 0.02
+# Units are taken to share noise if chance would make them so alike less often than this.
+_SHARED = 0.1
 
 
 class LackOfFit(NamedTuple):
@@ -24,11 +26,32 @@ class LackOfFit(NamedTuple):
     p_value: float
 
 
+def estimated_variance(
+    residuals: Array,
+    columns: Array,
+    sources: Sequence[Scatter],
+    unit: Array,
+    point: Array,
+    levels: Array,
+) -> Variance:
+    """Estimate the sources' sizes, with one that units share only if replicates show it."""
+    own = [source for source in sources if source.groups is None]
+    variance = Variance(residuals, columns, own, unit, point, levels)
+    for source in sources:
+        if source.groups is not None and variance.chance_of_sharing(source) < _SHARED:
+            wider = Variance(residuals, columns, [*own, source], unit, point, levels)
+            size = wider.sizes[wider.names.index(source.name)] * wider.inflation
+            if size <= source.most**2 * np.mean(source.scale**2):
+                return wider
+    return variance
+
+
 class Variance:
     """Variance components by restricted maximum likelihood, with the model linearised.
 
     The residuals' covariance is the sum of `sizes[c]` times that of source c. `columns` are the
-    residuals' slopes along everything that was fitted, and `point` is `Assay.repeats`.
+    residuals' slopes along everything that was fitted, and `point` is `Assay.repeats`. `levels`
+    are an orthonormal basis of those columns that the noise model fitted.
     """
 
     def __init__(
@@ -38,8 +61,9 @@ class Variance:
         sources: Sequence[Scatter],
         unit: Array,
         point: Array,
+        levels: Array,
     ) -> None:
-        self.residuals, self.point = residuals, point
+        self.residuals, self.point, self.levels = residuals, point, levels
         self.unit = label_rows(unit)[1]
         self.basis = orthonormal(columns)
         self.spare = max(len(residuals) - self.basis.shape[1], 1)
@@ -51,7 +75,15 @@ class Variance:
         norms = np.array([np.sqrt(np.mean(source.scale**2)) for source in usable])
         self.scales = np.array([source.scale for source in usable]) / norms[:, None]
 
-        order, count = np.argsort(self.unit, kind="stable"), np.bincount(self.unit)
+        most = np.array([source.most for source in usable]) * norms
+        self._most = float(np.square(most[~self.whole & np.isfinite(most)]).sum()) or np.inf
+        self.groups = [self.unit if s.groups is None else label_rows(s.groups)[1] for s in usable]
+        #: Rows in different blocks are independent.
+        self._block = min(self.groups, key=np.max)
+        #: A factor of the covariance, if that is known and replaces the sources.
+        self._factor: Array | None = None
+
+        order, count = np.argsort(self._block, kind="stable"), np.bincount(self._block)
         self._place = np.empty(len(unit), dtype=np.intp)
         self._place[order] = np.arange(len(unit)) - np.repeat(np.cumsum(count) - count, count)
         self._shape = len(count), int(count.max())
@@ -61,18 +93,71 @@ class Variance:
             squares = np.sum((residuals / usable[0].scale) ** 2)
             if chdtrc(self.spare, squares) > 0.05:
                 self.sizes, self.covariance, self.spare = norms**2, np.full((1, 1), 1e-12), 10**6
+        # Replicates count for less only in what they do not already share.
+        if any(wide := [source.groups is not None for source in usable]):
+            shrunk = np.where(wide, 1 / self.inflation, 1.0)
+            self.sizes, self.covariance = (
+                self.sizes * shrunk,
+                self.covariance * np.outer(*[shrunk] * 2),
+            )
+
+    def chance_of_sharing(self, source: Scatter) -> float:
+        """Return the p-value of an F test that a group's units move together along a source."""
+        assert source.groups is not None
+        first = label_rows(self.unit)[0]
+        scale = self._by_block(source.scale[:, None])
+        weighted = self._inverse @ scale
+        pull = (weighted * self._by_block(self._misfit[:, None])).sum(axis=(1, 2))
+        weight = (weighted * scale).sum(axis=(1, 2))
+        if (used := weight > 0).sum() < 2:
+            return 1.0
+        group = label_rows(source.groups[first][used])[1]
+        totals = np.bincount(group, weight[used])
+        between = np.bincount(group, pull[used]) ** 2 @ (1 / totals)
+        within = pull[used] ** 2 @ (1 / weight[used]) - between
+        # The fit itself follows the groups in part, which costs degrees of freedom.
+        along = (weighted * self._by_block(self.basis)).sum(axis=1)[used]
+        along = np.eye(len(totals))[group].T @ along
+        freedom = len(totals) - ((along @ self._spread) * along).sum(axis=1) @ (1 / totals)
+        if (spare := used.sum() - len(totals)) < 1 or freedom < 0.5:
+            return 1.0
+        ratio = between / freedom / max(within / spare, 1e-12 * between, 1e-300)
+        return float(fdtrc(freedom, spare, ratio))
+
+    def consider(self, factor: Array) -> None:
+        """Adopt the covariance `factor @ factor.T` if the residuals are likelier under it."""
+        fitted = np.diag(self.sizes[~self.whole] @ self.scales[~self.whole] ** 2)
+        for c in np.flatnonzero(self.whole):
+            together = self.groups[c][:, None] == self.groups[c]
+            fitted += self.sizes[c] * np.outer(self.scales[c], self.scales[c]) * together
+        known = factor @ factor.T
+        # Nearly empty rows are far from normal, so neither may gain by them.
+        floor = _FLOOR * np.diag(fitted).mean() * np.eye(len(known))
+        spare = np.linalg.svd(self.basis)[0][:, self.basis.shape[1] :]
+        left, costs = spare.T @ self.residuals, []
+        for covariance in (known, fitted):
+            reduced = spare.T @ (covariance + floor) @ spare
+            costs.append(np.linalg.slogdet(reduced)[1] + left @ np.linalg.solve(reduced, left))
+        if costs[0] < costs[1] + 2 * np.count_nonzero(self.sizes > 0.01 * self.sizes.max()):
+            self._factor, self.covariance = factor, np.zeros_like(self.covariance)
 
     def parts(self, directions: Array) -> Array:
         """Return DᵀV D for each source's covariance V, for directions D shaped (rows, k)."""
+        if self._factor is not None:
+            along = self._factor.T @ directions
+            return np.array([along.T @ along / self.sizes.sum()] * len(self.sizes))
         weighted = self.scales[..., None] * directions
         parts = weighted.transpose(0, 2, 1) @ weighted
         for c in np.flatnonzero(self.whole):
-            sums = self._by_unit(weighted[c]).sum(axis=1)
+            sums = np.zeros((self.groups[c].max() + 1, directions.shape[1]))
+            np.add.at(sums, self.groups[c], weighted[c])
             parts[c] = sums.T @ sums
         return parts
 
     def draw(self, rng: np.random.Generator) -> Array:
         """Draw residuals. The sizes are drawn too, since they are only estimates."""
+        if self._factor is not None:
+            return self._factor @ rng.standard_normal(self._factor.shape[1])
         residuals = np.zeros(len(self.unit))
         for whole in (False, True):
             sizes = self.sizes * (self.whole == whole)
@@ -80,15 +165,21 @@ class Variance:
                 mask = (self.whole == whole) * 1.0
                 freedom = max(2 * sizes.sum() ** 2 / (mask @ self.covariance @ mask), 2.0)
                 sizes = sizes * self.inflation * freedom / rng.chisquare(freedom)
-                for size, scale in zip(sizes[sizes > 0], self.scales[sizes > 0]):
-                    normal = rng.standard_normal(self._shape[0] if whole else len(scale))
-                    residuals += np.sqrt(size) * scale * (normal[self.unit] if whole else normal)
+                for c in np.flatnonzero(sizes):
+                    draws = self.groups[c] if whole else np.arange(len(residuals))
+                    normal = rng.standard_normal(draws.max() + 1)[draws]
+                    residuals += np.sqrt(sizes[c]) * self.scales[c] * normal
         return residuals
 
     @property
     def independent(self) -> float:
         """The mean variance of a row, less what its unit shares."""
         return float(self.sizes[~self.whole].sum())
+
+    @property
+    def excess(self) -> float:
+        """The rows' independent variance, over the most that noise could give."""
+        return 0.0 if self._factor is not None else self.independent / self._most
 
     @property
     def lack_of_fit(self) -> LackOfFit | None:
@@ -104,14 +195,18 @@ class Variance:
     def _replicates(self) -> tuple[LackOfFit | None, float]:
         values, vectors = np.linalg.eigh(self._inverse)
         root = (vectors * np.sqrt(np.maximum(values, 0))[:, None]) @ vectors.transpose(0, 2, 1)
-        white = (root @ self._by_unit(self._misfit[:, None]))[self.unit, self._place, 0]
-        weight = 1 - self._floor * np.einsum("uii->ui", self._inverse)[self.unit, self._place]
+        white = (root @ self._by_block(self._misfit[:, None]))[self._block, self._place, 0]
+        weight = 1 - self._floor * np.einsum("uii->ui", self._inverse)[self._block, self._place]
         used = self.point >= 0
         white, weight, point = white[used], weight[used], label_rows(self.point[used])[1]
         count = np.bincount(point)
         between = float(np.bincount(point, white) ** 2 @ (1 / count))
         points = float(np.bincount(point, weight) @ (1 / count))
-        freedom = points - self.basis.shape[1], float(weight.sum()) - points
+        # A level that belongs to one well is fitted partly to the scatter between replicates.
+        sums = np.zeros((len(count), self.levels.shape[1]))
+        np.add.at(sums, point, self.levels[used])
+        own = float(np.square(self.levels[used]).sum() - np.square(sums).sum(axis=1) @ (1 / count))
+        freedom = points - self.basis.shape[1] + own, float(weight.sum()) - points - own
         if min(freedom) < 1:
             return None, 1.0
         within = max(white @ white - between, 1e-12 * between, 1e-300)
@@ -120,26 +215,38 @@ class Variance:
         overall = (between + within) / sum(freedom)
         return test, between / freedom[0] / overall if test.p_value < 0.01 else 1.0
 
-    def _by_unit(self, columns: Array) -> Array:
-        """Lay rows out as (unit, place in the unit, column), padded with zeros."""
+    def _by_block(self, columns: Array) -> Array:
+        """Lay rows out as (block, place in the block, column), padded with zeros."""
         blocks = np.zeros((*self._shape, columns.shape[1]))
-        blocks[self.unit, self._place] = columns
+        blocks[self._block, self._place] = columns
         return blocks
+
+    def _members(self, groups: Array) -> Array:
+        """Mark the rows of each of a block's groups, as (block, place in the block, group)."""
+        first, number = label_rows(self._block, groups)
+        count = np.bincount(self._block[first])
+        own = number - (np.cumsum(count) - count)[self._block]
+        return self._by_block(np.eye(count.max())[own])
 
     def _estimate(self) -> None:
         """Climb the restricted likelihood with average information, keeping sizes at or above 0."""
-        scales, basis = self._by_unit(self.scales.T), self._by_unit(self.basis)
-        residuals = self._by_unit(self.residuals[:, None]) / np.sqrt(self._scale)
+        scales, basis = self._by_block(self.scales.T), self._by_block(self.basis)
+        residuals = self._by_block(self.residuals[:, None]) / np.sqrt(self._scale)
         flat_basis = (
             basis.reshape(-1, basis.shape[2]) if basis.size else np.zeros((scales[..., 0].size, 0))
         )
-        squares, shared = scales**2 * ~self.whole, scales[..., self.whole]
-        padding = 1 - self._by_unit(np.ones((len(self.unit), 1)))[..., 0]
+        squares, (whole,) = scales**2 * ~self.whole, np.nonzero(self.whole)
+        # A column for each group of a block, and the source that it belongs to.
+        members = [self._members(self.groups[c]) * scales[..., c, None] for c in whole]
+        shared = np.concatenate([scales[..., :0], *members], axis=2)
+        owner = np.repeat(np.eye(len(self.whole))[whole], [m.shape[2] for m in members], axis=0)
+        draws = np.where(self.whole, [groups.max() + 1 for groups in self.groups], self.spare)
+        padding = 1 - self._by_block(np.ones((len(self.unit), 1)))[..., 0]
         sizes = np.full(len(self.whole), 1 / len(self.whole))
         for _ in range(25):
             floor = _FLOOR * sizes[~self.whole].sum() if np.ptp(self.scales[~self.whole]) else 0.0
             floor += 1e-9
-            covariance = (shared * sizes[self.whole]) @ shared.transpose(0, 2, 1)
+            covariance = (shared * (owner @ sizes)) @ shared.transpose(0, 2, 1)
             np.einsum("uii->ui", covariance)[:] += squares @ sizes + floor + padding
             inverse = np.linalg.inv(covariance)
             weighted = inverse @ basis
@@ -149,12 +256,12 @@ class Variance:
             projected = inverse @ (residuals - basis @ fitted[:, None])
 
             moved = squares * projected
-            moved[..., self.whole] = shared * (shared * projected).sum(axis=1, keepdims=True)
+            moved += (shared * (shared * projected).sum(axis=1, keepdims=True)) @ owner
             leverage = ((weighted @ spread) * weighted).sum(axis=2)
             trace = np.einsum("ui,uic->c", np.einsum("uii->ui", inverse) - leverage, squares)
             sums = shared.transpose(0, 2, 1) @ weighted
-            trace[self.whole] = ((inverse @ shared) * shared).sum(axis=(0, 1))
-            trace[self.whole] -= ((sums @ spread) * sums).sum(axis=(0, 2))
+            trace += ((inverse @ shared) * shared).sum(axis=(0, 1)) @ owner
+            trace -= ((sums @ spread) * sums).sum(axis=(0, 2)) @ owner
             quadratic = (moved * projected).sum(axis=(0, 1))
             rows = moved.reshape(-1, len(sizes))
             absorbed = flat.T @ rows
@@ -162,7 +269,7 @@ class Variance:
                 rows.T @ (inverse @ moved).reshape(rows.shape) - absorbed.T @ spread @ absorbed
             )
             # Residuals that happen to be small would promise no information at all.
-            expected = trace**2 / np.where(self.whole, self._shape[0], self.spare)
+            expected = trace**2 / draws
             information += np.diag(
                 np.maximum(0.5 * expected - np.diag(information), 0) + 1e-9 * expected
             )
@@ -175,7 +282,7 @@ class Variance:
         self.covariance = (
             2 * np.linalg.pinv(information, hermitian=True, rcond=1e-15) * self._scale**2
         )
-        self._inverse, self._floor = inverse, floor
+        self._inverse, self._floor, self._spread = inverse, floor, spread
         self._misfit = self.residuals / np.sqrt(self._scale) - self.basis @ fitted
 
 

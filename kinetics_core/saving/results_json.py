@@ -85,6 +85,8 @@ def dump_results(results: Results) -> str:
     readable = {
         "answers": results.answers,
         "changes": results.changes,
+        "misfits": results.misfits,
+        "disagreements": results.disagreements,
         **tables,
         "failures": results.failures,
         "notes": results.notes,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..output import as_columns
 from ..wording import listed
-from .answering import answers
+from .answering import answered
 from .changes import Comparer, change_of
 from .doses import dose_responses, dose_rows
 from .effects import FAILURES
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def analysed(results: Results, jobs: int = 1) -> Results:
     """Add every table that takes further fits, so that nothing which follows has to fit."""
-    results = attrs.evolve(results, answers=answers(results))
+    results = answered(results)
     with np.errstate(all="ignore"):
         comparer = Comparer(results)
         changes = list(map(change_of, comparer.tested(comparer.design.comparisons)))

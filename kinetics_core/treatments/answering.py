@@ -2,45 +2,166 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+import attrs
 import numpy as np
 
 from ..answers import Answer, Measurement, Quantity
+from ..findings import Estimate, Flag
+from ..inference.claims import doubt
+from ..inference.misfit import Disagreement, misfit_of
+from ..inference.plausible import CLOSE, MOST, tolerance
+from ..wording import number
 from .statistics import critical_t
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
 
+Place = tuple[str, float | None, float | None]
 
-def answers(results: Results) -> list[Answer]:
-    """Return what the fits say, and then what was measured in wells."""
+
+class _Reading(NamedTuple):
+    """One model's estimate of one quantity."""
+
+    entry: Entry
+    estimate: Estimate
+
+
+def answered(results: Results, further: bool = True) -> Results:
+    """Add `answers`, `misfits` and `disagreements`. Only `further` answers may take fits."""
     data = results.study.data
     quantities = {quantity.name: quantity for quantity in data.assay.quantities(data)}
-    fitted = (_fitted(fits[0], quantities) for fits in results.by_condition.values())
+    fitted, misfits, disagreements = [], [], []
+    for condition in results.by_condition:
+        entries, widening = results.plausible(condition), {}
+        for place, readings in _readings(entries, quantities).items():
+            answer = _combined(condition, place, readings)
+            if found := _disagreement(condition, place, readings):
+                disagreements.append(found)
+                answer = attrs.evolve(answer, note=answer.note or _in_words(found, answer.unit))
+            fitted.append(answer)
+            if fold := _widening(answer, readings[0]):
+                widening[answer.quantity] = max(fold, widening.get(answer.quantity, 0))
+        if doubt(entries[:1], "lack-of-fit"):
+            misfits.append(misfit_of(entries[0], widening))
     measured = (_measured(m, quantities[m.quantity]) for m in data.assay.measurements(data))
-    groups = (*fitted, *measured, data.assay.further_answers(results))
-    found = {(a.condition, a.quantity, a.time, a.concentration): a for g in groups for a in g}
-    return list(found.values())
+    groups: tuple[Iterable[Answer], ...] = (fitted, *measured)
+    groups += (data.assay.further_answers(results),) if further else ()
+    answers = {(a.condition, a.quantity, a.time, a.concentration): a for g in groups for a in g}
+    return attrs.evolve(
+        results, answers=list(answers.values()), misfits=misfits, disagreements=disagreements
+    )
 
 
-def _fitted(entry: Entry, quantities: dict[str, Quantity]) -> Iterator[Answer]:
-    for e in entry.answers or entry.derived:
-        if e.name in quantities:
-            at = e.at.get("time"), e.at.get("concentration")
-            yield Answer(
-                entry.condition, e.name, *at, e.value, e.low, e.high, e.unit, [entry.model], e.note
-            )
+def method(results: Results) -> list[str]:
+    """Say how the answers draw on several models, in sentences for a paper."""
+    if not any(len(answer.models) > 1 for answer in results.answers):
+        return []
+    sentences = [
+        f"Each answer's interval spans those of up to {MOST} models whose scores were within "
+        f"{CLOSE:g} of the best. Where the best model lacked fit, differences of score were first "
+        "divided by its lack-of-fit ratio, as they were for the weights."
+    ]
+    bests = [entries[0] for entries in results.by_condition.values()]
+    if misfitting := next(filter(tolerance, bests), None):
+        sentences.append(
+            f"Models that missed the data at most {tolerance(misfitting):g} times as far as the "
+            "best were then taken in too, and their estimates averaged with weights inverse to "
+            "those distances."
+        )
+        readout = misfitting.whole.readouts[0]
+        sentences += [readout.bias] if readout and readout.bias else []
+    return sentences
+
+
+def _readings(
+    entries: Sequence[Entry], quantities: Mapping[str, Quantity]
+) -> dict[Place, list[_Reading]]:
+    found: dict[Place, list[_Reading]] = {}
+    for entry in entries:
+        free = [p for p in entry.parameters.values() if not p.fixed]
+        has_readout = entry.whole.n_free and entry.whole.readouts[0]
+        for e in entry.answers if has_readout else [*free, *entry.derived]:
+            if e.name in quantities:
+                place = e.name, e.at.get("time"), e.at.get("concentration")
+                found.setdefault(place, []).append(_Reading(entry, e))
+    order = list(quantities)
+    return dict(sorted(found.items(), key=lambda item: order.index(item[0][0])))
+
+
+def _is_biased(reading: _Reading) -> bool:
+    readout = reading.entry.whole.readouts[0]
+    return bool(readout and reading.estimate.name in readout.biased)
+
+
+def _combined(condition: str, place: Place, readings: Sequence[_Reading]) -> Answer:
+    """Span the models' intervals. One that is known to be biased adds only its estimate."""
+    best, first = readings[0]
+    if Flag.WITHHELD in first.flags:
+        return Answer(condition, *place, unit=first.unit, models=[best.model], note=first.note)
+    readings = [r for r in readings if Flag.WITHHELD not in r.estimate.flags]
+    value, trusted = first.value, readings
+    if len(readings) > 1 and tolerance(best):
+        trusted = [r for r in readings if not _is_biased(r)] or readings
+        if valued := [r for r in trusted if r.estimate.value is not None and value is not None]:
+            valued = [r for r in valued if r.estimate.determined] or valued[:1]
+            weights = [max(r.entry.objective, 1e-300) ** -0.5 for r in valued]
+            value = float(np.average([r.estimate.value or 0.0 for r in valued], weights=weights))
+    values = [r.estimate.value for r in readings if r.estimate.value is not None]
+    lows = [r.estimate.low for r in trusted if r.estimate.low is not None]
+    highs = [r.estimate.high for r in trusted if r.estimate.high is not None]
+    low = min(lows + values) if len(lows) == len(trusted) else None
+    high = max(highs + values) if len(highs) == len(trusted) else None
+    note = first.note
+    if low is high is None and (first.low is not None or first.high is not None):
+        note = "undetermined, in view of the models that fit about as well"
+    models = [r.entry.model for r in readings]
+    return Answer(condition, *place, value, low, high, first.unit, models, note)
+
+
+def _disagreement(
+    condition: str, place: Place, readings: Sequence[_Reading]
+) -> Disagreement | None:
+    apart = [
+        (b.low - a.high, one.model, a.value, other.model, b.value)
+        for one, a in readings
+        for other, b in readings
+        if a.high is not None and b.low is not None and a.high < b.low and a.value and b.value
+    ]
+    return Disagreement(condition, *place, *max(apart)[1:]) if apart else None
+
+
+def _in_words(found: Disagreement, unit: str) -> str:
+    lowest, highest = (f"{number(v)} {unit}".strip() for v in (found.lowest, found.highest))
+    return (
+        f"the models disagree: {lowest} under {found.lowest_model}, "
+        f"{highest} under {found.highest_model}"
+    )
+
+
+def _widening(answer: Answer, best: _Reading) -> float | None:
+    """Compare an answer's width with what the best model would claim if it fitted."""
+    entry, own = best
+    if answer.low is None or answer.high is None or own.low is None or own.high is None:
+        return None
+    if not doubt([entry], "lack-of-fit") or own.high <= own.low:
+        return None
+    inflation = entry.whole.uncertainty.inflation(entry.condition)
+    return float((answer.high - answer.low) / (own.high - own.low) * inflation**0.5)
 
 
 def _measured(measurement: Measurement, quantity: Quantity) -> Iterator[Answer]:
-    """Average each condition's wells, with Student's interval."""
+    """Average each condition's wells, with Student's interval; for a ratio, on the log scale."""
     at, known = (measurement.time, measurement.concentration), np.isfinite(measurement.values)
     for condition in dict.fromkeys(measurement.conditions[known].tolist()):
         values = measurement.values[known & (measurement.conditions == condition)]
         mean, low, high = float(values.mean()), None, None
         if (size := len(values)) > 1:
             half_width = critical_t(size - 1) * float(values.std(ddof=1)) / size**0.5
-            low, high = mean - half_width, mean + half_width
+            ends = mean + np.array([-half_width, half_width])
+            if quantity.ratio and values.min() > 0:
+                ends = mean * np.exp(ends / mean - 1)
+            low, high = ends.tolist()
         yield Answer(condition, quantity.name, *at, mean, low, high, quantity.unit)

@@ -29,6 +29,7 @@ from kinetics_core.generations.summaries import read_course
 from . import sampling
 from .checks import copied_wells, division_doubts, placeholders
 from .indices import index_measurements, index_quantities, relative_rows
+from .noises.culture import one_culture
 from .noises.proportions import proportion_doubts
 from .outliers import without_outliers
 
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from kinetics_core import Measurement, Quantity
 
 DESIGN = ("time", "generation", "pooled", "status")
+#: With no replicates, misses beyond those of sampling so few events are put down to the model.
+_FEWEST_EVENTS = 1000
 
 
 def count_dataset(
@@ -134,7 +137,7 @@ class GenerationCounts(Assay):
         return starting_with(model, read_course(data).founders)
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
-        """Pipetting and beads scale a well. Events are sampled, by number or by volume.
+        """Pipetting and beads scale a well or a harvest. Events are sampled, by number or volume.
 
         Relatives move together, so a late generation varies as its few founders do.
         """
@@ -142,12 +145,19 @@ class GenerationCounts(Assay):
         total = np.bincount(well, expected)[well]
         return [
             Scatter("well", expected, whole_unit=True),
-            Scatter("events", np.sqrt(expected * total)),
+            Scatter("harvest", expected, whole_unit=True, groups=data["time"], most=0.25),
+            Scatter("events", np.sqrt(expected * total), most=_FEWEST_EVENTS**-0.5),
             Scatter("volume", np.sqrt(expected)),
             Scatter("families", np.sqrt(expected * 2.0 ** data["generation"])),
             Scatter("gating", expected),
             Scatter("background", total + 1e-3 * total.mean()),
         ]
+
+    def misses(self, expected: Array) -> Array:
+        return np.sqrt(np.maximum(expected, 0))
+
+    def covariance(self, fit: Fit) -> Array | None:
+        return one_culture(fit)
 
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         # Time 0 tests no kinetics, and anchors the founders.

@@ -75,6 +75,26 @@ class Culture(Noise):
         return roots
 
 
+def one_culture(fit: Fit) -> Array | None:
+    """Return the rows' covariance if they could be one culture's every cell, counted at each time.
+
+    That takes whole numbers, single wells, and no more scatter than so many families would give.
+    """
+    data, expected = fit.data, fit.expected
+    families = np.square(data.observed - expected) / (expected * 2.0 ** data["generation"] + 1)
+    single = len(data.points[0]["time"]) == len(data)
+    if not single or (data.observed % 1).any() or families.mean() > 2:
+        return None
+    if isinstance(fit.problem.noise, Culture):
+        return None
+    try:
+        matrix, places = _simulated(fit)
+    except InputError:
+        return None
+    at = [places[key] for key in zip(*data.design.values())]
+    return matrix[np.ix_(at, at)]
+
+
 def _simulated(fit: Fit) -> _Covariance:
     """Simulate many small cultures. Families are independent, so their covariances add up."""
     from ...simulators.agents import Agents
