@@ -1,5 +1,6 @@
 """What a study found, in terms that do not depend on a model: its answers and changes."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -24,6 +25,8 @@ class Quantity:
     ratio: bool = True
     verbs: tuple[str, str] = ("lowers", "raises")
     comparatives: tuple[str, str] | None = None
+    #: The least and the greatest value that it can have, which no measured limit passes.
+    limits: tuple[float, float] = (-math.inf, math.inf)
 
 
 @attrs.frozen(eq=False)

@@ -16,7 +16,7 @@ from ..noise import Scatter
 # estimate. While estimating, every row is given this share of the mean independent variance.
 _FLOOR = 0.02
 # Units are taken to share noise if chance would make them so alike less often than this.
-_SHARED = 0.1
+_SHARED = 0.05
 
 
 class LackOfFit(NamedTuple):
@@ -61,9 +61,10 @@ class Variance:
         sources: Sequence[Scatter],
         unit: Array,
         point: Array,
-        levels: Array,
+        levels: Array | None = None,
     ) -> None:
-        self.residuals, self.point, self.levels = residuals, point, levels
+        self.residuals, self.point = residuals, point
+        self.levels = np.zeros((len(residuals), 0)) if levels is None else levels
         self.unit = label_rows(unit)[1]
         self.basis = orthonormal(columns)
         self.spare = max(len(residuals) - self.basis.shape[1], 1)

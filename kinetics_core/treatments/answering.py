@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 import numpy as np
+from scipy.special import stdtrit
 
 from ..answers import Answer, Measurement, Quantity
+from ..arrays import label_rows
 from ..findings import Estimate, Flag
 from ..inference.claims import doubt
 from ..inference.misfit import Disagreement, misfit_of
 from ..inference.plausible import CLOSE, MOST, tolerance
 from ..wording import number
-from .statistics import critical_t
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
@@ -155,13 +156,17 @@ def _widening(answer: Answer, best: _Reading) -> float | None:
 def _measured(measurement: Measurement, quantity: Quantity) -> Iterator[Answer]:
     """Average each condition's wells, with Student's interval; for a ratio, on the log scale."""
     at, known = (measurement.time, measurement.concentration), np.isfinite(measurement.values)
-    for condition in dict.fromkeys(measurement.conditions[known].tolist()):
-        values = measurement.values[known & (measurement.conditions == condition)]
-        mean, low, high = float(values.mean()), None, None
-        if (size := len(values)) > 1:
-            half_width = critical_t(size - 1) * float(values.std(ddof=1)) / size**0.5
-            ends = mean + np.array([-half_width, half_width])
-            if quantity.ratio and values.min() > 0:
-                ends = mean * np.exp(ends / mean - 1)
-            low, high = ends.tolist()
-        yield Answer(condition, quantity.name, *at, mean, low, high, quantity.unit)
+    names, values = measurement.conditions[known], measurement.values[known]
+    first, group = label_rows(names)
+    size = np.bincount(group)
+    mean = np.bincount(group, values) / size
+    spare = np.maximum(size - 1, 1)
+    error = np.sqrt(np.bincount(group, (values - mean[group]) ** 2) / spare / size)
+    reach = stdtrit(spare, 0.975) * error * np.array([[-1], [1]])
+    logged = quantity.ratio & (np.bincount(group, values <= 0) == 0)
+    ends = np.where(logged, mean * np.exp(reach / np.where(logged, mean, np.inf)), mean + reach)
+    limits = np.where(size > 1, np.clip(ends, *quantity.limits), None).T.tolist()
+    for i in np.argsort(first):
+        low, high = limits[i]
+        name = str(names[first[i]])
+        yield Answer(name, quantity.name, *at, float(mean[i]), low, high, quantity.unit)

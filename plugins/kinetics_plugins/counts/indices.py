@@ -12,12 +12,14 @@ PERCENT_DIVIDED = Quantity(
     "Of the founders behind the live cells, the percentage that divided at least once.",
     "%",
     ratio=False,
+    limits=(0, 100),
 )
 DIVISION_INDEX = Quantity(
     "division_index",
     "division index",
     "The mean number of divisions of those founders, counting the undivided.",
     ratio=False,
+    limits=(0, np.inf),
 )
 EXPANSION_INDEX = Quantity(
     "expansion_index", "expansion index", "Live cells for each of those founders."

@@ -100,7 +100,7 @@ class Line(Model):
         return [Derived("level", values["start"] + 10 * values["slope"], at={"time": 10.0})]
 
 
-def lines(slopes, seed=0):
+def lines(slopes, seed=2):
     rng, time = np.random.default_rng(seed), np.repeat([0.0, 5, 10, 20], 6)
     return pd.concat(
         pd.DataFrame(
