@@ -68,6 +68,7 @@ class _DotPlot:
 
     def __init__(self, title: str, unit: str, groups: Groups) -> None:
         self.upright, (self.places, ticks) = is_upright(groups), _places(groups)
+        self.crowded = max(map(len, groups.members.values())) > _CROWD
         end = max(place for place, _ in self.places.values()) + 0.6
         if self.upright:
             label = f"{title} ({unit})" if unit else title
@@ -137,7 +138,7 @@ def _units(
         where |= endpoint.place
         where |= {"replicate": np.array(dots.names)[exact]} if all(dots.names) else {}
     shade = MUTED if series.colour == INK else series.colour
-    shade, size = (_pale(shade), 3.0) if len(x) > _CROWD else (shade, 4.0)
+    shade, size = (_pale(shade), 3.0) if plot.crowded else (shade, 4.0)
     plot.points(x[exact], dots.values[exact], shade, series.label, size=size, where=where)
     for side in (1, -1):
         if (own := dots.sides == side).any():

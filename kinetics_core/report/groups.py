@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -140,12 +140,20 @@ class Groups:
         names, times = data["condition"][first], data["time"][first]
         order = np.lexsort((times, names))
         steps = np.diff(times[order])[names[order][1:] == names[order][:-1]]
-        counts, sets = Counter(times.tolist()), list[list[float]]()
-        for time in sorted(counts) if len(steps) else ():
-            if not sets or time - sets[-1][0] >= 0.5 * steps.min():
+        harvested = grouped_by(zip(times.tolist(), names.tolist()), lambda pair: pair[0])
+        sets, seen = list[list[float]](), set[str]()
+        for time in sorted(harvested) if len(steps) else ():
+            own = {name for _, name in harvested[time]}
+            if (
+                not sets
+                or time - sets[-1][0] >= 0.5 * np.median(steps)
+                or 2 * len(own & seen) > len(own)
+            ):
                 sets.append([])
+                seen = set()
             sets[-1].append(time)
-        return {max(own, key=counts.__getitem__): own for own in sets}
+            seen |= own
+        return {max(near, key=lambda time: len(harvested[time])): near for near in sets}
 
     @cached_property
     def _shown_at(self) -> dict[Any, float]:

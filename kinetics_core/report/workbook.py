@@ -98,7 +98,11 @@ def _sheets(results: Results) -> Iterator[tuple[str, Grid]]:
     further = {
         "Ranking": results.tables.get("ranking"),
         "Best models": as_columns(_best_estimates(results)),
-        **{capitalised(n.replace("_", " ")): table for n, table in results.treatments.items()},
+        **{
+            capitalised(n.replace("_", " ")): table
+            for n, table in results.treatments.items()
+            if n != "donors"
+        },
         "Columns read": roles_columns(data),
     }
     yield from ((title, _grid(table)) for title, table in further.items() if table)

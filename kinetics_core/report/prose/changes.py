@@ -84,13 +84,23 @@ def _unchanged(groups: dict[Compared, list[Change]], against: bool) -> Iterator[
     for opening, tested in (("No change is detected", True), ("There is no verdict", False)):
         pairs = grouped_by(kinds.get(tested, ()), lambda c: c._replace(within=""))
         names = [
-            pair._replace(within=" or ".join(c.within for c in own)).title(against)
+            pair._replace(within=_either([c.within for c in own])).title(against)
             if len(own) <= 4
             else f"{pair.title(against)} in {len(own):,} settings"
             for pair, own in pairs.items()
         ]
-        if names:
-            yield f"{opening} for {joined(names)}."
+        if against and len(names) > 3:
+            yield f"{opening} in {len(kinds[tested]):,} comparisons, which Changes lists."
+        elif names:
+            yield f"{opening} for {', or for '.join(names) if against else joined(names)}."
+
+
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(
+        filter(
+            None, ["; ".join(names[:-1]) if "," in names[0] else ", ".join(names[:-1]), names[-1]]
+        )
+    )
 
 
 def joined(names: Sequence[str]) -> str:

@@ -81,7 +81,7 @@ class Profiles:
             "Live cells in each generation; the last pools all later ones. Means ± SEM, with the "
             f"{self.groups.unit} as the unit; any pale point is one of those.{self.groups.merging}"
         )
-        layout = len(times) if 1 < len(times) <= 5 else 4, 1.4, True, 2.4
+        layout = len(times) if 1 < len(times) <= 6 else 4, 1.4, True, 2.4
         return [
             Chart("generation-profiles", caption, partial(panels, figure), *layout)
             for figure in self.groups.figures

@@ -106,6 +106,8 @@ def _fitted(results: Results) -> list[Section]:
     if len(groups) > _OVERVIEW:
         parts.insert(0, Text(f"These are the first {_OVERVIEW} of {len(groups):,} conditions."))
     detail = Section("Each condition in detail", each, len(shown) > _MAIN)
+    if len(shown) > _ANY // 2:
+        parts = [Section("Every condition at a glance", parts, folded=True)]
     return [Section("Data and fit", [*parts, detail])]
 
 

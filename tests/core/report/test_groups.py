@@ -96,3 +96,14 @@ def test_names_stay_text_in_the_workbook_and_the_page(name, parse):
 def test_the_saved_workbook_is_the_one_that_python_gives(mice, tmp_path):
     mice.save(tmp_path)
     assert (tmp_path / "results.xlsx").read_bytes() == kinetics.load(tmp_path).to_xlsx()
+
+
+def test_donors_harvested_hours_apart_share_a_mean():
+    frame = table(times=(48, 72))
+    frame["time"] += np.where(frame.mouse.str.endswith(("0", "1")), 3, 0)
+    panel = (
+        build_document(kinetics.compare(frame, control="WT")).parts["courses-measured"].panels[0]
+    )
+    (line,) = (mark for mark in panel.marks if mark.label == "WT")
+    assert line.x.tolist() == [48, 72]
+    assert line.y == pytest.approx([np.mean(mouse_means("WT"))] * 2)
