@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from kinetics_core.arrays import Array
+from kinetics_core import Factor
+from kinetics_core.arrays import Array, label_rows
+from kinetics_core.tables import Sheet
+from kinetics_core.tables.columns import Column
+from kinetics_core.tables.crossing import cross
+
+from .labels import words_of
 
 #: A lysis well has failed if it rose by less than this share of what the plate's wells can reach.
 _LEAST_LYSIS = 0.15
@@ -14,15 +20,21 @@ class Plate:
     """Described wells, with `value` NaN wherever `flag` gives a reason.
 
     `own` marks wells whose condition names a treatment, so that a control among them belongs to
-    that treatment alone. A control with no time or donor serves every one on its plate.
+    that treatment alone. A control with no time, donor or level of a factor serves every one on
+    its plate. `levels` holds each well's level of the factors other than its condition.
     """
 
-    def __init__(self, columns: Mapping[str, Array]) -> None:
+    def __init__(self, columns: Mapping[str, Array], levels: Mapping[str, Array]) -> None:
         used = columns["role"] != "empty"
         self.columns = {name: column[used] for name, column in columns.items()}
-        self.role, self.value = self.columns["role"], self.columns["value"].copy()
+        self.levels = {heading: level[used] for heading, level in levels.items()}
+        self.role, self.value = self.columns["role"].astype("U9"), self.columns["value"].copy()
         self.flag = self.columns.get("flag", np.full(used.sum(), "")).astype(object)
-        self.place = [n for n in ("plate", "group", "donor", "time") if n in self.columns]
+        self.place = [
+            n for n in ("plate", "group", "donor", "stratum", "time") if n in self.columns
+        ]
+        #: Whether each well was read at several times.
+        self.followed = False
 
     def __getitem__(self, name: str) -> Array:
         return self.columns[name]
@@ -34,6 +46,32 @@ class Plate:
         if len(names) == 2:
             return np.char.strip(names[0] + " " + names[1])
         return names[0] if names else np.full(len(self.role), "")
+
+    @property
+    def replicates(self) -> Array:
+        """Number the sets of wells that were treated alike."""
+        columns = [self[name] for name in ("condition", "concentration", *self.place)]
+        columns = [np.nan_to_num(c, nan=-1) if c.dtype.kind == "f" else c for c in columns]
+        return label_rows(self.role, *columns, *self.levels.values())[1]
+
+    def recast(self, rows: Array, role: str) -> None:
+        """Give wells another role, in which they serve the whole plate."""
+        self.role[rows] = role
+        self["own"][rows] = role == "sample"
+        if role in ("control", "lysis", "blank", "volume", "positive"):
+            self["concentration"][rows] = np.nan
+
+    def crossed(self, rows: Array) -> tuple[Array, tuple[Factor, ...]]:
+        """Name each well's condition by all of its levels. Only `rows` decide what is a factor."""
+        if not self.levels:
+            return self["condition"], ()
+        texts = {"treatment": self["condition"], **self.levels}
+        sheet = Sheet("", [[]])
+        columns = [Column.of(h, t.tolist(), sheet, i) for i, (h, t) in enumerate(texts.items())]
+        varied = [column for column in columns if len(column.take(rows).names) > 1]
+        name = str(self["condition"][rows[0]])
+        crossing = cross(dict.fromkeys(varied, ""), columns[:1], rows, len(self.role), name)
+        return np.array(crossing.names)[crossing.codes], crossing.factors
 
     def share_lone_control(self) -> str | None:
         """If no compound has controls, make common those of the one condition that has no dose."""
@@ -51,26 +89,45 @@ class Plate:
 
         A treatment's own wells come before the plate's common ones.
         """
-        dose = (
-            np.nan_to_num(self["concentration"], nan=-1.0) if by_dose else -np.ones(len(self.role))
+        serves = self.role == role
+        if not serves.any():
+            return np.zeros(len(serves), dtype=int), [np.zeros(0, dtype=int)]
+        dose = np.nan_to_num(self["concentration"], nan=-1.0) if by_dose else -np.ones(len(serves))
+        # Where all of these wells have one level of a factor, they serve the other levels too.
+        levels = [level for level in self.levels.values() if len(set(level[serves].tolist())) > 1]
+        name = np.where(self["own"], self["condition"], "")
+        columns = [name, dose, *(self[part] for part in self.place), *levels]
+        first, which = label_rows(
+            *(np.nan_to_num(c, nan=-1) if c.dtype.kind == "f" else c for c in columns)
         )
-        place = [
-            [None if cell == "" or cell != cell else cell for cell in self[name].tolist()]
-            for name in self.place
+        cells = [
+            [None if c == "" or c != c else c for c in column[first].tolist()]
+            for column in columns[2:]
         ]
-        name = np.where(self["own"], self["condition"], "").tolist()
-        keys = list(zip(name, dose.tolist(), *place))
+        keys = list(zip(name[first].tolist(), dose[first].tolist(), *cells))
         pools: dict[tuple, list[int]] = {}
-        for row in np.flatnonzero(self.role == role).tolist():
-            pools.setdefault(keys[row], []).append(row)
-        numbers = {key: i for i, key in enumerate(dict.fromkeys(keys))}
-        return np.array([numbers[key] for key in keys]), [_pool(pools, key) for key in numbers]
+        for row in np.flatnonzero(serves).tolist():
+            pools.setdefault(keys[which[row]], []).append(row)
+        owners = _owners(
+            set(name.tolist()),
+            set(name[serves].tolist()),
+            set(name[self.role == "sample"].tolist()),
+        )
+        return which, [_pool(pools, (owners[key[0]], *key[1:])) for key in keys]
 
     def mean(self, sets: tuple[Array, Sequence[Array]]) -> tuple[Array, Array]:
         """Return, for each well, the mean and the number of the usable wells that serve it."""
-        usable = [self.value[rows][~np.isnan(self.value[rows])] for rows in sets[1]]
-        means = np.array([values.mean() if len(values) else np.nan for values in usable])
-        return means[sets[0]], np.array([len(values) for values in usable])[sets[0]]
+        return self.moments(sets, self.value)[:2]
+
+    def moments(self, sets: tuple[Array, Sequence[Array]], values: Array) -> tuple[Array, ...]:
+        """Return, for each well, the mean, number and variance of the values that serve it."""
+        size, values = len(sets[1]), values[np.concatenate(sets[1])]
+        pool = np.repeat(np.arange(size), list(map(len, sets[1])))[~np.isnan(values)]
+        values, count = values[~np.isnan(values)], np.bincount(pool, minlength=size)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = np.bincount(pool, values, size) / count
+        variance = np.bincount(pool, (values - mean[pool]) ** 2, size) / np.maximum(count - 1, 1)
+        return mean[sets[0]], count[sets[0]], variance[sets[0]]
 
     def reject(self, rows: Array, reason: str) -> None:
         for row in rows.tolist():
@@ -107,12 +164,30 @@ class Plate:
         return left_out(plates, names, self.flag, [kinds.get(role, "") for role in self.role])
 
 
+def _owners(names: set[str], serving: set[str], samples: set[str]) -> dict[str, str]:
+    """Find whose controls serve each name: `K562 maximum` serves `NK + K562`.
+
+    If controls have one name, which no sample holds, they serve all.
+    """
+    words = {name: words_of(name) for name in sorted(serving - {""})}
+    owners = {}
+    for name in names:
+        # One treatment's controls are not another's: `APAP` does not serve `APAP + NAC`.
+        held = [n for n, own in words.items() if own <= words_of(name) and n not in samples]
+        owners[name] = name if name in serving else max(held, key=len, default=name)
+    if len(serving) == 1 and not serving & {owners[name] for name in samples}:
+        return dict.fromkeys(names, min(serving))
+    return owners
+
+
 def _pool(pools: Mapping[tuple, list[int]], key: tuple) -> Array:
     name, dose, *place = key
     places = [()]
     for part in place:
         places = [(*p, choice) for p in places for choice in dict.fromkeys((part, None))]  # type: ignore[misc]
-    for treatment in dict.fromkeys([(name, dose), (name, -1.0), ("", -1.0), (name, 0.0)]):
+    for treatment in dict.fromkeys(
+        [(name, dose), (name, -1.0), ("", dose), ("", -1.0), (name, 0.0)]
+    ):
         for where in places:
             if rows := pools.get((*treatment, *where)):
                 return np.array(rows)

@@ -1,5 +1,6 @@
 """Every raw reading in a plate reader's export, with the unusable ones named."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,11 +10,20 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array, label_rows
-from kinetics_core.tables import Sheet, Table, find_table, name_of, parse_numbers
+from kinetics_core.tables import (
+    Sheet,
+    Table,
+    find_table,
+    hours_per,
+    name_of,
+    parse_hours,
+    parse_numbers,
+)
 from kinetics_core.tables.numbers import is_number
 
-from .grids import Block, find_blocks
+from .grids import Block, bare_grids, find_blocks
 from .labels import well_name
+from .sweeps import sweeps
 
 #: The columns that place a row of a list on a plate.
 PLACE = {
@@ -23,7 +33,12 @@ PLACE = {
     "plate": ["plate id", "plate name", "plate number", "barcode"],
     "experiment": ["run"],
 }
-_OTHERS = {"wavelength": ["channel"], "time": [], "temperature": [], "replicate": ["rep"]}
+_OTHERS = {
+    "wavelength": ["channel"],
+    "time": ["elapsed", "timepoint"],
+    "temperature": [],
+    "replicate": ["rep"],
+}
 _OTHERS |= {"concentration": ["conc", "dose"], "donor": [], "group": [], "generation": []}
 _OTHERS |= {"sample": ["content", "name", "label", "condition", "sample id"], "flag": []}
 
@@ -48,12 +63,16 @@ _CEILINGS = (3.5, 4.0, 65535.0, 260000.0)
 
 
 class Readings(NamedTuple):
-    """One row per well, channel and moment. `value` is NaN where `flag` says why."""
+    """One row per well, channel and moment. `value` is NaN where `flag` says why.
+
+    `clock` times the moments of a kinetic read, and `time` those of a live-cell course, in hours.
+    """
 
     plate: Array
     well: Array
     channel: Array
     clock: Array
+    time: Array
     value: Array
     flag: Array
 
@@ -92,16 +111,35 @@ def holds_numbers(cells: Sequence[Any]) -> bool:
     return 2 * sum(map(is_number, filled)) > len(filled)
 
 
-def plate_blocks(sheets: Sequence[Sheet]) -> list[tuple[str, str, Block]]:
+def plate_blocks(
+    sheets: Sequence[Sheet], mapped: Sequence[str] = ()
+) -> list[tuple[str, str, Block]]:
     """Return each block of raw readings with its plate and channel."""
-    found = [item for sheet in sheets for item in _named(sheet, len(sheets) > 1)]
-    if not found:
-        found = [item for sheet in sheets for item in _listed(sheet, len(sheets) > 1)]
+    if swept := sweeps(sheets):
+        return [("", "", block) for block in swept]
+    several = len(sheets) > 1
+    found = [item for s in sheets for item in _named(s, find_blocks(s), several)]
+    found = found or [item for s in sheets for item in _listed(s, several)]
+    found = found or [item for s in sheets for item in _named(s, _pairs(s), several)]
+    found = found or [item for s in sheets for item in _named(s, bare_grids(s, mapped), several)]
     return [item for item in found if not _COMPUTED.search(item[1])] or found
 
 
-def _named(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
-    blocks = [b for b in find_blocks(sheet) if holds_numbers(b.cells)]
+def _pairs(sheet: Sheet) -> list[Block]:
+    """Read rows that hold a well and its reading, under a header of any words or none."""
+    places: dict[str, tuple[int, int]] = {}
+    for row, cells in enumerate(sheet.rows):
+        if sheet.filled(row) == 2:
+            first, second = (column for column, cell in enumerate(cells) if cell is not None)
+            if (well := well_name(cells[first])) and places.setdefault(well, (row, second))[
+                0
+            ] != row:
+                return []
+    return [Block(sheet, min(places.values())[0], places)] if len(places) > 3 else []
+
+
+def _named(sheet: Sheet, blocks: list[Block], several: bool) -> Iterator[tuple[str, str, Block]]:
+    blocks = [b for b in blocks if holds_numbers(b.cells)]
     blocks = [b for b in blocks if "layout" not in map(str.casefold, b.titles)]
     grids = len({(b.row, min(b.places.values())[1]) for b in blocks})
     own = sheet.name if several and not wavelength(sheet.name) else ""
@@ -137,12 +175,13 @@ def _listed(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
     if table is None or "generation" in table:
         return
     wells = list(listed_wells(table))
+    hours = _hours(table)
     for column, header in enumerate(table.headers):
         if column in table.index.values() or not header.text:
             continue
         if not holds_numbers([sheet.rows[row][column] for row, *_ in wells]):
             continue
-        parts: dict[tuple[str, str], dict[str, tuple[int, int]]] = {}
+        parts: dict[tuple[str, str, float], dict[str, tuple[int, int]]] = {}
         for row, plate, well in wells:
             extra = [
                 name_of(sheet.rows[row][table.index[n]])
@@ -150,16 +189,27 @@ def _listed(sheet: Sheet, several: bool) -> Iterator[tuple[str, str, Block]]:
                 if n in table
             ]
             channel = extra.pop() if "wavelength" in table else " ".join(header.text.split())
-            time = [f"{t} {table.unit('time')}" for t in extra]
+            time = [f"{t} {table.unit('time')}" for t in extra if not hours]
             plate = " ".join([sheet.name * several, plate, *time]).strip()
-            if well in (places := parts.setdefault((plate, channel), {})):
+            if well in (places := parts.setdefault((plate, channel, hours.get(row, math.nan)), {})):
                 raise InputError.at(
                     sheet.place(row),
                     f"well {well} is listed twice. Add a plate column to tell the plates apart.",
                 )
             places[well] = row, column
-        for (plate, channel), places in parts.items():
-            yield plate, channel, Block(sheet, table.header_row, places)
+        for (plate, channel, when), places in parts.items():
+            yield plate, channel, Block(sheet, table.header_row, places, hours=when)
+
+
+def _hours(table: Table) -> dict[int, float]:
+    """Return each row's time, if the list follows wells for hours or days."""
+    if "time" not in table or (hours_per(table.unit("time")) or 1) < 1:
+        return {}
+    hours, unread = parse_hours(
+        table.cells("time"), table.sheet, hours_per(table.unit("time")) or 1
+    )
+    timed = not unread and not np.isnan(hours).any() and len(np.unique(hours)) > 2
+    return dict(zip(table.rows, hours.tolist())) if timed else {}
 
 
 def read_export(blocks: Sequence[tuple[str, str, Block]], saturation: float | None) -> Readings:
@@ -178,15 +228,30 @@ def read_export(blocks: Sequence[tuple[str, str, Block]], saturation: float | No
                 raise InputError.at(place, f"well {well} is {cell}; {unread[i]}.")
             if cell is not None:
                 flag = f"reads {name_of(cell)[:30]}" if np.isnan(values[i]) else ""
-                rows.append((plate, well, channel, block.clock, values[i], flag))
+                rows.append((plate, well, channel, block.clock, block.hours, values[i], flag))
     columns = Readings(*map(np.array, zip(*rows)))
     flags, value = columns.flag.astype(object), columns.value
     first, read = label_rows(columns.plate, columns.channel)
     for rows_of_read in (np.flatnonzero(read == i) for i in range(len(first))):
-        ceiling = saturation or _ceiling(value[rows_of_read])
+        followed = not np.isnan(columns.time[rows_of_read[0]])  # Full confluence is a true reading.
+        ceiling = saturation or (np.inf if followed else _ceiling(value[rows_of_read]))
         high = rows_of_read[value[rows_of_read] >= ceiling]
         flags[high], value[high] = f"saturated at {ceiling:g}", np.nan
-    return columns._replace(flag=flags.astype(str))
+    return _images_averaged(columns._replace(flag=flags.astype(str)))
+
+
+def _images_averaged(readings: Readings) -> Readings:
+    """Take the mean of the images of a well at one time: they are not replicates."""
+    if np.isnan(readings.time).any():
+        return readings
+    first, read = label_rows(readings.time, readings.plate, readings.channel, readings.well)
+    if len(first) == len(read):
+        return readings
+    known = ~np.isnan(readings.value)
+    with np.errstate(invalid="ignore"):
+        mean = np.bincount(read, np.nan_to_num(readings.value)) / np.bincount(read, known)
+    flag = np.where(np.isnan(mean), readings.flag[first], "")
+    return readings.take(first)._replace(value=mean, flag=flag).take(np.argsort(first))
 
 
 def _ceiling(values: Array) -> float:

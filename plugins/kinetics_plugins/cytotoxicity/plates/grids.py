@@ -1,12 +1,14 @@
 """Finding a plate's cells in a sheet, as a grid or as a column for each well."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kinetics_core.tables import Sheet, name_of
+from kinetics_core.tables.numbers import is_number
 
-from .labels import ROWS, well_name
+from .labels import ROWS, position, well_name
 
 #: The rows of a plate with so many columns.
 _HEIGHTS = {3: 2, 4: 3, 6: 4, 8: 6, 12: 8, 24: 16}
@@ -17,7 +19,8 @@ _CLOCK = re.compile(r"(?:\d+\.)?\d+:\d\d(?::\d\d)?")
 class Block(NamedTuple):
     """One cell for each of some wells: one wavelength, at one moment, of one plate.
 
-    `titles` is the text just above it, nearest first. `label` is what the file calls this read.
+    `hours` is the time of a live-cell read. `titles` is the text just above it, nearest first.
+    `label` is what the file calls this read.
     """
 
     sheet: Sheet
@@ -26,6 +29,7 @@ class Block(NamedTuple):
     titles: tuple[str, ...] = ()
     label: str = ""
     clock: str = ""
+    hours: float = math.nan
 
     @property
     def cells(self) -> list[Any]:
@@ -162,3 +166,45 @@ def _softmax(sheet: Sheet, start: int) -> Iterator[Block]:
             }
             yield Block(sheet, header, places, titles, named(i), clock)
             row += height + 1
+
+
+def _placed(sheet: Sheet, rows: Sequence[int], columns: range, first: tuple[int, int]) -> Block:
+    places = {
+        f"{ROWS[first[0] + r]}{first[1] + c + 1}": (row, column)
+        for r, row in enumerate(rows)
+        for c, column in enumerate(columns)
+    }
+    return Block(sheet, rows[0], places, tuple(_titles(sheet, rows[0], 0)))
+
+
+def bare_grids(sheet: Sheet, mapped: Sequence[str] = ()) -> list[Block]:
+    """Find rectangles of numbers without labels, as large as a plate or as the `mapped` wells."""
+    shapes = {(height, width): (0, 0) for width, height in _HEIGHTS.items() if width > 8 or mapped}
+    if mapped:
+        down, across = zip(*map(position, mapped))
+        shapes[max(down) + 1, max(across) + 1] = 0, 0
+        shapes[max(down) - min(down) + 1, max(across) - min(across) + 1] = min(down), min(across)
+    runs: list[tuple[list[int], list[int]]] = []
+    for row, cells in enumerate(sheet.rows):
+        numbers = [column for column, cell in enumerate(cells) if is_number(cell)]
+        counting = any(len(run) == len(numbers) for run in _runs(sheet, row))
+        if len(numbers) >= 3 and 2 * len(numbers) > sheet.filled(row) and not counting:
+            if not runs or runs[-1][0][-1] != row - 1:
+                runs.append(([], []))
+            runs[-1][0].append(row)
+            runs[-1][1].extend((numbers[0], numbers[-1]))
+    spans = [(rows, range(min(ends), max(ends) + 1)) for rows, ends in runs]
+    return [
+        _placed(sheet, rows, span, shapes[len(rows), len(span)])
+        for rows, span in spans
+        if (len(rows), len(span)) in shapes
+    ]
+
+
+def bare_map(sheet: Sheet, shape: tuple[int, int] | None) -> list[Block]:
+    """Take a whole sheet as a map without labels, if it is as large as a plate or as `shape`."""
+    rows = [row for row in range(len(sheet.rows)) if sheet.filled(row)]
+    size = rows[-1] - rows[0] + 1, sheet.width
+    if size != shape and (size[0] != _HEIGHTS.get(size[1]) or size[1] < 12):
+        return []
+    return [_placed(sheet, range(rows[0], rows[-1] + 1), range(size[1]), (0, 0))]

@@ -1,6 +1,7 @@
 """One reading for each well, joined to the plate map."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from kinetics_core.errors import suggest
 from kinetics_core.tables import Sheet, name_key
 from kinetics_core.tables.problems import some
 
+from .amounts import parse_times
 from .exports import REFERENCE, Readings, wavelength
-from .labels import parse_times
 
 #: Formazan absorbs in the first range of wavelengths, in nm, and hardly at all in the second.
 _SIGNAL, _BACKGROUND = range(440, 571), range(600, 751)
@@ -44,8 +45,13 @@ def one_channel(
     if reference is None:
         return chosen
     other = readings.take(readings.channel == reference)
-    found = dict(zip(zip(other.plate, other.well, other.clock), zip(other.value, other.flag)))
-    keys = zip(chosen.plate, chosen.well, chosen.clock)
+    found = dict(
+        zip(
+            zip(other.plate, other.well, other.clock, other.time.astype(str)),
+            zip(other.value, other.flag),
+        )
+    )
+    keys = zip(chosen.plate, chosen.well, chosen.clock, chosen.time.astype(str))
     value, flag = map(np.array, zip(*(found.get(key, (np.nan, "is empty")) for key in keys)))
     notes.append(f"The reference read, {reference}, is subtracted from {signal or 'the other'}.")
     flag = np.where((chosen.flag == "") & (flag != ""), "reference " + flag, chosen.flag)
@@ -64,17 +70,20 @@ def _channel(given: Any, names: list[str], file: str) -> str | None:
 
 
 def one_moment(readings: Readings, kinetic: str | None, file: str) -> Readings:
-    """Reduce a kinetic read to each well's slope per minute, or to its last reading."""
+    """Reduce a kinetic read to each well's slope per minute or last reading, or time it."""
     first, well = label_rows(readings.plate, readings.well)
-    if len(first) == len(well):
+    if len(first) == len(well) or not np.isnan(readings.time).any():
         return readings
     if kinetic is None:
         raise InputError(
             f"{file} is a kinetic read, with several readings of each well. Add "
-            "--reader plate:kinetic=slope for the rate of the reaction, or kinetic=last.",
+            "--reader plate:kinetic=slope for the rate of the reaction, kinetic=last, or "
+            "kinetic=course if living cells were followed.",
             option="kinetic",
         )
     minutes = np.array([_minutes(clock) for clock in readings.clock.tolist()])
+    if kinetic == "course":
+        return readings._replace(time=minutes / 60)
     last = np.zeros(len(first), dtype=int)
     last[well] = np.arange(len(well))
     reduced = readings.take(last)
@@ -96,9 +105,9 @@ def _minutes(clock: str) -> float:
 
 
 def joined(
-    readings: Readings, layout: dict[str, Array], units: dict[str, Any], notes: list[str]
-) -> dict[str, Array]:
-    """Return the map's columns for each mapped reading, with its value, flag and group."""
+    readings: Readings, layout: Mapping[str, Array], units: dict[str, Any], notes: list[str]
+) -> tuple[dict[str, Array], Array]:
+    """Return the map's columns for each mapped reading, its value and flag, and its map row."""
     plates, mapped = (list(dict.fromkeys(p.tolist())) for p in (readings.plate, layout["plate"]))
     match = {plate: _plate_in_map(plate, plates, mapped) for plate in plates}
     if len(plates) > 1 and len(mapped) == 1 and None not in match.values():
@@ -113,7 +122,8 @@ def joined(
             option="layout",
         )
     if (row < 0).any():
-        notes.append(f"{(row < 0).sum()} wells are not in the map, and are left out.")
+        count = len(label_rows(readings.plate[row < 0], readings.well[row < 0])[0])
+        notes.append(f"{count} wells are not in the map, and are left out.")
     unread = (layout["role"] != "empty") & np.isin(
         layout["plate"], [m for m in match.values() if m is not None]
     )
@@ -126,11 +136,13 @@ def joined(
     columns = {name: column[row[row >= 0]] for name, column in layout.items()}
     columns |= {"plate": readings.plate, "value": readings.value, "flag": readings.flag}
     times = {plate: _TIME.search(plate) for plate in plates}
-    if "time" not in columns and all(times.values()):
+    if not np.isnan(readings.time).any():
+        columns["time"], units["time_unit"] = readings.time, "h"
+    elif "time" not in columns and all(times.values()):
         cells = [found[0] for plate in readings.plate.tolist() if (found := times[plate])]
         columns["time"], _, units["time_unit"] = parse_times(cells, Sheet("", [[]]), "")
         notes.append("Exposure times are taken from the plates' names.")
-    return columns
+    return columns, row[row >= 0]
 
 
 def _plate_in_map(plate: str, plates: list[str], mapped: list[str]) -> str | None:

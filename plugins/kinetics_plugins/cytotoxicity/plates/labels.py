@@ -1,45 +1,71 @@
-"""What people write in a plate map: wells, roles, times and concentrations."""
+"""What people write in a plate map: wells, roles, doses and effector:target ratios."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-import numpy as np
+from kinetics_core.tables import name_key
 
-from kinetics_core.arrays import Array
-from kinetics_core.tables import Sheet, hours_per, name_key, name_of, parse_hours, parse_numbers
+from .amounts import AMOUNT, NUMBER
 
 ROWS = "ABCDEFGHIJKLMNOP"
-_WELL = re.compile(r"([a-p])[ :_-]?0*([1-9]|1\d|2[0-4])", re.IGNORECASE)
+WELL = r"([A-Pa-p])[ :_-]?0*([1-9]|1\d|2[0-4])"
+_WELL = re.compile(WELL)
 
-_LYSIS = r"(?:full|total|cell|max(?:imum)?)?(?:lysis|lysed)|max(?:imum|imal)?|triton(?:x100)?"
+_SOLVENT = r"dmso|ethanol|etoh|methanol|meoh"
+_DETERGENT = r"triton(?:x?100|x)?|tx100|sds|saponin|digitonin|tween(?:20|80)?|np40|igepal|detergent"
+_CONTROL = r"(?:control|ctrl|ctl)"
+#: The words of each role, without spaces. Only the readings can say what a `positive` control
+#: is positive for, or whether wells of `medium` hold cells.
 _ROLES = {
-    "blank": r"blank|blk|background|medi(?:um|a)(?:only|blank|background)|nocells?|cellfree",
-    "lysis": rf"{_LYSIS}|total(?=ldh|release)|(?:high|pos(?:itive)?)(?=control|ctrl)",
-    "control": r"control|ctrl|untreated|vehicle|solvent|dmso|mock|spont(?:aneous)?|"
-    r"(?:non|un|not)(?:infected|treated)|(?:low|neg(?:ative)?)(?=control|ctrl)",
+    "blank": r"blank|blk|background|bkg|(?:culture)?medi(?:um|a)(?:only|alone|blank|background)|"
+    r"(?:medi(?:um|a))?(?:no|without|wo)cells?|cellfree|reagentblank",
+    "lysis": r"(?:full|total|complete|max(?:imum)?)?(?:lysis|lysed)|"
+    r"max(?:imum|imal)?(?:kill(?:ing)?)?"
+    rf"|{_DETERGENT}|total(?=ldh|release)|high(?={_CONTROL})|kill(?:ed)?(?={_CONTROL})|deadcells",
+    "control": rf"{_CONTROL}|untreated|untr|veh(?:icle)?|solvent|{_SOLVENT}|mock|spont?(?:aneous)?|"
+    r"(?:non|un|not)(?:infected|treated)|no(?:drug|treatment|compound|effectors?|antibody)|"
+    rf"(?:low|neg(?:ative)?)(?={_CONTROL})|(?:targets?|tumou?r|cells?)(?=(?:cells?)?(?:only|alone))|"
+    r"targets?",
+    "effector": r"eff(?:ectors?)?(?:cells?)?(?=spont|only|alone|control|ctrl)(?:spont(?:aneous)?)?|"
+    r"notargets?",
+    "volume": r"vol(?:ume)?(?:corr(?:ection)?|(?=control|ctrl))|"
+    r"lysis(?:buffer|solution)?(?:blank|background)",
+    "spiked": rf"(?:substance|compound){_CONTROL}(?:ii|2)|spiked",
+    "substance": rf"(?:substance|compound)(?:{_CONTROL}i?|blank|only|alone)|substance",
+    "positive": r"(?:ldh)?pos(?:itive)?|ldhstandard",
+    "medium": r"(?:culture)?medi(?:um|a)|pbs|water|h2o|saline",
     "empty": r"empty|unused",
-    "sample": r"sample|treated|test|treatment|compound|unknown",
+    "sample": r"sample|treated|test|treatment|compound|unknown|experimental",
 }
+_FILLER = rf"(?:ldh|release|activity|buffer|solution|cells?|wells?|only|alone|vv|wv|{_CONTROL}s?)*"
 _PATTERNS = {
-    role: re.compile(rf"(?:{words})(?:ldh)?(?:release|activity|buffer)?(?:controls?|ctrl)?\d?")
+    role: re.compile(rf"(?:targets?(?:cells?)?|cells?)?(?:{words}){_FILLER}\d?")
     for role, words in _ROLES.items()
 }
-_LYSED_TREATMENT = re.compile(r"(.+?)[\s,;_+(/-]+(?:lysis|lysed|max|maximum|triton)\)?", re.I)
+#: The roles that a user can give to a well.
+ROLES = tuple(role for role in _ROLES if role != "medium")
+_PAIR = rf"({NUMBER})\s*(?::|\bto\b)\s*({NUMBER})(?::00)?"  # A spreadsheet turns 4:1 into 4:01:00.
+_E_T = r"(?<![^\W_])E\s*[:/]?\s*T(?![^\W\d_])(?:[ _]ratio)?\s*[=:]?\s*"
+_RATIO = re.compile(
+    rf"(?:{_E_T}|(?<![^\W_])(?<!\.)){_PAIR}(?![^\W_])(?:\s*E[:/]T)?|{_E_T}({NUMBER})", re.I
+)
+_ALONE = re.compile(r"(.+?)[\s_-]+(?:only|alone)", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.*\D)[\s_](\d+(?:\.\d+)?)")
+_EDGE = " \n,;:_@+/-=()[]"
+#: A solvent at this many percent is there to kill.
+_LETHAL_SOLVENT = 5
 
-_UNIT = r"[fpnuµμm]?M|[pnuµμm]m|[fpnuµμm]?(?:g|mol|I?U)/[uµμm]?[lL]|%|ppm"
-_AMOUNT = re.compile(rf"(?:(.*?)[\s,;:_@]+)??(\d[\d.,]*(?:[eE][+-]?\d+)?|\.\d+)\s*({_UNIT})")
-_PREFIXES = {
-    "f": 1e-15,
-    "p": 1e-12,
-    "n": 1e-9,
-    "u": 1e-6,
-    "µ": 1e-6,
-    "μ": 1e-6,
-    "m": 1e-3,
-    "d": 0.1,
-}
-_PER_LITRE = re.compile(r"([fpnuµμm]?)(g|mol|i?u)/([uµμmd]?)l")
+
+class Label(NamedTuple):
+    """A label's parts. `own` says that `name` is a treatment, not just a word for the role."""
+
+    name: str
+    role: str | None = None
+    dose: str | None = None
+    ratio: float | None = None
+    own: bool = True
 
 
 def well_name(cell: Any) -> str | None:
@@ -48,70 +74,145 @@ def well_name(cell: Any) -> str | None:
     return match[1].upper() + match[2] if match else None
 
 
+def position(well: str) -> tuple[int, int]:
+    """Return a well's row and column, counted from 0."""
+    return ROWS.index(well[0]), int(well[1:]) - 1
+
+
 def role_of(label: str) -> str | None:
-    """Return blank, lysis, control, empty or sample, if that is what a label says."""
+    """Return the role that a label names, if it says nothing else."""
     key = name_key(label)
+    if key == "effector":
+        return key
     return next((role for role, words in _PATTERNS.items() if words.fullmatch(key)), None)
 
 
-def split_label(label: str) -> tuple[str, str | None, str | None]:
-    """Split `APAP 10 µM lysis` into the name, the concentration and the role that it states.
+def words_of(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", name.casefold())) - {"cell", "cells"}
 
-    A number without a unit is part of the name, as in `TOX 4`.
+
+def ratio_of(text: str) -> tuple[float, str] | None:
+    """Return the ratio in `CAR 4:1` or `E:T = 4`, and the rest. `4:0` is 4 effectors alone."""
+    if not (match := _RATIO.search(text)):
+        return None
+    try:
+        effectors, targets = (
+            float(n.replace(",", ".")) for n in (match[1] or match[3], match[2] or "1")
+        )
+    except ValueError:
+        return None
+    rest = _without(text, match)
+    return (effectors / targets, rest) if targets else (effectors, f"{rest} no targets".strip())
+
+
+def _without(text: str, match: re.Match[str]) -> str:
+    parts = text[: match.start()].rstrip(" ,;:_@-=(["), text[match.end() :].lstrip(" ,;:_)]")
+    return " ".join(parts).strip(" ,;:_@+")
+
+
+def read_labels(labels: Iterable[str], doses: bool = True) -> dict[str, Label]:
+    """Split the labels of a plate, each in the light of the others.
+
+    Without `doses`, these are given elsewhere, and an amount stays part of a treatment's name.
     """
-    role = None
-    if not role_of(label) and (lysed := _LYSED_TREATMENT.fullmatch(label)):
-        label, role = lysed[1], "lysis"
-    if amount := _AMOUNT.fullmatch(label):
-        return amount[1] or "", f"{amount[2]} {amount[3]}", role
-    return label, None, role
+    found = {label: _split(label, doses) for label in dict.fromkeys(labels)}
+    if doses:
+        found |= _bare_series(found)
+    killers = {p.name for p in found.values() if p.ratio and p.own and not _ALONE.fullmatch(p.name)}
+    dosed = {p.name for p in found.values() if p.dose and p.own}
+    common = any(p.role == "control" for p in found.values())
+    for label, parts in found.items():
+        if parts.role is None:
+            found[label] = _with_role(parts, killers, dosed, common)
+    return found
 
 
-def parse_doses(cells: Sequence[Any], sheet: Sheet, unit: str) -> tuple[Array, dict[int, str], str]:
-    """Read concentrations, which may carry units, in the heading's unit or else the first one."""
-    split = {}
-    for cell in dict.fromkeys(cells):
-        amount = _AMOUNT.fullmatch(cell) if isinstance(cell, str) else None
-        if amount and not amount[1]:
-            split[cell], unit = (amount[2], amount[3]), unit or amount[3]
-        else:
-            role = role_of(cell) if isinstance(cell, str) else None
-            split[cell] = ({"control": 0.0}.get(role) if role else cell), ""
-    values, unread = parse_numbers([split[cell][0] for cell in cells], sheet)
-    factors = {own: _conversion(own, unit) for _, own in split.values()}
-    for i, cell in enumerate(cells if len(factors.keys() - {"", unit}) else ()):
-        if factor := factors[split[cell][1]]:
-            values[i] = float(f"{values[i] * factor:.14g}")
-        else:
-            unread[i] = f"that cannot be converted to {unit}. Use one kind of unit in a file"
-    return values, unread, unit
+def _split(label: str, doses: bool) -> Label:
+    ratio, text = ratio_of(label) or (None, label)
+    amounts = list(AMOUNT.finditer(text))
+    # In `APAP 1 mM, 0.1% DMSO` the percentage is the solvent's.
+    amount = max(amounts[::-1], key=lambda found: found[2] != "%", default=None)
+    name, dose = (_without(text, amount), f"{amount[1]} {amount[2]}") if amount else (text, None)
+    bare = AMOUNT.sub(" ", text)
+    roles = {role_of(bare)} - {None} or {
+        role_of(part) for part in re.split(r"[(),;+/]", bare) if name_key(part)
+    }
+    role = "lysis" if "lysis" in roles and roles <= {"lysis", "positive", "control"} else None
+    role = role or ("control" if roles == {"control", "medium"} else None)
+    role = role or (
+        "volume" if roles == {"lysis", "blank"} or roles == {"lysis", "medium"} else None
+    )
+    role = role or (roles.pop() if len(roles) == 1 else None)
+    if ratio and name_key(text) in ("effector", "effectors"):
+        role = None
+    if role in ("control", "medium", "positive") and ratio:  # Mock T cells, at a ratio.
+        role = None
+    if role == "control" and amount and amount[2] == "%" and re.fullmatch(r"\d+", amount[1]):
+        role = "positive" if int(amount[1]) >= _LETHAL_SOLVENT else role
+    if role and role != "sample":
+        return Label(name, role, dose, ratio, own=False)
+    return (
+        Label(name, None, dose, ratio)
+        if doses and ratio is None
+        else Label(text, None, None, ratio)
+    )
 
 
-def _conversion(unit: str, wanted: str) -> float | None:
-    """Return how many of `wanted` make one `unit`, if both measure the same thing."""
-    if not unit or unit == wanted:
-        return 1.0
-    (kind, size), (other_kind, other_size) = _measure(unit), _measure(wanted)
-    return size / other_size if kind == other_kind else None
+def _bare_series(found: dict[str, Label]) -> dict[str, Label]:
+    """Read `X 0.1`, `X 1`, `X 10` as doses. `TOX 4` and `TOX 5` are no dilution series."""
+    stems: dict[str, dict[str, str]] = {}
+    for label, parts in found.items():
+        if parts == Label(label) and (match := _NUMBERED.fullmatch(label)):
+            stems.setdefault(match[1].strip(), {})[label] = match[2]
+    series = {}
+    for stem, numbers in stems.items():
+        steps = sorted(set(map(float, numbers.values())) - {0.0})
+        if (
+            len(steps) > 3
+            and steps[-1] >= 8 * steps[0]
+            and all(1.4 * a <= b <= 11 * a for a, b in pairwise(steps))
+        ):
+            series |= {label: Label(stem, None, number) for label, number in numbers.items()}
+    return series
 
 
-def _measure(unit: str) -> tuple[str, float]:
-    """Return what a unit counts per litre, and how much. Any other unit is a kind of its own."""
-    text = unit.lower().replace(" ", "")
-    if not (match := _PER_LITRE.fullmatch(re.sub(r"m$", "mol/l", text))):
-        return text, 1.0
-    amount, volume = (_PREFIXES.get(match[i], 1.0) for i in (1, 3))
-    return match[2].removeprefix("i"), amount / volume
+def _with_role(parts: Label, killers: set[str], dosed: set[str], common: bool) -> Label:
+    """Read a treatment's own control, such as `APAP lysis`, `K562 spontaneous` or `NK alone`."""
+    for name, words in _halves(parts.name):
+        role = role_of(words)
+        if role == "blank" and (parts.dose or parts.ratio or common):
+            role = "effector" if parts.ratio else "substance"
+        if role == "control" and parts.ratio:
+            role = "effector" if name_key(words).startswith("spont") else None
+        elif role == "control" and not name_key(words).startswith(("spont", "target")):
+            # Beside plain controls, `KO untreated` is a sample; `isotype control` always is.
+            plain = re.fullmatch(_CONTROL, name_key(words))
+            role = role if not parts.dose and (name in dosed or not (common or plain)) else None
+        if (
+            role == "lysis"
+            and re.match(_DETERGENT, name_key(words))
+            and parts.dose
+            and "%" in parts.dose
+        ):
+            return Label(name, role)
+        if role in ("lysis", "control", "effector", "substance", "spiked"):
+            return parts._replace(name=name, role=role)
+    if killers and (alone := _ALONE.fullmatch(parts.name)):
+        own = words_of(alone[1])
+        # What every mixture holds after a `+` is the target; anything else in one, an effector.
+        killing = any(own <= words_of(re.split(r"\+|\bvs\b|\bon\b", name)[0]) for name in killers)
+        return parts._replace(
+            name=alone[1], role="effector" if parts.ratio or killing else "control"
+        )
+    return parts
 
 
-def parse_times(cells: Sequence[Any], sheet: Sheet, unit: str) -> tuple[Array, dict[int, str], str]:
-    """Read times in the heading's unit. Cells such as `24 h` are converted to it, or to hours."""
-    values, unread = parse_numbers(cells, sheet)
-    if not unread:
-        return values, unread, unit
-    size = hours_per(unit)
-    if size is None:
-        units = {hours_per(name_of(cells[i])) for i in unread}
-        size, unit = (24.0, "d") if units == {24.0} else (1.0, "h")
-    values, unread = parse_hours(cells, sheet, size)
-    return np.round(values / size, 12), unread, unit
+def _halves(name: str) -> Iterator[tuple[str, str]]:
+    """Yield each way to cut a name in two, with the longest ending first and then beginnings."""
+    cuts = [(name[: m.start()], name[m.end() :]) for m in re.finditer(r"[\s,;_+(/-]+", name)]
+    for first, last in cuts:
+        if name_key(first):
+            yield first.strip(_EDGE), last
+    for first, last in cuts[::-1]:
+        if name_key(last) and re.match(r"max|spont|lysis|eff|substance", name_key(first)):
+            yield last.strip(_EDGE), first

@@ -1,34 +1,30 @@
-"""Plate maps: what is in each well, as grids or as one row per well."""
+"""What is in each well, from the columns of a plate map or of a tidy table."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import attrs
 import numpy as np
 
-from kinetics_core import InputError
 from kinetics_core.arrays import Array
-from kinetics_core.errors import Place
-from kinetics_core.tables import (
-    Header,
-    Problems,
-    Sheet,
-    Table,
-    find_table,
-    hours_per,
-    name_key,
-    name_of,
-    split_header,
-)
+from kinetics_core.tables import Table, hours_per, name_of
 
-from .exports import holds_numbers, listed_wells, well_list
-from .grids import Block, find_blocks
-from .labels import parse_doses, parse_times, role_of, split_label
+from .amounts import AMOUNT, conversion, parse_doses, parse_times
+from .labels import ROLES, Label, ratio_of, read_labels, role_of
 
 #: The columns that describe a well, in a map or in a tidy table.
 DESCRIPTION = {
-    "condition": ["compound", "sample", "treatment", "drug", "strain", "name", "label", "content"],
+    "condition": [
+        *("compound", "sample", "treatment", "drug", "strain", "name", "label", "content"),
+        *("compound name", "sample name", "drug name", "effector"),
+    ],
     "concentration": ["conc", "dose"],
+    "effector_ratio": [
+        "e:t",
+        "e:t ratio",
+        "effector:target",
+        "effector:target ratio",
+        "effector to target ratio",
+        "effector number",
+    ],
     "unit": ["units", "concentration unit"],
     "time": ["timepoint", "exposure", "exposure time", "day", "days", "hour", "hours"],
     "role": ["type", "well type", "control type"],
@@ -36,61 +32,64 @@ DESCRIPTION = {
     "group": [],
     "donor": [],
 }
-_FIELDS = {name_key(word): name for name, more in DESCRIPTION.items() for word in (name, *more)}
+#: The roles of wells that hold a treatment without its target cells.
+CELL_FREE = ("effector", "substance", "spiked")
+#: What the concentration is called when it is one of effector cells.
+RATIO = "Effector:target ratio"
+#: Its units: effector cells for each target cell, or in a well.
+EFFECTOR_UNITS = ("E:T", "effectors")
+#: Ratios that are all this small are dilutions, of a serum or a supernatant.
+_DILUTION = 0.1
 
 
-def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, str]]:
+def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, Any]]:
     """Return each row's condition, role, concentration and other columns, and their units.
 
     Without a role, a name such as `blank` or `Total LDH` gives it, unless that name is also tested
-    at some concentration.
+    at several concentrations. A series of effector:target ratios is the concentration.
     """
     labels = table.text("condition", default, missing=True).tolist()
     stated = "concentration" in table
-    split = {n: split_label(n) for n in set(labels)}
-    if stated:
-        cells = table.cells("concentration")
-        if "unit" in table:
-            written = map(name_of, table.cells("unit"))
-            cells = [
-                f"{name_of(c)} {u}" if u and c is not None else c for c, u in zip(cells, written)
-            ]
-        split = {
-            n: (n, None, None) if parts[1] or not parts[2] else parts for n, parts in split.items()
-        }
+    found = read_labels(labels, doses=not stated)
+    parts = [found[label] for label in labels]
+    cells = _dose_cells(table) if stated else [p.dose for p in parts]
+    parts, cells, ratio = _with_ratios(table, parts, cells)
+    words = {c: role_of(c) if isinstance(c, str) and c[0].isalpha() else None for c in set(cells)}
+    given = [role or words[cell] for role, cell in zip(_given_roles(table), cells)]
+    cells = [{"control": 0.0}.get(words[cell] or "") if words[cell] else cell for cell in cells]
+    units: dict[str, Any] = {}
+    if len(ratios := np.unique(ratio[ratio > 0])) > 1:
+        # A compound that is added too belongs to the name.
+        parts = [
+            p._replace(name=_with_dose(table, p.name, c)) if p.own else p
+            for p, c in zip(parts, cells)
+        ]
+        dose, killing = ratio, ratios[-1] > _DILUTION or "effector_ratio" in table
+        counted = (
+            "effector_ratio" in table
+            and "number" in table.headers[table.index["effector_ratio"]].key
+        )
+        units["concentration_unit"] = EFFECTOR_UNITS[counted] if killing else ""
     else:
-        cells = [split[label][1] for label in labels]
-    heading = table.unit("concentration") if stated else ""
-    dose, unread, dose_unit = parse_doses(cells, table.sheet, heading)
-    source = "concentration" if stated else "condition"
-    if source in table:
-        table.reject_each(unread, source)
-        table.reject(dose < 0, source, "concentrations cannot be negative. Undo any logarithm")
-    names = np.array([split[label][0] or (default if label else "") for label in labels])
-
-    # Triton at one strength is a lysis control, and DMSO a solvent; a series of either is a test.
-    dosed = {n for n in set(names.tolist()) if len(set(dose[(names == n) & (dose > 0)])) > 1}
-    implied = {n: None if n in dosed else role_of(n) for n in set(names.tolist())}
-    words = {c: role_of(c) if isinstance(c, str) else None for c in set(cells)}
+        parts = [
+            p._replace(name=t) if p.ratio and p.role is None else p for p, t in zip(parts, labels)
+        ]
+        parts, dose, units["concentration_unit"] = _doses(table, parts, cells, given)
+        dose[ratio == 0] = 0.0
+    named = [bool(label or said == "sample") for label, said in zip(labels, given)]
+    names = np.array([p.name or default * known for p, known in zip(parts, named)], dtype=str)
     roles = [
-        split[t][2] or words[c] or implied[n] for t, c, n in zip(labels, cells, names.tolist())
+        said or p.role or ("sample" if n else "empty") for said, p, n in zip(given, parts, names)
     ]
-    if "role" in table:
-        given = table.text("role", missing=True).tolist()
-        known = {word: role_of(word) for word in set(given)}
-        # A column headed `type` may be about something else, such as the cells.
-        if table.headers[table.index["role"]].key == "role" or any(known.values()):
-            wrong = np.array([bool(word) and not known[word] for word in given])
-            table.reject(wrong, "role", "write sample, control, lysis, blank or empty")
-            roles = [known[word] or role for word, role in zip(given, roles)]
-    role = np.array([r or ("sample" if n else "empty") for r, n in zip(roles, names)], dtype="U7")
-    own = np.array([not implied[n] or implied[n] == "sample" for n in names.tolist()], dtype=bool)
-    dose[~own & (role != "sample")] = np.nan
+    role = np.array(roles, dtype="U9")
+    own = np.array([p.own or r == "sample" for p, r in zip(parts, roles)], dtype=bool)
+    if (role == "effector").any() and len(set(dose[(role == "effector") & (dose > 0)])) > 1:
+        units["concentration_unit"] = units["concentration_unit"] or EFFECTOR_UNITS[0]
+    dose[~own & ~np.isin(role, CELL_FREE)] = np.nan
     role[(role == "sample") & (dose == 0)] = "control"
     _check_spellings(table, np.where(own, names, ""))
     columns = {"condition": names, "role": role, "concentration": dose, "own": own & (names != "")}
-
-    units = {"concentration_unit": dose_unit}
+    columns["label"] = np.array(labels, dtype=str)
     if "time" in table:
         header = table.headers[table.index["time"]]
         unit = header.unit or {24.0: "d", 1.0: "h"}.get(hours_per(header.key) or 0, "")
@@ -107,6 +106,88 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, st
     return columns, {name: unit for name, unit in units.items() if unit}
 
 
+def _dose_cells(table: Table) -> list[Any]:
+    cells = table.cells("concentration")
+    if "unit" not in table:
+        return cells
+    written = map(name_of, table.cells("unit"))
+    return [f"{name_of(c)} {u}" if u and c is not None else c for c, u in zip(cells, written)]
+
+
+def _with_dose(table: Table, name: str, cell: Any) -> str:
+    unit = table.unit("concentration") if "concentration" in table else ""
+    return f"{name} {name_of(cell)} {unit}".strip() if cell and name_of(cell) != "0" else name
+
+
+def _with_ratios(
+    table: Table, parts: list[Label], cells: list[Any]
+) -> tuple[list[Label], list[Any], Array]:
+    """Gather the ratios from their column, the labels and the concentrations."""
+    ratio = np.array([p.ratio for p in parts], dtype=float)
+    for source in (name for name in ("concentration", "effector_ratio") if name in table):
+        own = cells if source == "concentration" else table.cells(source)
+        pairs = {c: found for c in set(own) if isinstance(c, str) and (found := ratio_of(c))}
+        if source == "effector_ratio":
+            rest = [None if c in pairs or role_of(name_of(c)) else c for c in own]
+            values, unread, _ = parse_doses(rest, table.sheet, "")
+            table.reject_each(dict.fromkeys(unread, "write a ratio as 10:1 or 10"), source)
+            table.reject(values < 0, source, "ratios cannot be negative")
+            ratio = np.where(np.isnan(values), ratio, values)
+        for row, cell in enumerate(own if pairs or source == "effector_ratio" else ()):
+            ratio[row], words = pairs.get(cell, (ratio[row], name_of(cell)))
+            if words and (role := role_of(words)):
+                parts[row] = parts[row]._replace(role=role)
+            if cell in pairs and source == "concentration":
+                cells[row] = None
+    return parts, cells, ratio
+
+
+def _given_roles(table: Table) -> list[str | None]:
+    if "role" not in table:
+        return [None] * len(table.rows)
+    given = table.text("role", missing=True).tolist()
+    known = {word: role_of(word) for word in set(given)}
+    # A column headed `type` may be about something else, such as the cells.
+    if table.headers[table.index["role"]].key == "role" or any(known.values()):
+        wrong = np.array([bool(word) and not known[word] for word in given])
+        table.reject(wrong, "role", f"write one of {', '.join(ROLES)}")
+    return [known[word] for word in given]
+
+
+def _doses(
+    table: Table, parts: list[Label], cells: list[Any], given: list[str | None]
+) -> tuple[list[Label], Array, str]:
+    """Read the treatments' concentrations. The strength of a solvent or a detergent is not one."""
+    source = "concentration" if "concentration" in table else "condition"
+    amounts: dict[str, dict[Any, str]] = {}
+    for p, cell in dict.fromkeys(zip(parts, cells)):
+        if cell is not None and name_of(cell).partition(" ")[0].strip("0.,"):
+            amount = AMOUNT.fullmatch(name_of(cell))
+            amounts.setdefault(p.name, {})[cell] = amount[2] if amount else ""
+    tested = sorted((n for n in amounts if not role_of(n)), key=lambda n: len(amounts[n]) < 2)
+    unit = table.unit(source) if source == "concentration" else ""
+    unit = unit or next((u for name in tested for u in amounts[name].values() if u), "")
+
+    def settled(p: Label, cell: Any, role: str | None) -> tuple[Label, Any]:
+        units = amounts.get(p.name, {}).values()
+        alike = not unit or all(conversion(own, unit) for own in units)
+        if not p.own and p.role not in CELL_FREE and role not in ("sample", *CELL_FREE):
+            # Triton at one strength is a lysis control, and DMSO a solvent; a series is a test.
+            series = len(units) > 1 and alike and role is None
+            return (Label(p.name), cell) if series else (p, None)
+        if len(units) == 1 and not alike and source == "condition":
+            return p._replace(name=f"{p.name} {cell}".strip()), None
+        return p, cell
+
+    keys = list(zip(parts, cells, given))
+    found = {key: settled(*key) for key in set(keys)}
+    dose, unread, unit = parse_doses([found[key][1] for key in keys], table.sheet, unit)
+    if source in table:
+        table.reject_each(unread, source)
+        table.reject(dose < 0, source, "concentrations cannot be negative. Undo any logarithm")
+    return [found[key][0] for key in keys], dose, unit
+
+
 def _check_spellings(table: Table, names: Array) -> None:
     """Refuse to guess whether `APAP` and `apap` are one condition."""
     seen: dict[str, str] = {}
@@ -119,84 +200,3 @@ def _check_spellings(table: Table, names: Array) -> None:
                 f"{name!r} and {other!r} differ only in case or spaces. Write them the same way, "
                 "or give them different names.",
             )
-
-
-def map_table(sheets: Sequence[Sheet]) -> tuple[Table, Array, Array] | None:
-    """Return a map as a table with a row for each well, with those rows' plates and wells."""
-    listed = well_list(sheets, DESCRIPTION)
-    if listed and {"condition", "concentration", "role"} & listed.index.keys():
-        places = {row: place for row, *place in listed_wells(listed)}
-        source = "well" if "well" in listed else "row"
-        wrong = np.array([row not in places for row in listed.rows], dtype=bool)
-        listed.reject(wrong, source, "name a well from A1 to P24")
-        listed.problems.raise_if_any()
-        plates, names = map(np.array, zip(*(places[row] for row in listed.rows)))
-        return listed, plates, names
-    blocks = [block for sheet in sheets for block in find_blocks(sheet)]
-    if not blocks:
-        return None
-    fields: dict[str, tuple[Header, Block]] = {}
-    for block in blocks:
-        header = _field(block)
-        if (name := _FIELDS[header.key]) in fields:
-            raise InputError.at(
-                block.sheet.place(block.row),
-                f"this is a second grid of {name}. Title each grid condition, concentration, time, "
-                "role or donor; for plates that differ, list the map with one row per well and a "
-                "plate column.",
-            )
-        fields[name] = header, block
-    wells = list(dict.fromkeys(well for block in blocks for well in block.places))
-    columns = [dict(zip(block.places, block.cells)) for _, block in fields.values()]
-    wells = [w for w in wells if any(column.get(w) is not None for column in columns)]
-    rows: list[list[Any]] = [["well", "plate", *(header.text for header, _ in fields.values())]]
-    rows += [[well, "-", *(column.get(well) for column in columns)] for well in wells]
-    sheet = _ByWell("", rows, blocks[0].sheet.title, grids=[block for _, block in fields.values()])
-    table = find_table([sheet], DESCRIPTION, lambda _: True)
-    assert table is not None
-    return table, np.full(len(wells), ""), np.array(wells)
-
-
-@attrs.frozen(eq=False, slots=False, repr=False)
-class _ByWell(Sheet):
-    """A map's grids as a list, whose places are wells."""
-
-    #: The grid behind each column after `well` and `plate`.
-    grids: Sequence[Block] = ()
-
-    def spot(self, row: int, column: int | None = None) -> str:
-        return f"well {self.rows[row][0]}"
-
-    def place(self, row: int, column: int | None = None, heading: str = "") -> Place:
-        grid = self.grids[max((column or 0) - 2, 0)]
-        cell = grid.sheet.place(*grid.places.get(self.rows[row][0], (grid.row,)))
-        return Place(super().place(row, column), **cell.where)
-
-
-def _field(block: Block) -> Header:
-    """Say what a grid holds: what its title says, or else names, or concentrations if numbers."""
-    for title in (block.label, *block.titles[:2], block.sheet.name):
-        if (header := split_header(title, _FIELDS)).key in _FIELDS:
-            return header
-    return split_header("concentration" if holds_numbers(block.cells) else "condition")
-
-
-def read_layout(sheets: Sequence[Sheet], name: str) -> tuple[dict[str, Array], dict[str, Any]]:
-    """Return the description of each well of a map, with its `plate` and `well`, and the units."""
-    found = map_table(sheets)
-    if found is None:
-        raise InputError(
-            f"{name} is not a plate map. Give a grid with rows A, B, … and columns 1, 2, …, "
-            "or a table with the columns well and condition.",
-            file=name,
-        )
-    table, plates, wells = found
-    columns, units = describe(table, "all")
-    problems: Problems = table.problems
-    seen: set[tuple[str, str]] = set()
-    for i, place in enumerate(zip(plates.tolist(), wells.tolist())):
-        if place in seen:
-            problems.add(table.place(i), f"well {place[1]} is listed twice. Add a plate column.")
-        seen.add(place)
-    problems.raise_if_any()
-    return columns | {"plate": plates, "well": wells}, units

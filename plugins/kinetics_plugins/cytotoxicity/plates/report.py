@@ -6,45 +6,92 @@ from typing import Any
 import numpy as np
 
 from kinetics_core import Dataset, Results
-from kinetics_core.report import Chart, Panel, Part, Scale, Section, Text
-from kinetics_core.report.colours import HEAT, INK, WHITE
+from kinetics_core.output import as_columns
+from kinetics_core.report import Chart, ColourScale, Panel, Part, Scale, Section, Table, Text
+from kinetics_core.report.colours import BLUE, HEAT, INK, RED, WHITE
+from kinetics_core.wording import listed
 
-from .labels import ROWS
+from .labels import ROWS, position
+from .quality import has_edge_effect
 
 _MOST_PLATES = 24
-_MARKS = {"control": "C", "lysis": "L", "blank": "B"}
+_MARKS = {"control": "C", "lysis": "L", "blank": "B", "effector": "E", "volume": "V"}
+_MARKS |= {"positive": "P", "substance": "S", "spiked": "S"}
+_AGAINST = {"lysis": "lysis wells", "positive": "positive controls", "blank": "blanks"}
+
+
+def quality_table(data: Dataset) -> dict[str, list[Any]]:
+    """Return a row for each plate, if the wells' places are known."""
+    names = ("z_prime", "against", "control_cv", "edge_effect", "edge_p_value")
+    return as_columns(
+        [
+            {"plate": plate["name"], **{name: plate[name] for name in names}}
+            | {"outlying": " ".join(well["well"] for well in plate["outlying"])}
+            for plate in data.meta.get("plates", ())
+            if "z_prime" in plate
+        ]
+    )
 
 
 def plate_section(results: Results) -> Section | None:
-    """Show the plates, if the wells' places are known."""
-    plates = results.study.data.meta.get("plates")
-    if not plates:
+    """Show the plates and their quality, if the wells' places are known."""
+    data = results.study.data
+    if not (plates := data.meta.get("plates")):
         return None
-    parts: list[Part] = [heat_maps(results.study.data, plates[:_MOST_PLATES])]
+    parts: list[Part] = [heat_maps(data, plates[:_MOST_PLATES])]
     if len(plates) > _MOST_PLATES:
         parts.append(Text(f"These are the first {_MOST_PLATES} of {len(plates)} plates."))
+    if table := quality_table(data):
+        columns = {
+            "Plate": [name or "Plate" for name in table["plate"]],
+            "Z′": table["z_prime"],
+            "Untreated wells against": [_AGAINST.get(role) for role in table["against"]],
+            "CV of untreated wells (%)": table["control_cv"],
+            "Outer wells against inner (%)": table["edge_effect"],
+            "Outlying wells": [wells or "none" for wells in table["outlying"]],
+        }
+        caption = (
+            "Z′ above 0.5 means well separated controls. Outer wells are compared with their own "
+            "replicates further in; plates where they differ by more than chance are marked."
+        )
+        marked = [i for i, plate in enumerate(plates) if has_edge_effect(plate)]
+        parts.append(Table(columns, caption, marked, name="quality"))
     return Section("Plates", parts)
 
 
 def heat_maps(data: Dataset, plates: Sequence[Mapping[str, Any]]) -> Chart:
-    """Return each plate's readings as they lay on the bench, with its controls marked."""
+    """Return each plate's readings as they lay on the bench, and their gaps from replicates."""
+    used = {role for plate in plates for role in plate["roles"]}
+    key = listed((f"{mark} {role}" for role, mark in _MARKS.items() if role in used), 8)
     caption = (
-        "Readings before blanks are subtracted. C marks untreated controls, L lysis controls and B "
-        "blanks; × marks a well that was left out. Look for edges and gradients."
+        "Readings before blanks are subtracted, and how far each is from the mean of its "
+        "replicates, where an edge or a gradient stands out. "
+        + f"Letters mark the roles: {key}. " * bool(key)
+        + "× marks a well that was left out, and ! one that is outlying."
     )
-    return Chart("plates", caption, lambda: [_plate(data, p) for p in plates], 2, 2.15, aspect=1.5)
+
+    def panels() -> list[Panel]:
+        return [
+            _plate(data, p, kind) for p in plates for kind in ("values", "deviations") if kind in p
+        ]
+
+    return Chart("plates", caption, panels, 2, 2.15, aspect=1.5)
 
 
-def _plate(data: Dataset, plate: Mapping[str, Any]) -> Panel:
-    row, column = np.array([(ROWS.index(w[0]), int(w[1:]) - 1) for w in plate["wells"]]).T
+def _plate(data: Dataset, plate: Mapping[str, Any], kind: str) -> Panel:
+    row, column = np.array(list(map(position, plate["wells"]))).T
     height, width = (8, 12) if row.max() < 8 and column.max() < 12 else (16, 24)
-    values, cells = np.array(plate["values"], dtype=float), np.full((height, width), np.nan)
+    values, cells = np.array(plate[kind], dtype=float), np.full((height, width), np.nan)
     names = np.full((height, width), "", dtype="U8")
     cells[row, column], names[row, column] = values, plate["wells"]
     numbers = {float(c): str(c + 1) for c in range(0, width, width // 12)}
     across = Scale(low=-0.5, high=width - 0.5, ticks=numbers)
     down = Scale(low=0.5 - height, high=0.5, ticks={-float(r): ROWS[r] for r in range(height)})
     panel = Panel(plate["name"] or "Plate", across, down)
+    if kind == "deviations":
+        most = max(float(np.nanmax(np.abs(np.append(values, 0)))), 10.0)
+        panel.title = "Against replicates (%)"
+        panel.colour_scale = ColourScale("", -most, most, (BLUE, "#f4f4f4", RED))
     # A well's name alone would also pick its namesakes on other plates.
     where: dict[str, Any] | None = {"well": names}
     if len(data.meta["plates"]) > 1:
@@ -52,8 +99,10 @@ def _plate(data: Dataset, plate: Mapping[str, Any]) -> Panel:
         where = {"well": names, "group": plate["name"]} if grouped else None
     edges = np.arange(width + 1) - 0.5, 0.5 - np.arange(height + 1)
     panel.heat_map(*edges, cells, stops=HEAT, where=where if "well" in data.columns else None)
-    for r, c, value, role in zip(row, column, values, plate["roles"]):
-        if mark := _MARKS.get(role, "") + "×" * bool(np.isnan(value)):
-            dark = value > 0.6 * np.nanmax(values) + 0.4 * np.nanmin(values)
+    outlying = {well["well"] for well in plate.get("outlying", ())}
+    readings = np.array(plate["values"], dtype=float)
+    for r, c, value, role, well in zip(row, column, readings, plate["roles"], plate["wells"]):
+        if mark := _MARKS.get(role, "") + "×" * bool(np.isnan(value)) + "!" * (well in outlying):
+            dark = kind == "values" and value > 0.6 * np.nanmax(values) + 0.4 * np.nanmin(values)
             panel.text(c, -r, mark, WHITE if dark else INK, 56 / height)
     return panel

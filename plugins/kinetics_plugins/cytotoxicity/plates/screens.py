@@ -12,10 +12,13 @@ from .controls import Plate
 
 
 def screen_dataset(
-    plate: Plate, raw: Array, time_unit: str, notes: list[str], file: str
+    plate: Plate, raw: Array, net: Array, time_unit: str, notes: list[str], file: str
 ) -> Dataset:
-    """Give each sample its wells, and a copy of the untreated and lysis wells that serve them."""
-    role, names, value = plate.role, plate["condition"], plate.value
+    """Give each sample its wells, and a copy of the untreated and lysis wells that serve them.
+
+    `raw` holds the readings as they were, and `net` the same less their backgrounds.
+    """
+    role, value = plate.role, plate.value
     if not (role == "sample").any() or not (role == "control").any():
         lacking = "untreated controls" if (role == "sample").any() else "samples"
         raise InputError(
@@ -23,14 +26,16 @@ def screen_dataset(
             "spontaneous release control or untreated, and the lysed ones lysis, or give each well "
             "a role."
         )
+    names, factors = plate.crossed(np.flatnonzero(np.isin(role, ("sample", "control"))))
     if "time" in plate.columns and len(np.unique(plate["time"][role == "sample"])) > 1:
+        factors = ()
         names = np.array(
             [f"{n} at {t:g} {time_unit}".strip() for n, t in zip(names, plate["time"])]
         )
     controls, lysis = plate.serving("control"), plate.serving("lysis", by_dose=True)
     (low, _), (high, _) = plate.mean(controls), plate.mean(lysis)
     with np.errstate(invalid="ignore"):
-        percent = 100 * (value - low) / (high - low)
+        percent = 100 * (net - low) / (high - low)
     sample, groups = role == "sample", plate.groups
     if np.isnan(high[sample]).all():
         notes.append("There is no valid lysis control, so there is no percent cytotoxicity.")
@@ -38,7 +43,7 @@ def screen_dataset(
         places = some(list(dict.fromkeys(np.where(groups == "", names, groups)[lost].tolist())))
         notes.append(f"No valid lysis or untreated control serves {places}: no percentage there.")
 
-    observed, usable = [], ~np.isnan(value) & (role != "blank")
+    observed, usable = [], ~np.isnan(value) & np.isin(role, ("sample", "control", "lysis"))
     sets = label_rows(names[usable], role[usable], groups[usable])[1]
     signal = (np.bincount(sets, raw[usable]) / np.bincount(sets))[sets]
     a, b = variance_line(sets, value[usable], signal, floor=1e-2) or (0.0, 1.0)
@@ -66,7 +71,8 @@ def screen_dataset(
             sds.append(sd[rows] * np.nan_to_num(scale, nan=1.0))
     rows = np.concatenate(taken)
     columns = {"condition": np.concatenate(owners), "role": np.array(roles), "label": names[rows]}
-    columns |= {"group": groups[rows], "sd": np.concatenate(sds), "reading": value[rows]}
+    columns |= {"group": groups[rows], "sd": np.concatenate(sds), "reading": net[rows]}
     columns |= {"percent": percent[rows], "flag": plate.flag[rows].astype(str)}
     columns["well"] = plate["well"][rows] if "well" in plate.columns else (rows + 1).astype(str)
-    return Dataset(CytotoxicityScreen(), columns, np.concatenate(observed), rows, ("role",))
+    values = np.concatenate(observed)
+    return Dataset(CytotoxicityScreen(), columns, values, rows, ("role",), factors=factors)

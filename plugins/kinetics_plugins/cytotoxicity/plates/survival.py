@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinetics_core import Dataset, InputError
-from kinetics_core.arrays import Array
+from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
 
@@ -18,48 +18,63 @@ def survival_dataset(
     """Give each compound its wells and its controls, with released LDH turned into living cells."""
     dose, role = plate["concentration"], plate.role
     treated = (role == "sample") & (dose > 0) if dosed else np.isin(role, ("sample", "control"))
-    if dosed and (undosed := (role == "sample") & np.isnan(dose)).any():
-        names = list(dict.fromkeys(plate["condition"][undosed].tolist()))
-        notes.append(
-            f"{undosed.sum()} wells have no concentration, and are left out: {some(names)}."
-        )
     which, controls = plate.serving("control")
     # Each row is taken for the sake of an owner, whose compound, time, group and donor it gets.
-    rows = owner = np.flatnonzero(treated)
+    rows = owner = source = np.flatnonzero(treated)
+    if not len(rows):
+        raise InputError(f"{file} has only blank and lysis wells. Add the wells that were tested.")
+    names, factors = plate.crossed(rows)
     if dosed:
-        first = rows[np.unique(which[rows], return_index=True)[1]]
+        first = rows[label_rows(which[rows], names[rows])[0]]
         borrowed = [controls[i] for i in which[first]]
         idle = np.setdiff1d(
             np.flatnonzero((role == "control") & plate["own"]), np.concatenate([rows, *borrowed])
         )
         owner = np.concatenate([rows, idle, np.repeat(first, [len(b) for b in borrowed])])
         rows = np.concatenate([rows, idle, *borrowed])
+        source = owner  # Whose time a row has.
+        if len(start := _common_start(plate, rows)):
+            lenders = first[np.unique(names[first], return_index=True)[1]]
+            fits = np.ones((len(lenders), len(start)), dtype=bool)
+            strata = [plate[name] for name in ("stratum",) if name in plate.columns]
+            for level in (*plate.levels.values(), *strata):
+                fits &= (level[start] == level[lenders, None]) | (level[start] == "")
+            lender, lent = np.nonzero(fits)
+            owner, source = np.append(owner, lenders[lender]), np.append(owner, start[lent])
+            rows = np.append(rows, start[lent])
         order = np.argsort(rows, kind="stable")
-        rows, owner = rows[order], owner[order]
-    if not len(rows):
-        raise InputError(f"{file} has only blank and lysis wells. Add the wells that were tested.")
+        rows, owner, source = rows[order], owner[order], source[order]
     columns = {
-        "condition": plate["condition"][owner],
-        "time": plate["time"][owner] if "time" in plate.columns else np.ones(len(rows)),
+        "condition": names[owner],
+        "time": plate["time"][source] if "time" in plate.columns else np.ones(len(rows)),
         "concentration": np.where(role[rows] == "sample", np.nan_to_num(dose[rows]), 0.0),
     }
-    if "time" not in plate.columns:
-        notes.append("No time is given, so the exposure counts as 1, and is the unit of time.")
     if (groups := plate.groups)[owner].astype(bool).any():
-        columns["group"] = groups[owner]
+        columns["group"] = groups[source]
     if "donor" in plate.columns:
-        columns["donor"] = plate["donor"][owner]
+        columns["donor"] = plate["donor"][source]
     replicate = plate.columns.get("replicate", plate.columns.get("well"))
     columns["replicate"] = (
         occurrence(*columns.values()).astype(str) if replicate is None else replicate[rows]
     )
-    columns |= {n: plate[n][rows] for n in ("well", "maximum", "lysis_wells") if n in plate.columns}
+    columns |= {
+        n: plate[n][rows] for n in ("total", "well", "maximum", "lysis_wells") if n in plate.columns
+    }
     value = plate.value[rows]
     if released:
-        value, columns["maximum"], columns["lysis_wells"] = _living(plate, rows, owner, notes, file)
+        value, columns["maximum"], columns["lysis_wells"] = _living(
+            plate, rows, source, notes, file
+        )
     known = ~np.isnan(columns["time"]) & (plate.flag[rows] == "")
-    data = Dataset(Cytotoxicity(), columns, value, rows, DESIGN)
+    data = Dataset(Cytotoxicity(), columns, value, rows, DESIGN, factors=factors)
     return data.take(known & ~np.isnan(columns.get("maximum", columns["time"])))
+
+
+def _common_start(plate: Plate, taken: Array) -> Array:
+    """Return the untreated wells of time 0 that no treatment has: they show how far all grew."""
+    if "time" not in plate.columns or plate["time"].max(initial=0) == 0:
+        return np.zeros(0, dtype=int)
+    return np.setdiff1d(np.flatnonzero((plate.role == "control") & (plate["time"] == 0)), taken)
 
 
 def _living(

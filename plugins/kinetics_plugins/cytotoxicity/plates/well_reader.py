@@ -1,15 +1,24 @@
-"""From described wells to a dataset: of survival by dose and time, or of samples on a plate."""
+"""From described wells to a dataset: of survival, killing or growth, or of samples on a plate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, InputError, Reader, option
-from kinetics_core.arrays import Array, label_rows
+from kinetics_core import ColumnRole, Dataset, InputError, Reader, option
+from kinetics_core.arrays import Array
 
+from ..effectors.assay import EffectorKilling
+from ..live_cell.assay import LiveCell
+from ..live_cell.growth import has_grown
+from .backgrounds import backgrounds, spread
 from .controls import Plate
+from .labels import ROLES
+from .layouts import EFFECTOR_UNITS, RATIO
+from .quality import plate_records, warnings
+from .repeats import is_followed, well_numbers
+from .roles import RoleCheck, assign
 from .screens import screen_dataset
 from .survival import survival_dataset
 
@@ -20,55 +29,91 @@ class WellReader(Reader):
 
     signal: str | None = option(
         None,
-        "Whether readings are LDH inside the cells or released; released if there are lysis wells.",
+        "Whether readings come from inside living cells or were released by dead ones; by default, "
+        "as the lysis wells show.",
         choices=("inside", "released"),
+    )
+    role: Mapping[str, str] = option(
+        {}, "The role of the wells with a label; repeatable.", metavar="LABEL=ROLE", choices=ROLES
     )
 
     def dataset(
-        self, columns: Mapping[str, Array], units: Mapping[str, Any], notes: list[str], file: str
+        self,
+        columns: Mapping[str, Array],
+        units: Mapping[str, Any],
+        notes: list[str],
+        file: str,
+        levels: Mapping[str, Array] | None = None,
+        roles: Sequence[ColumnRole] = (),
+        followed: bool = False,
     ) -> Dataset:
-        """Check the controls, subtract the blanks and lay the wells out for their assay."""
-        plate = Plate(columns)
+        """Check the controls, subtract the backgrounds and lay the wells out for their assay.
+
+        `levels` gives each row's level of any factors besides `condition`, by heading. `followed`
+        says that the wells were read repeatedly, which is otherwise judged from the readings.
+        """
+        plate, meta = Plate(columns, levels or {}), dict(units)
         if not len(plate.role):
             raise InputError(f"{file}: every well is empty. Name the wells' conditions.")
-        lysis, dosed = (plate.role == "lysis").any(), bool((plate["concentration"] > 0).any())
-        times = np.unique(plate.columns.get("time", np.ones(1)))
-        compared = {"sample", "control", "lysis"} <= set(plate.role.tolist())
-        course = (~np.isnan(times)).sum() > 1 and not compared
-        if dosed and (name := plate.share_lone_control()):
+        check = RoleCheck(plate, assign(plate, self.role), notes, file)
+        plate.followed = followed or is_followed(plate)
+        if check.dosed and (name := plate.share_lone_control()):
             notes.append(f"{name} has concentration 0 only, and serves as the others' control.")
-        released = self.signal == "released" or (self.signal is None and lysis)
-        if "well" in columns or lysis:
+        released, dosed = check.released(self.signal), check.dosed
+        if not plate.followed and ("well" in columns or (plate.role == "lysis").any()):
             plate.reject_failed(released)
-        shown = _heat_map(plate) if "well" in columns else []
-        blank, blanks = plate.mean(plate.serving("blank"))
-        raw, plate.value = plate.value, plate.value - np.nan_to_num(blank)
-        if blanks.any():
-            notes.append(
-                "The mean of the blank wells is subtracted from the others on their plate."
+        meta["plates"] = plate_records(plate) if "well" in columns else []
+        if ratios := meta.get("concentration_unit") in EFFECTOR_UNITS:
+            counted = meta["concentration_unit"] == EFFECTOR_UNITS[1]
+            meta["concentration_label"] = "Effector cells" if counted else RATIO
+        background, variance = backgrounds(plate, ratios, notes, file)
+        if dosed:
+            check.note_references(
+                float(np.median(background[plate.role != "sample"].tolist() or [0]))
             )
-        if dosed or course:
+        if (
+            dosed
+            and not released
+            and not plate.followed
+            and check.of("lysis") < check.of("control")
+        ):
+            lysed = plate.moments(plate.serving("lysis", by_dose=True), plate.value - background)[0]
+            background += np.nan_to_num(lysed)
+            notes.append(
+                "What the lysis wells still read is subtracted too: it is not from living cells."
+            )
+        raw, net = plate.value, plate.value - background
+        plate.value = net
+        plate.value = net if plate.followed else spread(plate, variance)
+        times = np.unique(plate.columns.get("time", np.ones(1)))
+        present = set(plate.role.tolist())
+        if plate.followed and not dosed and {"sample", "control"} <= present:
+            plate["concentration"][plate.role == "sample"] = 1.0
+            dosed, meta["undosed"] = True, True
+        if dosed or (
+            (~np.isnan(times)).sum() > 1 and not {"sample", "control", "lysis"} <= present
+        ):
             data = survival_dataset(plate, released, dosed, notes, file)
+            named = present - {"sample", "control"}
+            if dosed and plate.followed and (wells := well_numbers(plate)) is not None:
+                data = attrs.evolve(data, assay=LiveCell(), unit=wells[data.unit])
+                notes.append(
+                    "Each well was read several times, so each time has a curve of its own."
+                )
+                named = present
+            elif dosed and has_grown(data):
+                data = attrs.evolve(data, assay=LiveCell())
+            elif ratios:
+                data = attrs.evolve(data, assay=EffectorKilling())
         else:
-            data = screen_dataset(plate, raw, units.get("time_unit", ""), notes, file)
-        meta = {**units, "plates": shown}
-        return attrs.evolve(data, meta=meta, notes=tuple(notes), excluded=tuple(plate.flagged()))
-
-
-def _heat_map(plate: Plate) -> list[dict[str, Any]]:
-    """Return each physical plate's readings as plain data, for the report."""
-    groups = plate.groups
-    if "plate" in plate.columns:
-        groups = plate["plate"]
-    if "time" in plate.columns and len(label_rows(groups, plate["well"])[0]) < len(groups):
-        groups = groups + " time " + plate["time"].astype(str)
-    return [
-        {
-            "name": name,
-            "wells": plate["well"][rows],
-            "values": plate.value[rows],
-            "roles": plate.role[rows],
-        }
-        for name in dict.fromkeys(groups.tolist())
-        for rows in [groups == name]
-    ]
+            plate.recast(plate.role == "positive", "sample")
+            data, named = (
+                screen_dataset(plate, raw, net, meta.get("time_unit", ""), notes, file),
+                present,
+            )
+            meta["falls"] = not released and "lysis" in present
+        notes += warnings(meta["plates"], named)
+        excluded = tuple(plate.flagged())
+        return attrs.evolve(
+            data, meta=meta, notes=tuple(notes), excluded=excluded, roles=tuple(roles)
+        )

@@ -1,0 +1,64 @@
+"""The assay of killing by effector cells."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+
+from kinetics_core import Dataset, Presentation, option
+from kinetics_core.answers import Answer, Measurement, Quantity
+from kinetics_core.arrays import Array
+
+from ..assay import Cytotoxicity
+from . import lysis
+
+if TYPE_CHECKING:
+    from kinetics_core import Results
+
+
+def as_ratio(quantity: Quantity) -> Quantity:
+    """Word a concentration as a number of effector cells."""
+    definition = quantity.definition.replace("concentration", "ratio").replace(
+        "compound's", "effectors'"
+    )
+    label = "ratio that kills half" if quantity.name == "lc50" else quantity.label
+    return attrs.evolve(quantity, label=label, definition=definition)
+
+
+@attrs.frozen
+class EffectorKilling(Cytotoxicity):
+    """Target cells killed by effector cells (CAR-T, NK), by their ratio."""
+
+    targets: float = option(
+        10_000.0, "The number of target cells to which lytic units refer.", minimum=1, metavar="N"
+    )
+
+    def prepared(self, data: Dataset) -> Dataset:
+        data = super().prepared(data)
+        effects = list(dict.fromkeys([*data.meta.get("effects", ()), lysis.UNIT_LYSIS]))
+        return attrs.evolve(data, meta={**data.meta, "effects": effects})
+
+    def quantities(self, data: Dataset) -> Sequence[Quantity]:
+        asked = self.effect if isinstance(self.effect, tuple) else (self.effect,)
+        unasked = [
+            kind + str(lysis.UNIT_LYSIS) for kind in ("lc", "ec") if lysis.UNIT_LYSIS not in asked
+        ]
+        ratios = [as_ratio(q) for q in super().quantities(data) if q.name not in unasked]
+        return [*ratios[:1], lysis.PERCENT, lysis.LYTIC_UNITS, *ratios[1:]]
+
+    def measurements(self, data: Dataset) -> Sequence[Measurement]:
+        return list(lysis.percent_measurements(data))
+
+    def further_answers(self, results: Results) -> Sequence[Answer]:
+        percentages = lysis.percent_answers(results.study.data)
+        return [*percentages, *lysis.lytic_units(results, self.targets)]
+
+    def table(self, data: Dataset) -> Mapping[str, Array]:
+        return {**super().table(data), lysis.PERCENT.name: lysis.percent_of(data)}
+
+    def presentation(self) -> Presentation:
+        from .presentation import KillingPresentation
+
+        return KillingPresentation()

@@ -1,0 +1,1 @@
+"""Cultures that are followed over time, or that grow while they are treated."""
