@@ -94,7 +94,7 @@ class RoleCheck:
                     f"{self.file}: the signal falls with the dose, as that of living cells does, "
                     f"but {self.named(killed)} reads higher than the untreated wells. If those "
                     'are the untreated cells, give --role "LABEL=control" for them and '
-                    '--role "LABEL=blank" for the dark ones; or else say --signal inside or released.',
+                    '--role "LABEL=blank" for the dark ones; or say --signal inside or released.',
                     option="role",
                 )
             if (
