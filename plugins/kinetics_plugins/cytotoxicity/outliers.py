@@ -14,6 +14,8 @@ from .wells import PLACE, wells_of
 _LEAST_MISS = 0.25
 #: and by so much that normal scatter would do it in this share of curves.
 _CHANCE = 1e-3
+#: Real scatter has long tails, so no miss of fewer standard deviations counts.
+_LEAST_DEVIATIONS = 5.5
 #: Replicates of fewer degrees of freedom say too little of the scatter.
 _LEAST_FREEDOM = 4
 
@@ -105,6 +107,7 @@ def _outlying(data: Dataset) -> tuple[Array, Array]:
         np.bincount(curve, squares * bright) / np.maximum(of_bright, 1),
     )[curve]
     limit = stdtrit(np.maximum(total, 1), 1 - _CHANCE / 2 / np.bincount(wells.group))[curve]
+    limit = np.maximum(limit, _LEAST_DEVIATIONS)
     far &= (miss**2 > limit**2 * variance * (1 + 1 / np.maximum(count - 1, 1))) & (total > 1)[curve]
     # A lone well makes its neighbours look wrong too.
     worst = np.where(far, miss, 0)

@@ -37,8 +37,9 @@ def _signal(datasets: Sequence[Dataset]) -> Scale:
     groups = list(map(wells_of, datasets))
     if all(wells.counted for wells in groups):
         return Scale("Share surviving")
-    plateau = any((wells.rising | wells.uncontrolled).any() for wells in groups)
-    return Scale("Signal / upper plateau" if plateau else _SIGNAL)
+    if any(wells.rising.any() for wells in groups):
+        return Scale("Relative signal")
+    return Scale("Signal / plateau" if any(w.uncontrolled.any() for w in groups) else _SIGNAL)
 
 
 def _dose_scale(datasets: Sequence[Dataset]) -> tuple[Scale, float]:

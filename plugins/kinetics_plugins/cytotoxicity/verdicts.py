@@ -203,7 +203,8 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     if value is None or value > tested[-1]:
         remarks.append(above)
         if estimate.low is None or estimate.low > tested[-1]:
-            estimate = attrs.evolve(estimate, low=least, high=None)
+            low = least if estimate.low is None else float(tested[-1])
+            estimate = attrs.evolve(estimate, low=low, high=None)
         elif estimate.high is not None:
             remarks.append(_BEYOND_LIMIT)
         return _noted(estimate, remarks, value=None)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import attrs
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from kinetics_core import Accuracy, Dataset, Parameter
 from kinetics_core.arrays import Array, Design, Values, WithJacobian
@@ -73,8 +73,8 @@ class Logistic(DoseResponse):
 
     With u = 1/(1 + (c/ec50)^h), the signal over the controls' is floor + (top − floor)·u. top is
     held at 1 unless low doses level off over 10% away from the controls, so the LC50 is always at
-    half of the controls' signal. A signal that more than doubles is taken over its upper plateau,
-    as 1 − (1 − baseline)·u. Of counted animals or cells (1 − natural)·u survive; treated ones are
+    half of the controls' signal. A signal that more than doubles rises as 1 − u, from baseline to
+    1 at the highest dose. Of counted animals or cells (1 − natural)·u survive; treated ones are
     spared the natural deaths if under 5% of the controls died. Each of several times has a curve of
     its own, whose parameters are numbered.
     """
@@ -84,11 +84,12 @@ class Logistic(DoseResponse):
     shape: Literal["falling", "rising", "counted", "corrected"] = attrs.field(
         default="falling", repr=False, kw_only=True
     )
-    #: The tested times, the fewest concentrations (0 included) at any, and the third parameter's
-    #: lower bound.
+    #: The tested times, the fewest concentrations (0 included) at any, the third parameter's lower
+    #: bound, the highest dose, and whether there are controls.
     tested: tuple[float, ...] = attrs.field(default=(1.0,), converter=tuple, repr=False)
     points: int = attrs.field(default=8, repr=False)
     lowest: float = attrs.field(default=-0.2, repr=False)
+    highest: float = attrs.field(default=10.0, repr=False)
     controlled: bool = attrs.field(default=True, repr=False)
     #: The times at which top is fitted.
     shifted: tuple[float, ...] = attrs.field(default=(), converter=tuple, repr=False)
@@ -110,6 +111,7 @@ class Logistic(DoseResponse):
             points=min(int((design["time"] == time).sum()) for time in wells.times),
             lowest=0.0 if wells.counted else lowest,
             shifted=[time for time, curve in curves if _shifted(*curve, lowest)],
+            highest=float(wells.doses[-1]),
             controlled=bool(wells.control.any()),
         )
 
@@ -132,7 +134,9 @@ class Logistic(DoseResponse):
             most = 0.99 * self.controlled
             return Parameter("natural", min(0.03, most), 0, most, "", "share that die untreated")
         if self.shape == "rising":
-            return Parameter("baseline", 0.2, self.lowest, 0.9, "", "signal with no compound")
+            return Parameter(
+                "baseline", 0.2, self.lowest, 0.9, "", "untreated signal over the top dose's"
+            )
         about = "share of the signal that no dose removes"
         if self.points < 5:
             return Parameter("floor", 0, 0, 0, "", about)
@@ -180,18 +184,23 @@ class Logistic(DoseResponse):
             ec50, h, third, *top = values.reshape(len(values), -1, count, 1).transpose(1, 0, 2, 3)
             distance = np.log(ec50) - log_dose
             u = np.where(exposed, expit(h * distance), 1.0)
-            # The plateaus, and the signal's slopes along the parameters that set them.
+            # The signal runs from `start` to `end` as `way` runs from 0 to 1.
+            way, turn = 1 - u, -u * (1 - u)
+            along, across = turn, turn * distance
             if self._of_counts:
                 start, end, levers = 1 - third * natural, 0.0, [-u * natural]
             elif self.shape == "rising":
-                start, end, levers = third, 1.0, [u]
+                furthest = np.log(ec50 / self.highest)
+                way = exposed * np.exp(log_expit(-h * distance) - log_expit(-h * furthest))
+                last = expit(h * furthest)
+                along, across = way * (last - u), way * (last * furthest - u * distance)
+                start, end, levers = third, 1.0, [1 - way]
             else:
-                start, end, levers = np.where(exposed, top[0], 1.0), third, [1 - u, u * exposed]
-            signal = ((end + (start - end) * u) * share).sum(axis=1, keepdims=True)
+                start, end, levers = np.where(exposed, top[0], 1.0), third, [way, u * exposed]
+            signal = ((start + (end - start) * way) * share).sum(axis=1, keepdims=True)
             if varied is None:
                 return signal
-            turn = (start - end) * u * (1 - u)
-            slopes = [turn * h / ec50, turn * distance, *levers]
+            slopes = [(end - start) * along * h / ec50, (end - start) * across, *levers]
             return np.concatenate([signal, *(slope * share for slope in slopes)], axis=1)
 
         return evaluate
