@@ -10,8 +10,9 @@ from kinetics_core.wording import number
 
 from .wells import PLACE, wells_of
 
-#: An outlying well misses by this share of its curve's height,
-_LEAST_MISS = 0.25
+#: An outlying well misses by this share of its curve's height (the second where there are several
+#: times, as one well then decides less),
+_LEAST_MISS = (0.25, 0.5)
 #: and by so much that normal scatter would do it in this share of curves.
 _CHANCE = 1e-3
 #: Real scatter has long tails, so no miss of fewer standard deviations counts.
@@ -86,7 +87,7 @@ def _outlying(data: Dataset) -> tuple[Array, Array]:
     next_in = np.where(suspect == ends[0], first + (count > 1), first + count - 1 - (count > 1))
     gap = np.abs(value[suspect] - value[ordered[next_in]])
     miss = np.where(count > 2, miss * (gap > miss / 2), np.where(vouched, np.fmin(miss, beyond), 0))
-    far = (miss > _LEAST_MISS * height) & wells.dosed[suspect]
+    far = (miss > _LEAST_MISS[len(wells.times) > 1] * height) & wells.dosed[suspect]
     if not far.any():
         return suspect[far], usual[far]
 
