@@ -79,7 +79,7 @@ def hepatocytes(folder: Path) -> None:
     """Compare plain fits with the best known sums of squares, and default LC50s with the wells."""
     best = pd.read_csv(folder / "expected" / "hepatocytes-rss.csv", index_col="condition")
     results = kinetics.compare(
-        folder / "ldh" / "hepatocytes.csv", noise="constant", intervals=False
+        folder / "ldh" / "hepatocytes.csv", noise="constant", intervals=False, keep_outliers=True
     )
     rss = results.to_frame().pivot(index="condition", columns="model", values="rss")
     for model, column in (

@@ -90,7 +90,6 @@ def _compared(title: str, wells: pd.DataFrame, rscript: str) -> None:
         f"crossing, {(nearest > 1.5).sum()} beyond 1.5-fold or not given; {held.mean():.0%} of "
         "intervals hold the crossing"
     )
-    print(pd.concat([found, seen, half], axis=1)[nearest > 1.2].to_string())
 
 
 def real(folder: Path, rscript: str) -> None:

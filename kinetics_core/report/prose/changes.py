@@ -114,6 +114,8 @@ def sentence(
     digest: Digest, comparison: Compared, found: Sequence[Change], against: bool, most: int
 ) -> str:
     """Say what one treatment changed, with figures for the first few changes."""
+    if (words := digest.quantity(found[0].quantity).comparatives) and found[0].measure == "ratio":
+        return _comparative(digest, comparison, found[0], words[found[0].verdict == "higher"])
     setting = [f"in {comparison.within}"] * bool(comparison.within)
     setting += [f"compared with {comparison.control}"] * against
     shown = found[:most]
