@@ -191,6 +191,7 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     # Wells that are plainly short of it make the highest dose a limit, whatever the curve.
     surplus = _surplus(estimate, fit)
     least = float(tested[-1]) if surplus > 2 * np.nan_to_num(wells.error, nan=0.05) else None
+    least = least if wells.counted or wells.control.any() else None
     if is_flat(fit):
         no_fall = (f"not estimable: no effect up to the highest tested concentration, {highest}",)
         remarks = [above if least else no_fall]

@@ -12,6 +12,8 @@ from kinetics_core.tables.problems import some
 DESIGN = ("time", "concentration")
 #: The columns that say which well a row is.
 PLACE = ("condition", *DESIGN, "group", "donor", "replicate", "well")
+#: So many concentrations can show a plateau, and so do without controls.
+_SERIES = 4
 
 
 class ControlGroups:
@@ -49,8 +51,10 @@ class ControlGroups:
 
     @property
     def endpoint(self) -> bool:
-        """True if doses were read at one time only."""
-        return self.exposed and len(self.times) == 1
+        """True if each condition's doses were read at one time only."""
+        later = self.time > 0
+        read = self._condition[later][label_rows(self._condition[later], self.time[later])[0]]
+        return self.exposed and len(read) == len(np.unique(read))
 
     @property
     def timed(self) -> bool:
@@ -99,6 +103,9 @@ class ControlGroups:
             return np.ones(len(self.first))
         lowest, highest = self._extremes
         chosen = np.where(self.rising, highest, np.where(self.uncontrolled, lowest, self.control))
+        if self.uncontrolled.any():
+            doses = np.bincount(self._condition[label_rows(self._condition, self.dose)[0]])
+            chosen &= ~self.uncontrolled | (doses >= _SERIES)[self._condition]
         return self._mean(chosen, self.group)
 
     @cached_property
@@ -191,12 +198,13 @@ def with_controls(data: Dataset) -> Dataset:
         return data
     advice = (
         "Survival is measured against untreated wells of the same time and group: rows with "
-        "concentration 0, or with time 0 if no well was treated."
+        "concentration 0, or with time 0 if no well was treated. A compound with none needs "
+        f"{_SERIES} concentrations, and one whose controls read 0 needs a signal that rises."
     )
     return data.without(lost, " ".join([*reasons, advice, f"{lost.sum()} wells cannot be fitted."]))
 
 
 def _group_name(data: Dataset, row: int) -> str:
     names = [f"{name} {data[name][row]}" for name in ("donor", "group") if name in data.columns]
-    place = ", ".join([f"time {data['time'][row]:g}", *names])
-    return f"{data['condition'][row]} ({place})"
+    place = ", ".join([f"time {data['time'][row]:g}"] * wells_of(data).timed + names)
+    return f"{data['condition'][row]}" + f" ({place})" * bool(place)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize
+from scipy import optimize, stats
 
 import kinetics_registry as kinetics
 from kinetics_core.report import Chart, Text, build_document
@@ -89,6 +89,26 @@ def test_a_fall_between_two_doses_is_not_placed_more_closely(truth):
     assert 2 < lc50.value < 6 and lc50.low < truth < lc50.high
 
 
+@pytest.mark.parametrize("natural", [0, 0.2])
+def test_counts_are_binomial(natural):
+    dose, total = np.array([0, 1, 2, 4, 8, 16]), np.array([80, 40, 50, 40, 60, 40])
+    dead = np.round(total * (1 - (1 - natural) * logistic(dose, 1, 0, 3.3, 2)))
+    dead += [0, 1, -2, 1, -1, 0]
+
+    def deviance(ec50, h, lost):
+        chance = 1 - (1 - lost * bool(natural)) * logistic(dose, 1, 0, ec50, h)
+        return -2 * stats.binom.logpmf(dead, total, chance).sum()
+
+    def least(ec50):
+        return optimize.minimize(lambda x: deviance(ec50, *x), (2, 0.2), method="Nelder-Mead").fun
+
+    best = optimize.minimize_scalar(least, (3, 4))
+    lc50 = answers(pd.DataFrame({"concentration": dose, "dead": dead, "total": total}))["lc50"]
+    assert lc50.value == pytest.approx(best.x, rel=2e-3)
+    for end in (lc50.low, lc50.high):
+        assert least(end) - best.fun == pytest.approx(stats.chi2.ppf(0.95, 1), rel=0.05)
+
+
 @pytest.mark.parametrize("n", [1, 2, 3, 6])
 def test_an_outlying_well_is_named_and_decides_nothing(n):
     table = plate(n=n, sd=15)
@@ -130,6 +150,7 @@ def test_the_report_opens_with_potency():
     [
         ("ctb", {"column": {"day": "replicate"}}, "ec50", [5.22]),
         ("ryegrass", {}, "ec50", [3.06]),
+        ("selenium", {}, "lc50", [252, 379, 120, 89]),
     ],
 )
 def test_public_curves_agree_with_drc(shared, file, options, quantity, expected):

@@ -121,7 +121,7 @@ class Logistic(DoseResponse):
     def unsuited(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         unfit = len(wells.times) > _MOST_TIMES or self.points < 5
-        if unfit and len(wells.times) > 1 and not wells.logistic_only:
+        if unfit and wells.exposed and not (wells.endpoint or wells.logistic_only):
             return "a curve for each time needs few times, and four concentrations at each"
         return self.design_fault(data)
 
@@ -145,10 +145,9 @@ class Logistic(DoseResponse):
     @property
     def parameters(self) -> Sequence[Parameter]:
         dose, unit = self.scales.dose, self.scales.dose_unit
-        slopes = (0.1, self.scales.steepest) if self.points > 2 else (1.5, 1.5)
         curve = [
             Parameter("ec50", dose, 1e-9 * dose, 1e4 * dose, unit, "halfway between the plateaus"),
-            Parameter("h", 1.5, *slopes, "", "Hill slope", spread=0.3),
+            Parameter("h", 1.5, 0.1, self.scales.steepest, "", "Hill slope", spread=0.3),
             self._third(),
         ]
         kinds = [[parameter] * len(self.tested) for parameter in curve]
