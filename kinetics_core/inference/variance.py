@@ -92,8 +92,9 @@ class Variance:
         self._estimate()
         if len(usable) == 1 and usable[0].known:
             squares = np.sum((residuals / usable[0].scale) ** 2)
-            if chdtrc(self.spare, squares) > 0.05:
-                self.sizes, self.covariance, self.spare = norms**2, np.full((1, 1), 1e-12), 10**6
+            heterogeneity = squares / self.spare if chdtrc(self.spare, squares) < 0.05 else 1.0
+            self.sizes, self.spare = heterogeneity * norms**2, 10**6
+            self.covariance = np.full((1, 1), 1e-12)
         # Replicates count for less only in what they do not already share.
         if any(wide := [source.groups is not None for source in usable]):
             shrunk = np.where(wide, 1 / self.inflation, 1.0)
