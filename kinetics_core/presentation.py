@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from .wording import number
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -43,6 +45,15 @@ class Presentation:
     def axis(self, data: Dataset, name: str) -> tuple[str, str]:
         """Return the label, in lower case, and the unit of answers' "time" or "concentration"."""
         return name, data.meta.get(f"{name}_unit", "h" if name == "time" else "") or ""
+
+    def place(self, data: Dataset, point: Mapping[str, Any]) -> str:
+        """Say where a point of the design lies, as in "at 72 h"."""
+        parts = []
+        for name in ("time", "concentration"):
+            if name in point:
+                (label, unit), value = self.axis(data, name), number(point[name], 4)
+                parts.append(f"{value} {unit}" if unit else f"{label} {value}")
+        return f"at {' and '.join(parts)}" if parts else ""
 
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         """Return a few short tables, by title, for the summary on a terminal."""

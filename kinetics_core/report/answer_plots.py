@@ -213,14 +213,13 @@ def course_panels(
             else:
                 _add_answers(panel, series, digest, groups.name(series.cell), endpoints)
         panels.append(panel)
-    if name in digest.measured and all((m.y >= 0).all() for m in _points(panels)):
-        for panel in panels:
+    values = [mark.y for panel in panels for mark in panel.marks]
+    for panel in panels:
+        if name not in digest.measured:
+            _choose_scale(panel.y, values, digest.quantity(name).ratio)
+        elif not any((own < 0).any() for own in values):
             panel.y.low = 0
     return panels
-
-
-def _points(panels: Sequence[Panel]) -> list[Any]:
-    return [mark for panel in panels for mark in panel.marks if mark.where]
 
 
 def add_means(

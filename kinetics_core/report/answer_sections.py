@@ -18,6 +18,7 @@ from .groups import Dots, Groups, Series
 from .panel import Panel
 from .prose.changes import Compared, comparisons, signed, support
 from .prose.factorial import as_change, interaction_title, trend_title
+from .prose.misfit import misfit_sections
 from .prose.treatments import FINDINGS, Row, rows_of
 
 #: Tables longer than the first of these are folded away, and end at the second.
@@ -41,7 +42,7 @@ def answers_section(digest: Digest, groups: Groups) -> Section:
         "In tables and options": [quantity.name for quantity in quantities],
     }
     defined = Section("What each quantity means", [Table(meanings)] * bool(quantities), True)
-    return Section("Answers", [*parts, defined] if parts else [])
+    return Section("Answers", [*parts, defined, *misfit_sections(digest)] if parts else [])
 
 
 def _kind(digest: Digest, groups: Groups, names: Sequence[str], kind: str) -> list[Part]:
@@ -168,9 +169,8 @@ def _dots(digest: Digest, groups: Groups, endpoints: Sequence[QuantityAt], kind:
     caption = "Estimates with 95% intervals. "
     if groups.by_donor or kind == "measured":
         caption = f"Each point is one {groups.unit}; bars are means with 95% intervals. "
-    caption += "A hollow arrowhead is only a limit, and the value lies beyond it." * (
-        kind == "fitted"
-    )
+    if any(digest.point(a)[1] for e in endpoints for a in digest.answers[e].values()):
+        caption += "A hollow arrowhead is only a limit, and the value lies beyond it."
     if is_upright(groups):
         return Chart(name, caption, panels, 3, 1.6, aspect=1.6)
     height = 0.25 + count * (0.3 if groups.by_donor else 0.17 if count < 25 else 0.13)

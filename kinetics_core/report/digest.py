@@ -51,6 +51,7 @@ class Digest:
 
     def __init__(self, results: Results) -> None:
         self.results, self.data = results, results.study.data
+        self._presentation = self.data.assay.presentation()
         self._declared = {q.name: q for q in self.data.assay.quantities(self.data)}
 
     def quantity(self, name: str) -> Quantity:
@@ -100,13 +101,8 @@ class Digest:
 
     def place(self, endpoint: QuantityAt) -> str:
         """Say where an endpoint lies, as in "at 72 h"."""
-        parts = []
-        for name, value in endpoint.place.items():
-            if name in self._placed:
-                label, unit = self.axis(name)
-                at = number(value, 4)
-                parts.append(f"{at} {unit}" if unit else f"{label} {at}")
-        return f"at {' and '.join(parts)}" if parts else ""
+        point = {name: value for name, value in endpoint.place.items() if name in self._placed}
+        return self._presentation.place(self.data, point)
 
     @cached_property
     def _placed(self) -> set[str]:
@@ -134,7 +130,7 @@ class Digest:
         return capitalised(f"{name} ({unit})" if unit else name)
 
     def axis(self, name: str) -> tuple[str, str]:
-        return self.data.assay.presentation().axis(self.data, name)
+        return self._presentation.axis(self.data, name)
 
     def axis_title(self, name: str) -> str:
         label, unit = self.axis(name)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 _READING = (
     "Δ is the distance from the best score: models within 2 fit about equally well, and those "
     "beyond 10 have almost no support. A weight is a model's share of that support among these "
-    "candidates only. RSS is the plain residual sum of squares."
+    "candidates only, and is spread more widely where even the best misses the data. "
+    "RSS is the plain residual sum of squares."
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ...wording import capitalised, listed, number, with_unit
-from ..digest import Digest, QuantityAt
+from ..digest import Digest, QuantityAt, grouped_by
 
 #: Up to this many conditions each get a sentence.
 EACH = 4
@@ -13,14 +13,19 @@ EACH = 4
 
 def answer_sentences(digest: Digest) -> list[str]:
     """State the leading quantities in each of a few conditions, or their range over many."""
-    said = [text for names in digest.kinds[:1] for text in _sentences(digest, names)]
-    if len(digest.data.conditions) == 1 and len(digest.headed) > 1:
-        said += _sentences(digest, digest.kinds[1], "from the fits")
-    return said
+    if not digest.kinds:
+        return []
+    leading, *fitted = ([digest.headline(name) for name in names] for names in digest.headed)
+    if len(digest.data.conditions) > 1:
+        return _sentences(digest, leading)
+    every = (e for name in digest.kinds[0] for e in digest.endpoints[name] if e.time != 0)
+    places = grouped_by(every, digest.place)
+    sets = list(places.values()) if 0 < len(places) < EACH else [leading]
+    said = [text for endpoints in sets for text in _sentences(digest, endpoints)]
+    return said + [text for own in fitted for text in _sentences(digest, own, "from the fits")]
 
 
-def _sentences(digest: Digest, names: list[str], source: str = "") -> list[str]:
-    endpoints = list(map(digest.headline, names))
+def _sentences(digest: Digest, endpoints: list[QuantityAt], source: str = "") -> list[str]:
     conditions = digest.data.conditions
     if len(conditions) > EACH:
         return [text for e in endpoints if (text := _range(digest, e))]

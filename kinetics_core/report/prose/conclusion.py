@@ -9,6 +9,7 @@ from ..document import Text
 from .answers import EACH, answer_sentences
 from .changes import change_sentences, names_controls
 from .factorial import interaction_sentences, primary_sentences, trend_sentences
+from .misfit import disagreement_texts, misfit_texts
 from .reading import reading_line
 from .verdict import verdict
 
@@ -31,6 +32,7 @@ def conclusion(digest: Digest, findings: Sequence[Text] = ()) -> list[Text]:
     if not results.fits:
         return texts if said else [*texts, *findings]
     choice, *doubts = verdict(results)
+    doubts += [*disagreement_texts(digest), *misfit_texts(digest)]
     if said:
         return [*texts, *doubts, Text(choice.text)]
     return [*texts, choice, *findings, *doubts]

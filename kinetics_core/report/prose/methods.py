@@ -10,6 +10,7 @@ import numpy as np
 from ...component import Component
 from ...inference.claims import overall_best_fits
 from ...lifetime import lifetime_of
+from ...treatments import answering
 from ...treatments import methods as comparing
 from ...wording import capitalised, counted, criterion_title, listed, summary
 from ..digest import Digest
@@ -28,6 +29,7 @@ def methods_section(digest: Digest) -> Section:
         f"Data ({_extent(results)}) were analysed with {program}.",
         *_measured(digest),
         *(_fitting(results) if results.fits else ()),
+        *answering.method(results),
         *comparing.sentences(results),
         *data.excluded,
     ]

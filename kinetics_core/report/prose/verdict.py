@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -51,7 +52,8 @@ def verdict(results: Results) -> list[Text]:
             texts += [Text(f"{name}: {d.text}", "warning") for name, d in idle.items()]
     for code, wording in _GRAVE.items():
         names = [name for name, rivals in groups.items() if doubt(rivals[:1], code)]
-        if names:
+        # Misfits that were measured are worded with their size; results of format 1 hold none.
+        if names and not (code == "lack-of-fit" and results.misfits):
             share = "all" if len(names) == len(groups) else f"{len(names)} of the"
             where = listed(names) if len(names) <= 3 else f"{share} {len(groups)} conditions"
             ranked = len(standings(results)) > 1 and all(groups[name][0].rank for name in names)
@@ -93,6 +95,14 @@ def _one(results: Results) -> str:
         return f"{title} could not score enough of the models to rank them; see the warnings."
     second, gap = next(iter(gaps.items()))
     margin = f"Δ{title} {number(round(gap, 2) if criterion.has_weights else gap)}"
+    if criterion.has_weights:  # The weights, unlike the scores, allow for misfit.
+        odds = {
+            e.model: best.weights[name] / max(e.weights[name], 1e-300)
+            for e in rivals
+            if e.model in gaps
+        }
+        gaps = {model: 2 * math.log(ratio) for model, ratio in odds.items()}
+        gap = gaps[second]
     if not criterion.has_weights:
         strength = f", ahead of {second} ({margin})"
     elif gap < _TIED:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import kinetics_registry as kinetics
 from kinetics_core import Answer, Change
+from kinetics_core.inference.misfit import Disagreement, Misfit
 from kinetics_core.report import build_document, report_files
 from kinetics_core.report.digest import Digest
 from kinetics_core.report.prose.conclusion import conclusion
@@ -117,3 +118,20 @@ def test_the_methods_cover_the_measurements_and_the_tests(fitted, parse):
     methods = parse(report_files(fitted)["report.html"]).text.rpartition("Methods")[2]
     assert "worked out in each well with no model" in methods
     assert all(change.test in methods for change in fitted.changes)
+
+
+def test_misfit_is_given_a_size_a_place_and_a_consequence(fitted):
+    at = {"time": 72.0, "generation": 5, "pooled": True, "status": "live"}
+    misfit = Misfit(
+        "slow", "cyton2", 2.5, 1e-4, 0.06, at, 4100, 5200, {"cycle": 2, "survival": 1.5}
+    )
+    apart = Disagreement("slow", "cycle", None, None, "branching", 8.1, "cyton2", 10.2)
+    results = attrs.evolve(fitted, misfits=[misfit], disagreements=[apart])
+    said = {text.text: text.style for text in conclusion(Digest(results))}
+    sentence = (
+        "The best fit in slow misses the data by 6%, which is 2.5 times what replicates' scatter "
+        "explains. The worst miss is at 72 h, generation 5+, with 4,100 observed and 5,200 fitted. "
+        "To allow for it, intervals are made 1.5 to 2 times as wide, most for cycle time."
+    )
+    assert said[sentence] == "plain"
+    assert "in slow, it is 8.1 h under branching and 10.2 h under cyton2" in " ".join(said)

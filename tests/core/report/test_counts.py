@@ -44,7 +44,7 @@ def test_the_report_leads_with_the_generating_model_and_holds_every_plot(one, pa
     assert {f"figures/{name}-CpG.svg" for name in [*plots.split(), "profiles"]} <= set(files)
     assert "ranked by AICc" in found.text
     assert "profile-likelihood" in found.text
-    assert "lacks fit" not in found.text
+    assert "The worst miss" not in found.text
 
 
 def test_a_wrong_model_is_said_to_lack_fit_and_the_methods_state_what_was_fixed(counts, page):
@@ -52,7 +52,9 @@ def test_a_wrong_model_is_said_to_lack_fit_and_the_methods_state_what_was_fixed(
         counts({"a": {}}), ["birth-death", "survival"], fix={"founders": 8e3}
     )
     text = page(results).text
-    assert "Even the best model lacks fit in a" in text
+    assert re.search(
+        r"The best fit misses the data by \d+%.*worst miss is at \d+ h, generation", text
+    )
     assert "founders was fixed at 8000." in text
 
 
