@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
 
-from .arrays import Array, label_rows
+from .arrays import Array, label_rows, texts
 from .component import Component
 from .errors import InputError
 from .noise import Scatter
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from .fit import Fit
     from .inference.readout import Readout
     from .model import Model, WrappedModel
-    from .results import Results
+    from .report import Panel, Section
+    from .results import Entry, Results
+    from .study import Candidate
 
 
 def _numbers(given: Iterable[float]) -> tuple[float, ...]:
@@ -40,6 +42,7 @@ class Plan:
     last_generation: int = 8
     concentrations: tuple[float, ...] = attrs.field(default=(), converter=_numbers)
     replicates: int = 1
+    outputs: tuple[str, ...] = attrs.field(default=(), converter=texts)
 
     def __attrs_post_init__(self) -> None:
         if not self.times:
@@ -94,6 +97,10 @@ class Assay(Component, Presentation, ABC):
         missing = np.isnan(data.observed)
         if missing.any():
             return data.without(missing, f"{missing.sum()} empty values are treated as missing.")
+        return data
+
+    def for_candidates(self, data: Dataset, candidates: Sequence[Candidate]) -> Dataset:
+        """Note in `meta` what depends on the models to be fitted, such as which rates they have."""
         return data
 
     def without_copies(self, data: Dataset) -> Dataset:
@@ -187,3 +194,24 @@ class Assay(Component, Presentation, ABC):
     def presentation(self) -> Presentation:
         """Return what shows these data: the assay itself, or an object imported only now."""
         return self
+
+    def panels(self, fit: Fit, entry: Entry | None = None) -> Mapping[str, Callable[[], Panel]]:
+        """By default, data and fit along one column, apart for each value of the other columns."""
+        from .report import default_views
+
+        return default_views.panels(fit, entry)
+
+    def curves(self, results: Results) -> Mapping[str, Any]:
+        from .report import default_views
+
+        return default_views.curves(results)
+
+    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        from .report import default_views
+
+        return {"fitted": default_views.fitted(results.fits)} if results.fits else {}
+
+    def sections(self, results: Results) -> Sequence[Section]:
+        from .report import default_views
+
+        return default_views.sections(results)

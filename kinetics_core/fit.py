@@ -15,6 +15,7 @@ from .errors import FitError, InputError
 from .estimator import Estimator
 from .findings import Doubt, Estimate
 from .fitted import Fitted
+from .fitting.levels import at_levels
 from .model import Accuracy, Model
 from .problem import Problem
 from .sampling import Sampling
@@ -22,6 +23,9 @@ from .sampling import Sampling
 if TYPE_CHECKING:
     from .inference.readout import Readout
     from .inference.uncertainty import Report, Uncertainty
+
+#: With fewer, more than 2.5% of a distribution lies beyond each extreme draw, on average.
+FEWEST_DRAWS = 39
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)
@@ -76,9 +80,25 @@ class Fit(Fitted):
             for condition, value in zip(conditions, column)
         }
 
+    def model_in(self, condition: str | None) -> Model:
+        """Return the model at one condition's levels of any factors that it asks for."""
+        return at_levels(self.model, self.problem.blocks[self.position(condition)].data)
+
     def values_for(self, condition: str | None) -> dict[str, float]:
         """Return one condition's values by name."""
         return dict(zip(self.problem.names, self.matrix[self.position(condition)].tolist()))
+
+    def draws(self, condition: str | None = None) -> list[dict[str, Any]]:
+        """Return an estimator's own `samples` as rows of `draw`, `parameter` and `value`."""
+        if self.samples is None or self.sampling.resampled:
+            return []
+        box, index = self.problem.coordinates, self.problem.index[self.position(condition)]
+        values = box.decode(np.ascontiguousarray(np.asarray(self.samples, float)[:, index]))[0]
+        return [
+            {"draw": draw, "parameter": self.problem.names[i], "value": row[i]}
+            for draw, row in enumerate(values.tolist(), 1)
+            for i in np.flatnonzero(box.varied).tolist()
+        ]
 
     def part(self, condition: str) -> Fit:
         """Return the view of one condition: its data, values and curves, but not its intervals."""
@@ -127,6 +147,13 @@ class Fit(Fitted):
     def log_likelihood(self) -> float:
         return self.estimator.inference().log_likelihood(self)
 
+    @cached_property
+    def too_few_draws(self) -> bool:
+        """True if an estimator's own `samples` are too few to place 95% limits."""
+        if self.samples is None or self.sampling.resampled or not self.problem.size:
+            return False
+        return len(np.unique(self.samples, axis=0)) < FEWEST_DRAWS
+
     @property
     def n_free(self) -> int:
         return self.problem.size
@@ -147,7 +174,8 @@ class Fit(Fitted):
     def readouts(self) -> list[Readout | None]:
         """For each condition, what works out the assay's quantities under this model."""
         pairs = zip(self.problem.blocks, self.matrix)
-        return [self.data.assay.readout(self.model, block.data, row) for block, row in pairs]
+        readout = self.data.assay.readout
+        return [readout(at_levels(self.model, b.data), b.data, row) for b, row in pairs]
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
@@ -164,6 +192,11 @@ class Fit(Fitted):
         if not self.converged:
             text = "The search did not converge, so these values may not be the best ones."
             doubts.append(Doubt("not-converged", text))
+        if self.too_few_draws:
+            text = (
+                f"There are no intervals: 95% limits need at least {FEWEST_DRAWS} different draws."
+            )
+            doubts.append(Doubt("few-draws", text))
         if lost := self.lost_replicates:
             doubts.append(
                 Doubt("lost-replicates", f"{lost} bootstrap refits failed, and are left out.")
@@ -191,7 +224,7 @@ class Fit(Fitted):
             return self.unscaled if condition is None else self.part(condition).unscaled
         columns = {name: np.asarray(design[name]) for name in design}
         if condition is not None or "condition" not in columns or len(self.matrix) == 1:
-            return self.model.predict(self.values_for(condition), columns)
+            return self.model_in(condition).predict(self.values_for(condition), columns)
         predicted = np.empty(design_size(columns))
         for name in np.unique(columns["condition"]):
             rows = columns["condition"] == name

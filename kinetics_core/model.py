@@ -56,6 +56,14 @@ class Model(Component, ABC):
     #: then sit on a bound. A comparison that holds both tests one against the other.
     nests: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
+    #: The factors, by heading, that it wants as further columns of `design`: numbers if all their
+    #: levels are, and otherwise text. One set of values then describes all of their levels.
+    factors: ClassVar[tuple[str, ...]] = ()
+    #: The names that it predicts under an `output` column, for an experiment with no data yet.
+    outputs: ClassVar[tuple[str, ...]] = ()
+    #: The endings of files that stand for it, given as a model. It gets one as its option `file`.
+    suffixes: ClassVar[tuple[str, ...]] = ()
+
     if TYPE_CHECKING:
 
         @property
@@ -80,6 +88,11 @@ class Model(Component, ABC):
     def adapted(self, data: Dataset) -> Self:
         """Return the model with any options that depend on the data settled."""
         return self
+
+    @property
+    def optional_parameters(self) -> Sequence[str]:
+        """The names that `with_parameters` takes, for messages that suggest one."""
+        return ()
 
     def with_parameters(self, names: Iterable[str]) -> Self:
         """Return the model with those of its optional parameters that are among `names`."""
@@ -170,6 +183,10 @@ class WrappedModel(Model):
     @property
     def nests(self) -> Mapping[str, tuple[str, ...]]:  # type: ignore[override]
         return self.inner.nests
+
+    @property
+    def factors(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.inner.factors
 
     def inner_data(self, data: Dataset) -> Dataset:
         return data

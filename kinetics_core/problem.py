@@ -13,6 +13,7 @@ from .arrays import Array, WithJacobian, texts
 from .dataset import Dataset
 from .errors import InputError
 from .fitting.coordinates import Coordinates
+from .fitting.levels import at_levels
 from .model import Accuracy, Evaluator, Model
 from .noise import Noise, Residuals
 from .parameter import Setting, check_names
@@ -101,9 +102,8 @@ class Problem:
             rows = self.data.rows_of(condition)
             data = self.data if len(self.index) == 1 else self.data.take(rows)
             design, point = data.points
-            blocks.append(
-                Block(data, rows, index, self.model.bind(design), self.noise.bind(data, point))
-            )
+            evaluate = at_levels(self.model, data).bind(design)
+            blocks.append(Block(data, rows, index, evaluate, self.noise.bind(data, point)))
         return tuple(blocks)
 
     def part(self, condition: str) -> Problem:

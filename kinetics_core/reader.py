@@ -30,6 +30,9 @@ class Reader(Component, ABC):
 
     #: Readers are tried from the highest priority down.
     priority: ClassVar[int] = 0
+    #: The assay that it reads. It is tried first if the user names that assay or only its models,
+    #: which `options.assay` then says. Leave it empty if its layout is never another reader's too.
+    assay: ClassVar[str] = ""
     #: What it looks for, to complete the sentence "No reader recognises this file. Expected …".
     expects: ClassVar[str] = ""
 

@@ -193,6 +193,7 @@ class Results:
     def tables(self) -> dict[str, Mapping[str, Any]]:
         """Tidy tables as columns, by name."""
         ranking, parameters, derived = [], [], []
+        draws: list[dict[str, Any]] = []
         for e in self.fits:
             key = {"condition": e.condition, "model": e.model}
             scores: dict[str, Any] = {}
@@ -203,7 +204,8 @@ class Results:
             ranking.append(key | {"rank": e.rank} | size | scores)
             parameters += [key | {"parameter": n} | limits(p) for n, p in e.parameters.items()]
             derived += [key | {"name": d.name, **d.at} | limits(d) for d in e.derived]
-        rows = {"ranking": ranking, "parameters": parameters, "derived": derived}
+            draws += [key | row for row in e.whole.draws(e.condition)] if e.whole.n_free else []
+        rows = {"ranking": ranking, "parameters": parameters, "derived": derived, "draws": draws}
         tables: dict[str, Mapping[str, Any]] = {
             "answers": record_columns(Answer, self.answers),
             "changes": record_columns(Change, self.changes),

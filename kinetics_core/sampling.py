@@ -16,3 +16,8 @@ class Sampling(StrEnum):
     def empirical(self) -> bool:
         """True if the samples vary as the wells did, and not as a model of the noise says."""
         return self in (Sampling.WELLS, Sampling.RESIDUALS)
+
+    @property
+    def resampled(self) -> bool:
+        """True if the samples are a bootstrap's refits, and not an estimator's own draws."""
+        return self not in (Sampling.NONE, Sampling.POSTERIOR)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -14,6 +15,7 @@ from .criterion import Criterion
 from .dataset import Dataset
 from .errors import InputError, suggest
 from .estimator import Estimator
+from .fitting.levels import joined_by
 from .inference.bootstrap import Bootstrap
 from .model import Model, model_for
 from .noise import Noise
@@ -22,6 +24,7 @@ from .parameter import Setting
 from .problem import Problem
 from .saving.storage import Provider, class_key
 from .saving.study_toml import study_toml
+from .wording import listed
 
 
 @attrs.frozen
@@ -107,6 +110,19 @@ class Study:
         """True if there is a control, a conditions table or a shared parameter."""
         return bool(self.control is not None or self.conditions or self.share)
 
+    def groups(self) -> list[Dataset]:
+        """Split the data into what is fitted at once: as a rule, single conditions.
+
+        Those that differ only in factors that a model asks for stay together, for every model.
+        """
+        if self.share:
+            return [self.data]
+        factors: list[str] = []
+        for candidate in self.candidates:
+            with suppress(Exception):  # Its fits will each fail, and say why.
+                factors += model_for(candidate.model, self.data).factors
+        return [self.data.select(names) for names in joined_by(self.data, factors)]
+
     def problem(self, candidate: Candidate, data: Dataset) -> Problem:
         """Set one candidate against some of the data."""
         if self.noise is None:
@@ -119,6 +135,14 @@ class Study:
         model = model_for(candidate.model, data)
         names = {p.name for p in model.parameters}
         shared = [name for name in self.share if name in names]
+        if model.factors and len(data.conditions) > 1:
+            if len(joined_by(data, model.factors)) > 1:
+                raise InputError(
+                    f"Model {candidate.label!r} describes the levels of {listed(model.factors)}, "
+                    "but the conditions to be fitted together differ in more. Use compare, with "
+                    "no shared parameters and only with models of the same factors or of none."
+                )
+            shared = [p.name for p in model.parameters]
         return Problem(model, data, self.noise, candidate.settings, shared)
 
     def answering(self, request: Mapping[str, Any]) -> Study:

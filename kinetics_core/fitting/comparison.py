@@ -80,7 +80,7 @@ def run_study(
 
     `finished` hears of each new fit as it ends. Those that `checkpoints` holds are not made again.
     """
-    groups = [study.data] if study.share else map(study.data.select, study.data.conditions)
+    groups = study.groups()
     bare = attrs.evolve(study, control=None, primary=None, conditions=(), notes=(), providers={})
     tasks = [attrs.evolve(bare, data=d, candidates=(c,)) for d in groups for c in study.candidates]
     outcomes = _outcomes(tasks, jobs, finished, checkpoints)
@@ -195,7 +195,9 @@ def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
             declined.append(
                 Doubt("not-scored", f"{criterion.name} does not apply: {score.reason}.")
             )
-    joint = f"{label} sharing {', '.join(fit.problem.shared) or 'nothing'}" if study.share else None
+    joint = None
+    if study.share or len(conditions) > 1:
+        joint = f"{label} sharing {', '.join(fit.problem.shared) or 'nothing'}"
     entries = []
     for condition in conditions:
         parameters, derived, doubts = fit.findings(condition, study.intervals)

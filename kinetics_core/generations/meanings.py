@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import Cancelled
 from ..findings import Derived
+from ..fitting.levels import at_levels, given
 from ..meaning import Process, Statistic
 from ..model import Accuracy, Model
 from ..parameter import Parameter
@@ -34,7 +35,10 @@ def divides(model: Model) -> bool:
 def processes(model: Model, data: Dataset) -> dict[str, Process]:
     """Say what each parameter and derived quantity of a model of generation counts is about."""
     timed = {name: clock.about for clock in clocks_of(model) for name in clock.names}
-    trials, own = _Trials(model.unwrapped), {p.name for p in model.unwrapped.parameters}
+    trials, own = (
+        _Trials(at_levels(model.unwrapped, data)),
+        {p.name for p in model.unwrapped.parameters},
+    )
     found = {
         p.name: p.about
         or timed.get(p.name)
@@ -105,7 +109,9 @@ class _Trials:
     """Predictions for a standard culture, as the founders behind each (time, generation)."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.parameters = model, {p.name: p for p in model.parameters}
+        self.parameters = {p.name: p for p in model.parameters}
+        # Where no data say otherwise, any factor is at 1.
+        self.model = given(model, dict.fromkeys(model.factors, 1.0)) if model.factors else model
 
     def cohorts(self, changes: Mapping[str, float], accuracy: Accuracy = Accuracy.FIT) -> Array:
         time, generation = (a.ravel() for a in np.meshgrid(_HOURS, _GENERATIONS, indexing="ij"))

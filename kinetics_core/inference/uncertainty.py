@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ..arrays import Array, Design, WithJacobian
+from ..arrays import Array, Design, WithJacobian, design_size
 from ..errors import InputError
 from ..findings import Doubt, Estimate, Flag
 from ..model import Accuracy
@@ -61,6 +61,8 @@ class Uncertainty:
     def method(self) -> str:
         """How the intervals were made, as a sentence for a paper."""
         fit = self.fit
+        if fit.too_few_draws:
+            return "The estimator gave too few draws for intervals."
         if fit.samples is not None:
             widened = (
                 ", widened by Student's t with Welch's degrees of freedom, and to the profile-"
@@ -210,12 +212,15 @@ class Uncertainty:
         fit, problem = self.fit, self.fit.problem
         position = fit.position(condition)
         index, box = problem.index[position], problem.coordinates
-        bound = fit.model.bind({name: np.asarray(design[name]) for name in design})
+        bound = fit.model_in(condition).bind({name: np.asarray(design[name]) for name in design})
 
         def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
             expected = bound(values, varied, accuracy)
             return then(expected) if then else expected
 
+        if fit.too_few_draws:
+            unknown = np.full(design_size(design), np.nan)
+            return unknown, unknown
         if fit.samples is not None and not self._misfit_unsampled(position):
             values = box.decode(np.ascontiguousarray(fit.samples[:200, index]))[0]
             low, high = np.nanpercentile(
@@ -335,7 +340,11 @@ class Uncertainty:
             drawn = np.sort(quantities.at(fit.samples[:, fit.problem.index[position]]), axis=0)
             # On average, k / (n + 1) of a distribution lies below the kth of n sorted draws.
             k = max(round(0.025 * (len(drawn) + 1)), 1)
-            limits = drawn[[k - 1, -k]]
+            limits = (
+                drawn[[k - 1, -k]]
+                if not fit.too_few_draws
+                else np.full((2, drawn.shape[1]), np.nan)
+            )
             if fit.sampling.empirical:
                 # Percentiles take the scatter of these few wells as known; Student's t does not.
                 profiler = self._profiler(position)

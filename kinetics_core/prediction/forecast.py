@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array, label_rows
 from ..dataset import Dataset
 from ..errors import InputError, suggest
+from ..fitting.levels import at_levels
 from ..model import Accuracy, Model, WrappedModel
 from .dosing import Recipe
 
@@ -66,7 +67,8 @@ class Forecast:
         problem, model = self.entry.whole.problem, self.model_and_data()[0]
         own = np.array([problem.names.index(p.name) for p in model.parameters], dtype=int)
         values, chain = problem.coordinates.decode(self.x[None])
-        values, evaluate = np.ascontiguousarray(values[:, own]), model.bind(planned.design)
+        values = np.ascontiguousarray(values[:, own])
+        evaluate = at_levels(model, self.entry.fit.data).bind(planned.design)
         with np.errstate(all="ignore"):
             expected = evaluate(values, None, Accuracy.EXACT)[0, 0]
             found = evaluate(values, problem.coordinates.varied[own], Accuracy.FIT)[0, 1:]

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import PurePath
 from pkgutil import resolve_name
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from kinetics_core.errors import Cancelled, InputError, KineticsError, PluginError, suggest
 
+from . import broken
 from .discovery import BUILT_IN, HOST, KINDS, Plugin, installed
 from .model_files import FILE, ModelFile
 
 if TYPE_CHECKING:
     import pluggy
 
+    from kinetics_core.files import File
     from kinetics_core.saving.storage import Provider
 
 
@@ -33,6 +36,7 @@ class Catalog:
         self._files: dict[str, list[Plugin]] = {}
         self._hooks: pluggy.PluginManager | None = None
         self._lock = RLock()
+        self._failed: set[Plugin] = set()
 
     def plugins(self, kind: str | None = None) -> list[Plugin]:
         """List the plugins of one kind, or of all."""
@@ -117,6 +121,29 @@ class Catalog:
         """Import a plugin's class."""
         plugin = self.find(kind, name)
         try:
+            return self._imported(plugin)
+        except PluginError:
+            self._failed.add(plugin)
+            if isinstance(plugin.target, str):
+                broken.suspect(plugin)
+            raise
+
+    def fault(self, plugin: Plugin, check: bool = False) -> str | None:
+        """Say why a plugin is broken. Unless `check`, only one that has failed before is loaded."""
+        installed = isinstance(plugin.target, str)
+        known = plugin in self._failed or (installed and broken.is_suspect(plugin))
+        if plugin.kind == "hook" or not (check or known):
+            return None
+        try:
+            self.load(plugin.kind, plugin.full_name)
+        except PluginError as error:
+            return str(error)
+        broken.acquit(plugin)
+        return None
+
+    def _imported(self, plugin: Plugin) -> Any:
+        kind = plugin.kind
+        try:
             cls = resolve_name(plugin.target) if isinstance(plugin.target, str) else plugin.target
         except (Exception, SystemExit) as error:
             raise plugin.blame("cannot load", error) from error
@@ -170,6 +197,26 @@ class Catalog:
         if problem not in self.problems:
             self.problems.append(problem)
 
+    def model_file(self, spec: Any) -> File | None:
+        """Return the file of equations, such as SBML, that is given as a model, if one is."""
+        from kinetics_core.files import File, is_file
+
+        if isinstance(spec, str) and (
+            not PurePath(spec).suffix[1:].isalpha()
+            or ModelFile.parse(spec)
+            or any(plugin.answers_to(spec) for plugin in self.plugins())
+        ):
+            return None
+        return File.of(spec, "model") if is_file(spec) else None
+
+    def _model_of(self, file: File) -> Any:
+        """Find the model that takes a file. If only one takes any, the ending does not matter."""
+        takers = [cls for cls in self.load_all("model").values() if cls.suffixes]
+        ending = PurePath(file.name).suffix.lower()
+        for cls in [cls for cls in takers if ending in cls.suffixes] or takers * (len(takers) == 1):
+            return cls
+        raise InputError(f"No installed model reads a file such as {file.name}.", option="models")
+
     def class_of(self, kind: str, spec: Any) -> Any:
         """Return the class that a name, a class, an object or a table with `use` stands for."""
         if isinstance(spec, Mapping):
@@ -178,6 +225,8 @@ class Catalog:
                     f'The {kind} {dict(spec)} has no name; add use = "NAME".', option=_option(kind)
                 )
             spec = spec["use"]
+        if kind == "model" and (file := self.model_file(spec)):
+            return self._model_of(file)
         if isinstance(spec, str | ModelFile):
             return self.load(kind, spec)
         cls = spec if isinstance(spec, type) else type(spec)
@@ -193,10 +242,12 @@ class Catalog:
 
         from kinetics_core.options import Option, checked, options_of
 
-        cls = self.class_of(kind, spec)
-        if isinstance(spec, Mapping):
+        if isinstance(spec, Mapping) and "use" in spec:
             options = {**spec, **options}
             spec = options.pop("use")
+        if kind == "model" and (file := self.model_file(spec)):
+            spec = options["file"] = file
+        cls = self.class_of(kind, spec)
         spec = spec if isinstance(spec, cls) else cls
         plugin = self.plugin_of(kind, cls)
         owner = f"The {kind} {plugin.name!r}"

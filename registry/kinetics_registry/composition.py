@@ -1,17 +1,19 @@
 """From names and defaults to a study made of objects."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
 import attrs
 import numpy as np
 
-from kinetics_core import Candidate, Dataset, InputError, Model, Setting, Study
+from kinetics_core import Candidate, Dataset, InputError, KineticsError, Model, Setting, Study
 from kinetics_core.controls import control_conditions
-from kinetics_core.errors import concerning
-from kinetics_core.files import File
+from kinetics_core.errors import concerning, suggest
+from kinetics_core.files import File, is_file
 from kinetics_core.fitting.comparison import errors_attributed_to
+from kinetics_core.fitting.levels import at_levels
 from kinetics_core.lifetime import lifetime_of
 from kinetics_core.model import describes, model_for
 from kinetics_core.options import options_of
@@ -40,7 +42,9 @@ def compose(
         for key in fitting_options().keys() - options_of(Fitting)
         if key in request
     }
-    data, conditions = reading.read_whole(catalog, choices["path"], choices, options.conditions)
+    labels, specs = _listed(catalog, models)
+    wanted = choices | _modelled(catalog, specs)
+    data, conditions = reading.read_whole(catalog, choices["path"], wanted, options.conditions)
     whole, control = reading.with_inputs(data, [file, *request.values()]), direct.get("control")
     with concerning(option="condition"):
         named = conditions_named(whole, *choices.get("condition", ()))
@@ -58,16 +62,10 @@ def compose(
         )
     if data.conditions == (control,):
         notes.append(f"The control, {control}, is the only condition, so nothing is compared.")
-    specs: Sequence[Any] = ()
     if models is None:
         candidates = _suitable(catalog, data, notes)
-    elif isinstance(models, Mapping) and "use" not in models:
-        specs = list(models.values())
-        candidates = [_candidate(catalog, data, str(name), m) for name, m in models.items()]
     else:
-        several = isinstance(models, Iterable) and not isinstance(models, str | Mapping)
-        specs = list(models) if several else [models]
-        candidates = [_candidate(catalog, data, None, spec) for spec in specs]
+        candidates = [_candidate(catalog, data, *named) for named in zip(labels, specs)]
     if not candidates and not (models is None and data.assay.measurements(data)):
         raise InputError(" ".join(["There is no model to fit to these data.", *notes]))
     candidates = _labelled(candidates)
@@ -88,9 +86,11 @@ def compose(
         raise InputError(f"{data.assay.name} data have no noise model; drop {key}.", option=key)
     if "share" in direct:
         direct["share"] = tuple(dict.fromkeys(direct["share"]))
+    share = direct.get("share", ())
+    configured = _configured(catalog, data, candidates, settings, options, share, settled)
     study = Study(
-        data,
-        _configured(catalog, data, candidates, settings, options, direct.get("share", ()), settled),
+        data.assay.for_candidates(data, configured),
+        configured,
         noise and catalog.create("noise", noise),
         estimator,
         tuple(catalog.create("criterion", spec) for spec in criteria),
@@ -103,11 +103,43 @@ def compose(
     return study.answering(recorded(catalog, request, specs, study))
 
 
+def _listed(catalog: Catalog, models: Any) -> tuple[list[str | None], list[Any]]:
+    """Return any labels that were given, and the models. One that is a file is read here, once."""
+    labels: list[str | None]
+    if isinstance(models, Mapping) and "use" not in models:
+        labels, specs = [str(label) for label in models], list(models.values())
+    else:
+        several = isinstance(models, Iterable) and not (
+            isinstance(models, Mapping) or is_file(models)
+        )
+        specs = list(models) if several else [] if models is None else [models]
+        labels = [None] * len(specs)
+
+    def taken(spec: Any) -> Any:
+        if isinstance(spec, Candidate):
+            return attrs.evolve(spec, model=taken(spec.model))
+        return catalog.model_file(spec) or spec
+
+    return labels, list(map(taken, specs))
+
+
+def _modelled(catalog: Catalog, specs: Sequence[Any]) -> dict[str, str]:
+    """Name the assay that all of some models describe. Faults in them are reported later."""
+    with suppress(KineticsError):
+        named = (spec.model if isinstance(spec, Candidate) else spec for spec in specs)
+        assays = {getattr(catalog.class_of("model", spec), "assay", None) for spec in named}
+        if len(assays) == 1 and (assay := assays.pop()) in catalog.names("assay"):
+            return {"modelled": assay}
+    return {}
+
+
 def _candidate(catalog: Catalog, data: Dataset, label: str | None, spec: Any) -> Candidate:
     given = spec if isinstance(spec, Candidate) else Candidate("", spec)
     model = catalog.create(data.assay.candidate_kind, given.model)
     name = given.model.get("use") if isinstance(given.model, Mapping) else given.model
-    if not isinstance(name, str):
+    if isinstance(name, File):
+        name = name.name
+    elif not isinstance(name, str):
         name = catalog.plugin_of(data.assay.candidate_kind, type(model)).name
     label = label or given.label or name
     if not describes(model, data):
@@ -131,8 +163,11 @@ def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candida
         try:
             if not describes(cls, data):
                 continue
+            if cls.suffixes:
+                notes.append(f"To fit a model from a file, name it: --model FILE{cls.suffixes[0]}.")
+                continue
             model = catalog.create(kind, cls)
-            adapted = model_for(model, data)
+            adapted = at_levels(model_for(model, data), data)
             if not (reason := adapted.unsuited(data) or data.assay.unsupported(data, adapted)):
                 _ = [p.name for p in adapted.parameters]
         except InputError as error:
@@ -190,7 +225,7 @@ def _configured(
 ) -> tuple[Candidate, ...]:
     """Apply the common options. The candidates in `settled` keep their own lifetime family."""
     lifetime = options.lifetime and catalog.create("lifetime", options.lifetime)
-    asked, configured = [*settings, *share], []
+    asked, configured = [*options.estimate, *settings, *share], []
     if not candidates and (asked or lifetime):
         raise InputError(
             "These data support no model by default, so there are no parameters to set; name one.",
@@ -208,14 +243,25 @@ def _configured(
         check_names(candidate.settings, parameters, f"Model {candidate.label!r}")
         own = {name: s for name, s in settings.items() if name in parameters}
         own |= candidate.settings
+        if model.optional_parameters and not parameters:
+            offered = model.optional_parameters
+            hint = suggest(asked[0], offered) if asked else f"It has {listed(offered, 20)}."
+            raise InputError(
+                f"Nothing of {candidate.label} is to be fitted; name it with --estimate. {hint}",
+                option="estimate",
+            )
+        for name in (n for n in parameters if options.estimate and n not in options.estimate):
+            if (setting := own.get(name, Setting())).fixed is None and setting.expr is None:
+                start = parameters[name].value if setting.start is None else setting.start
+                own[name] = Setting(fixed=start)
         for name, setting in own.items():
             with concerning(option=options.option_for(name)):
                 setting.limits(parameters[name])
-        known.update(parameters)
+        known.update(parameters, model.optional_parameters)
         configured.append(Candidate(candidate.label, model, own))
     owner = f"Model {candidates[0].label!r}" if len(candidates) == 1 else "This set of models"
     for name in asked:
-        with concerning(option=options.option_for(name) if name in settings else "share"):
+        with concerning(option=options.option_for(name) or "share"):
             check_names([name], sorted(known), owner)
     if lifetime and not any(lifetime_of(c.model) for c in candidates):
         raise InputError(

@@ -100,14 +100,21 @@ def installed(record: Callable[[str], None]) -> list[Plugin]:
     return plugins
 
 
-def _source(module: str) -> str:
-    """Return a module's text without running it or its packages; nothing if it cannot be found."""
+def source_file(module: str) -> str:
+    """Find a module without running it or its packages; return nothing if it cannot be found."""
     top, *rest = module.split(".")
     try:
         spec = find_spec(top)
         for part in rest:
             folders = list(spec.submodule_search_locations or ()) if spec else []
             spec = PathFinder.find_spec(part, folders)
-        return Path(spec.origin).read_text(encoding="utf-8") if spec and spec.origin else ""
+        return (spec and spec.origin) or ""
     except (OSError, ValueError, ImportError):
+        return ""
+
+
+def _source(module: str) -> str:
+    try:
+        return Path(source_file(module)).read_text(encoding="utf-8")
+    except (OSError, ValueError):
         return ""

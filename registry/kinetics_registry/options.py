@@ -98,6 +98,9 @@ class Fitting:
     criteria: tuple[Spec, ...] = option(
         (), "How to judge the fits; the first one ranks.", kind="criterion", metavar="A,B"
     )
+    estimate: tuple[str, ...] = option(
+        (), "Fit only these parameters, or these quantities of an SBML model.", metavar="A,B"
+    )
     fix: Mapping[str, float] = option(
         {}, "Hold a parameter at a value; repeatable.", metavar="NAME=VALUE"
     )
@@ -150,7 +153,8 @@ class Fitting:
     def option_for(self, parameter: str) -> str | None:
         """Name the first option that sets a parameter."""
         tables = {"fix": self.fix, "bounds": self.bounds, "start": self.start, "tie": self.tie}
-        return next((key for key, table in tables.items() if parameter in table), None)
+        others = "estimate" if parameter in self.estimate else None
+        return next((key for key, table in tables.items() if parameter in table), others)
 
     def resampling(self, default: Any, intervals: bool) -> Bootstrap | None:
         """Return the bootstrap asked for, or else the assay's own; 0 replicates means none."""

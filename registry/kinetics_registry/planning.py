@@ -9,6 +9,7 @@ import numpy as np
 from kinetics_core import Dataset, InputError, Model, Plan
 from kinetics_core.arrays import Array
 from kinetics_core.component import Spec
+from kinetics_core.fitting.levels import given
 from kinetics_core.options import Option, option
 
 from .catalog import Catalog
@@ -50,8 +51,14 @@ def planned(
     plan, lifetime = _plan(asked), asked.lifetime
     values = _VALUES.checked(values)
     model = catalog.create("model", spec, **({"lifetime": lifetime} if lifetime else {}))
-    model = model.with_parameters(values)
+    levels = {name: values.pop(name) for name in model.factors if name in values}
+    for name in (name for name in model.factors if name not in levels):
+        raise InputError(
+            f"{model.name} depends on {name}; set it, as in --set {name}=1.", option="values"
+        )
+    model, plan = model.with_parameters(values), attrs.evolve(plan, outputs=model.outputs)
     assay = catalog.create("assay", catalog.intended("assay", model.assay, type(model)))
+    model = given(model, levels) if levels else model
     return model, model.complete(values), assay.planned(plan, model.statuses)
 
 

@@ -30,7 +30,8 @@ def read_whole(
 ) -> tuple[Dataset, tuple[Mapping[str, Any], ...]]:
     """Read all of some files, a DataFrame or a dataset, with checked `reading_options`.
 
-    Returns the data, and the records of the table of `conditions` if there is one.
+    Returns the data, and the records of the table of `conditions` if there is one. The further
+    option `modelled` names the assay to prefer, where several readers know a file.
     """
     told = {str(name): role.strip().casefold() for name, role in options.get("column", {}).items()}
     if isinstance(content, Dataset):
@@ -66,7 +67,9 @@ def _read_files(
 
 
 def _said(catalog: Catalog, options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: options[key] for key in plugin_options(catalog) if key in options}
+    said = {key: options[key] for key in plugin_options(catalog) if key in options}
+    assay = options.get("assay") or options.get("modelled")
+    return said | ({"assay": catalog.class_of("assay", assay).name} if assay else {})
 
 
 def _is_folder(item: Any) -> bool:
@@ -178,7 +181,7 @@ def _readings(
             checksum = origin.checksum or _checksum(data)
             data = attrs.evolve(data, origin=attrs.evolve(origin, checksum=checksum))
         data = attrs.evolve(data, notes=(*data.notes, *source.notes))
-        taken = {*options_of(type(reader)), *options_of(type(data.assay))}
+        taken = {"assay", *options_of(type(reader)), *options_of(type(data.assay))}
         if others := [
             key for key, value in said.items() if key not in taken and value is not False
         ]:
@@ -199,6 +202,7 @@ def _checksum(data: Dataset) -> str:
 def _recognising(catalog: Catalog, source: Source, said: Mapping[str, Any]) -> Iterator[Reader]:
     plugins = {cls: catalog.plugin_of("reader", cls) for cls in catalog.load_all("reader").values()}
     readers = sorted(plugins, key=lambda c: (-c.priority, plugins[c].distribution != BUILT_IN))
+    readers.sort(key=lambda c: c.assay != said.get("assay"))
     recognised, refusals = False, []
     for cls in readers:
         try:

@@ -74,7 +74,10 @@ class _Checker:
         request["data"] = self.table(data, self.data, "data.")
         for label, table in request.get("candidates", {}).items():
             place = f"candidates.{label}."
-            for name, setting in self.table(table, _CANDIDATE, place).get("parameters", {}).items():
+            if isinstance(table, dict) and self.catalog.model_file(label):
+                table = {"model": label} | table
+            table = request["candidates"][label] = self.table(table, _CANDIDATE, place)
+            for name, setting in table.get("parameters", {}).items():
                 self.table(setting, _SETTING, f"{place}parameters.{name}.")
         if "path" not in data:
             self.refuse('there are no data. Add path = "FILE" under [data].', "data.path")
@@ -107,6 +110,10 @@ class _Checker:
         if isinstance(value, dict) and option.kind in ("reader", "assay"):
             own = options_of(self.catalog.class_of(str(option.kind), value))
             return {k: self.located(v, own[k]) if k in own else v for k, v in value.items()}
+        if option.kind == "model" and isinstance(value, dict) and "use" in value:
+            return value | {"use": self.located(value["use"], option)}
+        if option.kind == "model" and self.catalog.model_file(value):
+            return str(self.path(value, option.name))
         is_path = option.names_files and isinstance(value, str)
         return self.path(value, option.name) if is_path else value
 

@@ -106,7 +106,8 @@ class Harvests(System):
             sorted({number(selection[key]) for selection in asked if key in selection})
             for key in ("time", "concentration", "generation")
         )
-        plan = Plan(times, int(max([7, *generations])) + 1, doses)
+        named = dict.fromkeys(selection["output"] for selection in asked if "output" in selection)
+        plan = Plan(times, int(max([7, *generations])) + 1, doses, outputs=named or model.outputs)
         model = model.with_parameters(inputs)
         return cls(model, host.create("assay", model.assay).planned(plan, model.statuses))
 
@@ -120,6 +121,8 @@ class Harvests(System):
         selection = ({"status": "live"} if "status" in columns else {}) | _selection(output)
         if "concentration" in columns and "concentration" not in selection:
             raise InputError(f"The output {output!r} needs a dose, as in 'time=7 concentration=1'.")
+        if "output" in columns and "output" not in selection:
+            raise InputError(f"The output {output!r} needs a name, as in 'labelled@24'.")
         for key, value in selection.items():
             if key not in columns:
                 raise InputError(f"The model has no {key!r} to select by. {suggest(key, columns)}")
@@ -130,6 +133,8 @@ class Harvests(System):
 
 
 def _selection(output: str) -> dict[str, str]:
+    if found := re.fullmatch(r"([^=]+)@(.+)", output):
+        return {"output": found[1].strip(), "time": found[2].strip()}
     if not re.search(r"\btime=", output):
         raise InputError(
             f"The output {output!r} names no time; write it like 'time=72' for all live cells, "

@@ -1,6 +1,5 @@
 """What the models that hold an SBML file have in common."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,10 +31,6 @@ class SbmlFile:
     @property
     def label(self) -> str:
         return Path(self.file).name
-
-    @property
-    def paths(self) -> list[str]:
-        return [os.path.abspath(self.file)]
 
     @property
     def document(self) -> Document:

@@ -21,14 +21,17 @@ class List(Command):
 
     kind: str | None = option(None, "Only this kind.", choices=[*KINDS, "hook"], flag="KIND")
     json: bool = option(False, "Print JSON.")
+    check: bool = option(False, "Import every plugin, to find the broken ones.")
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
         order = [*KINDS, "hook"]
         plugins = sorted(host.plugins(self.kind), key=lambda p: (order.index(p.kind), p.name))
+        faults = [host.fault(plugin, self.check) for plugin in plugins]
         rows = [(p.kind, p.name, p.distribution, p.summary) for p in plugins]
         if self.json:
             keys = ("kind", "name", "distribution", "summary")
-            print(json.dumps([dict(zip(keys, row)) for row in rows], indent=1))
+            marks = [{"broken": fault} if fault else {} for fault in faults]
+            print(json.dumps([dict(zip(keys, r)) | m for r, m in zip(rows, marks)], indent=1))
         else:
-            print(aligned(rows))
+            print(aligned([(*r[:3], f"BROKEN: {f}" if f else r[3]) for r, f in zip(rows, faults)]))
         print_notes(host.problems)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,7 +51,7 @@ class Sbml(System, SbmlFile):
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.label, paths=self.paths)
+        return Origin(self.label, paths=[os.path.abspath(self.file)])
 
     def respond(self, inputs: Sequence[str], outputs: Sequence[str], x: Array) -> Array:
         y, failures = self.attempt(inputs, outputs, x)

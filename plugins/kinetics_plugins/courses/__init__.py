@@ -1,0 +1,1 @@
+"""Time courses of any named outputs, and the SBML models that are fitted to them."""
