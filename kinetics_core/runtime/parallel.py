@@ -1,22 +1,20 @@
 """The one place where work is spread over processes."""
 
-import gc
 import os
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from functools import cache
+from contextlib import closing, suppress
 from typing import TypeVar
 
-from ..errors import Cancelled, FitError, InputError, KineticsError, import_extra
+from ..errors import Cancelled, FitError, InputError, KineticsError
+from .cluster import current_cluster
 from .progress import Subject, report_progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_JOBS = 512
-_CONNECTION_SECONDS = 10
 
 
 def worker_count(jobs: int) -> int:
@@ -27,6 +25,8 @@ def worker_count(jobs: int) -> int:
         )
     if jobs > 0:
         return jobs
+    if cluster := current_cluster():
+        return cluster.threads()
     from joblib import effective_n_jobs
 
     return int(effective_n_jobs(jobs))
@@ -61,7 +61,9 @@ def as_finished(
 
     `subjects` gives each task's model and condition, which progress names as it finishes.
     """
-    if worker_count(jobs) == 1 or len(tasks) < 2:
+    if jobs == -1 and (cluster := current_cluster()):
+        results = cluster.as_finished(function, tasks)
+    elif worker_count(jobs) == 1 or len(tasks) < 2:
         results = ((position, function(task)) for position, task in enumerate(tasks))
     else:
         results = _on_workers(function, tasks, jobs)
@@ -72,29 +74,19 @@ def as_finished(
             report_progress(label, done, len(tasks), subjects[result[0]] if subjects else None)
 
 
-def _work(parent: int, function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
-    if os.getppid() != parent:
-        return position, function(task)
-    _follow(parent)
-    result = function(task)
-    _keep_libraries()
-    return position, result
+def _work(function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
+    return position, function(task)
 
 
-@cache
-def _keep_libraries() -> None:
-    """Exempt what the first task loaded from the garbage searches that joblib makes each second."""
-    gc.collect()
-    gc.freeze()
-
-
-@cache
 def _follow(parent: int) -> None:
     """End this worker if its parent is killed; left alone, it would linger for minutes."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -106,9 +98,16 @@ def _on_workers(
     from joblib import Parallel, delayed
 
     # Memory-mapped arrays would be read-only, for which numba compiles every kernel again.
-    workers = Parallel(min(jobs, len(tasks)), return_as="generator_unordered", max_nbytes=None)
+    workers = Parallel(
+        min(jobs, len(tasks)),
+        "loky",
+        return_as="generator_unordered",
+        max_nbytes=None,
+        initializer=_follow,
+        initargs=(os.getpid(),),
+    )
     try:
-        results = workers(delayed(_work)(os.getpid(), function, *item) for item in enumerate(tasks))
+        results = workers(delayed(_work)(function, *item) for item in enumerate(tasks))
         for result in results:
             try:
                 yield result
@@ -122,29 +121,3 @@ def _on_workers(
         raise FitError(
             f"A worker failed ({type(error).__name__}: {error}). Try again with one job."
         ) from error
-
-
-@contextmanager
-def cluster(address: str) -> Iterator[None]:
-    """Within this block, and in this thread alone, `jobs=-1` means a Dask scheduler's workers."""
-    from joblib import parallel_config
-
-    distributed = import_extra("distributed", "cluster")
-    try:
-        client = distributed.Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False)
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(
-            f"Cannot reach a Dask scheduler at {address!r}: {error}. "
-            "Give the address that `dask scheduler` prints, as tcp://HOST:PORT.",
-            option="scheduler",
-        ) from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_CONNECTION_SECONDS)
-        except TimeoutError:
-            raise InputError(
-                f"The scheduler at {address} has no workers; start some with `dask worker`.",
-                option="scheduler",
-            ) from None
-        with parallel_config(backend="dask", client=client):
-            yield

@@ -15,8 +15,10 @@ from kinetics_core import InputError, KineticsError, Results, Study
 from kinetics_core.files import File, Readable
 from kinetics_core.fitting.comparison import run_study
 from kinetics_core.results import FILES
-from kinetics_core.runtime.parallel import cluster, worker_count
-from kinetics_core.saving.storage import Packer, Provider
+from kinetics_core.runtime.cluster import connected
+from kinetics_core.runtime.parallel import worker_count
+from kinetics_core.saving.results_json import LIBRARIES, versions
+from kinetics_core.saving.storage import DISTRIBUTION, Packer, Provider
 
 from .catalog import Catalog
 from .options import Running
@@ -43,8 +45,9 @@ def run_batch(
             "A scheduler brings its own workers; leave out the number of jobs.", option="jobs"
         )
     checkpoints = None if out is None else _checkpoints(catalog, study, out)
+    distributions = {DISTRIBUTION, *versions(study).keys() - set(LIBRARIES)}
     try:
-        with nullcontext() if scheduler is None else cluster(scheduler):
+        with nullcontext() if scheduler is None else connected(scheduler, distributions):
             results = run_study(
                 study,
                 jobs if scheduler is None else -1,

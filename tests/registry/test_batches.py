@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from kinetics_core import Cancelled, FitError, InputError, hook
+from kinetics_core.runtime import cluster as dask
 from kinetics_core.runtime import parallel
 from kinetics_core.runtime.progress import monitored
 
@@ -60,25 +61,47 @@ def test_the_seed_alone_decides_a_conditions_numbers(registry, lagged, frame):
     assert samples(1) == samples(1, condition="drug") != samples(2, condition="drug")
 
 
-def test_a_dask_cluster_gives_the_same_numbers(registry, lagged, frame):
+@pytest.fixture
+def cluster():
+    """One single-threaded worker, on this machine."""
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
-        n_workers=2,
+        n_workers=1,
         threads_per_worker=1,
         processes=False,
         protocol="tcp",
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-    ) as cluster:
-        results = registry.compare(frame, MODELS, scheduler=cluster.scheduler_address)
-        assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 0
+    ) as local:
+        yield local
+
+
+def test_a_dask_cluster_does_the_work_and_gives_the_same_numbers(registry, lagged, frame, cluster):
+    results = registry.compare(frame, MODELS, scheduler=cluster.scheduler_address)
+    assert cluster.workers[0].state.executed_count >= len(results)
     assert results.to_json() == registry.compare(frame, MODELS).to_json()
+
+
+def test_losing_the_last_worker_ends_the_wait(registry, lagged, frame, cluster, monkeypatch):
+    def progress(label, done, total):
+        if label.stage == "Fitting" and not done:
+            cluster.sync(cluster.workers[0].close)
+            monkeypatch.setattr(dask, "_PATIENCE_SECONDS", 0.6)
+
+    with pytest.raises(FitError, match="last worker has gone"):
+        registry.compare(frame, MODELS, scheduler=cluster.scheduler_address, progress=progress)
+
+
+def test_a_worker_of_another_version_is_refused(registry, lagged, frame, cluster, monkeypatch):
+    monkeypatch.setattr(dask, "_version", lambda name: "99.0" if name == "cell-kinetics" else None)
+    with pytest.raises(InputError, match=r"this machine has cell-kinetics 99\.0"):
+        registry.compare(frame, MODELS, scheduler=cluster.scheduler_address)
 
 
 def test_an_absent_scheduler_is_named(registry, lagged, frame, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(parallel, "_CONNECTION_SECONDS", 0.2)
+    monkeypatch.setattr(dask, "_PATIENCE_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
