@@ -225,11 +225,12 @@ def _nothing(digest: Digest, title: str, changes: Sequence[Change]) -> str:
     if not tested:
         note = next((f": {c.note.rstrip('.')}" for c in changes if c.note), "")
         return f"There is no verdict for {title}{note}."
-    first = [change for change in tested if change.quantity == tested[0].quantity][-1]
+    nearest = min(tested, key=_chance)
     text = f"No change is detected for {title}"
-    text += f": {digest.name(QuantityAt.of(first))} differs by {signed(digest, first)}."
+    text += "; the nearest to one is " if len(tested) > 1 else ": "
+    text += f"{digest.name(QuantityAt.of(nearest))}, {signed(digest, nearest)}."
     if split := [digest.quantity(c.quantity).label for c in tested if not _unanimous(c)]:
-        text += f" Some models do find a change in {listed(dict.fromkeys(split))}."
+        text += f" For {listed(dict.fromkeys(split))}, that verdict depends on the model."
     return text
 
 

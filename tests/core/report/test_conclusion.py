@@ -52,7 +52,7 @@ def findings(results, **fields):
         ),
         (
             [change("cycle", 1.02, 0.95, 1.09, "not detected")],
-            "No change is detected for Dex: cycle time differs by +2% (−5 to +9).",
+            "No change is detected for Dex: cycle time, +2% (−5 to +9).",
         ),
         (
             [
