@@ -120,7 +120,8 @@ def dot_panel(digest: Digest, groups: Groups, endpoint: QuantityAt) -> Panel:
             if side:
                 plot.limits(at, value, side, series.colour)
             elif np.isfinite(value):
-                plot.interval(at, *np.array([answer.low, answer.high], dtype=float), series.colour)
+                low, high = np.array([answer.low, answer.high], dtype=float)
+                plot.interval(at, low, high, series.colour)
                 where = {"condition": answer.condition}
                 plot.points(at, value, series.colour, series.label, size=5, where=where)
     if groups.by_donor:
@@ -154,7 +155,8 @@ def _pairs(
         for pair in pairwise(cells) if plot.upright else ():
             a, b = (dict(zip(found[c].names, zip(spots[c], found[c].values))) for c in pair)
             for donor in (name for name in a if name in b):
-                plot.line(*zip(a[donor], b[donor]), _pale(MUTED), 0.5)
+                at, values = zip(a[donor], b[donor])
+                plot.line(at, values, _pale(MUTED), 0.5)
 
 
 def _choose_scale(scale: Scale, values: Sequence[Array], ratio: bool) -> None:
@@ -223,7 +225,7 @@ def course_panels(
 
 
 def add_means(
-    panel: Panel, series: Series, dots: Mapping[float, Dots], points: bool, axis: str
+    panel: Panel, series: Series, dots: Mapping[Any, Dots], points: bool, axis: str
 ) -> None:
     """Join a group's means along the column `axis`, with their standard errors and its points."""
     if not dots:

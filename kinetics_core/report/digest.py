@@ -13,7 +13,8 @@ from ..wording import DASH, capitalised, number, with_unit
 if TYPE_CHECKING:
     from ..results import Results
 
-_Item, _Key = TypeVar("_Item"), TypeVar("_Key", bound=Hashable)
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
 
 
 class QuantityAt(NamedTuple):
