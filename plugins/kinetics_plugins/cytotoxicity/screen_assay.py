@@ -9,9 +9,12 @@ import attrs
 import numpy as np
 
 from kinetics_core import Assay, Dataset, InputError, Plan, Presentation
+from kinetics_core.answers import Quantity
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
+
+from .effectors.lysis import PERCENT
 
 if TYPE_CHECKING:
     from kinetics_core import Estimate, Fit, Results
@@ -52,6 +55,10 @@ class CytotoxicityScreen(Assay):
         if len(lost) == len(names):
             raise InputError(" ".join([f"{data.origin.name}: {reason}", *data.excluded]))
         return data.without(np.isin(data["condition"], lost), reason)
+
+    def quantities(self, data: Dataset) -> Sequence[Quantity]:
+        lysed = (data["role"] == "lysis").any()
+        return [attrs.evolve(PERCENT, label="cytotoxicity")] if lysed else []
 
     def strata(self, data: Dataset) -> Array:
         return label_rows(data["condition"], data["role"])[1]

@@ -7,6 +7,7 @@ from typing import Any
 
 from kinetics_core import Presentation, Results
 
+from .plates.report import plate_tables
 from .screen_report import sections
 
 
@@ -16,3 +17,6 @@ class ScreenPresentation(Presentation):
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         title = "Percent cytotoxicity, with tests against untreated wells"
         return {title: results.analyses["samples"]} if "samples" in results.analyses else {}
+
+    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        return plate_tables(results.study.data)

@@ -20,10 +20,13 @@ def sections(results: Results) -> list[Section]:
     if not (table := results.tables.get("samples")):
         return []
     differ = [i for i, p in enumerate(table["p_adjusted"]) if p < 0.05]
-    toxic = sorted((i for i in differ if table["excess"][i] > 0), key=lambda i: -table["excess"][i])
+    sign = -1 if results.study.data.meta.get("falls") else 1
+    harm = [sign * excess for excess in table["excess"]]
+    toxic = sorted((i for i in differ if harm[i] > 0), key=lambda i: -harm[i])
+    harmed = "released more LDH than" if sign > 0 else "left fewer living cells than"
     names = listed([table["condition"][i] for i in toxic])
     finding = (
-        f"{len(toxic)} of {counted(len(table['condition']), 'sample')} released more LDH than "
+        f"{len(toxic)} of {counted(len(table['condition']), 'sample')} {harmed} "
         f"untreated wells (Holm-adjusted p < 0.05){f': {names}' if toxic else ''}."
     )
     parts: list[Any] = [Text(finding, "finding")]

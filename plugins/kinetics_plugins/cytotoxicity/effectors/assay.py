@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -12,6 +12,7 @@ from kinetics_core.answers import Answer, Measurement, Quantity
 from kinetics_core.arrays import Array
 
 from ..assay import Cytotoxicity
+from ..plates.layouts import EFFECTOR_UNITS
 from . import lysis
 
 if TYPE_CHECKING:
@@ -23,7 +24,8 @@ def as_ratio(quantity: Quantity) -> Quantity:
     definition = quantity.definition.replace("concentration", "ratio").replace(
         "compound's", "effectors'"
     )
-    label = "ratio that kills half" if quantity.name == "lc50" else quantity.label
+    what = "number of effectors" if quantity.unit == EFFECTOR_UNITS[1] else "ratio"
+    label = f"{what} that kills half" if quantity.name == "lc50" else quantity.label
     return attrs.evolve(quantity, label=label, definition=definition)
 
 
@@ -40,6 +42,11 @@ class EffectorKilling(Cytotoxicity):
         effects = list(dict.fromkeys([*data.meta.get("effects", ()), lysis.UNIT_LYSIS]))
         return attrs.evolve(data, meta={**data.meta, "effects": effects})
 
+    def defaults(self, data: Dataset) -> Mapping[str, Any]:
+        # Percentages that were worked out beforehand start from exactly 0.
+        exact = {"noise": "constant"} if data.meta.get("normalised") else {}
+        return {**super().defaults(data), **exact}
+
     def quantities(self, data: Dataset) -> Sequence[Quantity]:
         asked = self.effect if isinstance(self.effect, tuple) else (self.effect,)
         unasked = [
@@ -53,7 +60,11 @@ class EffectorKilling(Cytotoxicity):
 
     def further_answers(self, results: Results) -> Sequence[Answer]:
         percentages = lysis.percent_answers(results.study.data)
-        return [*percentages, *lysis.lytic_units(results, self.targets)]
+        return [
+            *super().further_answers(results),
+            *percentages,
+            *lysis.lytic_units(results, self.targets),
+        ]
 
     def table(self, data: Dataset) -> Mapping[str, Array]:
         return {**super().table(data), lysis.PERCENT.name: lysis.percent_of(data)}

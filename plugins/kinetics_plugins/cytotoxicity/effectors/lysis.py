@@ -56,9 +56,10 @@ def percent_answers(data: Dataset) -> Iterator[Answer]:
 
     Where a condition has several plates or donors, the scatter between their wells shows that.
     """
-    for name in data.conditions:
-        for time in np.unique(data["time"][data.rows_of(name)]).tolist():
-            own = data.take((data["condition"] == name) & (data["time"] == time))
+    for name in () if data.meta.get("normalised") else data.conditions:
+        whole = data.select(name)
+        for time in np.unique(whole["time"]).tolist():
+            own = whole.take(whole["time"] == time)
             if len(wells_of(own).first) == 1 and wells_of(own).control.any():
                 yield from _with_controls(own, name, time)
 

@@ -76,11 +76,11 @@ class LiveCell(Cytotoxicity):
         time, dosed = meta.get("time_unit", ""), not meta.get("undosed")
         curves, rates, timed = list(super().quantities(data)) * dosed, [], []
         if _has_effectors(data):
-            curves = list(map(as_ratio, curves))
+            curves = [as_ratio(q) for q in curves if q.name != "ec50" or growth.rising]
         elif growth.grown.any():
             # Half of a growing control's signal is reached without any death.
             curves = [attrs.evolve(q, label=q.label.replace("LC", "IC")) for q in curves]
-        if growth.grown.any() and dosed:
+        if growth.grown.any() and dosed and not _has_effectors(data):
             about = "the concentration that halves the rate of growth"
             rates = [Quantity("gr50", "GR50", about, meta.get("concentration_unit", "")), _GR_MAX]
         if growth.followed and not growth.rising:
@@ -94,60 +94,44 @@ class LiveCell(Cytotoxicity):
             about = f"the area under each well's signal{', over its baseline' * growth.scaled}"
             unit = time if growth.scaled else f"signal × {time or 'time'}"
             timed.append(Quantity("auc", "area under the curve", about, unit, ratio=False))
-        return [
-            *curves[:1],
-            *rates[:1],
-            *timed[:1],
-            *[lysis.PERCENT] * _in_percent(data),
-            *rates[1:],
-            *timed[1:],
-            *curves[1:],
-        ]
+        percent = [lysis.PERCENT] * _in_percent(data)
+        first = [*timed[:1], *curves[:1]] if percent else [*curves[:1], *rates[:1], *timed[:1]]
+        return list(dict.fromkeys([*first, *percent, *rates, *timed, *curves]))
 
     def measurements(self, data: Dataset) -> Sequence[Measurement]:
-        course = reads.course_of(data)
-        found = [*areas(course), *(lysis.percent_measurements(data) if _in_percent(data) else ())]
+        course, names = reads.course_of(data), {q.name for q in self.quantities(data)}
+        found = list(areas(course))
+        if lysis.PERCENT.name in names:
+            found += lysis.percent_measurements(data)
         values, top = growth_of(course).values, _top_doses(course)
-        for time in np.unique(course["time"][top]).tolist() if not data.meta.get("undosed") else ():
+        for time in np.unique(course["time"][top]).tolist() if _GR_MAX.name in names else ():
             if (rows := top & (course["time"] == time) & ~np.isnan(values)).any():
                 wells = course["condition"][rows], course.unit[rows], values[rows]
                 found.append(Measurement(_GR_MAX.name, *wells, time))
         return found
 
     def further_answers(self, results: Results) -> Sequence[Answer]:
-        data = results.study.data
+        data, found = results.study.data, list(super().further_answers(results))
         course, names = reads.course_of(data), {q.name for q in self.quantities(data)}
-        found = list(lysis.percent_answers(data)) if lysis.PERCENT.name in names else []
+        if lysis.PERCENT.name in names:
+            found += lysis.percent_answers(data)
         if "kt50" in names:
             found += half_killing(course)
         if all(
             len(wells_of(fits[0].fit.data).times) == 1 for fits in results.by_condition.values()
         ):
-            found += [
-                *reads.earlier_answers(results, course, names),
-                *reads.gr_answers(results, course),
-            ]
+            found += reads.earlier_answers(results, course, names)
+            found += reads.gr_answers(results, course) if "gr50" in names else ()
         return found
 
     def caveats(self, data: Dataset) -> Sequence[str]:
         course = reads.course_of(data)
-        growth, top, said = growth_of(course), _top_doses(course), []
-        if (
-            growth.followed
-            and len(np.unique(data.unit))
-            and np.bincount(data.select(data.conditions[0]).unit).max() > 1
-        ):
-            said.append(
-                "These models take a well's reads together; their intervals allow for "
-                "a level of its own."
-            )
-        if _has_effectors(data) or not (rows := top & growth.grown).any():
-            return [*said, *super().caveats(data)]
-        own = {
-            name: growth.values[rows & (course["condition"] == name)] for name in course.conditions
-        }
+        growth = growth_of(course)
+        if _has_effectors(data) or not (rows := _top_doses(course) & growth.grown).any():
+            return super().caveats(data)
+        own = {name: growth.values[r[rows[r]]] for name, r in course.columns.condition_rows.items()}
         slowed = [
-            name for name, values in own.items() if len(values) and 0 <= np.nanmean(values) < 0.8
+            name for name, values in own.items() if len(values) and 0 <= np.nanmean(values) < 0.9
         ]
         text = (
             f"Untreated wells grew {number(np.median(growth.control_fold[rows]), 2)}-fold, "
@@ -158,7 +142,7 @@ class LiveCell(Cytotoxicity):
                 f" With {listed(slowed)}, growth is slowed, but there is no net loss of "
                 "cells at any concentration."
             )
-        return [*said, text, *super().caveats(data)]
+        return [text, *super().caveats(data)]
 
     def presentation(self) -> Presentation:
         from .presentation import LiveCellPresentation

@@ -1,5 +1,7 @@
 """Each well against its start: baselines, and the growth-rate values of Hafner et al. (2016)."""
 
+from functools import cached_property
+
 import numpy as np
 
 from kinetics_core import Dataset
@@ -66,7 +68,7 @@ class Growth:
     def grown(self) -> Array:
         return self.control_fold >= LEAST_GROWTH
 
-    @property
+    @cached_property
     def values(self) -> Array:
         """GR: 1 for growth like the controls', 0 for none, and −1 if every cell is lost."""
         doublings = np.log2(np.where(self.grown, self.control_fold, np.nan))

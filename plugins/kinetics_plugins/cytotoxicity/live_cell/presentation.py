@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from kinetics_core import Dataset, Results
-from kinetics_core.report import Chart, Panel, Scale, Section
+from kinetics_core.output import as_columns, as_rows
+from kinetics_core.report import Chart, Panel, Part, Scale, Section
 from kinetics_core.report.colours import INK, colour, ramp
 from kinetics_core.wording import number
 
@@ -22,18 +23,34 @@ _MOST_DRAWN = 24
 
 
 class LiveCellPresentation(KillingPresentation):
-    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:  # type: ignore[override]
+    def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         course = course_of(results.study.data)
-        growth = growth_of(course)
-        reads = dict(course.assay.table(course))
+        growth, reads = growth_of(course), dict(course.assay.table(course))
         if growth.grown.any():
             reads |= {"over_baseline": growth.fold, "gr_value": growth.values}
-        return {**(super().tables(results) if results.fits else {}), "reads": reads}
+        tables = {**super().tables(results), "reads": reads}
+        if lethal := tables.get("lethal_concentrations"):
+            rows = as_rows(lethal)
+            fitted = {(row["condition"], row["time"]) for row in rows}
+            rows += [
+                {"condition": a.condition, "model": a.models[0], "name": a.quantity, "time": a.time}
+                | {"value": a.value, "low": a.low, "high": a.high, "unit": a.unit, "note": a.note}
+                for a in results.answers
+                if a.quantity in lethal["name"] and (a.condition, a.time) not in fitted
+            ]
+            order = {name: i for i, name in enumerate(course.conditions)}
+            rows.sort(key=lambda row: (order[row["condition"]], row["time"]))
+            tables["lethal_concentrations"] = as_columns(rows)
+        return tables
+
+    def opening(self, results: Results) -> Sequence[Part]:  # type: ignore[override]
+        courses = _courses(course_of(results.study.data))
+        return [*courses, *(super().opening(results) if results.fits else ())]
 
     def sections(self, results: Results) -> Sequence[Section]:  # type: ignore[override]
         course = course_of(results.study.data)
         fitted = super().sections(results) if results.fits else [plate_section(results)]
-        return [s for s in (_courses(course), _rates(course), *fitted) if s]
+        return [s for s in (_rates(course), *fitted) if s]
 
 
 def _axis(course: Dataset, name: str) -> str:
@@ -41,9 +58,9 @@ def _axis(course: Dataset, name: str) -> str:
     return course.meta.get(f"{name}_label") or name.capitalize() + f" ({unit})" * bool(unit)
 
 
-def _courses(course: Dataset) -> Section | None:
+def _courses(course: Dataset) -> list[Chart]:
     if not (found := traces_of(course)[:_MOST_DRAWN]):
-        return None
+        return []
     doses = sorted({dose for traces in found for dose in traces.doses})
     shades = dict(zip(doses, ramp(len(doses)))) | {0.0: INK}
     caption = (
@@ -56,7 +73,7 @@ def _courses(course: Dataset) -> Section | None:
         columns=2 if len(found) < 5 else 3,
         height=2.2 if len(found) < 5 else 1.5,
     )
-    return Section("Time courses", [chart])
+    return [chart]
 
 
 def _course_panel(course: Dataset, traces: Traces, shades: Mapping[float, str]) -> Panel:
@@ -81,7 +98,7 @@ def _course_panel(course: Dataset, traces: Traces, shades: Mapping[float, str]) 
 def _rates(course: Dataset) -> Section | None:
     values = growth_of(course).values
     shown = last_reads(course) & (course["concentration"] > 0) & ~np.isnan(values)
-    if not shown.any() or course.meta.get("undosed"):
+    if not shown.any() or course.meta.get("undosed") or "concentration_label" in course.meta:
         return None
     caption = (
         "GR values at the last read: wells (dots) and their means (line). At 1 cells grow like the "

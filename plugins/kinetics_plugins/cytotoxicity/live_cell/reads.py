@@ -6,13 +6,14 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, FitError, InputError, Results
+from kinetics_core import Dataset, FitError, Flag, InputError, Results
 from kinetics_core.answers import Answer
 from kinetics_core.arrays import Array
 from kinetics_core.fitting.comparison import fit_candidate
 from kinetics_core.runtime.memo import remembered
 
 from ..assay import Cytotoxicity
+from ..verdicts import is_flat
 from ..wells import wells_of
 from .growth import growth_of, set_means
 
@@ -110,17 +111,11 @@ def _fitted(results: Results, data: Dataset, names: dict[str, str]) -> Iterator[
             alone = attrs.evolve(
                 study, data=own, control=None, primary=None, share=(), bootstrap=None
             )
-            for e in fit_candidate(alone, candidate).findings(name, study.intervals)[1]:
+            fit = fit_candidate(alone, candidate)
+            for e in fit.findings(name, study.intervals)[1]:
                 if e.name in names:
-                    at = float(own["time"][0]), None
-                    yield Answer(
-                        name,
-                        names[e.name],
-                        *at,
-                        e.value,
-                        e.low,
-                        e.high,
-                        e.unit,
-                        (candidate.label,),
-                        e.note,
-                    )
+                    # What is plainly not reached lies above the highest dose.
+                    beyond = Flag.ABOVE_RANGE in e.flags and e.low is None and is_flat(fit)
+                    low = float(own["concentration"].max()) if beyond else e.low
+                    figures = float(own["time"][0]), None, e.value, low, e.high, e.unit
+                    yield Answer(name, names[e.name], *figures, (candidate.label,), e.note)

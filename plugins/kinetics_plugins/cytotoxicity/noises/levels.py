@@ -179,14 +179,17 @@ class Levels(GroupLevels):
         # With released LDH the few wells near full lysis decide much, so intervals must allow for
         # how loosely their variance is known. With a misfit, the weights are only rough.
         spread = self.spreads.get(data.conditions[0])
-        if spread is None or not (spread.misfit or "maximum" in data.columns):
+        followed = len(np.unique(data.unit)) < len(data)
+        if spread is None or not (spread.misfit or followed or "maximum" in data.columns):
             return super().scatter(data, expected)
         scale = self.variances(data)[0] ** -0.5
-        _, signal, _, level = self._pilot(spread, data)
+        alive, signal, _, level = self._pilot(spread, data)
         return [
             Scatter("constant", scale),
             Scatter("proportional", scale * np.abs(signal)),
             Scatter("misfit", scale * np.abs(level) * (spread.misfit > 0)),
+            # A well that is read again and again has its own number of cells in every read.
+            *[Scatter("well", scale * np.abs(alive), whole_unit=True)] * followed,
         ]
 
 

@@ -104,7 +104,7 @@ def _rows(wells: dict[str, _Well]) -> list[list[Any]]:
             "role",
             RATIO if counted else "Effector number",
             "cells",
-            "with",
+            "added compound",
             "growth condition",
         ]
     ]
@@ -135,6 +135,6 @@ def _rows(wells: dict[str, _Well]) -> list[list[Any]]:
         rows.append([name, condition, dose or None, role, ratio, *extra])
     if any(row[6] for row in rows[1:]):
         for row in rows[1:]:
-            row[6] = row[6] or ("none" if row[3] is None else None)
+            row[6] = row[6] or ("no drug" if row[3] is None else None)
     kept = [i for i, column in enumerate(zip(*rows[1:])) if any(column)]
     return [[row[i] for i in kept] for row in rows]

@@ -20,17 +20,16 @@ _MARKS |= {"positive": "P", "substance": "S", "spiked": "S"}
 _AGAINST = {"lysis": "lysis wells", "positive": "positive controls", "blank": "blanks"}
 
 
-def quality_table(data: Dataset) -> dict[str, list[Any]]:
-    """Return a row for each plate, if the wells' places are known."""
+def plate_tables(data: Dataset) -> dict[str, dict[str, list[Any]]]:
+    """Return the table of each plate's quality, if the wells' places are known."""
     names = ("z_prime", "against", "control_cv", "edge_effect", "edge_p_value")
-    return as_columns(
-        [
-            {"plate": plate["name"], **{name: plate[name] for name in names}}
-            | {"outlying": " ".join(well["well"] for well in plate["outlying"])}
-            for plate in data.meta.get("plates", ())
-            if "z_prime" in plate
-        ]
-    )
+    rows = [
+        {"plate": plate["name"], **{name: plate[name] for name in names}}
+        | {"outlying": " ".join(well["well"] for well in plate["outlying"])}
+        for plate in data.meta.get("plates", ())
+        if "z_prime" in plate
+    ]
+    return {"plate_quality": as_columns(rows)} if rows else {}
 
 
 def plate_section(results: Results) -> Section | None:
@@ -41,7 +40,7 @@ def plate_section(results: Results) -> Section | None:
     parts: list[Part] = [heat_maps(data, plates[:_MOST_PLATES])]
     if len(plates) > _MOST_PLATES:
         parts.append(Text(f"These are the first {_MOST_PLATES} of {len(plates)} plates."))
-    if table := quality_table(data):
+    if table := plate_tables(data).get("plate_quality"):
         columns = {
             "Plate": [name or "Plate" for name in table["plate"]],
             "Z′": table["z_prime"],
@@ -101,6 +100,12 @@ def _plate(data: Dataset, plate: Mapping[str, Any], kind: str) -> Panel:
     panel.heat_map(*edges, cells, stops=HEAT, where=where if "well" in data.columns else None)
     outlying = {well["well"] for well in plate.get("outlying", ())}
     readings = np.array(plate["values"], dtype=float)
+    unfitted = [
+        w
+        for w in data.meta.get("outliers", ())
+        if w.get("group", "") in ("", plate["name"]) or len(data.meta["plates"]) == 1
+    ]
+    readings[np.isin(plate["wells"], [well.get("well", "") for well in unfitted])] = np.nan
     for r, c, value, role, well in zip(row, column, readings, plate["roles"], plate["wells"]):
         if mark := _MARKS.get(role, "") + "×" * bool(np.isnan(value)) + "!" * (well in outlying):
             dark = kind == "values" and value > 0.6 * np.nanmax(values) + 0.4 * np.nanmin(values)

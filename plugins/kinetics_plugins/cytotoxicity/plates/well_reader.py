@@ -9,7 +9,7 @@ import numpy as np
 from kinetics_core import ColumnRole, Dataset, InputError, Reader, option
 from kinetics_core.arrays import Array
 
-from ..effectors.assay import EffectorKilling
+from ..effectors.reading import as_killing
 from ..live_cell.assay import LiveCell
 from ..live_cell.growth import has_grown
 from .backgrounds import backgrounds, spread
@@ -104,7 +104,7 @@ class WellReader(Reader):
             elif dosed and has_grown(data):
                 data = attrs.evolve(data, assay=LiveCell())
             elif ratios:
-                data = attrs.evolve(data, assay=EffectorKilling())
+                data = as_killing(data, self.signal is not None, notes)
         else:
             plate.recast(plate.role == "positive", "sample")
             data, named = (
@@ -115,5 +115,9 @@ class WellReader(Reader):
         notes += warnings(meta["plates"], named)
         excluded = tuple(plate.flagged())
         return attrs.evolve(
-            data, meta=meta, notes=tuple(notes), excluded=excluded, roles=tuple(roles)
+            data,
+            meta={**meta, **data.meta},
+            notes=tuple(notes),
+            excluded=excluded,
+            roles=tuple(roles),
         )
