@@ -38,7 +38,7 @@ class Asked:
             raise InputError("These results hold no fit to predict from.")
         for name in self.condition:
             results.fits_to(name)
-        dosing = Dosing(results.study.data.factors, results.by_condition)
+        dosing = Dosing.of(results)
         if self.dose:
             recipes = [dosing.recipe(self.dose, like) for like in self.condition or [None]]
             if len(recipes) > 1:

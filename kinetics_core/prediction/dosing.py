@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
 from ..errors import InputError, suggest
 from ..factors import Factor
+from ..tables.dose_names import doses_in_names
+
+if TYPE_CHECKING:
+    from ..results import Results
 
 
 @attrs.frozen
@@ -27,6 +32,14 @@ class Dosing:
 
     factors: tuple[Factor, ...]
     fitted: Collection[str]
+
+    @classmethod
+    def of(cls, results: Results) -> Dosing:
+        """Take doses from the design, or failing that from the conditions' names."""
+        factors, fitted = results.study.data.factors, results.by_condition
+        if not any(factor.kind == "dose" for factor in factors):
+            factors = doses_in_names(fitted)
+        return cls(factors, fitted)
 
     @cached_property
     def drugs(self) -> dict[str, Factor]:

@@ -32,7 +32,7 @@ _MOST_QUANTITIES = 5
 
 def combination_sections(results: Results) -> list[Section]:
     """Return a section with each tested combination over what its single drugs predict."""
-    recipes = Dosing(results.study.data.factors, results.by_condition).combinations()
+    recipes = Dosing.of(results).combinations()
     if not recipes:
         return []
     how = (

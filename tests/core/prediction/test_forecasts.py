@@ -9,6 +9,8 @@ import pytest
 
 import kinetics_registry as kinetics
 from kinetics_core import Factor, InputError
+from kinetics_core.prediction.dosing import Dosing
+from kinetics_core.tables.dose_names import doses_in_names
 
 TIMES = [0, 24, 40, 48, 64, 72, 96, 120]
 DOSES = {"none": (0, 0), "A 10": (10, 0), "A 100": (100, 0), "B 5": (0, 5), "both": (100, 5)}
@@ -102,3 +104,13 @@ def test_a_dose_curve_at_untested_concentrations(tmp_path):
         table["value"], kinetics.predict("ldh-dose", **asked)["value"], atol=0.05
     )
     assert list((tmp_path / "figures").glob("*.svg"))
+
+
+def test_doses_may_be_written_in_the_names_of_conditions():
+    names = ["DMSO (A)", "A 10 nM", "A 1 uM", "DMSO (B)", "B 5 nM", "A 10 nM + B 5 nM", "resting"]
+    dosing = Dosing(doses_in_names(names), names)
+    recipe = dosing.recipe({"A": 100})
+    assert recipe.untreated == ("DMSO (A)",)
+    assert recipe.effects == pytest.approx({"A 10 nM": 0.5, "A 1 uM": 0.5})
+    (both,) = dosing.combinations()
+    assert both.effects == pytest.approx({"A 10 nM": 1, "B 5 nM": 1})
