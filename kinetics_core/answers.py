@@ -1,7 +1,7 @@
 """What a study found, in terms that do not depend on a model: its answers and changes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -27,6 +27,9 @@ class Quantity:
     comparatives: tuple[str, str] | None = None
     #: The least and the greatest value that it can have, which no measured limit passes.
     limits: tuple[float, float] = (-math.inf, math.inf)
+    #: Whether each condition has it at one concentration, its own. Its answers state that, its
+    #: measurements do not, and conditions are compared whatever theirs is.
+    own_concentration: bool = False
 
 
 @attrs.frozen(eq=False)
@@ -91,6 +94,12 @@ class Change:
     agreeing: tuple[str, ...] = attrs.field(default=(), converter=texts)
     note: str = ""
     test: str = ""
+
+
+def comparable(answer: Answer, quantities: Mapping[str, Quantity]) -> Answer:
+    """Return an answer without a concentration that is merely its condition's."""
+    own = answer.quantity in quantities and quantities[answer.quantity].own_concentration
+    return attrs.evolve(answer, concentration=None) if own else answer
 
 
 def record_columns(kind: type, records: Sequence[Any]) -> dict[str, list[Any]]:

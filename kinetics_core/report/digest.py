@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ..answers import Answer, Change, Measurement, Quantity
+from ..answers import Answer, Change, Measurement, Quantity, comparable
 from ..wording import DASH, capitalised, number, with_unit
 
 if TYPE_CHECKING:
@@ -67,7 +67,8 @@ class Digest:
     @cached_property
     def answers(self) -> dict[QuantityAt, dict[str, Answer]]:
         """Each endpoint's answers by condition, with the most important quantity first."""
-        groups = grouped_by(self.results.answers, QuantityAt.of)
+        answers = (comparable(answer, self._declared) for answer in self.results.answers)
+        groups = grouped_by(answers, QuantityAt.of)
         known = [e for e, found in groups.items() if any(map(says_something, found))]
         known.sort(key=lambda endpoint: (self.rank(endpoint.quantity), endpoint.order))
         return {endpoint: {a.condition: a for a in groups[endpoint]} for endpoint in known}

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from scipy.special import stdtrit
 
-from ..answers import Answer, Measurement, Quantity
+from ..answers import Answer, Measurement, Quantity, comparable
 from ..arrays import label_rows
 from ..findings import Estimate, Flag
 from ..inference.claims import doubt
@@ -50,7 +50,8 @@ def answered(results: Results, further: bool = True) -> Results:
     measured = (_measured(m, quantities[m.quantity]) for m in data.assay.measurements(data))
     groups: tuple[Iterable[Answer], ...] = (fitted, *measured)
     groups += (data.assay.further_answers(results),) if further else ()
-    answers = {(a.condition, a.quantity, a.time, a.concentration): a for g in groups for a in g}
+    placed = ((comparable(a, quantities), a) for group in groups for a in group)
+    answers = {(at.condition, at.quantity, at.time, at.concentration): a for at, a in placed}
     return attrs.evolve(
         results, answers=list(answers.values()), misfits=misfits, disagreements=disagreements
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from ..answers import Change
+from ..answers import Change, comparable
 from ..inference.claims import estimates
 from ..wording import listed
 from .design import Comparison, Design
@@ -75,7 +75,8 @@ class Comparer:
             for entry in self.readings.entries.values()
             for e in (*estimates(entry), *entry.answers)
         }
-        others = [a for a in self.results.answers if _place(key_of(a)) not in covered]
+        answers = (comparable(answer, self.quantities) for answer in self.results.answers)
+        others = [a for a in answers if _place(key_of(a)) not in covered]
         times = {m.time for m in measurements}
         if self.model and len(times) >= TIME_COURSE:  # The fits sum up the harvests.
             measurements = [m for m in measurements if m.quantity == primary]

@@ -29,6 +29,8 @@ SUPPRESSION = Quantity(
     "suppressors to responders.",
     "%",
     ratio=False,
+    limits=(-np.inf, 100),
+    own_concentration=True,
 )
 STIMULATION_INDEX = Quantity(
     "stimulation_index",
@@ -59,7 +61,7 @@ def well_indices(wells: AnalysedWells) -> dict[str, Array]:
             # Near zero, an index may change by a large share of itself and still be plain.
             slack = {"percent_divided": 1.0, "division_index": 0.02}.get(name, 0.0)
             if abs(most[key] - least[key]) <= max(_POOLING * least[key], slack):
-                found[name][i] = least[key]
+                found[name][i] = least[key].round(3)
         found["percent_cells_divided"][i] = 100 * counts[1:].sum() / (counts.sum() or np.nan)
     among_divided = found["percent_cells_divided"] < 1  # Too few to have an index of their own.
     for name in ("proliferation_index", "replication_index"):
@@ -70,11 +72,16 @@ def well_indices(wells: AnalysedWells) -> dict[str, Array]:
     )
     by_mean = np.isnan(found["expansion_index"])
     found["expansion_index"][by_mean] = wells.dilution[by_mean]
-    return found | {"mean_divisions": np.log2(wells.dilution), "expansion_by_mean": wells.dilution}
+    for name in ("percent_divided", "percent_cells_divided"):
+        found[name] = found[name].round(2)
+    return found | {
+        "mean_divisions": np.log2(wells.dilution).round(3) + 0.0,
+        "expansion_by_mean": wells.dilution,
+    }
 
 
 class Suppression(NamedTuple):
-    """The index that it is measured by, and for each suppressed well, its responders alone."""
+    """The index that it is measured by, and for each well of the assay, its responders alone."""
 
     index: str
     controls: dict[int, Array]
@@ -113,11 +120,15 @@ def well_readings(data: Dataset) -> Readings:
     alone = tested & (wells.ratio == 0) & ~np.isnan(values[index])
     # Responders that hardly divided leave nothing to suppress.
     least = 2.0 if index.startswith("percent") else 0.03
-    pairs = controls(tested & (wells.ratio > 0), alone)
+    pairs = controls(tested, alone)
     suppression = Suppression(index, {i: c for i, c in pairs if values[index][c].mean() > least})
     values["suppression"] = np.full(len(held), np.nan)
     for i, own in suppression.controls.items():
         values["suppression"][i] = 100 * (1 - values[index][i] / values[index][own].mean())
+    # Binary fractions add up exactly, so that the responders alone average 0 and not 1e-15.
+    values["suppression"] = np.round(values["suppression"] * 1024) / 1024
+    for own in suppression.controls.values():
+        values["suppression"][own[0]] -= np.nansum(values["suppression"][own])
     return Readings(values, suppression)
 
 
@@ -132,21 +143,20 @@ def quantities(data: Dataset, found: Readings) -> list[Quantity]:
 
 
 def measurements(data: Dataset, found: Readings) -> Iterator[Measurement]:
-    """Yield each quantity at each harvest. Suppression's concentration is the ratio."""
+    """Yield each quantity at each harvest."""
     wells = AnalysedWells.of(data)
     unit = np.zeros(len(wells.file), dtype=int)
     unit[data["sample"]] = data.unit
     for quantity in quantities(data, found):
         values = found.values[quantity.name]
-        known, ratios = np.isfinite(values), wells.ratio if quantity is SUPPRESSION else 0 * unit
-        for time, ratio in sorted(set(zip(wells.time[known].tolist(), ratios[known].tolist()))):
-            own = known & (wells.time == time) & (ratios == ratio)
-            at = time if wells.time.any() else None, ratio or None
-            yield Measurement(quantity.name, wells.condition[own], unit[own], values[own], *at)
+        for time in np.unique(wells.time[np.isfinite(values)]).tolist():
+            own = np.isfinite(values) & (wells.time == time)
+            when = time if wells.time.any() else None
+            yield Measurement(quantity.name, wells.condition[own], unit[own], values[own], when)
 
 
 def suppression_answers(data: Dataset, found: Readings) -> Iterator[Answer]:
-    """Give mean suppression an interval that takes in the scatter of the responders alone too."""
+    """Give mean suppression at each ratio. Its interval takes in the responders' scatter too."""
     wells, values = AnalysedWells.of(data), found.values[found.suppression.index]
     groups: dict[tuple[str, float, float], list[int]] = {}
     for i in found.suppression.controls:
@@ -156,7 +166,7 @@ def suppression_answers(data: Dataset, found: Readings) -> Iterator[Answer]:
     for (condition, time, ratio), own in groups.items():
         treated, alone = values[own], values[found.suppression.controls[own[0]]]
         left, limits = float(treated.mean() / alone.mean()), [None, None]
-        if len(treated) > 1 and len(alone) > 1:
+        if ratio and len(treated) > 1 and len(alone) > 1:
             errors = [
                 float(v.var(ddof=1) / len(v) / alone.mean() ** 2) for v in (treated, left * alone)
             ]

@@ -63,7 +63,7 @@ def flag_notes(wells: AnalysedWells, among: np.ndarray) -> list[str]:
 def reading_notes(wells: AnalysedWells, anchored: bool) -> list[str]:
     """Say what gating removed, where generations are pooled, and what is in doubt."""
     notes, shares = [], wells.events.sum(axis=0) / wells.events.sum()
-    if aside := [f"{shares[kind]:.1%} {what}" for kind, what in _ASIDE.items() if shares[kind]]:
+    if aside := [f"{shares[n]:.1%} {what}" for n, what in _ASIDE.items() if shares[n] >= 5e-4]:
         notes.append(f"Of the events, gating set aside {listed(aside, 9)}.")
     channel = wells.picture.get("viability", {}).get("channel")
     if len(wells.histograms) == 2:
@@ -90,7 +90,7 @@ def reading_notes(wells: AnalysedWells, anchored: bool) -> list[str]:
         notes.append(f"Counts are left empty for {counted((~wells.usable).sum(), 'smeared well')}.")
     if unknown := int(np.isnan(wells.total).sum()):
         notes.append(
-            f"The sheet gives no total or beads_added for {counted(unknown, 'well')}. Counts there "
+            f"No total or beads_added is given for {counted(unknown, 'well')}. Counts there "
             "are events seen, marked as relative, and fits use only their proportions."
         )
     return notes + flag_notes(wells, np.arange(len(wells.flag)))

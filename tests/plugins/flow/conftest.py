@@ -4,7 +4,9 @@ import pytest
 
 import kinetics_registry
 from kinetics_core import Plan
+from kinetics_core.files import File
 from kinetics_plugins.flow.demo import TRUTH
+from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.files.fcs import fcs_bytes
 from kinetics_plugins.models.activation import Activation
 from kinetics_plugins.simulators.flow_events import FlowEvents
@@ -40,3 +42,38 @@ def harvest(tmp_path):
         return tmp_path / "samples.csv"
 
     return write
+
+
+@pytest.fixture
+def plate():
+    """Make files in memory, without our simulator, from each well's shares by generation.
+
+    A list of shares is of several populations: the first is bright for CD4.
+    """
+
+    def make(wells, cv=0.13, doublets=0, feeders=0, debris=0, height=True, keywords=None):
+        rng, files = np.random.default_rng(2), []
+        for name, shares in wells.items():
+            groups = shares if isinstance(shares, list) else [shares]
+            sizes = [np.round(2000 * np.array(own)).astype(int) for own in groups]
+            generation = np.concatenate([np.arange(len(own)).repeat(own) for own in sizes])
+            bare = feeders.get(name, 0) if isinstance(feeders, dict) else feeders
+            dye = np.append(3e4 * 0.5**generation, np.zeros(bare + debris))
+            size = np.append(np.full(len(dye) - debris, 8e4), rng.uniform(4e3, 2.5e4, debris))
+            marker = np.where(np.arange(len(dye)) < sizes[0].sum(), 2e4, 100)
+            spreads = np.array([[0.15], [0.25], [cv], [0.2]])
+            events = np.array([size, size / 2, dye, marker]) * rng.lognormal(
+                0, spreads, (4, len(dye))
+            )
+            events[2] += rng.normal(50, 30, len(dye))
+            events = np.vstack([events, events[0] * rng.normal(0.8, 0.02, len(dye))])
+            pairs = events[:, rng.integers(len(dye) - debris, size=(2, doublets))].sum(axis=1)
+            events = np.hstack([events, pairs * [[1], [1], [1], [1], [0.55]]])
+            names = ["FSC-A", "SSC-A", "CTV", "CD4"] + ["FSC-H"] * height
+            own = (keywords or {}).get(name)
+            files.append(
+                File(f"{name}.fcs", fcs_bytes(dict(zip(map(Channel, names), events)), own))
+            )
+        return files
+
+    return make

@@ -40,7 +40,8 @@ def well_gates(
     )
     caption = f"{name}: of {events.sum():,} events, {', '.join(shares)}."
     panels = partial(_panels, own, pairs, light)
-    return [Chart(f"gates-{name}", caption, panels, min(len(pairs), 4), 1.7, aspect=1.3)]
+    columns, height = (2, 2.6) if len(picture["wells"]) == 1 else (4, 1.7)
+    return [Chart(f"gates-{name}", caption, panels, min(len(pairs), columns), height, aspect=1.4)]
 
 
 def _channels(gate: Any) -> list[str]:

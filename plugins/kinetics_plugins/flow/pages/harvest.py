@@ -21,7 +21,7 @@ def ratio_label(ratio: float) -> str:
 
 def suppression_section(results: Results) -> Section:
     data, found = results.study.data, well_readings(results.study.data)
-    answers = [a for a in results.answers if a.quantity == SUPPRESSION.name]
+    answers = [a for a in results.answers if a.quantity == SUPPRESSION.name and a.concentration]
     if not answers:
         return Section("Suppression", [])
     index = found.suppression.index.replace("_", " ")
@@ -39,8 +39,9 @@ def suppression_section(results: Results) -> Section:
     draw = partial(
         _suppression_panels, AnalysedWells.of(data), found.values["suppression"], answers, results
     )
+    chart = Chart("suppression", caption, draw, 1, 2.4, aspect=2)
     return Section(
-        "Suppression", [Chart("suppression", caption, draw, 1, 2.4, aspect=2), Table(table)]
+        "Suppression", [chart, Section("Each condition", [Table(table)], len(answers) > 8)]
     )
 
 
@@ -63,6 +64,7 @@ def _suppression_panels(
         panel.line(ratios, means, colour(i), name * (1 < len(series) <= 12))
         panel.error_bars(ratios, lows, highs, colour(i))
         rows = np.isin(wells.condition, [a.condition for a in own]) & ~np.isnan(values)
+        rows &= wells.ratio > 0
         rows &= wells.time == (own[0].time or 0)
         panel.points(wells.ratio[rows], values[rows], colour(i), where=wells.where(rows))
     return [panel]

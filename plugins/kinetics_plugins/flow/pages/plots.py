@@ -52,20 +52,27 @@ def well_panel(wells: AnalysedWells, well: int, status: int, shares: Array) -> P
 
 def undivided_panel(wells: AnalysedWells, among: Array) -> Panel:
     """Draw the undivided position of every well, and where a miscount by one would put it."""
-    panel = Panel("", Scale("Time (h)"), Scale(f"Undivided {wells.dye}", log=True))
+    timed = np.ptp(wells.time[among]) > 0
+    across = wells.time if timed else np.arange(1, len(wells.time) + 1)
+    panel = Panel(
+        "", Scale("Time (h)" if timed else "Well"), Scale(f"Undivided {wells.dye}", log=True)
+    )
     position = wells.peaks().dye[:, 0] * wells.unit
+
+    def medians(own: Array) -> tuple[Array, Array]:
+        places = np.unique(across[own])
+        return places, np.array([np.median(position[own[across[own] == x]]) for x in places])
+
     names = list(dict.fromkeys(wells.condition[among].tolist()))
     for i, name in enumerate(names):
         own = among[wells.condition[among] == name]
-        doubted, times = wells.flag[own] != "", np.unique(wells.time[own])
-        middle = [np.median(position[own[wells.time[own] == time]]) for time in times]
-        panel.line(times, middle, colour(i), name * (len(names) <= 8), width=1)
-        for rows, hollow in ((own[~doubted], False), (own[doubted], True)):
+        panel.line(*medians(own), colour(i), name * (len(names) <= 8), width=1)
+        for doubted in (False, True):
+            rows = own[(wells.flag[own] != "") == doubted]
             where = wells.where(rows)
-            panel.points(wells.time[rows], position[rows], colour(i), hollow=hollow, where=where)
-    times = np.unique(wells.time[among])
-    half = [np.median(position[among[wells.time[among] == time]]) / 2 for time in times]
-    panel.line(times, half, MUTED, "One division lower", dashed=True, width=1)
+            panel.points(across[rows], position[rows], colour(i), hollow=doubted, where=where)
+    places, middle = medians(among)
+    panel.line(places, middle / 2, MUTED, "One division lower", dashed=True, width=1)
     return panel
 
 

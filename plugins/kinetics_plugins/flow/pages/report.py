@@ -33,7 +33,7 @@ def peak_sections(data: Dataset) -> list[Section]:
     )
     caption = (
         "The undivided peak in every well, less the background; hollow points are flagged wells. "
-        "It should fall smoothly. A step toward the dashed line would be a miscount."
+        "It should fall smoothly, if at all. A step toward the dashed line would be a miscount."
     )
     numbering: list[Text | Chart] = [
         Text(finding, "finding"),
@@ -53,10 +53,10 @@ def peak_sections(data: Dataset) -> list[Section]:
         f"With N live cells in generation g, and P = N / 2^g: {formulas}. Mean divisions is log2 "
         "of the expansion by the dye's mean. An index that pooling leaves unknown is empty."
     )
-    one_harvest = len(np.unique(wells.time[wells.time > 0])) <= 1
+    folded = len(np.unique(wells.time[wells.time > 0])) > 1 or len(among) > _OPEN
     return [
         Section("Generations", numbering),
-        Section("Proliferation indices", [_table(tables["indices"], meaning)], not one_harvest),
+        Section("Proliferation indices", [_table(tables["indices"], meaning)], folded),
         Section("Histograms", conditions),
         Section("Gates", [*_gates(wells), *_each_well(wells, among)]),
         Section(
@@ -66,6 +66,7 @@ def peak_sections(data: Dataset) -> list[Section]:
 
 
 def _table(columns: Mapping[str, Any], caption: str, marked: Any = ()) -> Table:
+    columns = {name: own for name, own in columns.items() if name != "time" or np.any(own)}
     titled = {name.replace("_", " ").capitalize(): column for name, column in columns.items()}
     return Table(titled, caption, marked=marked)
 

@@ -16,6 +16,8 @@ PRIOR_SD = np.array([10.0, 1.0, 1.5, 0.7, 0.15, 0.07, 0.2, 0.01, 0.5])
 # background's entries are multiples of its own noise.
 _BETWEEN = np.array([0, 0.15, 0.2, 0.12, 0.03, 0.05, 0.12, 0.004, 0.2])
 _WITHIN = np.array([0, 0.2, 0.18, 0.08, 0.02, 0.03, 0.08, 0.002, 0.1])
+# Cells above this, in the unit of shapes, are far from a background of the usual mean and spread.
+_FAR_ABOVE, _USUAL_BACKGROUND = 0.6, (0.1, 0.1)
 
 
 def pooled_prior(fits: Mixtures, prior: Prior, data: Histograms) -> Prior:
@@ -54,6 +56,9 @@ def pooled_prior(fits: Mixtures, prior: Prior, data: Histograms) -> Prior:
         # Blasts shine more than resting cells, so an unstained well is close, but not exact.
         level, noise = np.divide(data.background, data.bins.unit)
         mean[:, m.BACKGROUND], sd[:, m.BACKGROUND] = level, 0.3 * max(noise, abs(level), 1e-6)
+    elif data.quantile(0.01).min() > _FAR_ABOVE:
+        # Nothing then shows the background, and a high one would pass for one more generation.
+        mean[:, m.BACKGROUND], sd[:, m.BACKGROUND] = _USUAL_BACKGROUND
     return Prior(mean, sd)
 
 

@@ -64,6 +64,11 @@ def review(
     bright = shares[:, :5] + 1e-9
     spacing = (bright * peaks.separation[:, :5]).sum(axis=1) / bright.sum(axis=1)
     blurred = (spacing < _SMEARED) | (~found.located & (events > 2000))
+    # Division sharpens no peak, so beside a broad undivided one, narrow peaks are an illusion.
+    resting = found.single & ~data.start & (shares[:, 0] > 0.8) & (events >= 500)
+    for time in np.unique(data.time[resting]):
+        if peaks.separation[resting & (data.time == time), 0].max() < _SMEARED:
+            blurred |= data.time == time
     timed, in_step = ~data.start, _in_step(found)
     smear = timed & ((blurred & (onward[:, 5] < 0.7)) | (peaks.separation[:, 0] < 1.5))
     smear |= in_step
@@ -86,7 +91,8 @@ def review(
         **(earlier or {}),
         "unresolvable": smear & ~in_step,
         "in-step": in_step,
-        "numbering": (found.confidence < needed) & timed,
+        "numbering": ((found.confidence < needed) & timed)
+        | (data.unstimulated & (shares[:, 0] < 0.5) & ~smear),
         "cohort": _gained_founders(found, live_total) & ~smear,
         "diluted": (onward[np.arange(len(ends)), ends] > 0.5) & ~smear & (ends > 1),
         "crowded": ((found.leeway > _LEEWAY) & (np.arange(PEAKS) < ends[:, None])).any(axis=1)

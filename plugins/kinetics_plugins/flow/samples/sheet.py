@@ -70,8 +70,8 @@ def read_samples(table: Table, folder: Path, given: Mapping[str, File]) -> Sampl
         table.problems.add(table.sheet.title, problem)
         table.problems.raise_if_any()
     files = _files(table, folder, given)
-    time = table.hours("time") if "time" in table else np.zeros(size)
     role, notes = _roles(table, files)
+    time = _times(table, role) if "time" in table else np.zeros(size)
     if "time" in table:
         table.reject((time < 0) | (time > 1e5), "time", "give 0 to 100,000 hours")
     amounts = []
@@ -136,6 +136,17 @@ def _files(table: Table, folder: Path, given: Mapping[str, File]) -> list[EventF
         table.reject(wrong, "dataset", "the file has no data set of this number")
     table.problems.raise_if_any()
     return [opened[name][int(n) - 1] for name, n in zip(names, np.nan_to_num(number, nan=1))]
+
+
+def _times(table: Table, role: Array) -> Array:
+    """Read the times. A control need not state one, unless there are several to choose from."""
+    stated = [cell for cell in table.cells("time") if cell is not None]
+    rows, at = list(table.sheet.rows), table.index["time"]
+    for row, own in zip(table.rows, role.tolist()):
+        optional = own and (own != w.UNSTIMULATED or len(set(stated)) == 1)
+        if rows[row][at] is None and optional and stated:
+            rows[row] = [*rows[row][:at], stated[-1], *rows[row][at + 1 :]]
+    return attrs.evolve(table, sheet=attrs.evolve(table.sheet, rows=rows)).hours("time")
 
 
 def _roles(table: Table, files: Sequence[EventFile]) -> tuple[Array, list[str]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import attrs
+import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.dataset import Origin
@@ -23,6 +24,7 @@ from .naming import Columns, inferred_sheet
 from .plate_map import read_map
 from .sheet import find_sheet, read_samples
 from .wells import Samples
+from .words import UNSTIMULATED
 
 
 class Found(NamedTuple):
@@ -113,13 +115,17 @@ def _inferred(events: Sequence[File], layout: Any, keywords: Sequence[str], told
     table = find_sheet([sheet])
     assert table
     samples = read_samples(table, Path(), given)
+    order = np.lexsort((np.nan_to_num(samples.ratio, nan=-1), samples.role != UNSTIMULATED))
+    samples = samples.take(order) if (samples.ratio > 0).any() else samples
     names = list(dict.fromkeys(samples.condition[~samples.unstained].tolist()))
     note = (
         f"With no sample sheet, the files were taken for {counted(len(names), 'condition')}: "
-        f"{listed(map(repr, names), 8)}. --out saves that sheet as samples.csv, to correct and use."
+        f"{listed(map(repr, names), 6)}. --out saves that sheet as samples.csv, to correct and use."
     )
     samples = attrs.evolve(samples, notes=(note, *samples.notes), roles=())
-    name = listed([file.name for file in events], 2)
+    folders = {Path(file.paths[0]).parent.name if file.path else "" for file in events}
+    shared = len(events) > 2 and len(folders) == 1 and folders.pop()
+    name = shared or listed([file.name for file in events], 2)
     return Found(samples, _origin(Origin(name), samples), columns)
 
 

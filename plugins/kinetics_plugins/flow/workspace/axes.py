@@ -85,12 +85,12 @@ def logicle(top: float, width: float, decades: float, negative: float, hyperlog:
     span = decades + negative
     rate, w, zero = span * _LN10, width / span, (negative + width) / span
     away = np.linspace(0, 1, _STEPS + 1) - zero
-    rising = np.exp(rate * (abs(away) + w)) - np.exp(rate * w)
+    rising = np.exp(-rate * w) * np.expm1(rate * abs(away))
     if hyperlog:
-        size = rising + abs(away) * np.exp(rate * w) / w
+        size = rising + abs(away) / w
     else:
         slower = _slower_rate(rate, w)
-        size = rising - np.exp(-slower * w) * np.expm1(-slower * abs(away))
+        size = rising - np.exp(slower * w) * np.expm1(-slower * abs(away))
     return Tabulated(np.sign(away) * size * top / size[-1])
 
 
