@@ -30,6 +30,9 @@ class Quantity:
     #: Whether each condition has it at one concentration, its own. Its answers state that, its
     #: measurements do not, and conditions are compared whatever theirs is.
     own_concentration: bool = False
+    #: For the time that something takes to halve, the measured quantities that show it falling,
+    #: best first. Where that time is open-ended, the verdict may rest on how fast they fall.
+    halving_of: tuple[str, ...] = ()
 
 
 @attrs.frozen(eq=False)

@@ -50,6 +50,7 @@ FILMED = (
         "The time at which the cohort number has fallen to half.",
         "h",
         verbs=("shortens", "lengthens"),
+        halving_of=("cohort", "total"),
     ),
 )
 _FIRST, _CYCLE, _RESPONDING, _DIVISIONS, _SURVIVAL = range(5)

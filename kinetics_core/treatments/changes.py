@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from ..answers import Change, comparable
+from ..answers import Change, Measurement, comparable
 from ..inference.claims import estimates
 from ..wording import listed
 from .design import Comparison, Design
@@ -17,7 +17,7 @@ from .effects import Effect, Endpoints, adjust, effects
 from .endpoints import Endpoint, Key, key_of
 from .intervals import Stated
 from .nesting import overall_rows
-from .panel import Panel, common_model, middle
+from .panel import Panel, by_retention, common_model, middle
 from .readings import Readings
 from .wells import TIME_COURSE, Wells
 
@@ -66,10 +66,37 @@ class Comparer:
         return own + [(self._answers, e) for e in self._answers.endpoints if e.name not in taken]
 
     @cached_property
+    def _measurements(self) -> Sequence[Measurement]:
+        return self.study.data.assay.measurements(self.study.data)
+
+    @cached_property
+    def _falling(self) -> Wells:
+        names = {name for quantity in self.quantities.values() for name in quantity.halving_of}
+        measurements = [m for m in self._measurements if m.quantity in names]
+        return Wells(self.study.data, measurements, self.quantities)
+
+    def _confirmed(self, effect: Effect) -> Effect:
+        """Where a halving time is open-ended, ask the wells which cells are lost faster."""
+        quantity, comparison = self.quantities.get(effect.endpoint.name), effect.comparison
+        names = [n for n in quantity.halving_of if n in self.quantities] if quantity else []
+        if not names or len(comparison.weights) != 2 or None not in effect.size:
+            return effect
+        if not (kept := self._falling.retention(comparison, names[0])):
+            return effect
+        longer, shorter = list(comparison.weights)[:: 1 if kept.value > 0 else -1]
+        # Wells alone may mislead, as where the last generation pools many. A model must concur.
+        for vote in effect.votes:
+            source = next(s for s, e in self._asked(vote.model) if e == vote.endpoint)
+            ours, theirs = (source.value(name, vote.endpoint) for name in (longer, shorter))
+            if ours and theirs and ours.value > (theirs.best if theirs.open else theirs.value):
+                return by_retention(effect, kept, self.quantities[names[0]].label)
+        return effect
+
+    @cached_property
     def _direct(self) -> Endpoints:
         """The measurements in wells, and any answers that neither they nor the model give."""
         data, primary = self.study.data, self.study.primary
-        measurements = data.assay.measurements(data)
+        measurements = self._measurements
         covered = {_place(key_of(m)) for m in measurements} | {
             (e.name, e.at.get("time"), e.at.get("concentration"))
             for entry in self.readings.entries.values()
@@ -101,7 +128,7 @@ class Comparer:
                     key := (effect.comparison, effect.endpoint.key)
                 ) in votes or model == self.model:
                     votes[key].append(effect)
-        return list(map(middle, votes.values()))
+        return [self._confirmed(middle(own)) for own in votes.values()]
 
     def family(self, endpoint: Endpoint) -> tuple[bool, ...]:
         """Tell apart the primary endpoint, the other quantities, parameters and derived figures.
@@ -150,7 +177,7 @@ def change_of(effect: Effect) -> Change:
     """Record an effect, with the models that give the same verdict."""
     c, endpoint, verdict = effect.comparison, effect.endpoint, effect.verdict
     rivals = [e for e in effect.votes if e.model != effect.model and e.p_value is not None]
-    tested = {e.model: e for e in (effect, *rivals) if e.model}
+    tested = {e.model: e for e in (effect, *rivals) if e.model and not effect.sized}
     dissent = [e.model for e in rivals if e.verdict in ("higher", "lower") and e.verdict != verdict]
     notes = [effect.outcome.note, f"the verdict differs under {listed(dissent)}" * bool(dissent)]
     at, (size, low, high) = dict(endpoint.key[1]), effect.size

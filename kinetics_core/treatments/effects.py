@@ -37,6 +37,8 @@ class Effect:
     p_adjusted: float | None = None
     #: The same test under each model that was heard, the common one first.
     votes: Sequence[Effect] = ()
+    #: What gives the size, if the verdict rests on a test of something else.
+    sized: Outcome | None = None
 
     @property
     def verdict(self) -> str:
@@ -49,7 +51,7 @@ class Effect:
     @property
     def size(self) -> list[float | None]:
         """The ratio or difference, with its 95% limits; None is an open end."""
-        test = self.outcome.contrast
+        test = (self.sized or self.outcome).contrast
         return self.shown((test.value, *test.limits) if test else [None] * 3)
 
     def shown(self, scaled: Iterable[float | None]) -> list[float | None]:

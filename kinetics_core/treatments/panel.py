@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,9 +10,11 @@ from typing import TYPE_CHECKING
 import attrs
 
 from ..inference.claims import NO_DIVISION, doubt
-from ..wording import criterion_title
+from ..wording import criterion_title, number
 from .design import Comparison
 from .effects import Effect
+from .endpoints import Outcome
+from .statistics import LEVEL, Contrast
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
@@ -70,6 +73,32 @@ def middle(votes: Sequence[Effect]) -> Effect:
     # One model's correlations serve a whole comparison.
     outcome = attrs.evolve(chosen.outcome, direction=votes[0].outcome.direction)
     return attrs.evolve(chosen, outcome=outcome, votes=votes)
+
+
+def by_retention(effect: Effect, kept: Contrast, label: str) -> Effect:
+    """Rest a verdict on the share that is left, if that is surer than the models' limits.
+
+    Its size is the most cautious limit among the models that find the same change, if any do.
+    """
+    p_value = kept.p_value or 0.0
+    if p_value >= min(LEVEL, 1.0 if effect.p_value is None else effect.p_value):
+        return effect
+    found = {
+        e: e.outcome.contrast.value
+        for e in effect.votes
+        if e.outcome.contrast and e.p_value is not None and e.p_value < LEVEL
+    }
+    if any(value * kept.value < 0 for value in found.values()):
+        return effect
+    cautious = max(found, key=lambda e: e.p_value or 0.0, default=None)
+    share, low, high = (number(math.exp(x), 2) for x in (kept.value, *kept.limits))
+    note = (
+        f"the share of the {label} left at the end is {share} times the control's ({low} to {high})"
+    )
+    test = f"t test of the fall in {label} over the harvests"
+    outcome = Outcome(kept, note, effect.outcome.means, test=test)
+    sized = cautious.outcome if cautious else Outcome(None)
+    return attrs.evolve(effect, outcome=outcome, p_value=p_value, sized=sized)
 
 
 def common_model(results: Results) -> tuple[str, str]:

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from ..answers import Measurement, Quantity
+from ..arrays import Array
 from ..dataset import Dataset
 from .design import Comparison
 from .endpoints import Endpoint, Outcome, Source, Value, key_of
@@ -85,20 +86,39 @@ class Wells(Source):
             return attrs.evolve(outcome, contrast=contrast, test=test, pooled_freedom=None)
         return outcome
 
+    def _changes(self, comparison: Comparison, course: tuple[Any, ...]) -> Array:
+        """Return the times that all conditions have, over the comparison's value at each."""
+        weights, points = comparison.weights, []
+        for time, endpoint in sorted(self._courses.get(course, {}).items()):
+            values = {name: v.value for name in weights if (v := self.value(name, endpoint))}
+            if len(values) == len(weights):
+                points.append((time, sum(weights[name] * v for name, v in values.items())))
+        return np.reshape(points, (-1, 2)).T
+
+    def retention(self, comparison: Comparison, quantity: str) -> Contrast | None:
+        """Compare the share of a quantity that is left at the end, with the harvest as the unit.
+
+        The log ratio is regressed on the square of time, since losses quicken as cells age.
+        """
+        times, changes = self._changes(comparison, (quantity, True, None))
+        if len(times) < TIME_COURSE:
+            return None
+        ages = (times / times[-1]) ** 2
+        ages, changes, spare = ages - ages.mean(), changes - changes.mean(), len(times) - 2
+        slope = float(ages @ changes / (ages @ ages))
+        error = float(np.sqrt(np.sum((changes - slope * ages) ** 2) / spare / (ages @ ages)))
+        spread = StandardError(error, spare)
+        return Contrast(slope, spread, spread) if error > 1e-9 else None
+
     def _between_harvests(self, comparison: Comparison, endpoint: Endpoint) -> StandardError | None:
         """Estimate how a change scatters over a time course, which takes in all noise in wells.
 
         Replicates cannot show what a harvest's wells share, but its distance from the line between
         its neighbours does (Gasser, Sroka and Jennen-Steinmetz, 1986).
         """
-        weights, points = comparison.weights, []
-        for time, other in sorted(self._courses.get(_course(endpoint), {}).items()):
-            values = {name: v.value for name in weights if (v := self.value(name, other))}
-            if len(values) == len(weights):
-                points.append((time, sum(weights[name] * v for name, v in values.items())))
-        if len(points) < TIME_COURSE:
+        times, changes = self._changes(comparison, _course(endpoint))
+        if len(times) < TIME_COURSE:
             return None
-        times, changes = np.array(points).T
         early = (times[2:] - times[1:-1]) / (times[2:] - times[:-2])
         misses = early * changes[:-2] + (1 - early) * changes[2:] - changes[1:-1]
         variance = np.mean(misses**2 / (1 + early**2 + (1 - early) ** 2))

@@ -12,6 +12,7 @@ from kinetics_core.report import page_files
 from kinetics_core.report.prose.treatments import summary
 from kinetics_core.report.treatment_sections import sections
 from kinetics_core.treatments.analysis import analysed
+from kinetics_core.treatments.readings import Readings
 
 TIMES = (0, 24, 40, 48, 64, 72, 96, 120)
 TRUTH = {"first_division_mean": 38, "destiny_mean": 62, "death_mean": 85, "death_sd": 25}
@@ -215,3 +216,26 @@ def test_the_command_line_prints_the_tables_as_json(run, tmp_path):
     code, out, _ = run(*words, "--conditions", tmp_path / "table.csv")
     rows = json.loads(out)["treatments"]["treatments"]
     assert code == 0 and [r["parameter"] for r in rows if r["verdict"] == "higher"] == ["cycle"]
+
+
+def test_cells_that_never_halve_survive_longer():
+    data = counts({"WT": {}, "KO": {"death_mean": 2000}})
+    (change,) = (c for c in kinetics.compare(data, ["cyton2"]).changes if c.quantity == "survival")
+    halved = stats.lognorm.median(np.sqrt(np.log1p((25 / 85) ** 2)), scale=85**2 / np.hypot(85, 25))
+    assert (change.condition, change.verdict, change.high) == ("KO", "higher", None)
+    assert 1.2 < change.low < TIMES[-1] / halved
+
+
+def test_a_real_knockout_of_apoptosis_survives_longer(shared):
+    results = kinetics.compare(shared / "counts/MR-70.csv", ["branching"], control="WT")
+    (change,) = (c for c in results.changes if c.quantity == "survival")
+    assert change.verdict == "higher" and "cohort number" in change.test
+
+
+def test_a_test_that_fails_costs_only_its_own_verdict(monkeypatch):
+    def singular(*_):
+        raise np.linalg.LinAlgError
+
+    monkeypatch.setattr(Readings, "spreads", singular)
+    rows = table(compare_lines(lines({"a": 1, "b": 2}), control="a"), "treatments", "label")
+    assert set(rows["verdict"]) == {"no verdict"}
