@@ -103,6 +103,14 @@ class Assay(Component, Presentation, ABC):
         """Note in `meta` what depends on the models to be fitted, such as which rates they have."""
         return data
 
+    def for_models(self, data: Dataset, models: Sequence[Model]) -> Dataset:
+        """Return the prepared data to fit, where that depends on the models which a user named."""
+        return data
+
+    def untreated(self, data: Dataset) -> str | None:
+        """Name the level that others are compared with by default, if the data mark one."""
+        return None
+
     def without_copies(self, data: Dataset) -> Dataset:
         """Keep one copy of the wells that conditions share, so a joint fit counts each once."""
         return data

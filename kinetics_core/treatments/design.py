@@ -67,6 +67,7 @@ class Design:
         self, data: Dataset, control: str | None, records: Sequence[Mapping[str, object]]
     ) -> None:
         self.conditions = data.conditions
+        self._untreated = data.assay.untreated(data)
         self._named = control_levels(data, control) if control else {}
         controls = control_conditions(data, control) if control else []
         #: What the conditions table says, and the control if that is one whole condition.
@@ -162,6 +163,8 @@ class Design:
             return held.pop()
         if factor.kind == "dose":
             return levels[0]
+        if self._untreated in levels:
+            return self._untreated
         usual = [level for level in levels if folded(level) in _CONTROL_NAMES]
         if len(usual) == 1:
             return usual[0]

@@ -70,6 +70,8 @@ def compose(
         raise InputError(" ".join(["There is no model to fit to these data.", *notes]))
     candidates = _labelled(candidates)
     settled = {c.label for c, spec in zip(candidates, specs) if _names_lifetime(spec)}
+    if specs:
+        data = data.assay.for_models(data, [candidate.model for candidate in candidates])
     data = _predictable(data, candidates)
     defaults = data.assay.defaults(data)
 

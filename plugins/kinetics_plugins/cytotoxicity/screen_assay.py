@@ -60,6 +60,11 @@ class CytotoxicityScreen(Assay):
         lysed = (data["role"] == "lysis").any()
         return [attrs.evolve(PERCENT, label="cytotoxicity")] if lysed else []
 
+    def untreated(self, data: Dataset) -> str | None:
+        own = (data["role"] == "sample") & np.isin(data.unit, data.unit[data["role"] == "control"])
+        names = set(data["condition"][own].tolist())
+        return names.pop() if len(names) == 1 else None
+
     def strata(self, data: Dataset) -> Array:
         return label_rows(data["condition"], data["role"])[1]
 

@@ -59,11 +59,12 @@ class EffectorKilling(Cytotoxicity):
         return list(lysis.percent_measurements(data))
 
     def further_answers(self, results: Results) -> Sequence[Answer]:
+        counted = results.study.data.meta.get("concentration_unit") == EFFECTOR_UNITS[1]
         percentages = lysis.percent_answers(results.study.data)
         return [
             *super().further_answers(results),
             *percentages,
-            *lysis.lytic_units(results, self.targets),
+            *lysis.lytic_units(results, 1.0 if counted else self.targets),
         ]
 
     def table(self, data: Dataset) -> Mapping[str, Array]:
