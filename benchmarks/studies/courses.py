@@ -59,7 +59,9 @@ def course(replicates: int, noises: dict, shared: float, rng: np.random.Generato
     for output, (constant, share) in noises.items():
         for time, true in zip(TIMES[output], solved(output)):
             for replicate in range(replicates):
-                value = true * loaded[time, replicate] + rng.normal(0, np.hypot(constant, share * true))
+                value = true * loaded[time, replicate] + rng.normal(
+                    0, np.hypot(constant, share * true)
+                )
                 rows.append((time, output, replicate + 1, value))
     return pd.DataFrame(rows, columns=["time", "output", "replicate", "value"])
 
@@ -75,7 +77,9 @@ def main() -> None:
             table, start = course(*design, rng), process_time()
             found = kinetics.fit(table, MODEL, estimate=list(TRUTH)).estimates
             seconds.append(process_time() - start)
-            limits = [(found[k].low or 0, true, found[k].high or np.inf) for k, true in TRUTH.items()]
+            limits = [
+                (found[k].low or 0, true, found[k].high or np.inf) for k, true in TRUTH.items()
+            ]
             covered.append([low <= true <= high for low, true, high in limits])
         shares = "".join(f"{x:8.1%}" for x in (*np.mean(covered, axis=0), np.mean(covered)))
         print(f"{label:32}{shares}{np.median(seconds):9.2f}", flush=True)

@@ -52,7 +52,9 @@ def _named(data: Dataset, name: str) -> Factor:
 
 def _numbers(factor: Factor) -> dict[str, float] | None:
     if factor.kind == "dose":
-        return dict(factor.doses)
+        return {
+            c: factor.doses[level] for c, level in factor.levels.items() if level in factor.doses
+        }
     with suppress(ValueError):
         if factor.kind == "category":
             return {condition: float(level) for condition, level in factor.levels.items()}
