@@ -118,7 +118,7 @@ class Comparer:
         """Test the quantities under each model of the panel, and take the middle one."""
         heard: dict[str, list[Comparison]] = {self.model: list(comparisons)}
         for comparison in comparisons:
-            for model in sorted(self._panel.of(comparison) - {self.model}):
+            for model in sorted({*self._panel.of(comparison)} - {self.model}):
                 heard.setdefault(model, []).append(comparison)
         votes: dict[tuple[Comparison, Key], list[Effect]] = defaultdict(list)
         for model, own in heard.items():

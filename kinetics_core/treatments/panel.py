@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 import attrs
 
-from ..inference.claims import NO_DIVISION, doubt
+from ..inference.claims import NO_DIVISION
+from ..inference.plausible import misfit_ratio
 from ..wording import criterion_title, number
 from .design import Comparison
 from .effects import Effect
@@ -19,7 +21,7 @@ from .statistics import LEVEL, Contrast
 if TYPE_CHECKING:
     from ..results import Entry, Results
 
-#: Where the best model lacks fit, at most this many models are heard for that reason.
+#: At most this many models are heard.
 _LEADING = 5
 
 
@@ -27,30 +29,34 @@ class Panel:
     """The models that each condition's data do not rule out.
 
     A model can be biased in level and right in ratio, and the best-fitting one is not the surest
-    guide to a change. So where that one lacks fit, the leading models are heard too, unless their
+    guide to a change. So where that one lacks fit, other models are heard too, unless their
     sum of squares exceeds its own by more than its misfit exceeds the replicates' scatter.
     """
 
     def __init__(self, results: Results) -> None:
-        self._models: dict[str, set[str]] = defaultdict(set)
-        for answer in results.answers:
-            self._models[answer.condition].update(answer.models)
-        for condition, entries in results.by_condition.items():
-            self._models[condition].update(_leading(entries))
+        #: For each condition, how far each model that stands is behind the best.
+        self._behind = {name: _standing(fits) for name, fits in results.by_condition.items()}
 
-    def of(self, comparison: Comparison) -> set[str]:
-        """Return the models that stand in most of a comparison's conditions."""
-        votes = Counter(model for name in comparison.weights for model in self._models[name])
-        return {model for model, count in votes.items() if count > len(comparison.weights) / 2}
+    def of(self, comparison: Comparison) -> list[str]:
+        """Return the leading models among those that stand in most of a comparison's conditions."""
+        gaps: dict[str, list[float]] = defaultdict(list)
+        for name in comparison.weights:
+            for model, gap in self._behind.get(name, {}).items():
+                gaps[model].append(gap)
+        standing = [model for model in gaps if len(gaps[model]) > len(comparison.weights) / 2]
+        return sorted(standing, key=lambda model: fmean(gaps[model]))[:_LEADING]
 
 
-def _leading(entries: Sequence[Entry]) -> list[str]:
+def _standing(entries: Sequence[Entry]) -> dict[str, float]:
     best = entries[0]
-    if len(entries) == 1 or not doubt([best], "lack-of-fit"):
-        return []
-    misfit = best.whole.uncertainty.lack_of_fit(best.condition)
-    most = best.objective * (misfit.ratio if misfit else 1.0)
-    return [entry.model for entry in entries[:_LEADING] if entry.objective <= most]
+    if len(entries) == 1 or not best.whole.n_free:
+        return {best.model: 1.0}
+    least, misfit = max(best.objective, 1e-300), misfit_ratio(best)
+    return {
+        entry.model: entry.objective / least
+        for entry in entries
+        if entry is best or entry.rival or (misfit > 1 and entry.objective <= misfit * least)
+    }
 
 
 def middle(votes: Sequence[Effect]) -> Effect:
