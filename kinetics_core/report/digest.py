@@ -93,6 +93,10 @@ class Digest:
         return list(grouped_by(self.endpoints, self.measured.__contains__).values())
 
     @property
+    def leads_with_wells(self) -> bool:
+        return any(names[0] in self.measured for names in self.kinds[:1])
+
+    @property
     def headed(self) -> list[list[str]]:
         """The kinds that a summary gives: the leading one, and whatever was fitted."""
         return self.kinds[:1] + [own for own in self.kinds[1:] if own[0] not in self.measured]

@@ -16,11 +16,15 @@ def answer_sentences(digest: Digest) -> list[str]:
     if not digest.kinds:
         return []
     leading, *fitted = ([digest.headline(name) for name in names] for names in digest.headed)
-    if len(digest.data.conditions) > 1:
+    if len(digest.data.conditions) > 2:
         return _sentences(digest, leading)
     every = (e for name in digest.kinds[0] for e in digest.endpoints[name] if e.time != 0)
     places = grouped_by(every, digest.place)
-    sets = list(places.values()) if 0 < len(places) < EACH else [leading]
+    sets = (
+        list(places.values())
+        if 0 < len(places) < EACH and len(digest.data.conditions) == 1
+        else [leading]
+    )
     said = [text for endpoints in sets for text in _sentences(digest, endpoints)]
     return said + [text for own in fitted for text in _sentences(digest, own, "from the fits")]
 

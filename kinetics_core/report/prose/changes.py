@@ -9,12 +9,13 @@ from ...answers import Change
 from ...wording import capitalised, counted, listed, number, with_unit
 from ..digest import Digest, QuantityAt, grouped_by
 from .sizes import percentage, with_limits
-from .treatments import FINDINGS
+from .treatments import FINDINGS, rows_of
 
 #: Comparisons that each get a sentence, and changes that one sentence names.
 SENTENCES, _CLAUSES = 12, 3
 #: The room that the first screen has for those sentences.
 _LETTERS = 1400
+_VAGUE = "The data as a whole differ for"
 
 
 class Compared(NamedTuple):
@@ -56,11 +57,18 @@ def change_sentences(digest: Digest) -> list[str]:
     """
     groups, against = comparisons(digest), names_controls(digest)
     found = {c: own for c, changes in groups.items() if (own := clearest(digest, changes))}
+    # A loose fit may leave every quantity unsure, though the curves plainly differ.
+    overall = {
+        (row["condition"], row["control"])
+        for row in rows_of(digest.results, "overall")
+        if row["verdict"] == "differs"
+    }
+    vague = {c for c in groups if c not in found and (c.condition, c.control) in overall}
     if len(groups) <= 4:
         return [
             sentence(digest, c, found[c], against, _CLAUSES)
             if c in found
-            else _nothing(digest, c.title(against), groups[c])
+            else _nothing(digest, c.title(against), groups[c], c in vague)
             for c in groups
         ]
     opening, shown = [], list(found)
@@ -72,9 +80,12 @@ def change_sentences(digest: Digest) -> list[str]:
         said = {c: sentence(digest, c, found[c], against, clauses) for c in shown}
         if sum(map(len, said.values())) <= _LETTERS:
             break
-    for factor, own in grouped_by(groups, lambda compared: compared.factor).items():
+    for factor, every in grouped_by(groups, lambda compared: compared.factor).items():
         opening += [text for c, text in said.items() if c.factor == factor]
-        opening += _unchanged({c: groups[c] for c in own if c not in found}, against)
+        if names := [c.title(against) for c in every if c in vague]:
+            opening.append(f"{_VAGUE} {joined(names)}, though no one quantity is sure.")
+        rest = (c for c in every if c not in found and c not in vague)
+        opening += _unchanged({c: groups[c] for c in rest}, against)
     return opening
 
 
@@ -220,14 +231,15 @@ def signed(digest: Digest, change: Change) -> str:
     return with_limits(change.effect, change.low, change.high, ratio, unit)
 
 
-def _nothing(digest: Digest, title: str, changes: Sequence[Change]) -> str:
+def _nothing(digest: Digest, title: str, changes: Sequence[Change], differs: bool) -> str:
     tested = [change for change in changes if change.verdict == "not detected"]
     if not tested:
         note = next((f": {c.note.rstrip('.')}" for c in changes if c.note), "")
         return f"There is no verdict for {title}{note}."
     nearest = min(tested, key=_chance)
     text = f"No change is detected for {title}"
-    text += "; the nearest to one is " if len(tested) > 1 else ": "
+    text = f"{_VAGUE} {title}, though no one quantity is sure" if differs else text
+    text += "; the nearest to a change is " if len(tested) > 1 else ": "
     text += f"{digest.name(QuantityAt.of(nearest))}, {signed(digest, nearest)}."
     if split := [digest.quantity(c.quantity).label for c in tested if not _unanimous(c)]:
         text += f" For {listed(dict.fromkeys(split))}, that verdict depends on the model."

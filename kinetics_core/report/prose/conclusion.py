@@ -24,6 +24,8 @@ def conclusion(digest: Digest, findings: Sequence[Text] = ()) -> list[Text]:
     said += [*trend_sentences(digest), *interaction_sentences(digest)]
     if all(change.verdict == "none" for change in results.changes):
         said = answer_sentences(digest) + said
+    elif len(said) < EACH and len(data.conditions) <= EACH and digest.leads_with_wells:
+        said += answer_sentences(digest)  # With so little compared, the levels matter as much.
     texts = [Text(line, "note") for line in [reading_line(data)] if line]
     texts += [Text(sentence, "finding") for sentence in said]
     if said:

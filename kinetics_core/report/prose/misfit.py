@@ -71,7 +71,7 @@ def disagreement_texts(digest: Digest) -> list[Text]:
     groups = grouped_by(sorted(found, key=lambda d: digest.rank(d.quantity)), lambda d: d.quantity)
     if not groups:
         return []
-    widest = max(next(iter(groups.values())), key=lambda d: abs(d.highest / d.lowest))
+    widest = max(found, key=lambda d: abs(d.highest / d.lowest))
     labels = [
         digest.quantity(name).label
         + f" ({len({d.condition for d in own}):,} of {total:,} conditions)" * (total > 1)

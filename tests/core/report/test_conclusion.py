@@ -73,6 +73,11 @@ def test_a_treatment_gets_one_sentence_in_its_own_direction(fitted, changes, sen
     assert findings(fitted, changes=changes) == [sentence]
 
 
+def test_curves_that_differ_as_a_whole_are_not_called_unchanged(fitted):
+    (said,) = findings(fitted, changes=[change("cycle", 1.4, 0.9, 2.2, "not detected", "slow")])
+    assert said.startswith("The data as a whole differ for slow, though no one quantity is sure")
+
+
 def test_the_page_and_the_terminal_open_with_what_changed(fitted):
     (first, *_), text = build_document(fitted).sections, summary(fitted)
     sentence = next(part.text for part in first.parts if part.style == "finding")
