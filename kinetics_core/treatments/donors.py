@@ -58,11 +58,15 @@ class DonorFits:
 
     fit: Fit
     test: NestedTest
-    derived: Mapping[tuple[Any, ...], list[float]]
+    derived: Mapping[tuple[Any, ...], Mapping[str, float]]
+
+    def values(self, estimate: Estimate) -> Mapping[str, float]:
+        """Return each donor's own value of a derived quantity."""
+        return self.derived.get((estimate.name, *estimate.at.values()), {})
 
     def widened(self, estimate: Estimate) -> Estimate:
         """Stretch an interval to hold Student's interval for the donors' geometric mean too."""
-        values = np.array(self.derived.get((estimate.name, *estimate.at.values()), []))
+        values = np.array(list(self.values(estimate).values()))
         if estimate.low is None and estimate.high is None:
             return estimate
         if len(values) < 2:
@@ -109,10 +113,10 @@ def donor_fits(fit: Fit) -> DonorFits | None:
     own = Fit(separate, separate.point(np.vstack([part.matrix for part in each])), estimator)
     common = attrs.evolve(separate, shared=problem.names)
     pooled = Fit(common, common.point(np.repeat(fit.matrix, len(names), axis=0)), estimator)
-    derived: dict[tuple[Any, ...], list[float]] = {}
-    for one in each:
+    derived: dict[tuple[Any, ...], dict[str, float]] = {}
+    for donor, one in zip(apart.conditions, each):
         for found in fit.model.derived(one.values, data):
             time = found.at.get("time")
             if time is None or time in one.data["time"] or time not in data["time"]:
-                derived.setdefault((found.name, *found.at.values()), []).append(float(found.value))
+                derived.setdefault((found.name, *found.at.values()), {})[donor] = float(found.value)
     return DonorFits(own, nested_test(pooled, own), derived)

@@ -18,10 +18,13 @@ from ..arrays import Array
 from ..findings import Estimate
 from ..inference.claims import doubt, unsupported
 from .copies import Copies
+from .design import Comparison
+from .donors import donor_fits, donor_names
 from .effects import FAILURES
-from .endpoints import Endpoint, Key
+from .endpoints import Endpoint, Key, Outcome
 from .intervals import Intervals, has_ratio, limit_gap, open_end
 from .statistics import StandardError, satterthwaite
+from .units import across_units
 
 if TYPE_CHECKING:
     from ..fit import Fit
@@ -178,6 +181,28 @@ class Readings(Intervals):
 
     def estimate(self, condition: str, endpoint: Endpoint) -> Estimate:
         return self._readings[condition].estimates[endpoint.key]
+
+    def within_experiment(self, comparison: Comparison, endpoint: Endpoint) -> Outcome:
+        """Where each condition pools several donors, they are the unit."""
+        weights = comparison.weights
+        samples = [self._by_donor(name, endpoint) for name in weights]
+        if len(weights) != len(comparison.terms) or min(map(len, samples)) < 2:
+            return super().within_experiment(comparison, endpoint)
+        units = [donor_names(self.entries[name].fit.data) for name in weights]
+        return across_units(list(weights.values()), samples, units, "donors")
+
+    def _by_donor(self, condition: str, endpoint: Endpoint) -> dict[str, float]:
+        """Return each donor's scaled value, provided that they and their pool all have one."""
+        if "donor" not in self.results.study.data.columns or self.gap(condition, endpoint):
+            return {}
+        estimate, donors = (
+            self.estimate(condition, endpoint),
+            donor_fits(self.entries[condition].fit),
+        )
+        values = donors.values(estimate) if donors and estimate.determined else {}
+        least = 0.0 if endpoint.ratio else -math.inf
+        usable = all(least < value < math.inf for value in values.values())
+        return {donor: endpoint.scaled(value) for donor, value in values.items() if usable}
 
     def spreads(self, weights: Mapping[str, float], endpoint: Endpoint) -> list[StandardError]:
         """Correlations between conditions come from the linearised fits."""

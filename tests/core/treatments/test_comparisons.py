@@ -239,3 +239,21 @@ def test_a_test_that_fails_costs_only_its_own_verdict(monkeypatch):
     monkeypatch.setattr(Readings, "spreads", singular)
     rows = table(compare_lines(lines({"a": 1, "b": 2}), control="a"), "treatments", "label")
     assert set(rows["verdict"]) == {"no verdict"}
+
+
+def test_donors_within_a_compound_are_paired():
+    rng, halves = np.random.default_rng(0), np.array([1.5, 3, 6, 12, 20])
+    shifts = np.array([1.3, 1.5, 1.4, 1.25, 1.6])
+    wells = [
+        (name, donor, dose, replicate, rng.normal(1000, 1) / (1 + dose / half))
+        for name, own in (("known", halves), ("weaker", halves * shifts))
+        for donor, half in zip("abcde", own)
+        for dose in (0, 0.3, 1, 3, 10, 30, 100)
+        for replicate in (1, 2)
+    ]
+    columns = ["condition", "donor", "concentration", "replicate", "value"]
+    changes = kinetics.compare(pd.DataFrame(wells, columns=columns), control="known").changes
+    change = next(change for change in changes if change.quantity == "lc50")
+    limits = np.exp(stats.ttest_1samp(np.log(shifts), 0).confidence_interval())
+    assert (change.low, change.high) == pytest.approx(limits, rel=0.02)
+    assert (change.verdict, change.test) == ("higher", "paired t test on donors")
