@@ -49,7 +49,7 @@ def released(rng: Generator) -> Trials:
     signal = np.append(2 - 1.7 / (1 + (_DOSES / 10) ** 2), [2] * 3)
     table = {"concentration": [*_DOSES, *[None] * 3], "role": [None] * len(_DOSES) + ["lysis"] * 3}
     table["value"] = signal * rng.normal(1, 0.1, len(signal))
-    yield "LC50 covered", _covers(_lc50(kinetics.fit(pd.DataFrame(table), "hill-time")), 10)
+    yield "LC50 covered", _covers(_lc50(kinetics.fit(pd.DataFrame(table), "logistic")), 10)
 
 
 def donors(rng: Generator) -> Trials:
@@ -59,7 +59,7 @@ def donors(rng: Generator) -> Trials:
         lc50 = 10 * spread ** rng.standard_normal(3)
         value = rng.normal(1, 0.1, len(dose)) / (1 + (dose / lc50[donor]) ** 2)
         table = pd.DataFrame({"donor": donor, "concentration": dose, "value": value})
-        fit = kinetics.fit(table, "hill-time")
+        fit = kinetics.fit(table, "logistic")
         yield f"geometric SD {spread}: LC50 covered", _covers(_lc50(fit), 10)
         yield f"geometric SD {spread}: donors said to differ", donor_fits(fit).test.p_f < 0.05
 

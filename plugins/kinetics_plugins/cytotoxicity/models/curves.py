@@ -12,7 +12,7 @@ from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.inference.special_cases import Restrictable
 
 from ..effects import Effect, effects_of
-from ..wells import wells_of
+from ..wells import DESIGN, wells_of
 
 
 @attrs.frozen
@@ -53,9 +53,16 @@ class CytotoxicityModel(Model):
             parts = map(wells_of, map(data.select, data.conditions)) if many else [wells]
             dose = max(p.half_dose(p.times[len(p.times) // 2]) for p in parts if len(p.times))
             dose = wells.doses[np.abs(np.log(wells.doses / dose)).argmin()]
-        units = (data.meta.get(f"{name}_unit") or name for name in ("time", "concentration"))
-        scales = Scales(float(wells.times[-1]), float(dose), len(wells.times), *units)
-        return attrs.evolve(self, scales=attrs.evolve(scales, steepest=wells.steepest))
+        time_unit, dose_unit = (data.meta.get(f"{name}_unit") or name for name in DESIGN)
+        scales = Scales(
+            float(wells.times[-1]),
+            float(dose),
+            len(wells.times),
+            time_unit,
+            dose_unit,
+            wells.steepest,
+        )
+        return attrs.evolve(self, scales=scales)
 
     def unsuited(self, data: Dataset) -> str | None:
         return self.design_fault(data)

@@ -22,6 +22,7 @@ _CORRECTED = 0.05
 _MOST_TIMES = 4
 #: A plateau further than this from the controls is not theirs.
 _SHIFT = 0.1
+Shape = Literal["falling", "rising", "counted", "corrected"]
 _SLOPES = np.array([0.8, 1.5, 3.0, 7.0])
 
 
@@ -81,9 +82,7 @@ class Logistic(DoseResponse):
 
     rises = True
 
-    shape: Literal["falling", "rising", "counted", "corrected"] = attrs.field(
-        default="falling", repr=False, kw_only=True
-    )
+    shape: Shape = attrs.field(default="falling", repr=False, kw_only=True)
     #: The tested times, the fewest concentrations (0 included) at any, the third parameter's lower
     #: bound, the highest dose, and whether there are controls.
     tested: tuple[float, ...] = attrs.field(default=(1.0,), converter=tuple, repr=False)
@@ -97,7 +96,7 @@ class Logistic(DoseResponse):
     def adapted(self, data: Dataset) -> Self:
         wells, model = wells_of(data), super().adapted(data)
         design, mean, _ = wells.means
-        shape = "rising" if wells.rising.mean() > 0.5 else "falling"
+        shape: Shape = "rising" if wells.rising.mean() > 0.5 else "falling"
         if wells.counted and shape == "falling":
             total = data["total"] * wells.control
             lost = total @ (1 - data.observed) >= _CORRECTED * total.sum() > 0
@@ -152,8 +151,9 @@ class Logistic(DoseResponse):
         ]
         kinds = [[parameter] * len(self.tested) for parameter in curve]
         if self.shape == "falling":
-            ranges = [(0.3, 10) if time in self.shifted else (1, 1) for time in self.tested]
-            kinds.append([Parameter("top", 1, *ends, "", "signal at low doses") for ends in ranges])
+            held = Parameter("top", 1, 1, 1, "", "signal at low doses")
+            free = attrs.evolve(held, lower=0.3, upper=10)
+            kinds.append([free if time in self.shifted else held for time in self.tested])
         if len(self.tested) == 1:
             return [parameter for (parameter,) in kinds]
         return [
@@ -186,6 +186,7 @@ class Logistic(DoseResponse):
             # The signal runs from `start` to `end` as `way` runs from 0 to 1.
             way, turn = 1 - u, -u * (1 - u)
             along, across = turn, turn * distance
+            end: Array | float
             if self._of_counts:
                 start, end, levers = 1 - third * natural, 0.0, [-u * natural]
             elif self.shape == "rising":
@@ -232,7 +233,8 @@ class Logistic(DoseResponse):
         found = []
         for time, curve in zip(self.tested, _by_time(data, self.tested)):
             first = time in self.shifted
-            ec50, h, start, end = _Sketch.of(*(column[first:] for column in curve), self.lowest)
+            dose, mean, count = (column[first:] for column in curve)
+            ec50, h, start, end = _Sketch.of(dose, mean, count, self.lowest)
             if self._of_counts:
                 ends = [np.full(len(h), 0.03)]
             elif self.shape == "rising":

@@ -5,9 +5,22 @@ import numpy as np
 
 from kinetics_core import Dataset, Scatter
 from kinetics_core.arrays import Array
+from kinetics_core.runtime.memo import remembered
 
+from ..scatter import variance_line
 from ..wells import wells_of
 from .levels import GroupLevels
+
+
+@remembered
+def _lysis_scatter(data: Dataset) -> float:
+    """Return a lysis well's variance over an average well's. Reading highest, it scatters most."""
+    wells = wells_of(data)
+    sets = wells.replicates
+    lysed = data["maximum"] / wells.reference[wells.group]
+    signal = lysed - (np.bincount(sets, wells.ratio) / np.bincount(sets))[sets]
+    slope, least = variance_line(sets, wells.ratio, signal) or (0.0, 1.0)
+    return float((slope * np.mean(lysed**2) + least) / (slope * np.mean(signal**2) + least))
 
 
 @attrs.frozen
@@ -21,8 +34,9 @@ class EqualWells(GroupLevels):
     def variances(self, data: Dataset) -> tuple[Array, Array]:
         wells = wells_of(data)
         variance = wells.reference[wells.group] ** 2
-        lysed = variance / data["lysis_wells"] if "maximum" in data.columns else 0 * variance
-        return variance, lysed
+        if "maximum" not in data.columns:
+            return variance, np.zeros(len(data))
+        return variance, variance * _lysis_scatter(data) / data["lysis_wells"]
 
     def n_parameters(self, data: Dataset) -> int:
         return len(wells_of(data).first) + 1
