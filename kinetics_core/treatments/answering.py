@@ -83,7 +83,8 @@ def _readings(
 ) -> dict[Place, list[_Reading]]:
     found: dict[Place, list[_Reading]] = {}
     for entry in entries:
-        free = [p for p in entry.parameters.values() if not p.fixed]
+        derived = {d.name for d in entry.derived}
+        free = [p for p in entry.parameters.values() if not p.fixed and p.name not in derived]
         has_readout = entry.whole.n_free and entry.whole.readouts[0]
         for e in entry.answers if has_readout else [*free, *entry.derived]:
             if e.name in quantities:
