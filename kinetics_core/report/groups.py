@@ -90,7 +90,11 @@ class Groups:
 
     def name(self, cell: Cell) -> str:
         conditions = [name for own in self.members[cell].values() for name in own]
-        return conditions[0] if len(conditions) == 1 else condition_name(cell) or "All"
+        if len(conditions) == 1 or any(cell):
+            return conditions[0] if len(conditions) == 1 else condition_name(cell)
+        # No factor applies, as to unstimulated wells, so only their names say what they share.
+        first, *others = (name.split(", ") for name in conditions)
+        return condition_name(p for p in first if all(p in parts for parts in others)) or "All"
 
     def dots(
         self, conditions: Sequence[str], values: Any, names: Any = None, sides: Any = None

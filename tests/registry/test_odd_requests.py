@@ -85,12 +85,12 @@ def test_percentages_headed_count_are_not_taken_for_cells(registry, table):
     assert registry.study(marked, "cyton2").noise.name == "proportions"
 
 
-def test_a_missing_count_does_not_lower_the_stated_total(registry, table, tmp_path):
+def test_a_missing_count_does_not_lower_the_stated_total(registry, table):
     table = table[table.condition == "a"].copy()
     table.loc[(table.time == 0) & (table.generation == 0), "count"] = 10_000
     table.loc[table.time == 90, "count"] = [100] * 11 + [np.nan]
-    registry.compare(table, "cyton2", intervals=False, out=tmp_path)
-    assert "to 600 at 90 h" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    answers = registry.compare(table, "cyton2", intervals=False).answers
+    assert [a.value for a in answers if (a.quantity, a.time) == ("total", 90)] == [600]
 
 
 def test_resting_cells_get_no_division_times_or_nested_tests(run, table, tmp_path):

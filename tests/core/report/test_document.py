@@ -124,7 +124,7 @@ def test_a_plate_screen_names_its_toxin_and_shows_its_plate(tmp_path, parse):
     assert "could not be" not in page.text
     assert "1 of 2 samples released more LDH than untreated wells" in page.text
     assert "0.05): toxin." in page.text
-    assert [row for row in page.rows if row[0] == "toxin" and row[2].startswith("50 (")]
+    assert [row for row in page.rows if row[0] == "toxin" and row[1].startswith("50")]
     parts, data = build_document(results).parts, results.study.data
     assert clicked(parts["samples"], 0, 50, 0).where == {"condition": "toxin"}
     (row,) = clicked(parts["plates"], 0, 2, -1).rows(data)
