@@ -30,6 +30,7 @@ DONOR = re.compile(
 )
 RUN = re.compile(r"\b(?:exp|expt|experiments?|runs?|batch|plates?|versuch|platte|plaque|placa)\b")
 REPLICATE = re.compile(r"\b(?:r[eé]p|r[eé]pli\w+|repeats?|r[eé]p[eé]ti\w+|wdh|wiederholung|well)\b")
+POSITION = re.compile(r"^(?:row|col|column|zeile|spalte|ligne|colonne|fila|columna)$")
 
 
 def words(text: str) -> str:
@@ -150,6 +151,13 @@ class Column:
         """Whether the numbers look chosen, not measured: three digits hold most of them."""
         values = [] if self.numbers is None else self.numbers[:200].tolist()
         return 4 * sum(float(f"{v:.3g}") == v for v in values) >= 3 * len(values) > 0
+
+    @property
+    def diluted(self) -> bool:
+        """Whether the numbers are a series such as 0, 1, 3, 10."""
+        levels = np.sort([] if self.numbers is None else self.numbers[self.numbers > 0])
+        short = all(float(f"{level:.2g}") == level for level in levels[:20])
+        return len(levels) > 1 and short and (levels[1:] / levels[:-1]).min() >= 2
 
     @property
     def dated(self) -> bool:

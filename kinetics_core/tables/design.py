@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 import attrs
 import numpy as np
@@ -10,10 +12,13 @@ import numpy as np
 from ..arrays import Array
 from ..dataset import Dataset
 from ..factors import ColumnRole, Factor
-from .columns import Column, codes_of
+from .columns import Column, codes_of, distinct
+from .crossing import Crossing
 from .headers import split_header
 from .judging import Judge, joined_names
 from .table import Table
+
+_SLIPS = re.compile(r"\s|\.(?=,|$)")
 
 
 @attrs.frozen(eq=False)
@@ -92,6 +97,7 @@ def read_design(
             judge.add(Column.of(header, cells, table.sheet, at))
     judge.settle()
     crossing = judge.crossed()
+    _check_spellings(table, crossing, rows, codes_of(point, part)[rows])
     condition = np.array(crossing.names, dtype=str)[crossing.codes]
     replicate = judge.replicates(codes_of(crossing.codes, point), part)
     return TableDesign(
@@ -103,3 +109,26 @@ def read_design(
         joined_names(judge.runs) if judge.runs else None,
         judge.hours,
     )
+
+
+def _check_spellings(table: Table, crossing: Crossing, rows: Array, design: Array) -> None:
+    """Names that differ only in case or spacing are two conditions if each has the whole design."""
+    codes = crossing.codes[rows]
+    present, first = np.unique(codes, return_index=True)
+    seen: dict[str, int] = {}
+    column = next((name for name in ("condition", "sample") if name in table), None)
+    for at, code in sorted(zip(first.tolist(), present.tolist())):
+        name = crossing.names[code]
+        twin = seen.setdefault(_SLIPS.sub("", normalize("NFKC", name).casefold()), code)
+        if twin == code or table.problems.count > 100:
+            continue
+        place, other = table.place(rows[at], column), crossing.names[twin]
+        masks = [codes == code, codes == twin, np.isin(codes, [code, twin])]
+        if len({distinct(design[mask]) for mask in masks}) == 1:
+            table.problems.note(place, f"{name!r} and {other!r} are two conditions.")
+        else:
+            table.problems.add(
+                place,
+                f"{name!r} differs from {other!r} only in letter case, spacing or a full stop. "
+                "Spell them alike if they are one condition, or more distinctly if they are two.",
+            )

@@ -10,7 +10,19 @@ import numpy as np
 from ..arrays import Array
 from ..errors import suggest
 from ..factors import ColumnRole, condition_name
-from .columns import DONOR, REPLICATE, RUN, WELL, Column, codes_of, distinct, follows, spread
+from .columns import (
+    DONOR,
+    POSITION,
+    REPLICATE,
+    RUN,
+    WELL,
+    Column,
+    codes_of,
+    distinct,
+    follows,
+    spread,
+    words,
+)
 from .crossing import Crossing, cross
 from .headers import is_concentration
 from .limits import MAX_NAME
@@ -152,6 +164,8 @@ class Judge:
         several = distinct(self.point) > 1
         if column.says(REPLICATE) or own.stem in ("r", "#", "sample", "tube"):
             self.as_replicate(column)
+        elif POSITION.search(words(column.heading)):
+            self.note(column, "ignore", "a place on the plate")
         elif distinct(self.part) > 1 and (spread(own.codes, self.part) == 1).mean() > 0.5:
             self.note(column, "ignore", "it varies within a well")
         elif several and follows(own.codes, self.point) and not self.names_wells(own, covered):
@@ -164,7 +178,7 @@ class Judge:
         elif self.is_remark(own, covered):
             self.note(column, "ignore", "remarks on some rows")
         elif own.numbers is not None and not own.dated and not own.says(DONOR):
-            self.judge_numbers(column, own, covered)
+            self.judge_numbers(column, own)
         elif self.names_wells(own, covered):
             self.judge_names(column, own)
         elif own.wells or self.are_ids(column, own):
@@ -248,6 +262,8 @@ class Judge:
         stated = split_names(own.names[:50], numbered=False)
         if named and stated.hours and not stated.parts:
             self.note(column, "time")
+        elif own.numbers is not None and covered.min() > 2 and runs > 2 * len(own.names):
+            self.factors[column] = ""
         elif not named or covered.min() < 2 or follows(own.codes, *self.factor_codes()):
             self.note(column, "ignore", "it separates no wells")
         elif runs > len(own.names):
@@ -259,17 +275,13 @@ class Judge:
     def factor_codes(self) -> list[Array]:
         return [column.codes[self.rows] for column in self.factors]
 
-    def judge_numbers(self, column: Column, own: Column, covered: Array) -> None:
+    def judge_numbers(self, column: Column, own: Column) -> None:
         assert own.numbers is not None
-        wells = np.bincount(own.codes) / distinct(self.part)
         dosed = is_concentration(own.header.unit) and own.header.unit != "%"
         dosed |= own.header.key in ("dose", "concentration", "conc")
         whole = bool((own.numbers % 1 == 0).all())
-        recurs = np.median(covered if distinct(self.point) > 1 else wells) > 1
-        recurs &= 2 * np.median(covered) >= min(distinct(self.point), 6)
-        positive = own.numbers[own.numbers > 0]
-        series = own.rounded and not own.serial and len(positive) > 1
-        series = series and positive.max() >= 10 * positive.min() and distinct(self.point) == 1
+        recurs, even = self.regularity(own)
+        series = own.diluted and not own.serial and distinct(self.point) == 1
         if dosed and (recurs or own.rounded):
             self.factors[column] = "dose"
         elif follows(own.codes, *self.factor_codes()):
@@ -277,6 +289,8 @@ class Judge:
             self.factors[column] = "spare"
         elif follows(own.codes, self.key()):
             self.note(column, "ignore", "it separates no wells")
+        elif not recurs and len(own.names) < 4 and whole and self.repeated() and not series:
+            self.ask(column, "separates some wells", "factor", "ignore")
         elif not recurs and not (series and self.repeated() and len(own.names) < 13):
             numbering = whole and np.ptp(own.numbers) < 2 * len(own.names) and not self.repeats
             if numbering and not self.repeated(column):
@@ -288,6 +302,10 @@ class Judge:
             self.as_run(column, False)
         elif not self.repeated() and not (own.rounded and self.spans_replicates(own)):
             self.note(column, "ignore", "numbers that describe single replicates")
+        elif not even and len(own.names) > 4:
+            self.note(column, "ignore", "numbers that are not part of the design")
+        elif not even:
+            self.ask(column, "separates wells, but unevenly", "factor", "ignore")
         elif own.serial and not self.repeats and not self.repeated(column):
             self.judge_serial(column, own)
         elif self.standard(column) == "sample" and not self.repeated(column):
@@ -296,6 +314,26 @@ class Judge:
             self.factors[column] = ""
         else:
             self.ask(column, "separates wells, but looks measured", "factor", "ignore")
+
+    def regularity(self, own: Column) -> tuple[bool, bool]:
+        """Say whether each number comes back over times and doses, and with as many wells at each.
+
+        A code or a dose does both. A measurement that repeats by chance does neither.
+        """
+        group = codes_of(own.codes, *self.factor_codes())
+        cells = codes_of(group, self.point)
+        sizes = np.bincount(cells) / distinct(self.part)
+        if (points := distinct(self.point)) == 1:
+            return bool(np.median(sizes) > 1 or distinct(group) >= 2 * len(own.names)), True
+        parent = spread(codes_of(np.zeros_like(group), *self.factor_codes()), self.point)
+        recurs = np.median(spread(group, self.point)) >= max(
+            0.75 * min(np.median(parent), points, 6), 1.5
+        )
+        owner = group[np.unique(cells, return_index=True)[1]]
+        alike = codes_of(owner, sizes)
+        usual = np.zeros(distinct(group))
+        np.maximum.at(usual, owner, np.bincount(alike)[alike])
+        return bool(recurs), bool(usual.sum() >= 0.7 * len(sizes))
 
     def spans_replicates(self, own: Column) -> bool:
         within = codes_of(own.codes, *self.factor_codes())

@@ -197,9 +197,9 @@ def _blocks(first: Table, required: Callable[[Table], bool]) -> list[tuple[Table
     sheet, header = first.sheet, first.sheet.rows[first.header_row]
     marks = [at for at, cell in enumerate(header) if isinstance(cell, str)]
     at = min(set(marks) & set(first.index.values()), default=marks[0] if marks else 0)
-    tables = [first]
+    tables, heading = [first], name_of(header[at]).casefold()
     for row in range(first.header_row + 1, len(sheet.rows)):
-        if sheet.rows[row][at] == header[at] and header[at] is not None:
+        if type(cell := sheet.rows[row][at]) is str and cell.casefold() == heading:
             table = table_at(sheet, row, first.wanted)
             if required(table):
                 tables.append(_with_groups(table))

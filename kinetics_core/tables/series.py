@@ -16,6 +16,7 @@ from .numbers import is_number, parse_numbers
 from .reshaping import folded
 from .sheet import name_of
 from .table import Table
+from .timed import skip_summaries
 from .units import hours_per, is_time
 
 #: How many rows are looked at to recognise a layout.
@@ -76,13 +77,18 @@ def guess_axis(table: Table, loosely: bool = False) -> tuple[int, str] | None:
     Times are multiples of 6 h, unless they are taken `loosely`.
     """
     sheet, header = table.sheet, table.sheet.rows[table.header_row]
-    below = islice((r for r in range(table.header_row + 1, len(sheet.rows)) if sheet.filled(r)), 2)
-    numeric = [any(map(is_number, sheet.rows[row])) for row in below]
-    if any(map(is_number, header)) or not any(numeric[: 1 + (sheet.filled(table.header_row) > 1)]):
+    filled = (row for row in range(table.header_row + 1, len(sheet.rows)) if sheet.filled(row) > 1)
+    below = [sheet.rows[row] for row in islice(filled, 2)]
+    if any(map(is_number, header)) or not any(is_number(cell) for row in below for cell in row):
         return None
+    if not any(map(is_number, below[0])):
+        # A second row of headings leaves the axis's cell empty, and has one above its first.
+        second = next(at for at, cell in enumerate(below[0]) if cell is not None)
+        if header[second] is None or all(cell is None for cell in below[1][:second]):
+            return None
     found = []
     for at in unclaimed(table)[:12]:
-        if not (cells := glance(table, at)):
+        if not (cells := glance(table, at)) or not any([*header[at + 1 :], header[at]]):
             continue
         if _mostly(cells, lambda cell: RATIO.fullmatch(name_of(cell)), 0.6):
             return at, "concentration"
@@ -120,12 +126,12 @@ def readings(table: Table) -> list[int]:
             cell.rstrip("*% ") if isinstance(cell, str) else cell for cell in glance(table, at)
         ]
         column = Column.of(table.headers[at], [c for c in cells if is_number(c)], table.sheet)
-        if column.numbers is None or 2 * len(column.codes) < len(cells) or column.dated:
+        if not column.names or 2 * len(column.codes) < len(cells) or column.dated:
             continue
         grouped = table.headers[at].text == "" or _REPEAT.fullmatch(column.heading)
         grouped = grouped or sum(h.text == column.heading for h in table.headers) > 1
         varied = 2 * len(column.names) > len(column.codes) or len(column.names) > 24
-        steps = np.diff(column.numbers)
+        steps = np.diff([] if column.numbers is None else column.numbers)
         counting = len(steps) > 2 and np.mean(steps == 1) > 0.8
         named = not grouped and any(map(column.says, (REPLICATE, DONOR, RUN)))
         if (varied or (grouped and not column.serial)) and not counting and not named:
@@ -145,6 +151,7 @@ def long_form(table: Table, value: str) -> Table:
         if columns:
             table.claim(value, columns[0])
         return table
+    skip_summaries(table)
     labels = header_labels(table, columns)
     if own is not None and not told:
         others = columns

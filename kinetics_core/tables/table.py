@@ -87,7 +87,8 @@ def headed(sheet: Sheet, headers: Sequence[Header], heading: str) -> list[int]:
 
 
 def _header(cell: Any, known: set[str]) -> Header:
-    return split_header(cell, known) if isinstance(cell, str) else Header(name_of(cell), "", "")
+    named = isinstance(cell, str) and cell != "#DIV/0!"
+    return split_header(cell, known) if named else Header(name_of(cell), "", "")
 
 
 def _matched(headers: Sequence[Header], keys: Mapping[str, Sequence[str]]) -> dict[str, int]:
@@ -256,7 +257,8 @@ class Table:
     def reject_each(self, reasons: Mapping[int, str], column: str | int) -> None:
         """As `reject`, with a reason for each row, such as `parse_numbers` returns."""
         position = self.position(column)
-        name = self.headers[position].text or (column if isinstance(column, str) else "this")
+        standard = (name for name, at in self.index.items() if at == position)
+        name = self.headers[position].text or next(standard, self.sheet.letters(position))
 
         def describe(i: int) -> tuple[str, str]:
             value = shown(self.sheet.rows[self.rows[i]][position])

@@ -37,10 +37,14 @@ def trim(table: Table) -> None:
     """Set aside a table's rows of units and of summaries. Refuse it if it has no rows."""
     if not table.rows:
         table.problems.raise_if_any()
-    grid, time = table.sheet.rows, table.index.get("time")
-    first = grid[table.rows[0]]
+    first = table.sheet.rows[table.rows[0]]
     if len(table.rows) > 1 and not any(map(is_time, first)):
         table.take_units(table.rows[0])
+    skip_summaries(table)
+
+
+def skip_summaries(table: Table) -> None:
+    grid, time = table.sheet.rows, table.index.get("time")
 
     def label(row: int) -> Any:
         return next(filter(None, grid[row]), None)

@@ -1,5 +1,7 @@
 """Numbers of cells with no generations."""
 
+import re
+
 import attrs
 import numpy as np
 
@@ -16,6 +18,7 @@ _COLUMNS = {name: words for name, words in COLUMNS.items() if name != "total"}
 _COLUMNS["count"] = [*COLUMNS["count"][:8], "total", *COLUMNS["total"], "viable cells"]
 #: Whole numbers that reach this are taken for cells, whatever their heading.
 _MANY = 200
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 
 
 @attrs.frozen
@@ -47,7 +50,9 @@ def _has_totals(table: Table) -> bool:
     if "count" in table or not glance(table, table.index["time"]):
         return "count" in table
     cells = [cell for at in readings(table) for cell in glance(table, at)]
-    values = parse_numbers(cells, table.sheet)[0]
+    values = parse_numbers(
+        [_THOUSANDS.sub("", c) if type(c) is str else c for c in cells], table.sheet
+    )[0]
     values = values[np.isfinite(values)]
     whole = len(values) > 2 and values.min() >= 0 and np.mean(values % 1 == 0) > 0.9
     return bool(whole and values.max() >= _MANY)

@@ -131,10 +131,9 @@ def wells(
         table.problems.note(
             table.sheet.title, "no column is headed 'replicate', so repeats are numbered in order."
         )
-    first, group = np.unique(design.condition, return_index=True, return_inverse=True)[1:]
+    group = codes_of(design.condition)
     if not table.problems.count or "replicate" in table:
         _check_repeats(table, [group, time, *parts, replicate])
-    _check_spellings(table, design.condition, first, [time, *parts])
     return Wells(design, time, replicate, timed)
 
 
@@ -190,28 +189,6 @@ def _check_repeats(table: Table, key: Sequence[Array]) -> None:
         return table.place(i), f"{values} duplicates {table.sheet.spot(earlier)}. {way_out}."
 
     table.problems.add_each(np.flatnonzero(first[label] != np.arange(len(label))), describe)
-
-
-def _check_spellings(table: Table, condition: Array, first: Array, design: Sequence[Array]) -> None:
-    """Names that differ only in case or spacing are two conditions if each has the whole design."""
-    seen: dict[str, str] = {}
-    column = next((name for name in ("condition", "sample") if name in table), None)
-    for row in np.sort(first).tolist():
-        name = str(condition[row])
-        other = seen.setdefault(normalize("NFKC", "".join(name.casefold().split())), name)
-        if other == name or table.problems.count > 100:
-            continue
-        masks = [condition == name, condition == other, np.isin(condition, [name, other])]
-        if len({distinct(*(column[mask] for column in design)) for mask in masks}) == 1:
-            table.problems.note(
-                table.place(row, column), f"{name!r} and {other!r} are two conditions."
-            )
-        else:
-            table.problems.add(
-                table.place(row, column),
-                f"{name!r} differs from {other!r} only in letter case or spacing. Spell them "
-                "alike if they are one condition, or more distinctly if they are two.",
-            )
 
 
 @attrs.frozen

@@ -58,8 +58,7 @@ class TidyCytotoxicity(WellReader):
         table = whole_table(source.sheets, COLUMNS, is_dose_table, with_one_value)
         if table is None:
             raise InputError(f"{source.origin.name} is not {self.expects}.")
-        if "time" in table or not table.rows:
-            trim(table)
+        trim(table)
         settle_time(table)
         plain_doses(table)
         choose_names(table)
