@@ -324,7 +324,8 @@ class Judge:
         cells = codes_of(group, self.point)
         sizes = np.bincount(cells) / distinct(self.part)
         if (points := distinct(self.point)) == 1:
-            return bool(np.median(sizes) > 1 or distinct(group) >= 2 * len(own.names)), True
+            recurs = np.median(sizes) > 1 or distinct(group) >= 2 * len(own.names)
+            return bool(recurs), bool(sizes.max() < 2 * sizes.min())
         parent = spread(codes_of(np.zeros_like(group), *self.factor_codes()), self.point)
         recurs = np.median(spread(group, self.point)) >= max(
             0.75 * min(np.median(parent), points, 6), 1.5
@@ -333,7 +334,8 @@ class Judge:
         alike = codes_of(owner, sizes)
         usual = np.zeros(distinct(group))
         np.maximum.at(usual, owner, np.bincount(alike)[alike])
-        return bool(recurs), bool(usual.sum() >= 0.7 * len(sizes))
+        full = len(sizes) >= 0.9 * distinct(group) * np.median(parent) and sizes.mean() > 1.8
+        return bool(recurs), bool(full or usual.sum() >= 0.7 * len(sizes))
 
     def spans_replicates(self, own: Column) -> bool:
         within = codes_of(own.codes, *self.factor_codes())
@@ -384,19 +386,23 @@ class Judge:
         if not numbered and not timed and len(set(zip(*found.parts))) == len(own.names):
             self.factors[column] = ""
             return
-        before, kept = self.factor_codes(), []
+        before, several = self.factor_codes(), distinct(self.point) > 1
         for n, part in enumerate(found.parts, 1):
             heading = column.heading if len(found.parts) == 1 else f"{column.heading} part {n}"
             level = column.renamed(["" if i is None else part[i] for i in index], heading)
             codes = level.codes[self.rows]
-            lone = numbered and len(set(part)) > len(part) / 2 and not timed
-            if distinct(self.point) > 1:
-                lone = np.median(spread(codes, self.point)) < 2
-            if not follows(codes, *before) and not (
-                lone and (before or (len(self.points) and distinct(self.point) > 1))
-            ):
+            if follows(codes, *before):
+                continue
+            if several:
+                recurs = np.median(spread(codes, self.point)) > 1
+            else:
+                recurs = not before or not numbered or timed or 2 * len(set(part)) <= len(part)
+            if recurs:
                 self.factors[level] = ""
-                kept.append(level)
+            elif not several and not own.coded and not own.says(DONOR) and self.repeated():
+                doubt = f"({some(own.names)}) may name replicates, or conditions of one well each"
+                self.ask(column, doubt, "replicate", "factor")
+                return
         self.ids.append(column)
         self.note(column, "replicate", "it names the wells")
 

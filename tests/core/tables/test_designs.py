@@ -1,0 +1,284 @@
+"""What each column is read as, for counts and doses alike."""
+
+import itertools
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kinetics_registry as kinetics
+from kinetics_core import InputError
+from kinetics_core.files import File
+from kinetics_core.tables.dose_names import doses_in_names
+from kinetics_registry.cli import main
+
+STRAINS = {"Stamm": ["WT", "KO"]}
+SHAPES = ["wide", "tidy", "doses"]
+#: Made-up words, which no list of headings can know.
+HEADINGS = st.text("bfjkqvxzäø", min_size=5, max_size=9).filter(lambda text: text.isalpha())
+
+
+def experiment(design, shape="wide", wells=3, points=None, **more):
+    """Lay out wells for each combination of levels. `more` computes a column from a well."""
+    if isinstance(design, dict):
+        design = [dict(zip(design, levels)) for levels in itertools.product(*design.values())]
+    rng, rows, number = np.random.default_rng(0), [], itertools.count()
+    points = points or ([0, 0.1, 1, 10, 100] if shape == "doses" else [0, 24, 48, 72])
+    for (i, levels), x, r in itertools.product(enumerate(design), points, range(1, wells + 1)):
+        well = levels | {"x": x, "r": r, "n": next(number)}
+        row = levels | {"concentration" if shape == "doses" else "time": x}
+        row |= {name: cell(well) for name, cell in more.items()}
+        if shape == "doses":
+            rows.append(row | {"value": round(100 / (1 + x / 4**i) + rng.normal(0, 2), 3)})
+            continue
+        profile = np.exp(-((np.arange(4) - x / (24 + 9 * i)) ** 2))
+        counts = np.round(profile * (5000 + 90 * x) * rng.lognormal(0, 0.03))
+        if shape == "wide":
+            rows.append(row | {f"Gen {g}": count for g, count in enumerate(counts)})
+        else:
+            rows += [row | {"generation": g, "count": count} for g, count in enumerate(counts)]
+    return pd.DataFrame(rows)
+
+
+def saved(frame, name="data.csv"):
+    return File(name, frame.to_csv(index=False).encode())
+
+
+def kinds(data):
+    return {factor.heading: factor.kind for factor in data.factors}
+
+
+def roles(data):
+    return {role.heading: role.role for role in data.roles}
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.lists(HEADINGS, min_size=2, max_size=2, unique=True),
+    st.sampled_from(
+        [["WT", "KO"], [0, 1], [1, 2], ["1 nM", "10 nM", "1 uM"], ["B6", "NOD", "129"]]
+    ),
+    st.sampled_from(SHAPES),
+    st.integers(2, 4),
+)
+def test_renaming_factors_changes_nothing_and_the_table_reads_back(names, levels, shape, wells):
+    frame = experiment({"strain": levels, "medium": ["RPMI", "IL-2"]}, shape, wells)
+    known = kinetics.read(saved(frame))
+    renamed = kinetics.read(saved(frame.rename(columns=dict(zip(["strain", "medium"], names)))))
+    expected = {f"{level}, {medium}" for level in levels for medium in ("RPMI", "IL-2")}
+    assert set(known.conditions) == expected and list(kinds(renamed)) == names
+    assert [f.levels for f in renamed.factors] == [f.levels for f in known.factors]
+    assert np.array_equal(renamed.to_frame().to_numpy(), known.to_frame().to_numpy())
+    again = kinetics.read(saved(renamed.to_frame()))
+    assert again.factors == renamed.factors and again.to_frame().equals(renamed.to_frame())
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.sampled_from(SHAPES), st.integers(0, 999))
+def test_each_reading_keeps_its_condition_in_any_order_of_rows(shape, seed):
+    frame = experiment(STRAINS | {"Rx": ["a", "b"]}, shape, replicate=lambda well: well["r"])
+    frame = frame.sample(frac=1, random_state=seed)
+    data = kinetics.read(frame)
+    for (strain, rx), own in frame.groupby(["Stamm", "Rx"]):
+        total = own.filter(regex="^(Gen|count|value)").to_numpy().sum()
+        assert data.select(f"{strain}, {rx}").observed.sum() == pytest.approx(total)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    "cell, role",
+    [
+        (lambda well: well["r"], "replicate"),
+        (lambda well: f"rep{well['r']}", "replicate"),
+        (lambda well: 101 + well["n"], "replicate"),
+        (lambda well: f"{'ABCDEFGHIJ'[well['n'] // 3]}0{well['r']}", "replicate"),
+        (lambda well: {3: "bubble", 10: "low volume"}.get(well["n"]), "ignore"),
+        (lambda well: {3: "bubble", 10: "bubble"}.get(well["n"], "ok"), "ignore"),
+        (lambda well: "Kim", "ignore"),
+        (lambda well: f"2024-03-{1 + int(well['x']) % 23:02}", "ignore"),
+        (lambda well: 80 + well["n"] * 7 % 19, "ignore"),
+    ],
+)
+def test_columns_that_name_or_describe_wells_make_no_conditions(shape, cell, role):
+    data = kinetics.read(saved(experiment(STRAINS, shape, zqx=cell)))
+    assert data.conditions == ("WT", "KO") and roles(data)["zqx"] == role
+
+
+@pytest.mark.parametrize("ids", [[f"m{n}" for n in range(6)], [4711, 4720, 4788, 4801, 4850, 4999]])
+def test_ids_nested_in_a_factor_are_its_units(ids):
+    mice = [{"Stamm": s, "zqx": i} for s, i in zip(["WT"] * 3 + ["KO"] * 3, ids)]
+    assert kinds(kinetics.read(experiment(mice))) == {"Stamm": "category", "zqx": "donor"}
+
+
+def test_crossed_ids_are_units_by_their_word_or_the_users():
+    treated = {"Rx": ["PBS", "IL-2"]}
+    spoken = kinetics.read(experiment({"zqx": ["Spender 1", "Spender 2"]} | treated))
+    plain = experiment({"zqx": ["Jurkat", "K562"]} | treated)
+    assert (kinds(spoken)["zqx"], kinds(kinetics.read(plain))["zqx"]) == ("donor", "category")
+    assert kinds(kinetics.read(plain, column={"zqx": "donor"}))["zqx"] == "donor"
+    assert "mouse strain" in kinds(kinetics.read(plain.rename(columns={"zqx": "mouse strain"})))
+
+
+def test_doses_are_numbers_in_one_unit():
+    [factor] = kinetics.read(experiment({"zqx": ["none", "10 nM", "1 µM"]})).factors
+    assert (factor.doses, factor.unit) == ({"none": 0, "10 nM": 10, "1 µM": 1000}, "nM")
+
+
+def test_a_level_with_few_wells_is_no_remark():
+    frame = pd.concat([experiment({"x_": ["stim"]}), experiment({"x_": [""]}, points=[72])])
+    assert kinetics.read(saved(frame)).conditions == ("stim", "none")
+
+
+@pytest.mark.parametrize(
+    "frame, heading, role, conditions",
+    [
+        (experiment({"zqx": [1, 2]}, wells=1), "zqx", "factor", 2),
+        (experiment({"zqx": [1, 2]}, wells=1), "zqx", "replicate", 1),
+        (experiment({}, points=[0, 20, 40]).rename(columns={"time": "Zeit"}), "Zeit", "time", 1),
+        (experiment({}, "doses", zqx=lambda w: 99 / (1 + w["x"]) + w["n"] % 7), "zqx", "ignore", 1),
+    ],
+)
+def test_what_is_unclear_is_asked_and_then_settled(frame, heading, role, conditions):
+    with pytest.raises(InputError, match=f'--column "{heading}={role}"') as caught:
+        kinetics.read(frame)
+    assert caught.value.option == "column"
+    assert len(kinetics.read(frame, column={heading: role}).conditions) == conditions
+
+
+@pytest.mark.parametrize(
+    "told, words", [({"Stam": "factor"}, "mean 'Stamm'"), ({"Stamm": "tiem"}, "mean 'time'")]
+)
+def test_a_role_for_no_column_or_of_no_kind_is_refused(told, words):
+    with pytest.raises(InputError, match=words):
+        kinetics.read(experiment(STRAINS), column=told)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{s}_{x}h_{r}.fcs", "{x} h {s} rep{r}", "Specimen_001_{s}-{x}h-{r}_{n:03}.fcs"]
+)
+def test_sample_names_give_conditions_times_and_replicates(pattern):
+    def name(well):
+        return pattern.format(s=well["Stamm"], x=well["x"], r=well["r"], n=well["n"] + 1)
+
+    frame = experiment(STRAINS, zqx=name)
+    plain = kinetics.read(frame.drop(columns="zqx")).to_frame().to_numpy()
+    for dropped in (["Stamm"], ["Stamm", "time"]):
+        assert np.array_equal(
+            kinetics.read(frame.drop(columns=dropped)).to_frame().to_numpy(), plain
+        )
+
+
+def test_one_harvest_needs_no_time_and_each_mouse_is_a_replicate():
+    frame = experiment(STRAINS, wells=5, points=[72], mouse=lambda well: f"m{well['n']}")
+    data = kinetics.read(frame.drop(columns="time"))
+    assert (data.conditions, len(set(data.unit)), data.meta["timed"]) == (("WT", "KO"), 10, False)
+    assert kinetics.read(data.to_frame()).meta["timed"] is False
+
+
+@pytest.mark.parametrize(
+    "files, conditions, wells",
+    [
+        ({"WT.csv": {}, "KO.csv": {}}, ["WT", "KO"], 3),
+        ({"a.csv": {"g": ["WT"]}, "b.csv": {"g": ["KO"]}}, ["WT", "KO"], 3),
+        ({"rep1.csv": STRAINS, "rep2.csv": STRAINS}, ["WT", "KO"], 6),
+        ({"a.csv": STRAINS, "b.csv": STRAINS}, ["WT, a", "KO, a", "WT, b", "KO, b"], 3),
+    ],
+)
+def test_a_file_is_a_factor_where_it_alone_separates_wells(files, conditions, wells):
+    frames = {name: experiment(design) for name, design in files.items()}
+    for n, frame in enumerate(frames.values()):
+        frame["Gen 0"] += n
+    data = kinetics.read([saved(frame, name) for name, frame in frames.items()])
+    assert list(data.conditions) == conditions
+    assert len(set(data.unit)) == len(conditions) * wells * 4
+    assert kinetics.read(data.to_frame()).to_frame().equals(data.to_frame())
+
+
+def test_files_of_single_harvests_make_a_time_course():
+    files = [
+        saved(experiment(STRAINS, points=[24 * day]).drop(columns="time"), f"day{day}.csv")
+        for day in (1, 2, 3)
+    ]
+    data = kinetics.read(files)
+    assert (data.conditions, sorted(set(data["time"]))) == (("WT", "KO"), [24, 48, 72])
+    with pytest.raises(InputError, match="same content"):
+        kinetics.read([files[0], files[0]])
+
+
+def test_a_conditions_table_adds_factors_to_each_file():
+    series = {"condition": ["p", "q", "r", "s"]}
+    files = [saved(experiment(series, wells=n), f"{name}.csv") for n, name in ((1, "a"), (2, "b"))]
+    table = b"condition,Diagnose,donor,age\np,well,1,30\nq,well,2,41\nr,ill,3,35\ns,ill,4,52\n"
+    data = kinetics.read(files, conditions=table)
+    assert kinds(data) == {"Diagnose": "category", "donor": "donor", "file": "category"}
+    assert data.factors[0].levels["r, b"] == "ill"
+    assert kinetics.read(data.to_frame()).factors == data.factors
+    named = kinetics.read(files, conditions=b"file,medium\na.csv,TCM\nb.csv,IL-2\n")
+    assert set(kinds(named)) == {"medium", "condition"}
+
+
+def test_a_tables_control_is_the_one_in_the_same_file():
+    series = {"condition": ["ctrl", "drug"]}
+    files = [saved(experiment(series, wells=n), f"{name}.csv") for n, name in ((1, "a"), (2, "b"))]
+    study = kinetics.study(files, "cyton2", conditions=b"condition,control\ndrug,ctrl\n")
+    controls = {record["condition"]: record["control"] for record in study.conditions}
+    assert controls == {"drug, a": "ctrl, a", "drug, b": "ctrl, b"}
+
+
+def test_levels_select_and_exclude():
+    frame = experiment(STRAINS | {"Rx (type)": ["a", "b"]})
+    assert kinetics.read(frame, condition="KO").conditions == ("KO, a", "KO, b")
+    assert kinetics.read(frame, condition=["KO", "Rx=b"]).conditions == ("KO, b",)
+    assert kinetics.read(frame, exclude="Rx=b").conditions == ("WT, a", "KO, a")
+    left = kinetics.read(frame, exclude="stamm=KO,time=24")
+    assert set(left["condition"][left["time"] == 24]) == {"WT, a", "WT, b"}
+    assert kinetics.study(frame, "cyton2", condition="KO", control="b").data.conditions == (
+        "KO, a",
+        "KO, b",
+    )
+
+
+def test_shared_controls_serve_their_own_cell_line():
+    wells = [("DMSO", 0, 100), ("x", 1, 60), ("x", 10, 20), ("y", 1, 80), ("y", 10, 50)]
+    rows = [(line, d, c, v * size) for line, size in (("A", 1), ("B", 5)) for d, c, v in wells]
+    data = kinetics.read(pd.DataFrame(rows, columns=["line", "zqx", "conc", "value"]))
+    assert data.select("B, y").observed.tolist() == [500, 400, 250]
+
+
+def test_the_command_line_and_study_files_take_several_files(tmp_path, capsys):
+    for n, name in enumerate(("WT", "KO"), 1):
+        experiment({"zqx": [1, 2]}, wells=1).assign(note=n).to_csv(
+            tmp_path / f"{name}.csv", index=False
+        )
+    paths = [str(tmp_path / f"{name}.csv") for name in ("WT", "KO")]
+    assert main(["read", *paths, "--column", "zqx=replicate"]) == 0
+    out, err = capsys.readouterr()
+    assert out.startswith("condition,file,time,") and "'zqx' as replicate" in err
+    (tmp_path / "study.toml").write_text(
+        'models = ["birth-death"]\nintervals = false\n'
+        '[data]\npath = ["WT.csv", "KO.csv"]\ncolumn = {zqx = "replicate"}\n'
+    )
+    results = kinetics.run(tmp_path / "study.toml", out=tmp_path / "out")
+    assert results.study.data.conditions == ("WT", "KO")
+    assert {"heading": "zqx", "role": "replicate"}.items() <= json.loads(results.to_json())[
+        "columns"
+    ][0].items()
+    assert kinetics.load_results(tmp_path / "out").study.data.factors == results.study.data.factors
+    assert kinetics.run(tmp_path / "out/study.toml").study.data.conditions == ("WT", "KO")
+
+
+def test_names_give_drugs_and_doses():
+    names = ["No drug", "US", "A 1 nM", "a 0.5uM + B 2 ng/mL"]
+    first, second = doses_in_names(names)
+    assert first.levels == {"No drug": "0", "A 1 nM": "1", names[3]: "500"}
+    assert (second.heading, second.unit, second.levels["A 1 nM"]) == ("B", "ng/mL", "0")
+
+
+def test_the_coeliac_workbooks_have_group_donor_and_medium(shared):
+    folder = shared / "experiments/coeliac"
+    data = kinetics.read(sorted(folder.glob("*.xlsx")), conditions=folder / "donors.csv")
+    assert kinds(data) == {"group": "category", "donor": "donor", "file": "category"}
+    assert all(len(factor.levels) == len(data.conditions) for factor in data.factors)
