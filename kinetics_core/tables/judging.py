@@ -293,7 +293,7 @@ class Judge:
             self.ask(column, "separates some wells", "factor", "ignore")
         elif not recurs and not (series and self.repeated() and len(own.names) < 13):
             numbering = whole and np.ptp(own.numbers) < 2 * len(own.names) and not self.repeats
-            if numbering and not self.repeated(column):
+            if numbering and distinct(own.codes, self.part) == len(own.codes):
                 self.ids.append(column)
                 self.note(column, "replicate", "it numbers the wells")
             else:

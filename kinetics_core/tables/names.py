@@ -18,7 +18,7 @@ _TIME = re.compile(
 )
 _REPEAT = re.compile(rf"{_EDGE}(?:rep(?:licate)?[ _.-]?|well[ _]?|r|#)\d+{_END}", re.IGNORECASE)
 _TOKEN = re.compile(r"[^\s_,;]+")
-_LAST_NUMBER = re.compile(r"(.*?)-?(?<![\d.])(\d{1,4})")
+_LAST_NUMBER = re.compile(r"(.*?)-*(?<![\d.])(\d{1,4})")
 
 
 class Names(NamedTuple):

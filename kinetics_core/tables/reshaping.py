@@ -197,9 +197,11 @@ def _blocks(first: Table, required: Callable[[Table], bool]) -> list[tuple[Table
     sheet, header = first.sheet, first.sheet.rows[first.header_row]
     marks = [at for at, cell in enumerate(header) if isinstance(cell, str)]
     at = min(set(marks) & set(first.index.values()), default=marks[0] if marks else 0)
-    tables, heading = [first], name_of(header[at]).casefold()
+    tables, key = [first], first.headers[at].key
+    texts = {row[at] for row in sheet.rows if type(row[at]) is str and not row[at][0].isdigit()}
+    headings = {header[at]} - {None} | {text for text in texts if key[:1] == name_key(text[:9])[:1] and split_header(text).key == key}
     for row in range(first.header_row + 1, len(sheet.rows)):
-        if type(cell := sheet.rows[row][at]) is str and cell.casefold() == heading:
+        if sheet.rows[row][at] in headings:
             table = table_at(sheet, row, first.wanted)
             if required(table):
                 tables.append(_with_groups(table))

@@ -173,11 +173,7 @@ def test_names_on_the_first_row_alone_are_not_pooled():
 
 def test_stacked_tables_in_different_units_are_refused():
     with pytest.raises(InputError, match="Use one unit"):
-        read(
-            "WT|time,G0,G1|0,9,0|24,4,5|KO|time,G0 (x10^3),G1 (x10^3)|0,8,0|1,7,1".replace(
-                "time,G0 (x10^3),G1 (x10^3)", "time (d),G0,G1"
-            )
-        )
+        read("WT|time,G0,G1|0,9,0|24,4,5|KO|time (d),G0,G1|0,8,0|1,7,1")
 
 
 def test_durations_are_hours():

@@ -59,7 +59,7 @@ def is_dose_table(table: Table) -> bool:
 
 def has_dose_table(sheets: Sequence[Sheet]) -> bool:
     table = find_table(sheets, COLUMNS, is_dose_table)
-    if table is None or "value" in table:
+    if table is None or "value" in table or (table.header_row < 2 and table.sheet is sheets[0]):
         return table is not None
     # An instrument's export may list doses too, beside its plate.
     return not any(list(find_blocks(sheet)) for sheet in sheets if len(sheet.rows) < 10_000)
@@ -103,7 +103,7 @@ def plain_doses(table: Table) -> None:
         sign = -1 if re.search(r"(?:^|[\s(\[])[-−]\s*l", header.text) else 1
         doses = base ** np.clip(sign * values, -100, 100)
         new = {c: float(f"{d:.12g}") for c, d in zip(distinct, doses) if np.isfinite(d)}
-        unit = unit or ("M" if base == 10 and (sign * numbers).max(initial=0) < 0 else "")
+        unit = unit or ("M" if base == 10 and (sign * numbers < 0).all() else "")
         table.problems.note(
             table.sheet.title, f"{header.text or 'the dose'} is read as logarithms."
         )
