@@ -93,6 +93,8 @@ def dump_results(results: Results) -> str:
         "excluded": data.excluded,
         "study": study.resolved(),
         "data": {"name": data.origin.name, "checksum": data.origin.checksum},
+        "roles": data.roles,
+        "factors": data.factors,
         "versions": results.versions,
     }
     stored = {"study": pack_study(study, pack), "fits": _pack_fits(results.fits, pack)}

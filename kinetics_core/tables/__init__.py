@@ -12,6 +12,9 @@ A table with a header::
     table.problems.raise_if_any()  # One InputError that lists them all.
     notes = table.problems.notes  # For Dataset.notes.
 
+To take all sheets and stacked tables, find it with `whole_table`. Then `read_design` sorts the
+columns that are left into factors and replicates, and its `onto` gives them to the dataset.
+
 Any other shape: walk `sheet.rows`, convert cells with `parse_numbers` and `name_of`, and give
 `sheet.place(row, column)` to a `Problems`.
 """

@@ -105,7 +105,7 @@ class Judge:
             self.note(column, "ignore", "empty")
         elif len(names := column.take(self.rows).names) == 1:
             self.constants[at] = names[0]
-            role = "condition" if role == "condition" else "ignore"
+            role = "condition" if role == "condition" or self.names_series(column) else "ignore"
             self.note(column, role, f"the same on every row: {names[0][:60]}")
         elif role in ("condition", "factor", "dose") or at in self.table.told.keys() - {
             self.table.index.get("sample")
@@ -113,6 +113,11 @@ class Judge:
             self.factors[column] = role if role in ("donor", "dose") else ""
         else:
             self.open.append(column)
+
+    def names_series(self, column: Column) -> bool:
+        """Say whether a lone sample's name is that of the whole series, and not of a well."""
+        sample = self.standard(column) == "sample" and "condition" not in self.table
+        return sample and distinct(self.point) > 1 and not (_are_wells(column) or column.serial)
 
     def key(self, *more: Column) -> Array:
         """Number the rows that nothing settled so far tells apart, replicates aside."""
@@ -427,7 +432,7 @@ class Judge:
             self.as_replicate(column)
 
     def crossed(self) -> Crossing:
-        named = self.table.index.get("condition")
+        named = next((at for at, (role, _) in self.roles.items() if role == "condition"), None)
         for column in [c for c in self.factors if c.position in self.table.sheet.made and c.serial]:
             full = column.renamed(f"{column.heading} {name}" for name in column.names)
             self.factors[full] = self.factors.pop(column)

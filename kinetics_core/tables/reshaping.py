@@ -82,7 +82,7 @@ def joined(
         at: piece.table.sheet.made[c]
         for piece in pieces
         for at, c in enumerate(piece.columns)
-        if c in piece.table.sheet.made
+        if c is not None and c in piece.table.sheet.made
     }
     tables = list(dict.fromkeys(piece.table for piece in pieces))
     sheet = _Reshaped(
@@ -199,7 +199,11 @@ def _blocks(first: Table, required: Callable[[Table], bool]) -> list[tuple[Table
     at = min(set(marks) & set(first.index.values()), default=marks[0] if marks else 0)
     tables, key = [first], first.headers[at].key
     texts = {row[at] for row in sheet.rows if type(row[at]) is str and not row[at][0].isdigit()}
-    headings = {header[at]} - {None} | {text for text in texts if key[:1] == name_key(text[:9])[:1] and split_header(text).key == key}
+    headings = {header[at]} - {None} | {
+        text
+        for text in texts
+        if key[:1] == name_key(text[:9])[:1] and split_header(text).key == key
+    }
     for row in range(first.header_row + 1, len(sheet.rows)):
         if sheet.rows[row][at] in headings:
             table = table_at(sheet, row, first.wanted)

@@ -86,7 +86,7 @@ def guess_axis(table: Table, loosely: bool = False) -> tuple[int, str] | None:
         second = next(at for at, cell in enumerate(below[0]) if cell is not None)
         if header[second] is None or all(cell is None for cell in below[1][:second]):
             return None
-    found = []
+    found: list[tuple[int, str]] = []
     for at in unclaimed(table)[:12]:
         if not (cells := glance(table, at)) or not any([*header[at + 1 :], header[at]]):
             continue
@@ -128,7 +128,7 @@ def readings(table: Table) -> list[int]:
         column = Column.of(table.headers[at], [c for c in cells if is_number(c)], table.sheet)
         if not column.names or 2 * len(column.codes) < len(cells) or column.dated:
             continue
-        grouped = table.headers[at].text == "" or _REPEAT.fullmatch(column.heading)
+        grouped = not column.heading or bool(_REPEAT.fullmatch(column.heading))
         grouped = grouped or sum(h.text == column.heading for h in table.headers) > 1
         varied = 2 * len(column.names) > len(column.codes) or len(column.names) > 24
         steps = np.diff([] if column.numbers is None else column.numbers)

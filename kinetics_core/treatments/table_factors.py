@@ -67,7 +67,8 @@ def with_factors(
     ):
         kept = [Factor("condition", {name: name for name in data.conditions})]
     read = [
-        ColumnRole(table.headers[at].text, *roles[at], table.sheet.file) for at in sorted(roles)
+        ColumnRole(table.headers[at].text, roles[at][0], roles[at][1], table.sheet.file)
+        for at in sorted(roles)
     ]
     return attrs.evolve(data, factors=(*added, *kept), roles=(*data.roles, *read))
 

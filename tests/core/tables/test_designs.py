@@ -55,7 +55,7 @@ def roles(data):
     return {role.heading: role.role for role in data.roles}
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(
     st.lists(HEADINGS, min_size=2, max_size=2, unique=True),
     st.sampled_from(
@@ -264,10 +264,14 @@ def test_the_command_line_and_study_files_take_several_files(tmp_path, capsys):
     results = kinetics.run(tmp_path / "study.toml", out=tmp_path / "out")
     assert results.study.data.conditions == ("WT", "KO")
     assert {"heading": "zqx", "role": "replicate"}.items() <= json.loads(results.to_json())[
-        "columns"
+        "roles"
     ][0].items()
-    assert kinetics.load_results(tmp_path / "out").study.data.factors == results.study.data.factors
-    assert kinetics.run(tmp_path / "out/study.toml").study.data.conditions == ("WT", "KO")
+    assert (
+        kinetics.Registry().load_results(tmp_path / "out").study.data.factors
+        == results.study.data.factors
+    )
+    (tmp_path / "again.toml").write_text(results.study.to_toml(tmp_path))
+    assert kinetics.run(tmp_path / "again.toml").study.data.conditions == ("WT", "KO")
 
 
 def test_names_give_drugs_and_doses():

@@ -56,6 +56,8 @@ def outcome(registry, path):
         except InputError:
             return None
     assert len(data)
+    if "generation" not in data.columns:  # What is left may be a time course of something else.
+        return None
     assert not (data.observed < 0).any() and not np.isinf(data.observed).any()
     assert np.isfinite(data["time"]).all() and data["time"].min() >= 0
     assert 0 <= data["generation"].min() <= data["generation"].max() <= 60
