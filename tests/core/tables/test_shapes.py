@@ -76,7 +76,8 @@ def test_a_fault_in_a_group_is_placed_in_the_users_file():
 
 def prism(x, columns, tag="XColumn"):
     def cells(values):
-        return f"<Subcolumn>{''.join(v if str(v)[0] == '<' else f'<d>{v}</d>' for v in values)}</Subcolumn>"
+        marked = (value if str(value)[0] == "<" else f"<d>{value}</d>" for value in values)
+        return f"<Subcolumn>{''.join(marked)}</Subcolumn>"
 
     ys = "".join(
         f"<YColumn><Title>{title}</Title>{''.join(map(cells, own))}</YColumn>"
@@ -143,7 +144,8 @@ def hide(book):
         b"time,G0,G1\nWT\n0,9,0\n24,4,5\nKO\n0,8,0\n24,7,1",
         b",WT,,KO,\ntime,G0,G1,G0,G1\n0,9,0,8,0\n24,4,5,7,1",
         b"x,time,G0,G1\nWT,0,9,0\nWT,24,4,5\nKO,0,8,0\nx,time,G0,G1\nKO,24,7,1",
-        b"time,L/WT/G0 | Count,L/WT/G1 | Count,L/KO/G0 | Count,L/KO/G1 | Count\n0,9,0,8,0\n24,4,5,7,1",
+        b"time,L/WT/G0 | Count,L/WT/G1 | Count,L/KO/G0 | Count,L/KO/G1 | Count\n"
+        b"0,9,0,8,0\n24,4,5,7,1",
         b"Hours,generation,WT,KO\n0,0,9,8\n0,1,0,0.0\n24,0,4,7\n24,1,5,1",
         workbook({"WT": [HEAD, *WT], "KO": [HEAD, *KO], "notes": [["thawed twice"]]}),
         workbook({"old": [HEAD, [0, 1, 1]], "WT": [HEAD, *WT], "KO": [HEAD, *KO]}, hide),
@@ -273,3 +275,9 @@ def test_generations_times_and_numbers_as_programs_write_them(text, options):
 def test_doubts_about_columns_are_asked(text, words):
     with pytest.raises(InputError, match=words):
         read(text)
+
+
+def test_a_row_for_each_filmed_cell_is_no_table_of_counts():
+    rows = [f"{g},{30.5 + 9 * g + n / 7}" for g in range(4) for n in range(2**g)]
+    with pytest.raises(InputError):
+        read("|".join(["generation,born", *rows]))

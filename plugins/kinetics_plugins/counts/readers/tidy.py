@@ -1,6 +1,7 @@
 """One row per count."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
 import attrs
@@ -100,8 +101,11 @@ def _is_tidy(table: Table) -> bool:
         return False
     find_time(table)
     # A title may be the word `Generation` too.
-    numbered = any(map(generation_of, glance(table, table.index["generation"])))
-    return ("time" in table or numbered) and ("count" in table or bool(readings(table)))
+    rows = Counter(filter(None, map(generation_of, glance(table, table.index["generation"]))))
+    if "count" in table:
+        return "time" in table or bool(rows)
+    # Wells list their generations about equally often, which single cells do not.
+    return bool(rows) and max(rows.values()) <= 4 * min(rows.values()) and bool(readings(table))
 
 
 def _find_generations(table: Table) -> None:
