@@ -70,6 +70,8 @@ class Assay(Component, Presentation, ABC):
     candidate_kind: ClassVar[str] = "model"
     #: The other assays whose models can be fitted to these data, and what wraps each such model.
     wrappers: ClassVar[Mapping[str, type[WrappedModel]]] = {}
+    #: With more conditions than this, models that trail on a few are not fitted to the rest.
+    many_conditions: ClassVar[float] = np.inf
 
     @property
     def kinds(self) -> set[str]:

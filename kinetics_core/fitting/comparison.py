@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -28,6 +29,7 @@ from ..runtime.streams import stream
 from ..study import Candidate, Study
 from ..trained import Trained
 from ..treatments.analysis import analysed
+from .shortlist import fit_shortlisted, is_large
 
 if TYPE_CHECKING:
     from ..saving.checkpoints import Checkpoints
@@ -80,30 +82,67 @@ def run_study(
 
     `finished` hears of each new fit as it ends. Those that `checkpoints` holds are not made again.
     """
-    groups = study.groups()
-    bare = attrs.evolve(study, control=None, primary=None, conditions=(), notes=(), providers={})
-    tasks = [attrs.evolve(bare, data=d, candidates=(c,)) for d in groups for c in study.candidates]
-    outcomes = _outcomes(tasks, jobs, finished, checkpoints)
-    errors = [outcome for outcome in outcomes if isinstance(outcome, KineticsError)]
-    if errors and len(errors) == len(tasks):
+    fits = _Fits(study, jobs, finished, checkpoints)
+    if large := fits.large:
+        noted = attrs.evolve(study, notes=(*study.notes, *fit_shortlisted(study, fits.ranked)))
+        study = noted.answering(study.request) if study.request else noted
+    ranked = fits.ranked(() if large else product(fits.groups, fits.candidates))
+    if fits.errors and not any(ranked.values()):
         # If even the smallest model fails, its reason says most about the data.
-        raise errors[min(range(len(tasks)), key=lambda i: _size(tasks[i]))]
-    entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
-    failures = []
-    for task, outcome in zip(tasks, outcomes):
-        if isinstance(outcome, KineticsError):
-            label = task.candidates[0].label
-            failures += [Failure(name, label, str(outcome)) for name in task.data.conditions]
-        else:
-            for entry in outcome:
-                entries[entry.condition].append(entry)
+        raise min(fits.errors, key=lambda failed: _size(failed[0]))[1]
+    failures = [
+        Failure(name, task.candidates[0].label, str(error))
+        for task, error in fits.errors
+        for name in task.data.conditions
+    ]
     with np.errstate(all="ignore"):
-        ranked = [
-            entry
-            for fits in entries.values()
-            for entry in with_rivals(rank(fits, study.criteria), study)
+        entries = [e for group in ranked.values() for e in with_rivals(group, study, not large)]
+    return analysed(with_profiles(Results(study, entries, failures)), jobs)
+
+
+class _Fits:
+    """The fits of a study so far. A group of conditions that is fitted as one goes by its first."""
+
+    def __init__(
+        self,
+        study: Study,
+        jobs: int,
+        finished: Callable[[Entry], object] | None,
+        checkpoints: Checkpoints | None,
+    ) -> None:
+        self.groups = {data.conditions[0]: data for data in study.groups()}
+        self.large = len(self.groups) == len(study.data.conditions) and is_large(study)
+        self.candidates = {candidate.label: candidate for candidate in study.candidates}
+        self.bare = attrs.evolve(
+            study, control=None, primary=None, conditions=(), notes=(), providers={}
+        )
+        self.run = partial(
+            _outcomes,
+            jobs=jobs,
+            finished=finished,
+            checkpoints=checkpoints,
+            profiled=not self.large,
+        )
+        self.entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
+        self.errors: list[tuple[Study, KineticsError]] = []
+        self._tried: set[tuple[str, str]] = set()
+
+    def ranked(self, pairs: Iterable[tuple[str, str]]) -> dict[str, list[Entry]]:
+        """Fit those of some (group, candidate) pairs that are new, and rank every condition."""
+        fresh = [pair for pair in pairs if pair not in self._tried]
+        self._tried.update(fresh)
+        tasks = [
+            attrs.evolve(self.bare, data=self.groups[group], candidates=(self.candidates[label],))
+            for group, label in fresh
         ]
-    return analysed(with_profiles(Results(study, ranked, failures)), jobs)
+        for task, outcome in zip(tasks, self.run(tasks) if tasks else ()):
+            if isinstance(outcome, KineticsError):
+                self.errors.append((task, outcome))
+                continue
+            for entry in outcome:
+                self.entries[entry.condition].append(entry)
+        with np.errstate(all="ignore"):
+            return {name: rank(fits, self.bare.criteria) for name, fits in self.entries.items()}
 
 
 def _size(task: Study) -> int:
@@ -117,6 +156,7 @@ def _outcomes(
     jobs: int,
     finished: Callable[[Entry], object] | None,
     checkpoints: Checkpoints | None,
+    profiled: bool,
 ) -> list[list[Entry] | KineticsError]:
     outcomes: list[list[Entry] | KineticsError] = [
         (checkpoints.recall(task) if checkpoints else None) or [] for task in tasks
@@ -130,7 +170,7 @@ def _outcomes(
     if racing:  # They run here, in turn, so each sees the list as it then stands.
         pending.sort(key=lambda i: -_priority(tasks[i]))
     earlier: list[Any] = [e.whole for o in outcomes if racing and isinstance(o, list) for e in o]
-    attempt = partial(_attempt, jobs=jobs if few else 1, earlier=earlier)
+    attempt = partial(_attempt, jobs=jobs if few else 1, earlier=earlier, profiled=profiled)
     jobs = 1 if few or racing else jobs
     due = [tasks[i] for i in pending]
     subjects = [_subject(task, *task.candidates) for task in due]
@@ -157,12 +197,14 @@ def _priority(task: Study) -> int:
     return model.priority if isinstance(model, Surrogate) else 0
 
 
-def _attempt(task: Study, jobs: int, earlier: Sequence[Trained]) -> list[Entry] | KineticsError:
+def _attempt(
+    task: Study, jobs: int, earlier: Sequence[Trained], profiled: bool
+) -> list[Entry] | KineticsError:
     (candidate,) = task.candidates
     try:
         with errors_attributed_to(candidate.label):
             fit = fit_candidate(task, candidate, jobs, earlier)
-            entries = describe_fit(fit, candidate.label, task)
+            entries = describe_fit(fit, candidate.label, task, profiled)
             for entry in entries:  # These are cached, so the worker pays and not its parent.
                 _ = entry.values, entry.fit.residuals
     except Cancelled:
@@ -184,7 +226,7 @@ def _score(criterion: Criterion, fit: Fit, rng: np.random.Generator) -> float | 
         return Declined(f"it failed with {type(error).__name__}: {error}")
 
 
-def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
+def describe_fit(fit: Fit, label: str, study: Study, profiled: bool = True) -> list[Entry]:
     """Score a fit, and give each of its conditions' estimates with their intervals."""
     conditions = fit.data.conditions
     scores, declined = {}, []
@@ -200,7 +242,8 @@ def describe_fit(fit: Fit, label: str, study: Study) -> list[Entry]:
         joint = f"{label} sharing {', '.join(fit.problem.shared) or 'nothing'}"
     entries = []
     for condition in conditions:
-        parameters, derived, doubts = fit.findings(condition, study.intervals)
+        report = fit.findings if profiled else partial(fit.uncertainty.report, profiled=False)
+        parameters, derived, doubts = report(condition, study.intervals)
         part = fit.part(condition)
         answers = fit.uncertainty.answers(condition, study.intervals, False) if fit.n_free else []
         found = parameters, derived, scores, doubts + declined

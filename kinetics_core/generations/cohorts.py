@@ -75,10 +75,21 @@ def timings_from_counts(model: Model, values: Array, last: float) -> Array:
     middle = times[1:] - steps / 2
     totals = [f.sum(axis=1) / start for f in (least, most)]
     means = [f @ middle / f.sum(axis=1) for f in (least, most)]
-    known = _agree(*totals, 3) & _agree(*means)
+    known = _agree(*totals, 3) & _agree(*means) | _dies_alike(model, values[:1], last)
     first = np.where(memoryless, first, np.where(known, means[1], np.nan))
     responding = np.where(memoryless, responding, np.where(known, totals[1], np.nan))
     return np.array([first, cycle, responding])
+
+
+def _dies_alike(model: Model, values: Array, last: float) -> bool:
+    """Say whether all that changes the cohort number leaves its shares by generation alone."""
+    course = Cohorts(model, np.linspace(0, last, 7))
+    found = course(values, np.ones(values.shape[1], dtype=bool), Accuracy.FIT)[0]
+    moves = found[1:] * np.abs(values[0, :, None, None]) / found[0, 0].sum()
+    cohort = moves.sum(axis=2, keepdims=True)
+    shares = moves - cohort * found[0] / np.maximum(found[0].sum(axis=1, keepdims=True), 1e-300)
+    kills, divides = (np.abs(part).max(axis=(1, 2)) > 1e-4 for part in (cohort, shares))
+    return bool(kills.any() and not (kills & divides).any())
 
 
 def _agree(one: Array, other: Array, slack: float = 1) -> Array:

@@ -28,8 +28,8 @@ def tolerance(best: Entry) -> float:
     return readout.tolerance if readout else 0.0
 
 
-def plausible(entries: Sequence[Entry], criterion: str) -> list[Entry]:
-    """Choose among one condition's ranked fits, best first.
+def plausible(entries: Sequence[Entry], criterion: str, reach: float) -> list[Entry]:
+    """Choose among one condition's ranked fits, best first. `reach` is the `tolerance`.
 
     A score measures the evidence only if one of the models is right. Where none is, a model that
     misses a little further than the best may well be nearer the truth about the cells.
@@ -42,7 +42,7 @@ def plausible(entries: Sequence[Entry], criterion: str) -> list[Entry]:
         if criterion not in entry.differences:
             continue
         gap = entry.differences[criterion] / ratio
-        near = entry.objective <= tolerance(best) ** 2 * best.objective
+        near = entry.objective <= reach**2 * best.objective
         if gap <= CLOSE or (near and not any(_alike(entry, other) for other in chosen)):
             chosen.append(entry)
     return chosen[:MOST]
@@ -53,13 +53,16 @@ def with_rivals(entries: Sequence[Entry], study: Study, profiled: bool = True) -
     if not entries or not entries[0].whole.n_free:
         return list(entries)
     marked = {}
-    for entry in plausible(entries, study.criteria[0].name):
+    for entry in plausible(entries, study.criteria[0].name, tolerance(entries[0])):
         answers = entry.whole.uncertainty.answers(entry.condition, study.intervals, profiled)
         marked[entry] = attrs.evolve(entry, answers=answers, rival=entry is not entries[0])
     return [marked.get(entry, entry) for entry in entries]
 
 
 def _alike(one: Entry, other: Entry) -> bool:
-    """A model and its special case tell one story."""
+    """A model and its special case tell one story, and so do two with the same bias."""
+    ours, theirs = one.whole.readouts[0], other.whole.readouts[0]
+    if ours and theirs and ours.biased and ours.biased == theirs.biased:
+        return True
     first, second = one.fit.model, other.fit.model
     return first.name in second.nests or second.name in first.nests

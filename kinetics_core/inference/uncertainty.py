@@ -46,6 +46,7 @@ class Uncertainty:
         self._profilers: dict[int, Profiler] = {}
         self._limits: dict[int, Array] = {}
         self._answers: dict[tuple[int, bool, bool], list[Estimate]] = {}
+        self._doubted: dict[int, list[Doubt]] = {}
         self._curves: dict[int, list[Profile]] = {}
 
     @cached_property
@@ -170,7 +171,7 @@ class Uncertainty:
         fit = self.fit
         if not (readout := fit.readouts[position]):
             return []
-        quantities, doubts = Quantities(fit, position), fit.doubts(fit.data.conditions[position])
+        quantities, doubts = self._quantities(position), self._doubts(position)
         withheld = readout.withheld(doubts)
         given = dict(enumerate(quantities.answers, quantities.first_answer))
         given = {i: d for i, d in given.items() if np.isfinite(d.value)}
@@ -241,17 +242,20 @@ class Uncertainty:
             centre - half_width, 0 if centre.min() >= 0 else -np.inf
         ), centre + half_width
 
-    def report(self, condition: str | None = None, intervals: bool = True) -> Report:
+    def report(
+        self, condition: str | None = None, intervals: bool = True, profiled: bool = True
+    ) -> Report:
         """Return one condition's parameters, derived quantities and doubts."""
         fit, position = self.fit, self.fit.position(condition)
         condition, box = fit.data.conditions[position], fit.problem.coordinates
         part, quantities, doubts = (
             fit.part(condition),
             Quantities(fit, position),
-            fit.doubts(condition),
+            self._doubts(position),
         )
         intervals = intervals and fit.problem.size > 0
-        low, high = self._ends(position) if intervals else [[None] * len(quantities.lower)] * 2
+        unsought: list[list[float | None]] = [[None] * len(quantities.lower)] * 2
+        low, high = self._ends(position, None, profiled) if intervals else unsought
         ends = dict(zip(box.free.tolist(), zip(low, high)))
         parameters = [
             Estimate(p.name, value, *ends.get(i, (None, None)), unit=p.unit, fixed=i not in ends)
@@ -285,6 +289,16 @@ class Uncertainty:
     def _others(self) -> Array:
         return shared_quadratics(self.fit, self.linear)
 
+    def _quantities(self, position: int) -> Quantities:
+        if position in self._profilers:
+            return self._profilers[position].quantities
+        return Quantities(self.fit, position)
+
+    def _doubts(self, position: int) -> list[Doubt]:
+        if position not in self._doubted:
+            self._doubted[position] = self.fit.doubts(self.fit.data.conditions[position])
+        return list(self._doubted[position])
+
     def _profiler(self, position: int) -> Profiler:
         if position not in self._profilers:
             self._profilers[position] = Profiler(
@@ -302,7 +316,7 @@ class Uncertainty:
         profiler = self._profiler(position)
         # A derived quantity that is withheld is often the slowest to profile, along a flat valley.
         doubts, quantities = (
-            self.fit.doubts(self.fit.data.conditions[position]),
+            self._doubts(position),
             profiler.quantities,
         )
         withheld, size = (
@@ -329,7 +343,7 @@ class Uncertainty:
         self, position: int, only: Sequence[int] | None = None, profiled: bool = True
     ) -> list[list[float | None]]:
         """Return the lower and the upper limits, with None for an open end."""
-        fit, quantities = self.fit, Quantities(self.fit, position)
+        fit, quantities = self.fit, self._quantities(position)
         if fit.sampling is not Sampling.POSTERIOR:
             sought = (
                 self.profile_limits(position, only) if profiled else self._linear_limits(position)

@@ -85,6 +85,8 @@ def count_dataset(
 class GenerationCounts(Assay):
     """Live, and perhaps dead, cells in each generation at each harvest (CFSE, CTV)."""
 
+    many_conditions = 24
+
     keep_outliers: bool = option(False, "Fit even the wells that are plainly outliers.")
 
     def table(self, data: Dataset) -> Mapping[str, Array]:

@@ -53,7 +53,7 @@ class Branching(Disintegrating):
             steps.add((int(found[2]), found[1]))
         return sorted(steps)
 
-    @property
+    @cached_property
     def parameters(self) -> Sequence[Parameter]:
         usual = (founders, FIRST_DIVIDE, DIVIDE, *self.timers(), *self.decay_parameters())
         named = {p.name: p for p in usual}
