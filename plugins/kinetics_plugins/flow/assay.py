@@ -56,7 +56,7 @@ class DyeHistograms(Assay):
         return {**super().defaults(data), "noise": "pseudo-likelihood", **bootstrap}
 
     def prepared(self, data: Dataset) -> Dataset:
-        if self.indices_only:
+        if self.indices_only or not data["time"].any():
             return data
         missing = np.isnan(data.observed)
         if missing.any():

@@ -43,8 +43,8 @@ class HistogramModel(WrappedModel, BoundModel):
     def inner_data(self, data: Dataset) -> Dataset:
         if not AnalysedWells.of(data).time.any():
             raise InputError(
-                f"{data.origin.name} has no harvest after time 0, so there are no kinetics to fit. "
-                "Add a time column, or name no model to get the proliferation indices."
+                f"{data.origin.name}: with no harvest after time 0, there are no kinetics to fit. "
+                "Add a time column, or use `kinetics peaks` for the proliferation indices."
             )
         return as_counts(data)
 

@@ -54,13 +54,13 @@ def well_indices(wells: AnalysedWells) -> dict[str, Array]:
     """Return each index in every well, NaN where pooling or a smear leaves it unknown."""
     found = {name: np.full(len(wells.file), np.nan) for name in (*INDICES, "cohort", "total")}
     found["percent_cells_divided"] = np.full(len(wells.file), np.nan)
-    for i in np.flatnonzero(wells.usable & (wells.last > 0)):
+    for i in np.flatnonzero(wells.usable & (wells.last > 0)).tolist():
         counts = wells.counts(i)[0]
         least, most = summarise(counts), summarise(np.insert(counts, -1, [0, 0]))
         for name, key in (*zip(INDICES, INDICES), ("cohort", "cohort_number")):
             # Near zero, an index may change by a large share of itself and still be plain.
             slack = {"percent_divided": 1.0, "division_index": 0.02}.get(name, 0.0)
-            if abs(most[key] - least[key]) <= max(_POOLING * least[key], slack):
+            if abs(most[key] - least[key]) <= max(_POOLING * float(least[key]), slack):
                 found[name][i] = least[key].round(3)
         found["percent_cells_divided"][i] = 100 * counts[1:].sum() / (counts.sum() or np.nan)
     among_divided = found["percent_cells_divided"] < 1  # Too few to have an index of their own.
@@ -83,7 +83,7 @@ def well_indices(wells: AnalysedWells) -> dict[str, Array]:
 class Suppression(NamedTuple):
     """The index that it is measured by, and for each well of the assay, its responders alone."""
 
-    index: str
+    measure: str
     controls: dict[int, Array]
 
 
@@ -157,7 +157,7 @@ def measurements(data: Dataset, found: Readings) -> Iterator[Measurement]:
 
 def suppression_answers(data: Dataset, found: Readings) -> Iterator[Answer]:
     """Give mean suppression at each ratio. Its interval takes in the responders' scatter too."""
-    wells, values = AnalysedWells.of(data), found.values[found.suppression.index]
+    wells, values = AnalysedWells.of(data), found.values[found.suppression.measure]
     groups: dict[tuple[str, float, float], list[int]] = {}
     for i in found.suppression.controls:
         if not np.isnan(values[i]):
@@ -165,7 +165,7 @@ def suppression_answers(data: Dataset, found: Readings) -> Iterator[Answer]:
             groups.setdefault(key, []).append(i)
     for (condition, time, ratio), own in groups.items():
         treated, alone = values[own], values[found.suppression.controls[own[0]]]
-        left, limits = float(treated.mean() / alone.mean()), [None, None]
+        left, low, high = float(treated.mean() / alone.mean()), None, None
         if ratio and len(treated) > 1 and len(alone) > 1:
             errors = [
                 float(v.var(ddof=1) / len(v) / alone.mean() ** 2) for v in (treated, left * alone)
@@ -174,6 +174,6 @@ def suppression_answers(data: Dataset, found: Readings) -> Iterator[Answer]:
                 satterthwaite(errors, [len(treated) - 1, len(alone) - 1]) if sum(errors) else 1
             )
             reach = critical_t(freedom) * sum(errors) ** 0.5
-            limits = [100 * (1 - left - reach), min(100 * (1 - left + reach), 100)]  # type: ignore[list-item]
+            low, high = 100 * (1 - left - reach), min(100 * (1 - left + reach), 100)
         when = time if wells.time.any() else None
-        yield Answer(condition, SUPPRESSION.name, when, ratio, 100 * (1 - left), *limits, "%")
+        yield Answer(condition, SUPPRESSION.name, when, ratio, 100 * (1 - left), low, high, "%")

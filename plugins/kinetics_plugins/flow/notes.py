@@ -55,7 +55,7 @@ def flag_notes(wells: AnalysedWells, among: np.ndarray) -> list[str]:
     notes = []
     for code, meaning in FLAGS.items():
         if flagged := [i for i in among if code in str(wells.flag[i]).split("; ")]:
-            files = listed((str(wells.file[i]) for i in flagged), 4)
+            files = listed(dict.fromkeys(wells.file[flagged].tolist()), 4)
             notes.append(f"{counted(len(flagged), 'well')} flagged {code} ({files}): {meaning}.")
     return notes
 

@@ -81,7 +81,7 @@ class SampleSheet(Reader):
     )
     per_well: Mapping[str, Mapping[str, Any]] = option(
         {},
-        "A gate or the undivided position for one file; repeatable.",
+        "Gates or the undivided position for one file, with ; between them; repeatable.",
         metavar="FILE:OPTION=VALUE",
         parse=_for_well,
     )

@@ -146,7 +146,7 @@ def describe_wells(
     total = np.where(given, samples.total * share, counted)
     flags = {name: raised[used] for name, raised in acquired.flags.items()}
     verdict = review(found, total * tally[:, LIVE] / cells, last, flags)
-    means = np.array([acquired.dyes[i][0].mean for i in used])
+    means = np.array([acquired.dyes[i][0].mean for i in used.tolist()])
     dilution, from_start = _dilution(samples, found, means, verdict.smear)
     pictures = [acquired.picture["wells"][i] for i in used]
     return AnalysedWells(

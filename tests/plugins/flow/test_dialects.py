@@ -97,7 +97,7 @@ MTX = (
     [
         "A/1,B\n1,0.3\n0.1,1\n",
         ",A_1 :: CTV,B :: CD4\nB :: CD4,10,100\nA_1 :: CTV,100,30\n",
-        "My matrix\n;A/1;B\nA/1;1;0,3\nB;0,1;1\n",
+        "My matrix\n;A/1;B;Remarks\nA/1;1;0,3;new\nB;0,1;1;\n",
         MTX,
     ],
 )
@@ -107,6 +107,18 @@ def test_an_external_matrix_replaces_the_files_own(matrix):
     content = fcs_bytes(seen, {"spillover": "2,A/1,B,1,0.5,0.5,1"})
     events = read_events(content, spillover=matrix.encode())
     assert np.column_stack(list(events.values())) == pytest.approx(true, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [
+        (",A,C\nA,n/a,0.3\nC,0.1,1\n", "not square, or has an empty cell"),
+        ("X,Y\n1,0.3\n0.1,1\n", "names none of the file's channels"),
+    ],
+)
+def test_a_matrix_that_does_not_fit_is_refused(matrix, message):
+    with pytest.raises(InputError, match=message):
+        read_events(mixed(), spillover=matrix.encode())
 
 
 def test_every_real_instrument_opens_by_default(shared):

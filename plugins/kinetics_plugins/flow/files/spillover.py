@@ -25,6 +25,8 @@ class Spillover:
     stains: Sequence[str]
     detectors: Sequence[str]
     matrix: Array
+    #: Whether the user gave it, and so expects it to apply.
+    external: bool = False
 
     @classmethod
     def stated(cls, keywords: Mapping[str, str]) -> "Spillover | None":
@@ -64,10 +66,14 @@ class Spillover:
 
         def place(name: str) -> int | None:
             found = detector(channels, name)
+            if found is None and self.external:
+                found = detector([Channel(channel.stain) for channel in channels], name)
             numbered = found is None and name.isdecimal() and 0 < int(name) <= len(channels)
             return int(name) - 1 if numbered else found
 
         stains = [place(name) for name in self.stains]
+        if self.external and set(stains) == {None}:
+            raise ValueError(f"it names none of the file's channels, but {self.stains[0]}")
         if not (listed := set(wanted) & set(stains)):
             return {}
         if not np.isfinite(self.matrix).all() or np.linalg.matrix_rank(self.matrix) < len(stains):
@@ -96,7 +102,7 @@ def read_spillover(given: Any) -> Spillover:
             found = list(parse_xml(source.data, label).iter("spilloverMatrix"))
             if len(found) != 1:
                 raise ValueError(f"it holds {len(found)} matrices")
-            return Spillover.from_xml(found[0])
+            return attrs.evolve(Spillover.from_xml(found[0]), external=True)
         return _from_table(source)
     except InputError:
         raise
@@ -113,18 +119,19 @@ def _from_table(source: Source) -> Spillover:
     sheet = source.sheets[0]
     rows = [row for i, row in enumerate(sheet.rows) if sheet.filled(i) > 1]
     numbers = np.array([parse_numbers(row, sheet)[0] for row in rows]).reshape(len(rows), -1)
-    body = np.flatnonzero(np.isfinite(numbers).sum(axis=1) > 1)
-    if not len(body) or not body[0]:
+    numeric = np.isfinite(numbers).any(axis=1)
+    if not numeric.any() or numeric[0]:
         raise ValueError("it has no names above its numbers")
-    columns = np.flatnonzero(np.isfinite(numbers[body]).any(axis=0))[-len(body) :]
-    matrix = numbers[np.ix_(body, columns)]
-    names = [name_of(cell).split("::")[0].strip() for cell in rows[body[0] - 1] if cell is not None]
-    names = names[-len(columns) :]
-    if len(columns) != len(body) or len(names) != len(body) or not np.isfinite(matrix).all():
+    body = np.arange(numeric.argmax(), len(rows))
+    columns = np.flatnonzero(np.isfinite(numbers[body]).any(axis=0))
+    matrix, header = numbers[np.ix_(body, columns)], rows[body[0] - 1]
+    short = header[columns[-1]] is None and columns[0] > 0  # R leaves out the corner.
+    names = [name_of(header[i - short]).split("::")[0].strip() for i in columns.tolist()]
+    if len(columns) != len(body) or not all(names) or not np.isfinite(matrix).all():
         raise ValueError("it is not square, or has an empty cell")
     labels = [name_of(rows[i][columns[0] - 1]).split("::")[0].strip() for i in body]
     stains = labels if sorted(labels) == sorted(names) else names
     own = matrix[np.arange(len(names)), [names.index(stain) for stain in stains]]
     if not (np.allclose(own, 1, atol=0.01) or np.allclose(own, 100, atol=1)):
         raise ValueError("each stain's own detector should read 1, or 100")
-    return Spillover(stains, names, matrix / own[:, None])
+    return Spillover(stains, names, matrix / own[:, None], external=True)

@@ -52,7 +52,7 @@ class Dyes(NamedTuple):
     def above(self, threshold: float) -> "Dyes":
         return Dyes(self.values[np.searchsorted(self.values, threshold) :], self.weight)
 
-    def count(self, bins: Bins) -> Array:
+    def histogram(self, bins: Bins) -> Array:
         return bins.count(self.values) * self.weight
 
 
@@ -100,7 +100,8 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
     tally, beads = np.zeros((size, len(k.NAMES)), dtype=int), np.zeros(size, dtype=int)
     dyes, too_bright, differences = list[list[Dyes]](), np.zeros(size), list[str | None]()
     for i, well in enumerate(wells):
-        events, too_bright[i], difference = kept.pop(i, None) or storage.load(well, choices, i)
+        loaded = kept.pop(i) if i in kept else storage.load(well, choices, i)
+        events, too_bright[i], difference = loaded
         kind, beads[i] = gatings[i].sort(events)
         tally[i] = np.bincount(kind, minlength=len(k.NAMES))
         if counted[i] and np.isnan(samples.total[i]) and not samples.unstained[i]:
@@ -115,7 +116,7 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
     if choices.dye:
         flags["unlabelled"] = _part_unlabelled(samples, choices.dye, gatings, dyes, tally)
         if not choices.pulse:
-            _part_doublets(samples, choices, gatings, dyes, tally)
+            _part_doublets(samples, choices, gatings, glimpses, dyes, tally)
     notes = [f"Counts differ from the workspace's: {d}." for d in differences if d][:5]
     for note in dict.fromkeys(note for well in wells for note in well.file.notes):
         notes.append(
@@ -148,12 +149,23 @@ def _part_unlabelled(
 
 
 def _part_doublets(
-    samples: Samples, choices: Choices, gatings: list[Gating], dyes: list[list[Dyes]], tally: Array
+    samples: Samples,
+    choices: Choices,
+    gatings: list[Gating],
+    glimpses: list[Events],
+    dyes: list[list[Dyes]],
+    tally: Array,
 ) -> None:
     """Take the doublets that their dye shows out of `dyes` and `tally`."""
     own = [i for i, given in enumerate(choices.gates) if "singlets" not in given]
     own = [i for i in own if not (gatings[i].keeps_all or samples.unstained[i])]
-    share = doublet_share([dyes[i][0].values for i in own], samples.undivided[own])
+    cells = {i: gatings[i].sort(glimpses[i])[0] == k.LIVE for i in own}
+    dye = [glimpses[i][str(choices.dye)][cells[i]] for i in own]
+    size = [
+        glimpses[i][choices.scatter[0]][cells[i]] if choices.scatter else np.ones(cells[i].sum())
+        for i in own
+    ]
+    share = doublet_share(dye, size, samples.undivided[own])
     for i in own if share else ():
         live = dyes[i][0] = Dyes(without_doublets(dyes[i][0].values, share), dyes[i][0].weight)
         tally[i, k.DOUBLET] += tally[i, k.LIVE] - live.cells
@@ -185,7 +197,7 @@ def dye_histograms(samples: Samples, acquired: Acquisition, used: Array, dye: st
     if len(blank) >= 20:
         low, middle, high = np.quantile(blank, [0.16, 0.5, 0.84]).tolist()
         background = middle, (high - low) / 2
-    live, dead = (np.array([acquired.dyes[i][s].count(bins) for i in used]) for s in (0, 1))
+    live, dead = (np.array([acquired.dyes[i][s].histogram(bins) for i in used]) for s in (0, 1))
     places = samples.condition[used], samples.time[used], samples.replicate[used]
     resting = samples.role[used] == "unstimulated"
     return Histograms(bins, *places, live, dead if acquired.has_dead else None, resting, background)

@@ -15,14 +15,19 @@ _STEP = 0.05
 _LEAST, _MOST = 0.025, 0.25
 
 
-def doublet_share(wells: Sequence[Array], undivided: Array) -> float:
-    """Go by the wells that are known to be undivided, or else by any that are one peak."""
+def doublet_share(dyes: Sequence[Array], sizes: Sequence[Array], undivided: Array) -> float:
+    """Go by the wells that are known to be undivided, or else by any that are one peak.
+
+    There, a brighter peak is the generation before, unless its cells are larger.
+    """
     shares = []
-    for values in [v for v, known in zip(wells, undivided) if known] or wells:
-        if len(values) >= 500 and (middle := np.quantile(values, 0.46)) > 0:
-            dim, main, bright = np.histogram(values / middle, [0.36, 0.65, 1.55, 2.8])[0]
-            if main > 0.65 * len(values):  # The peak's own tail is as large on the dim side.
-                shares.append((bright - dim) / len(values))
+    for dye, size, known in zip(dyes, sizes, undivided):
+        if known >= undivided.any() and len(dye) >= 500 and (middle := np.quantile(dye, 0.46)) > 0:
+            zone = np.digitize(dye / middle, [0.36, 0.65, 1.55, 2.8])
+            dim, main, bright = (zone == n for n in (1, 2, 3))
+            if main.mean() > 0.65:  # The peak's own tail is as large on the dim side.
+                larger = bright.any() and size[bright].mean() > 1.25 * size[main].mean()
+                shares.append((bright.mean() - dim.mean()) * (known or larger))
     share = float(np.median(shares) if undivided.any() else min(shares)) if shares else 0.0
     return share if _LEAST < share < _MOST else 0.0
 

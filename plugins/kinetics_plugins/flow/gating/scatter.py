@@ -76,7 +76,7 @@ class Region:
             axis[0], axis[-1] = -axis[-1] / 10, 2 * axis[-1]
         grid = np.pad(self.inside.reshape(GRID, GRID).T.astype(float), 1)
         rings = contour_generator(x, y, grid, line_type="Separate").lines(0.5)
-        ring = np.asarray(max(rings, key=len))[:-1]
+        ring = max(map(np.asarray, rings), key=np.size)[:-1]
         before, after = ring - np.roll(ring, 1, axis=0), np.roll(ring, -1, axis=0) - ring
         corners = ring[(np.sign(before) != np.sign(after)).any(axis=1)]
         return Polygon(self.channels, corners).spec()

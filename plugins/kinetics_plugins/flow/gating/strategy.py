@@ -110,8 +110,8 @@ def find_gating(
             else:
                 gatings[i] = own.with_gate("singlets", found.singlets)
     if name := choices.viability:
-        cells = (k.LIVE, k.DEAD, k.OUTSIDE)
-        values = [g[name][np.isin(own.sort(g)[0], cells)] for g, own in zip(glimpses, gatings)]
+        whole = (k.LIVE, k.DEAD, k.OUTSIDE)
+        values = [g[name][np.isin(own.sort(g)[0], whole)] for g, own in zip(glimpses, gatings)]
         if (limits := find_thresholds(values, time)) is not None:
             gates = [Ranges(((name, limit, np.inf),)) for limit in limits.tolist()]
             gatings = [own.with_gate("dead", gate) for own, gate in zip(gatings, gates)]

@@ -66,14 +66,15 @@ def find_unlabelled(
         at_rest = lone
     beyond = (depth < 0.12) & ((divided == 1) | suppressed) & (dimness > _BEYOND)
     blanks = [values for values, blank in zip(wells, unstained) if blank and len(values) >= 20]
-    known = [*zip(centre[at_rest], end[at_rest]), *(np.quantile(v, [0.5, 0.995]) for v in blanks)]
-    if known:  # A group that is brighter than the background has dye.
+    groups = np.column_stack([centre, end])
+    known = np.vstack([groups[at_rest], *(np.quantile(v, [0.5, 0.995]) for v in blanks)])
+    if len(known):  # A group that is brighter than the background has dye.
         beyond &= upper < 3 * np.median(known, axis=0)[1]
     shown = at_rest | beyond | (far & ~refuted)
     if not (shown.any() or (blanks and suppressed.any())):
         return Unlabelled(np.full(len(wells), np.nan), far)
 
-    middle, limit = np.median(known or list(zip(centre[shown], end[shown])), axis=0).tolist()
+    middle, limit = np.median(known if len(known) else groups[shown], axis=0).tolist()
     dim, usual = below(limit), float(np.median(share[at_rest])) if at_rest.any() else 0.0
     # A trace of them in the controls does not explain a crowd at the background elsewhere.
     expected = (suppressed | (at_rest.any() & (dim < 2 * usual + 0.02))) & ~unstained

@@ -24,7 +24,7 @@ def suppression_section(results: Results) -> Section:
     answers = [a for a in results.answers if a.quantity == SUPPRESSION.name and a.concentration]
     if not answers:
         return Section("Suppression", [])
-    index = found.suppression.index.replace("_", " ")
+    index = found.suppression.measure.replace("_", " ")
     caption = (
         f"Suppression is 100 × (1 − {index} ÷ that of the responders alone). Points are wells, "
         "and bars are 95% intervals of their mean."

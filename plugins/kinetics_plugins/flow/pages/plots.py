@@ -83,7 +83,8 @@ def scatter_panel(wells: AnalysedWells) -> Panel:
     panel = Panel("", Scale(across, log=True), Scale(up, log=True))
     for kind, (name, shade) in STYLES.items():
         if (own := np.asarray(picture["kind"]) == kind).any():
-            panel.points(*np.asarray(picture["points"])[:, own], shade, name, size=1.2)
+            x, y = np.asarray(picture["points"])[:, own]
+            panel.points(x, y, shade, name, size=1.2)
     return panel
 
 

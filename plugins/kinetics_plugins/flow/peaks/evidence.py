@@ -55,15 +55,12 @@ def weigh_candidates(data: Histograms, combs: Combs) -> UndividedPositions:
     largest = weights.argmax(axis=1)
     bright = shapes[:, m.POSITION] - HALVING * largest > shapes[:, m.KNEE] + 1
     bright &= shapes[:, m.WIDTH] < np.quantile(shapes[:, m.WIDTH], 0.1) + 0.5
-    # Doublets that no gate could remove stand one peak higher, and belong with it.
-    doubled = weights[np.arange(len(weights)), largest - 1] * (largest > 0)
-    held_together = weights.max(axis=1) + doubled * (doubled < 0.2 * weights.max(axis=1))
-    alone = np.clip((held_together - 0.7) / 0.2, 0, 1) * bright
+    alone = np.clip((weights.max(axis=1) - 0.7) / 0.2, 0, 1) * bright
     in_step = 12 * alone[:, None] * (tooth != largest[:, None])
     hasty = 6 * np.clip(divisions - 0.4 - data.time[:, None] / FASTEST_CYCLE, 0, 3)
     cost = vanished + skipped + in_step + hasty * (np.ptp(data.time) > 0)
     # Doublets put a few per cent of a peak's events one peak higher, but never many.
-    cost += 40 * np.clip(brighter - 0.06 - 0.1 * alone[:, None], 0, 0.5)
+    cost += 40 * np.clip(brighter - 0.06, 0, 0.5)
     doublets = brighter / ((held * (generation == 0)).sum(axis=2) + 1e-9) / 0.025
     misfit = np.zeros_like(cost)
     if len(several := np.flatnonzero(alone < 1)):

@@ -101,7 +101,7 @@ def _without_well(name: str, well: str) -> str:
 def _from_names(names: list[str], roles: Sequence[str], describe: bool) -> Columns:
     """Take times out of names and, if they `describe` the wells, donors, ratios and levels."""
     columns: Columns = {}
-    hours = [(split_names([name]).hours or [None])[0] for name in names]
+    hours = [next(iter(split_names([name]).hours or ()), None) for name in names]
     if stated := {time for time in hours if time is not None}:
         lacking = [n for n, t, role in zip(names, hours, roles) if t is None and not role]
         if lacking and len(stated) > 1:

@@ -49,14 +49,14 @@ def _grids(sheet: Sheet) -> Iterator[tuple[str, dict[str, str]]]:
     ]
     for top, header in enumerate(rows[:-1]):
         for left, letter in enumerate(rows[top + 1][:-1]):
-            numbers = []
+            numbers: list[int] = []
             for cell in header[left + 1 :]:
                 if not cell.isdecimal() or (numbers and int(cell) != numbers[-1] + 1):
                     break
                 numbers.append(int(cell))
             if len(numbers) < 2 or not well_named(f"{letter}1") or well_named(f"{header[left]}1"):
                 continue
-            cells = {}
+            cells: dict[str, str] = {}
             for row in rows[top + 1 :]:
                 if len(row[left]) != 1 or not row[left].isalpha():
                     break

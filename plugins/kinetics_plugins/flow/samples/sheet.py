@@ -95,7 +95,7 @@ def read_samples(table: Table, folder: Path, given: Mapping[str, File]) -> Sampl
         position = np.array([w.well_named(str(cell or "")) for cell in table.cells("well")])
     samples = Samples(
         [Well(file) for file in files],
-        *(design.condition, time, design.replicate, *amounts, role, ratio, position),
+        *(design.condition, time, design.replicate, amounts[0], amounts[1], role, ratio, position),
         tuple(_as_doses(factor, design.condition, ratio) for factor in design.factors),
         design.roles,
     )

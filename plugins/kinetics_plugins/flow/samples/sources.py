@@ -149,4 +149,4 @@ def checksum(file: File) -> bytes:
 def _stored_checksum(path: str, *state: int) -> bytes:
     """A file is hashed again only once it has changed, so reading it with other gates is quick."""
     with File.of(path).open() as stream:
-        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload,no-any-return]
+        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]

@@ -1,7 +1,7 @@
 """An experiment's wells, before any event is seen."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -61,7 +61,9 @@ class Samples:
 
     def take(self, rows: Array) -> "Samples":
         fields = attrs.asdict(self, recurse=False).items()
-        taken = {name: value[rows] for name, value in fields if isinstance(value, np.ndarray)}
+        taken: dict[str, Any] = {
+            name: value[rows] for name, value in fields if isinstance(value, np.ndarray)
+        }
         return attrs.evolve(self, wells=[self.wells[i] for i in rows], **taken)
 
     def split(self, heading: str, levels: Sequence[str], unsaid: str = "") -> "Samples":

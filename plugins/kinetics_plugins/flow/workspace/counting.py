@@ -54,7 +54,7 @@ def count_populations(
     for done, sample in enumerate((s for s in workspace.samples if s in found), 1):
         tree = GateTree(sample, found[sample])
         for path, population in sample.populations.items():
-            row = {"file": tree.file.label, "population": path, "count": None}
+            row: dict[str, Any] = {"file": tree.file.label, "population": path, "count": None}
             try:
                 row["count"] = int(tree.holds(path).sum())
                 notes += [f"{text}." for text in [tree.difference(path)] if text]
