@@ -19,7 +19,7 @@ from ..estimator import Trainer
 from ..findings import Doubt
 from ..fit import Fit, solve
 from ..inference.bootstrap import bootstrapped
-from ..inference.plausible import misfit_ratio, with_rivals
+from ..inference.plausible import overcounting, with_rivals
 from ..inference.shown_profiles import with_profiles
 from ..model import model_for
 from ..results import Entry, Failure, Results
@@ -256,7 +256,7 @@ def rank(entries: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]
 
     Fits that it declined come last and have no rank; the other criteria, and then the objective,
     order those. Where the best lacks fit, its misses are no evidence against the others, so the
-    weights come from differences that are divided by its lack-of-fit ratio.
+    weights come from differences that are divided by `overcounting`.
     """
     if len({len(entry.whole.data) for entry in entries}) > 1:
         raise InputError("Fits can be ranked only if they use the same observations.")
@@ -271,7 +271,7 @@ def rank(entries: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]
         ordered[0] = attrs.evolve(ordered[0], doubts=list(map(_as_best, ordered[0].doubts)))
     differences: list[dict[str, float]] = [{} for _ in ordered]
     weights: list[dict[str, float]] = [{} for _ in ordered]
-    temper = 2 * misfit_ratio(ordered[0]) if len(ordered) > 1 else 2
+    temper = 2 * overcounting(ordered[0]) if len(ordered) > 1 else 2
     for criterion in criteria:
         name = criterion.name
         scores = {i: s for i, e in enumerate(ordered) if (s := e.criteria[name]) is not None}

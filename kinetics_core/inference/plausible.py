@@ -22,6 +22,17 @@ def misfit_ratio(entry: Entry) -> float:
     return entry.whole.uncertainty.misfit_ratio if entry.whole.n_free else 1.0
 
 
+def overcounting(best: Entry) -> float:
+    """Return how many times a difference of scores overstates the evidence about prediction.
+
+    A misfit is common to all that one harvest measures, which then counts as one observation.
+    """
+    if (ratio := misfit_ratio(best)) == 1:
+        return 1.0
+    data = best.whole.data
+    return max(ratio, len(data) / len(set(data.assay.strata(data).tolist())))
+
+
 def tolerance(best: Entry) -> float:
     """Return how many times as far as the best a plausible model may miss; 0 if scores decide."""
     readout = best.whole.readouts[0] if misfit_ratio(best) > 1 else None

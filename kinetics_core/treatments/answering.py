@@ -64,7 +64,8 @@ def method(results: Results) -> list[str]:
     sentences = [
         f"Each answer's interval spans those of up to {MOST} models whose scores were within "
         f"{CLOSE:g} of the best. Where the best model lacked fit, differences of score were first "
-        "divided by its lack-of-fit ratio, as they were for the weights."
+        "divided by its lack-of-fit ratio; for the weights, by the number of values in a set of "
+        "replicate wells if that was larger."
     ]
     bests = [entries[0] for entries in results.by_condition.values()]
     if misfitting := next(filter(tolerance, bests), None):

@@ -52,8 +52,8 @@ def test_quantities_are_those_of_cells_followed_one_by_one(name):
     assert found["responding"] == pytest.approx(first.sum() / values["founders"], abs=0.01)
     again = divided & ~first & (born < 150)
     assert found["cycle"] == pytest.approx((ended - born)[again].mean(), rel=0.02)
-    behind = founders_at(150)
-    assert found["divisions"] == pytest.approx(behind @ generation / behind.sum(), rel=0.08)
+    behind, divisions = founders_at(70), quantities(model, values, 70)["divisions"]
+    assert divisions == pytest.approx(behind @ generation / behind.sum(), rel=0.03)
     assert founders_at(found["survival"]).sum() == pytest.approx(0.5, abs=0.01)
 
 
