@@ -50,7 +50,7 @@ def _dose_scale(datasets: Sequence[Dataset]) -> tuple[Scale, float]:
     places = 10 ** np.arange(first, last + 1, (last - first) // 6 + 1)
     if len(places) < 2:
         places = np.array([float(f"{dose:.2g}") for dose in np.geomspace(low, high, 3)])
-    ticks, zero = {p: tick_label(p) for p in places.tolist()}, low / max(high / low, 20) ** 0.2
+    ticks, zero = {p: tick_label(p) for p in places.tolist()}, low / max(high / low, 3000) ** 0.2
     if any(wells_of(data).control.any() for data in datasets):
         ticks[zero] = "0"
     return Scale(label(datasets[0], "concentration"), True, ticks=ticks), zero

@@ -45,14 +45,14 @@ def chance(p: float | None) -> str:
     return "< 0.001" if p is not None and p < 0.001 else cell(p and round(p, 3))
 
 
-def _stated(estimate: Estimate) -> str:
+def _stated(estimate: Estimate, marked: bool = True) -> str:
     flags = estimate.flags
     if estimate.value is None:
         if Flag.ABOVE_RANGE in flags:
             return "above the highest tested"
         return "below the lowest tested" if Flag.BELOW_RANGE in flags else "not estimable"
     text = with_limits(estimate.value, estimate.low, estimate.high)
-    if Flag.LIMIT_EXTRAPOLATED in flags:
+    if marked and Flag.LIMIT_EXTRAPOLATED in flags:
         return f"{text}, limit extrapolated"
     return f"{text}, extrapolated" if Flag.EXTRAPOLATED in flags else text
 
@@ -174,7 +174,8 @@ def _headlines(results: Results) -> list[str]:
         times = {d.at.get("time", 1.0) for d in found.values()}
         data, one = results.study.data, len(times) == 1
         each = listed(
-            f"{_stated(d)} for {condition}" + ("" if one else f" at {when(data, d.at['time'])}")
+            f"{_stated(d, marked=False)} for {condition}"
+            + ("" if one else f" at {when(data, d.at['time'])}")
             for condition, d in found.items()
         )
         time = when(data, times.pop()) if one else ""
