@@ -22,10 +22,12 @@ def conclusion(digest: Digest, findings: Sequence[Text] = ()) -> list[Text]:
     results, data = digest.results, digest.data
     said = [*primary_sentences(digest), *change_sentences(digest)] if results.changes else []
     said += [*trend_sentences(digest), *interaction_sentences(digest)]
+    brief = len(said) < EACH and len(data.conditions) <= EACH and not findings
     if all(change.verdict == "none" for change in results.changes):
         said = answer_sentences(digest) + said
-    elif len(said) < EACH and len(data.conditions) <= EACH and digest.leads_with_wells:
-        said += answer_sentences(digest)  # With so little compared, the levels matter as much.
+    elif brief and (digest.leads_with_wells or results.study.control is None):
+        # Where little is compared, and by no choice of the user's, the levels matter as much.
+        said += answer_sentences(digest)
     texts = [Text(line, "note") for line in [reading_line(data)] if line]
     texts += [Text(sentence, "finding") for sentence in said]
     if said:

@@ -39,9 +39,14 @@ def misfit_texts(digest: Digest) -> list[Text]:
     place = [f"in {worst.condition}" * (len(misfits) > 1), _place(digest, worst)]
     text += (
         f". The worst miss is {' '.join(filter(None, place)) or 'a mean'}, with "
-        f"{number(worst.observed)} observed and {number(worst.expected)} fitted.{_effect(digest)}"
+        f"{number(worst.observed)} observed and {number(_fitted(worst))} fitted.{_effect(digest)}"
     )
     return [Text(text, "warning" if worst.share > _LARGE else "plain")]
+
+
+def _fitted(misfit: Misfit) -> float:
+    """Show as 0 what is only rounding error beside the observation."""
+    return misfit.expected * (abs(misfit.expected) > 1e-4 * abs(misfit.observed))
 
 
 def _span(values: Iterable[float]) -> str:
@@ -104,7 +109,7 @@ def misfit_sections(digest: Digest) -> list[Section]:
         "p": [p_cell(m.p_value) for m in misfits],
         "Worst": [_place(digest, m) or DASH for m in misfits],
         "Observed": [m.observed for m in misfits],
-        "Fitted": [m.expected for m in misfits],
+        "Fitted": list(map(_fitted, misfits)),
     }
     caption = (
         "The miss is the sum of the gaps between fitted and mean observed values, as a share of "
