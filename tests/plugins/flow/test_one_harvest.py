@@ -72,6 +72,15 @@ def test_a_sheets_columns_and_roles_tell_conditions_apart(plate):
 
 
 @pytest.mark.parametrize(
+    ("names", "conditions"), [("WT_1 KO_1 WT_2 KO_2", "WT KO WT KO"), ("A1 B1 A2 B2", "all " * 4)]
+)
+def test_a_sheet_with_no_conditions_takes_them_from_names_but_not_wells(plate, names, conditions):
+    rows = "".join(f"{n}.fcs,{t}\n" for n, t in zip(names.split(), (0, 0, 48, 48)))
+    found = described(plate, names.split(), f"file,time\n{rows}")
+    assert found.condition.tolist() == conditions.split()
+
+
+@pytest.mark.parametrize(
     ("heading", "cells"),
     [
         ("ratio", "0 1:1 1:4"),

@@ -274,7 +274,9 @@ def _find_debris(
     if tiny.mean() > 0.01:  # No one has gated these files.
         labelled = (dye > 0.3 * bright) & (bright > 10 * abs(np.median(dye[tiny])))
         debris |= (size < 0.5) & ~(_smoothed(np.bincount(square, labelled - 0.6, GRID**2), 2.0) > 0)
-    return debris
+    # Whatever is smaller than debris is debris too, which makes the gate one simple shape.
+    grid = (debris & (size < 1)).reshape(GRID, GRID)
+    return np.logical_or.accumulate(grid[::-1])[::-1].ravel()
 
 
 def _unstained(square: Array, dye: Array, time: Array) -> Array:

@@ -88,7 +88,8 @@ def find_unlabelled(
     near = (below(limit + abs(limit)) - dim) / np.maximum(1 - dim, 1e-9)
     merged = ~(own & (depth < 0.3)) & (dim > 0.05) & (expected | (usual > 0.05) | (usual == 0))
     merged &= (near > 0.04) | np.isnan(threshold)
-    guessed = far & ~(at_rest | beyond).any() & (not blanks)
+    guessed = (far & ~(at_rest | beyond).any()) | (beyond & ~at_rest.any() & refuted)
+    guessed &= ~suppressed & (not blanks)
     return Unlabelled(threshold, (merged | guessed) & ~unstained)
 
 

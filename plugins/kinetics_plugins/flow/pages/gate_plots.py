@@ -14,9 +14,9 @@ from ..gating import kinds as k
 from ..gating.gates import OPEN
 
 STYLES = {
+    k.OUTSIDE: ("Other cells", "#c6dbef"),
     k.LIVE: ("Cells", BLUE),
     k.DEBRIS: ("Debris", MUTED),
-    k.OUTSIDE: ("Other cells", "#9ecae1"),
     k.UNLABELLED: ("Unlabelled", "#8e6bbf"),
     k.DEAD: ("Dead", RED),
     k.DOUBLET: ("Doublets", "#e69f00"),

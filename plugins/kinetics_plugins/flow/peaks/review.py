@@ -20,7 +20,7 @@ FLAGS = {
     "crowded": "dim peaks overlap so much that many of their cells could belong to a neighbour",
     "in-step": "a single peak that keeps dimming, as in a cell line, so its generation cannot be "
     "counted; the dye's mean gives the expansion",
-    "unlabelled": "unlabelled cells cannot be told from cells that have divided very often; add an "
+    "unlabelled": "dim cells may be unlabelled, or may have divided very often; add an "
     "unstained well, or a gate on a marker of either",
     "off-scale": "labelled cells pile up at the top of the dye's detector, so the first "
     "generations may be miscounted",

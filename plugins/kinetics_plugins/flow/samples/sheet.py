@@ -208,10 +208,18 @@ def _design(
     if ratios is not None and ratios != table.index.get("condition"):
         table = attrs.evolve(table, told={ratios: "factor", **table.told})
     design = read_design(table, [time], used, among=among)
-    if not design.factors and "condition" not in table and "role" not in table:
+    placed = all(w.well_named(name.partition(".")[0]) for name in names)
+    if not (design.factors or placed or "condition" in table or "role" in table):
         labels = {table.index["file"]: np.array(names)}
         del used[table.index["file"]]
-        design = read_design(table, [time], used, among=among, labels=labels)
+        named = read_design(table, [time], used, among=among, labels=labels)
+        # They count only where they part wells that would otherwise be pooled.
+        if len(set(zip(named.condition[among], time[among]))) > len(set(time[among])):
+            design = named
+    if "well" in table and "replicate" not in table:
+        wells = table.text("well", missing=True)
+        if all(wells) and occurrence(design.condition, time, wells).max() == 1:
+            design = attrs.evolve(design, replicate=wells)
     table.problems.raise_if_any()
     return design
 
