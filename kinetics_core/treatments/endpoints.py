@@ -62,7 +62,7 @@ class Endpoint:
 class Value(NamedTuple):
     """A scaled value. If the data leave it `open` above (1) or below (−1), it is the other limit.
 
-    `best` is then the best estimate, which may lie far beyond.
+    `best` is then the best estimate, which may lie infinitely far beyond.
     """
 
     value: float

@@ -69,7 +69,7 @@ class Intervals(Source):
         e: Any = self.estimate(condition, endpoint)
         if not (way := open_end(e)):
             return Value(endpoint.scaled(e.value))
-        best = endpoint.scaled(e.value) if e.value else math.nan
+        best = endpoint.scaled(e.value) if e.value else way * math.inf
         return Value(endpoint.scaled(e.low if way > 0 else e.high), way, best)
 
     def within_experiment(self, comparison: Comparison, endpoint: Endpoint) -> Outcome:

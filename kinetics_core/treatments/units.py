@@ -93,9 +93,7 @@ def by_donor(source: Source, comparison: Comparison, endpoint: Endpoint) -> Outc
     extreme = {1: max(sure, default=-math.inf), -1: min(sure, default=math.inf)}
 
     def kept(v: Value) -> float:
-        if not v.open or math.isnan(v.best):
-            return v.value
-        return sorted([v.value, extreme[v.open], v.best])[1]
+        return sorted([v.value, extreme[v.open], v.best])[1] if v.open else v.value
 
     samples = [{d: fmean(map(kept, values)) for d, values in group.items()} for group in found]
     means = [fmean(sample.values()) if sample else None for sample in samples]

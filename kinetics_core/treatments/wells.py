@@ -134,7 +134,7 @@ def _donors(data: Dataset) -> dict[int, str]:
     """Return each well's donor, in the conditions that have several."""
     if "donor" not in data.columns:
         return {}
-    found = {}
+    found: dict[int, str] = {}
     for rows in data.columns.condition_rows.values():
         donors = data["donor"][rows].tolist()
         if len(set(donors)) > 1:

@@ -129,11 +129,11 @@ def test_an_open_end_gives_a_one_sided_verdict(a, b, verdict, size):
 
 
 def test_donors_with_an_open_end_stay_in_their_group():
-    sick = {"a": (None, 96, None), "b": (None, 96, None), "c": (90, 80, 99), "d": (5e4, 95, None)}
+    sick = {"a": (None, 96, None), "b": (None, 9, None), "c": (90, 80, 99), "d": (5e4, 95, None)}
     well = {name: (x, x - 5, x + 5) for name, x in zip("efgh", (50, 55, 60, 48))}
     terms = [(sign, {n: [n] for n in group}) for sign, group in ((1, sick), (-1, well))]
     effect = stated(Comparison("group", "sick", "well", "", terms), **sick, **well)
-    welch = stats.ttest_ind(np.log([96, 96, 90, 95]), np.log([50, 55, 60, 48]), equal_var=False)
+    welch = stats.ttest_ind(np.log([96, 90, 90, 95]), np.log([50, 55, 60, 48]), equal_var=False)
     assert (effect.verdict, effect.size[2]) == ("higher", None)
     assert effect.p_value == pytest.approx(welch.pvalue)
 
