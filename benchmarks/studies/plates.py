@@ -120,10 +120,11 @@ def growth_rates(folder: Path) -> None:
         answers = kinetics.compare(rows).answers
         return {(a.condition, a.time): a.value or np.nan for a in answers if a.quantity == "gr50"}
 
-    alone = {number: found(rows) for number, rows in table.groupby("replicate")}
+    alone = {key: found(rows) for key, rows in table.groupby(["cell_line", "replicate"])}
     pooled, folds = found(table), defaultdict(list)
-    for (*levels, number, time), rows in expected.groupby(keys):
-        folds["alone"].append(alone[number][", ".join(map(str, levels)), time] / rows.GR50.item())
+    for (line, *levels, number, time), rows in expected.groupby(keys):
+        own = alone[line, number][", ".join(map(str, levels)), time]
+        folds["alone"].append(own / rows.GR50.item())
     for (*levels, time), rows in expected.groupby([*keys[:3], "time"]):
         mean = np.exp(np.log(rows.GR50).mean())
         folds["pooled"].append(pooled[", ".join(map(str, levels)), time] / mean)
