@@ -126,6 +126,8 @@ def growth_rates(folder: Path) -> None:
         own = alone[line, number][", ".join(map(str, levels)), time]
         folds["alone"].append(own / rows.GR50.item())
     for (*levels, time), rows in expected.groupby([*keys[:3], "time"]):
+        if len(rows) < table.replicate[table.cell_line == levels[0]].nunique():
+            continue  # Some replicate has no GR50.
         mean = np.exp(np.log(rows.GR50).mean())
         folds["pooled"].append(pooled[", ".join(map(str, levels)), time] / mean)
     for name, ratios in folds.items():

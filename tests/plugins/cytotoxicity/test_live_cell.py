@@ -46,11 +46,12 @@ def test_a_course_gives_gr50_kt50_and_areas_from_each_wells_baseline(tmp_path):
     assert set(saved.to_frame("lethal_concentrations").time) == set(lc50.index)
 
 
-def test_slowed_growth_is_not_called_lethal():
-    results = kinetics.compare(incucyte(course(least=0.1)), layout=LAYOUT)
+def test_slowed_growth_is_not_called_lethal(tmp_path):
+    results = kinetics.compare(incucyte(course(least=0.1)), layout=LAYOUT, out=tmp_path)
     kt50 = answers(results, "kt50")
     assert kt50.value.isna().all() and "slowed" in kt50.note.iloc[-1]
-    assert "IC50" in results.summary() and "no net loss" in results.summary()
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "IC50" in report and "no net loss" in report
 
 
 def test_images_are_averaged_and_errors_skipped():
@@ -58,7 +59,9 @@ def test_images_are_averaged_and_errors_skipped():
     headings = [f": {w}, Image {i}" for i in (1, 2) for w in WELLS]
     headings += [f"{w} (Std Err Img)" for w in WELLS]
     export = incucyte(np.hstack([values * 0.9, values * 1.1, values * 0]), headings)
-    assert kinetics.read(export).to_frame().value.tolist() == pytest.approx(values.ravel(), abs=1e-4)
+    assert kinetics.read(export).to_frame().value.tolist() == pytest.approx(
+        values.ravel(), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("form", ["stamped", "list"])
@@ -118,12 +121,14 @@ def test_an_rtca_workbook_counts_time_from_the_effectors(tmp_path):
     assert later.value.iloc[-1] == pytest.approx(15, rel=0.02)
 
 
-def test_treatments_without_doses_are_followed_too():
+def test_treatments_without_doses_are_followed_too(tmp_path):
     layout = pd.DataFrame({"well": WELLS, "sample": np.where(DOSE == 6, "NK 5:1", "target only")})
     results = kinetics.compare(incucyte(course()), layout=layout[np.isin(DOSE, (0, 6))])
     assert answers(results, "kt50").value.item() == pytest.approx(12, rel=0.02)
     assert answers(results, "percent_cytotoxicity").value.item() == pytest.approx(93.75, abs=0.2)
-    assert not results.fits and "Signal / baseline" in results.report_html()
+    assert not results.fits and "Signal / baseline" in results.save(tmp_path).read_text(
+        encoding="utf-8"
+    )
 
 
 def tidy(values, times=TIMES):
@@ -147,12 +152,16 @@ def test_reading_wells_again_adds_no_precision():
 @pytest.mark.parametrize("form", ["tidy", "calculator"])
 def test_any_table_with_a_time_0_gives_gr50(form):
     count = 500 * (2 / (1 + DOSE / 2)) ** 3 * np.random.default_rng(0).normal(1, 0.005, len(DOSE))
-    table = pd.DataFrame({"drug": np.where(DOSE > 0, "X", "DMSO"), "concentration": DOSE, "time": 72})
+    table = pd.DataFrame(
+        {"drug": np.where(DOSE > 0, "X", "DMSO"), "concentration": DOSE, "time": 72}
+    )
     if form == "tidy":
         start = pd.DataFrame({"drug": "DMSO", "concentration": 0, "time": 0, "value": [495, 505]})
         table = pd.concat([table.assign(value=count), start])
     else:
-        table = table.assign(cell_count=count, cell_count__ctrl=4000, cell_count__time0=500)[DOSE > 0]
+        table = table.assign(cell_count=count, cell_count__ctrl=4000, cell_count__time0=500)[
+            DOSE > 0
+        ]
     assert answers(kinetics.compare(table), "gr50").value.item() == pytest.approx(2 / 3, rel=0.02)
 
 

@@ -205,8 +205,12 @@ def test_a_map_is_painted_over_raw_readings():
     export = grid(two_lines())
     layout = kinetics.read(export).to_frame()[["well"]]
     dose = np.tile([0, *DOSES], 6)
-    layout = layout.assign(role=np.where(dose > 0, "sample", "control"), concentration=dose, time=24)
-    layout = layout.assign(condition=np.where(dose > 0, "dox", ""), serum=["low"] * 24 + ["high"] * 24)
+    layout = layout.assign(
+        role=np.where(dose > 0, "sample", "control"), concentration=dose, time=24
+    )
+    layout = layout.assign(
+        condition=np.where(dose > 0, "dox", ""), serum=["low"] * 24 + ["high"] * 24
+    )
     results = kinetics.compare(export, layout=layout)
     assert answer(results, "lc50", "high", time=24).value == pytest.approx(4, rel=0.03)
 

@@ -121,7 +121,8 @@ class LiveCell(Cytotoxicity):
             len(wells_of(fits[0].fit.data).times) == 1 for fits in results.by_condition.values()
         ):
             found += reads.earlier_answers(results, course, names)
-            found += reads.gr_answers(results, course) if "gr50" in names else ()
+        if "gr50" in names:
+            found += reads.gr_answers(results.study, course)
         return found
 
     def caveats(self, data: Dataset) -> Sequence[str]:

@@ -6,13 +6,26 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from kinetics_core import Dataset, FitError, Flag, InputError, Results
+from kinetics_core import (
+    Candidate,
+    Dataset,
+    FitError,
+    Flag,
+    InputError,
+    Noise,
+    Results,
+    Setting,
+    Study,
+)
 from kinetics_core.answers import Answer
 from kinetics_core.arrays import Array
 from kinetics_core.fitting.comparison import fit_candidate
 from kinetics_core.runtime.memo import remembered
 
+from ...noises.constant import Constant
 from ..assay import Cytotoxicity
+from ..models.logistic import Logistic
+from ..noises.equal_wells import EqualWells
 from ..verdicts import is_flat
 from ..wells import wells_of
 from .growth import growth_of, set_means
@@ -79,43 +92,59 @@ def comparable(course: Dataset, rows: Array) -> Dataset:
 
 
 def earlier_answers(results: Results, course: Dataset, names: set[str]) -> Iterator[Answer]:
-    """Fit a curve to each earlier time alone, so that no well counts twice in any."""
-    last = last_reads(course)
+    """Fit the best model to each earlier time alone, so that no well counts twice in any fit."""
+    study, last = results.study, last_reads(course)
+    candidates = {candidate.label: candidate for candidate in study.candidates}
     for time in reported_times(course).tolist():
         if (rows := (course["time"] == time) & ~last).any():
-            yield from _fitted(results, comparable(course, rows), {name: name for name in names})
+            for own in _curves(comparable(course, rows)):
+                for best in results.by_condition.get(own.conditions[0], [])[:1]:
+                    found = _answers(study, own, candidates[best.model], study.noise)
+                    yield from (answer for answer in found if answer.quantity in names)
 
 
-def gr_answers(results: Results, course: Dataset) -> Iterator[Answer]:
-    """Fit a curve to the GR values of each time. It crosses half of the controls' at GR50."""
+def gr_answers(study: Study, course: Dataset) -> Iterator[Answer]:
+    """Fit the GR values of each time with a logistic curve that starts at 1, and crosses 0.5.
+
+    The published method takes the controls' mean as exact, and gives the estimate. Its interval is
+    stretched to hold that of a fit which does not.
+    """
     values = growth_of(course).values
     columns = {n: c for n, c in course.columns.items() if n not in ("maximum", "lysis_wells")}
     rates = attrs.evolve(course, columns=columns, observed=values)
+    curve = Candidate(Logistic.name, Logistic(), {"top": Setting(fixed=1.0)})
     for time in reported_times(course).tolist():
-        if (rows := (course["time"] == time) & ~np.isnan(values)).any():
-            yield from _fitted(results, rates.take(rows), {"lc50": "gr50"})
+        if not (rows := (course["time"] == time) & ~np.isnan(values)).any():
+            continue
+        for own in _curves(rates.take(rows)):
+            fits = (_answers(study, own, curve, noise) for noise in (Constant(), EqualWells()))
+            if found := [answer for fit in fits for answer in fit if answer.quantity == "lc50"]:
+                lows, highs = [a.low for a in found], [a.high for a in found]
+                low = None if None in lows else min(filter(None, lows), default=None)
+                high = None if None in highs else max(filter(None, highs), default=None)
+                yield attrs.evolve(found[0], quantity="gr50", low=low, high=high)
 
 
-def _fitted(results: Results, data: Dataset, names: dict[str, str]) -> Iterator[Answer]:
-    """Fit each condition's best model to other rows, and give some of its figures other names."""
-    study = results.study
-    assay = Cytotoxicity(
-        **{f.alias: getattr(data.assay, f.name) for f in attrs.fields(Cytotoxicity)}
-    )
+def _curves(data: Dataset) -> Iterator[Dataset]:
+    """Yield each condition's wells as an endpoint assay, unless its controls are dead."""
+    options = {f.alias: getattr(data.assay, f.name) for f in attrs.fields(Cytotoxicity)}
     for name in data.conditions:
-        with suppress(InputError, FitError):  # No controls are left alive, or too few doses.
-            if not (fits := results.by_condition.get(name)):
-                continue
-            own = assay.prepared(attrs.evolve(data.select(name), assay=assay))
-            candidate = next(c for c in study.candidates if c.label == fits[0].model)
-            alone = attrs.evolve(
-                study, data=own, control=None, primary=None, share=(), bootstrap=None
-            )
-            fit = fit_candidate(alone, candidate)
-            for e in fit.findings(name, study.intervals)[1]:
-                if e.name in names:
-                    # What is plainly not reached lies above the highest dose.
-                    beyond = Flag.ABOVE_RANGE in e.flags and e.low is None and is_flat(fit)
-                    low = float(own["concentration"].max()) if beyond else e.low
-                    figures = float(own["time"][0]), None, e.value, low, e.high, e.unit
-                    yield Answer(name, names[e.name], *figures, (candidate.label,), e.note)
+        own = attrs.evolve(data.select(name), assay=Cytotoxicity(**options))
+        with suppress(InputError):
+            yield own.assay.prepared(own)
+
+
+def _answers(
+    study: Study, data: Dataset, candidate: Candidate, noise: Noise | None
+) -> Iterator[Answer]:
+    alone = Study(data, (candidate,), noise, study.estimator, study.criteria, study.seed)
+    try:
+        fit = fit_candidate(alone, candidate)
+    except (InputError, FitError):  # Too few doses are left.
+        return
+    for e in fit.findings(None, study.intervals)[1]:
+        # What is plainly not reached lies above the highest dose.
+        beyond = Flag.ABOVE_RANGE in e.flags and e.low is None and is_flat(fit)
+        low = float(data["concentration"].max()) if beyond else e.low
+        figures = float(data["time"][0]), None, e.value, low, e.high, e.unit
+        yield Answer(data.conditions[0], e.name, *figures, (candidate.label,), e.note)

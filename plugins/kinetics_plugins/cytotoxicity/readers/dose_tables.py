@@ -51,7 +51,7 @@ def is_dose_table(table: Table) -> bool:
     if "concentration" not in table:
         _find_doses(table)
     if named:
-        return any(name in table for name in ("concentration", "time", "role", "ratio"))
+        return any(name in table for name in ("concentration", "time", "role", "effector_ratio"))
     if "concentration" not in table or not glance(table, table.index["concentration"]):
         return False
     return _is_counted(table) or bool(readings(table))
