@@ -78,6 +78,12 @@ def test_other_shapes_of_a_course_read_alike(form):
     assert found.to_frame().equals(expected.to_frame()) and found.assay.name == "live-cell"
 
 
+def test_a_sweep_without_its_time_is_refused():
+    sweep = ",1,2,3\nA,1,2,3\nB,1,2,3\n\n"
+    with pytest.raises(InputError, match="no time of its own"):
+        kinetics.read(f"Cell Index at: 0:00:00\n{sweep}Index 1:00\n{sweep}".encode())
+
+
 def test_a_plate_map_beside_the_export_is_used(tmp_path):
     def well(name, dose):
         compound = ("X", dose, "µM") if dose else ("DMSO", 0.1, "%")

@@ -157,6 +157,17 @@ def test_effectors_own_release_is_subtracted(more):
     assert answer(results, "lytic_units").value == pytest.approx(1e7 / (5000 * 1.5), rel=0.05)
 
 
+def test_each_mixture_finds_its_own_targets_and_effectors():
+    raji = {"Raji only": 0.5, "Raji max": 2.5}
+    raji |= {f"NK + Raji {r:g}:1": 0.5 + 0.03 * r + 2 * r / (r + 12) for r in RATIOS}
+    k562 = {name.replace("NK", "T + K562"): value for name, value in MIXED.items()}
+    wells = {"blank": 0.15} | TARGETS | raji | k562 | ALONE
+    results = compared(wells)
+    assert answer(results, "lc50", "NK + Raji").value == pytest.approx(12, rel=0.04)
+    assert answer(results, "lc50", "T + K562").value == pytest.approx(6, rel=0.04)
+    assert any("T + K562 alone" in note for note in results.notes)
+
+
 def test_effector_wells_without_a_ratio_are_asked_about():
     with pytest.raises(InputError, match="NK only 10:1"):
         compared(TARGETS | MIXED | {"effectors only": 0.96, "blank": 0.15})

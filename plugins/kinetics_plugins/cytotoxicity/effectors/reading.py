@@ -20,18 +20,14 @@ def as_killing(data: Dataset, told: bool, notes: list[str]) -> Dataset:
     """
     dose, value = data["concentration"], data.observed
     known = ~np.isnan(value) & (dose > 0)
-    change = (
-        value[known & (dose == dose.max())].mean()
-        - value[known & (dose == dose[known].min())].mean()
-        if known.any()
-        else 0
-    )
-    if (
-        "maximum" in data.columns
-        or wells_of(data).counted
-        or not change > 0.1 * np.abs(value[known]).mean()
-    ):
-        return attrs.evolve(data, assay=EffectorKilling())
+    if not known.any():
+        return data
+    low, high = (value[known & (dose == end(dose[known]))].mean() for end in (np.min, np.max))
+    if "maximum" in data.columns or not high - low > 0.1 * np.abs(value[known]).mean():
+        if wells_of(data).counted or not wells_of(data).uncontrolled.any():
+            return attrs.evolve(data, assay=EffectorKilling())
+        notes.append("Without wells of target cells alone, there is no specific lysis.")
+        return data
     least, middle, most = _PERCENT
     if told or np.nanmin(value) < least or not middle < np.nanmax(value) < most:
         notes.append(

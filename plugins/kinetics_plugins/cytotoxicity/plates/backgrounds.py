@@ -9,6 +9,7 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array, label_rows
+from kinetics_core.tables.problems import some
 
 from .controls import Plate
 
@@ -98,6 +99,16 @@ def _excess(
             notes.append(
                 f"Doses without {role} controls of their own get the others', in proportion."
             )
+    if role == "effector" and (lacking := treated & np.isnan(mean)).any():
+        others = plate.moments(plate.serving(role, by_dose=True, by_name=False), above)
+        mean, count, variance = (
+            np.where(lacking, *pair) for pair in zip(others, (mean, count, variance))
+        )
+        names = some(list(dict.fromkeys(plate["condition"][lacking].tolist())))
+        notes.append(
+            f"No wells hold the effectors of {names} alone, so any others of the same "
+            "ratio stand in."
+        )
     return np.nan_to_num(mean) * treated, variance / np.maximum(count, 1) * treated
 
 

@@ -84,7 +84,9 @@ class Plate:
         self.columns["own"] = self["own"] & ~controls
         return min(names)
 
-    def serving(self, role: str, by_dose: bool = False) -> tuple[Array, list[Array]]:
+    def serving(
+        self, role: str, by_dose: bool = False, by_name: bool = True
+    ) -> tuple[Array, list[Array]]:
         """Return each well's number in a list of sets of rows: the wells of a role that serve it.
 
         A treatment's own wells come before the plate's common ones.
@@ -95,7 +97,7 @@ class Plate:
         dose = np.nan_to_num(self["concentration"], nan=-1.0) if by_dose else -np.ones(len(serves))
         # Where all of these wells have one level of a factor, they serve the other levels too.
         levels = [level for level in self.levels.values() if len(set(level[serves].tolist())) > 1]
-        name = np.where(self["own"], self["condition"], "")
+        name = np.where(self["own"] & by_name, self["condition"], "")
         columns = [name, dose, *(self[part] for part in self.place), *levels]
         first, which = label_rows(
             *(np.nan_to_num(c, nan=-1) if c.dtype.kind == "f" else c for c in columns)
@@ -108,10 +110,9 @@ class Plate:
         pools: dict[tuple, list[int]] = {}
         for row in np.flatnonzero(serves).tolist():
             pools.setdefault(keys[which[row]], []).append(row)
+        samples = set(name[self.role == "sample"].tolist())
         owners = _owners(
-            set(name.tolist()),
-            set(name[serves].tolist()),
-            set(name[self.role == "sample"].tolist()),
+            set(name.tolist()), set(name[serves].tolist()), samples, role == "effector"
         )
         return which, [_pool(pools, (owners[key[0]], *key[1:])) for key in keys]
 
@@ -164,16 +165,19 @@ class Plate:
         return left_out(plates, names, self.flag, [kinds.get(role, "") for role in self.role])
 
 
-def _owners(names: set[str], serving: set[str], samples: set[str]) -> dict[str, str]:
+def _owners(names: set[str], serving: set[str], samples: set[str], added: bool) -> dict[str, str]:
     """Find whose controls serve each name: `K562 maximum` serves `NK + K562`.
 
-    If controls have one name, which no sample holds, they serve all.
+    If controls have one name, which no sample holds, they serve all. Effectors are
+    `added`: theirs serve any mixture that names them.
     """
     words = {name: words_of(name) for name in sorted(serving - {""})}
     owners = {}
     for name in names:
         # One treatment's controls are not another's: `APAP` does not serve `APAP + NAC`.
-        held = [n for n, own in words.items() if own <= words_of(name) and n not in samples]
+        held = [
+            n for n, own in words.items() if own <= words_of(name) and (added or n not in samples)
+        ]
         owners[name] = name if name in serving else max(held, key=len, default=name)
     if len(serving) == 1 and not serving & {owners[name] for name in samples}:
         return dict.fromkeys(names, min(serving))

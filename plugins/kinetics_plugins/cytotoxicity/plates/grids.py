@@ -71,6 +71,8 @@ def _runs(sheet: Sheet, row: int) -> list[dict[int, int]]:
     runs: list[dict[int, int]] = []
     for column, cell in enumerate(sheet.rows[row]):
         text = "" if cell is None else name_of(cell).removesuffix(".0")
+        if "E+0" in text[-5:].upper() and is_number(text) and "," not in text:
+            text = f"{float(text):g}"
         if len(text) <= 2 and text.isdecimal() and 1 <= int(text) <= 24:
             if not runs or runs[-1].get(column - 1) != int(text) - 1:
                 runs.append({})

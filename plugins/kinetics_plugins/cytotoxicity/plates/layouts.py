@@ -6,6 +6,7 @@ import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.tables import Table, hours_per, name_of
+from kinetics_core.tables.numbers import is_number
 
 from .amounts import AMOUNT, conversion, parse_doses, parse_times
 from .labels import ROLES, Label, ratio_of, read_labels, role_of
@@ -110,8 +111,14 @@ def _dose_cells(table: Table) -> list[Any]:
     cells = table.cells("concentration")
     if "unit" not in table:
         return cells
-    written = map(name_of, table.cells("unit"))
-    return [f"{name_of(c)} {u}" if u and c is not None else c for c, u in zip(cells, written)]
+    written = table.text("unit", missing=True).tolist()
+    known = {
+        u: next((s for s in (u, u.lower()) if AMOUNT.fullmatch(f"1 {s}")), "") for u in set(written)
+    }
+    units = [known[u] if is_number(c) else "" for c, u in zip(cells, written)]
+    wrong = [bool(u and not known[u]) and is_number(c) for c, u in zip(cells, written)]
+    table.reject(np.array(wrong, dtype=bool), "unit", "write a unit such as µM, ng/mL or %")
+    return [f"{name_of(c)} {u}" if u else c for c, u in zip(cells, units)]
 
 
 def _with_dose(table: Table, name: str, cell: Any) -> str:

@@ -50,7 +50,7 @@ def _record(name: str, wells: Array, values: Array, roles: Array, sets: Array) -
     others = (mean * count - values) / np.maximum(count - 1, 1)
     return record | {
         "deviations": deviations,
-        **_separation(values, roles),
+        **_separation(values, roles, sets),
         **_edge(wells[sound], (values / size)[sound], sets[sound], (np.abs(mean) / size)[sound]),
         "outlying": [
             {
@@ -64,20 +64,27 @@ def _record(name: str, wells: Array, values: Array, roles: Array, sets: Array) -
     }
 
 
-def _separation(values: Array, roles: Array) -> dict[str, Any]:
+def _separation(values: Array, roles: Array, sets: Array) -> dict[str, Any]:
     """Return Z′ = 1 − 3(sd₁ + sd₂)/|mean₁ − mean₂| for untreated and killed wells, or blanks."""
-    untreated = values[roles == "control"]
+
+    def summary(role: str) -> tuple[float, float] | None:
+        own = roles == role
+        if (freedom := own.sum() - len(np.unique(sets[own]))) < 1:
+            return None
+        squares = np.square(_centred(values[own], sets[own])).sum()
+        return float(values[own].mean()), float(np.sqrt(squares / freedom))
+
     found: dict[str, Any] = {"z_prime": None, "against": "", "control_cv": None}
-    if len(untreated) < 2:
+    if not (untreated := summary("control")):
         return found
-    if untreated.mean() > 0:
-        found["control_cv"] = float(100 * untreated.std(ddof=1) / untreated.mean())
+    mean, sd = untreated
+    found["control_cv"] = 100 * sd / mean if mean > 0 else None
     for role in ("lysis", "positive", "blank"):
-        if len(other := values[roles == role]) > 1 and (
-            gap := abs(other.mean() - untreated.mean())
-        ):
-            z_prime = 1 - 3 * (other.std(ddof=1) + untreated.std(ddof=1)) / gap
-            return found | {"z_prime": float(z_prime), "against": role}
+        if (other := summary(role)) and other[0] != mean:
+            return found | {
+                "z_prime": 1 - 3 * (other[1] + sd) / abs(other[0] - mean),
+                "against": role,
+            }
     return found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.tables import Sheet, hours_per, name_key, name_of, parse_hours, split_header
-from kinetics_core.tables.numbers import is_number
+from kinetics_core.tables.numbers import MISSING, is_number
 from kinetics_core.tables.table import HEADER_DEPTH
 
 from .grids import Block, find_blocks
@@ -19,6 +19,7 @@ _STAMP = re.compile(
 )
 #: `B2`, `: B2, Image 1`, or `APAP 1 mM (B2)`.
 _HEADING = re.compile(rf"(?:.*[:(]\s*)?({WELL})\)?(?:\s*,\s*(image \d+))?\)?", re.IGNORECASE)
+_IMAGE = re.compile(r"\bimage \d", re.IGNORECASE)
 _SPREAD = re.compile(r"std\.? ?(?:err|dev)", re.IGNORECASE)
 
 
@@ -61,9 +62,31 @@ def _stamped(sheet: Sheet) -> Iterator[Block]:
     if not stamps:
         return
     hours, rows = _times(sheet, stamps), np.array(list(stamps))
+    seen: set[tuple[int, str]] = set()
     for block in find_blocks(sheet):
-        if block.row >= rows[0] and not any(map(_SPREAD.search, block.titles[:1])):
-            yield block._replace(hours=hours[rows[np.searchsorted(rows, block.row, "right") - 1]])
+        title = "".join(block.titles[:1])
+        if block.row < rows[0] or _SPREAD.search(title):
+            continue
+        stamp = int(rows[np.searchsorted(rows, block.row, "right") - 1])
+        if (key := (stamp, title if _IMAGE.search(title) else "")) in seen:
+            raise InputError.at(
+                sheet.place(block.row), "this grid has no time of its own above it."
+            )
+        seen.add(key)
+        yield block._replace(hours=hours[stamp])
+    if bare := sorted(stamps.keys() - {stamp for stamp, _ in seen}) if seen else []:
+        raise InputError.at(
+            sheet.place(bare[0]), "no grid with rows A, B, … and columns 1, 2, … follows this time."
+        )
+
+
+def _is_summary(cells: Sequence[object]) -> bool:
+    """Say whether a row starts with a word, as `Total` or a row of units does, and not a date."""
+    return (
+        isinstance(cells[0], str)
+        and not any(map(str.isdigit, cells[0]))
+        and cells[0].casefold() not in MISSING - {"-"}
+    )
 
 
 def _wide(sheet: Sheet) -> Iterator[Block]:
@@ -71,12 +94,12 @@ def _wide(sheet: Sheet) -> Iterator[Block]:
     for header, cells in enumerate(sheet.rows[:HEADER_DEPTH]):
         if sheet.filled(header) < 3:
             continue
-        leading = [split_header(cell) for cell in cells[:3]]
+        leading = {at: split_header(cells[at]) for at in (0, 1, 2, -3, -2, -1)}
         timed = [
             (at, hours_per(h.text) or 1.0)
-            for at, h in enumerate(leading)
+            for at, h in leading.items()
             if h.key.startswith("elapsed")
-            or (hours_per(h.text) or 0) >= 1
+            or ((hours_per(h.text) or 0) >= 1 and not _HEADING.fullmatch(h.text))
             or h.text.casefold() == "time"
         ]
         images: dict[str, dict[str, int]] = {}
@@ -93,7 +116,7 @@ def _wide(sheet: Sheet) -> Iterator[Block]:
         rows = [
             r
             for r in range(header + 1, len(sheet.rows))
-            if sheet.filled(r) > 2 and sheet.rows[r] != cells
+            if sheet.filled(r) > 2 and sheet.rows[r] != cells and not _is_summary(sheet.rows[r])
         ]
         if not rows or not (
             is_number(sheet.rows[rows[0]][at]) or leading[at].text.casefold() != "time"

@@ -7,6 +7,7 @@ from kinetics_core import Dataset, InputError, Reader, ReadOptions
 from kinetics_core.arrays import label_rows
 from kinetics_core.tables import Table, find_table, read_design
 from kinetics_core.tables.source import Source
+from kinetics_core.tables.timed import trim
 
 from ..live_cell.assay import LiveCell
 from ..plates.amounts import parse_times
@@ -45,6 +46,7 @@ class GrowthTable(Reader):
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         if (table := _find(source)) is None:
             raise InputError(f"{source.origin.name} is not {self.expects}.")
+        trim(table)
         count, control, start = (table.numbers(name, name == "cell_count") for name in _COUNTS)
         dose, time = table.numbers("concentration"), np.ones(len(count))
         meta = {"concentration_unit": table.unit("concentration")}
