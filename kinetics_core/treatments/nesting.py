@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from ..fit import Fit
+from ..fitting.shortlist import is_large
 from ..inference.claims import NO_DIVISION, doubt, free_names
 from ..inference.nested import nested_test
 from ..inference.special_cases import Restrictable, SpecialCase
@@ -74,11 +75,16 @@ def sharing_rows(entry: Entry, seed: int) -> list[dict[str, Any]]:
 
 
 def nested_rows(results: Results) -> list[dict[str, Any]]:
-    """Test each model against any special case of it that was fitted too, as `Model.nests` says."""
+    """Test each model against any special case of it that was fitted too, as `Model.nests` says.
+
+    A study that takes shortcuts tests only the conditions that were fitted with every model.
+    """
     rows: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    seen = set()
+    seen, shortlisted = set(), is_large(results.study)
     for condition, entries in results.by_condition.items():
         if doubt(entries, NO_DIVISION):  # A few stray cells would decide between ways of dividing.
+            continue
+        if shortlisted and len(entries) < len(results.study.candidates):
             continue
         for small, large in permutations(entries, 2):
             if (large.whole, small.whole) in seen or (bounds := _bounds(small, large)) is None:

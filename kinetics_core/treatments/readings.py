@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
@@ -15,6 +15,7 @@ import numpy as np
 
 from ..answers import Quantity
 from ..arrays import Array
+from ..errors import FitError
 from ..findings import Estimate
 from ..inference.claims import doubt, unsupported
 from .copies import Copies
@@ -42,17 +43,23 @@ def _key(quantity: Any) -> Key:
 
 @attrs.frozen(eq=False, slots=False)
 class _Reading:
-    """One condition's estimates, and the slopes along its whole fit's point of those that vary.
+    """One condition's estimates.
 
-    `kinds` says whether each is derived, and whether it is positive by nature.
+    `kinds` has those that may differ between conditions, and says whether each is derived, and
+    whether it is positive by nature.
     """
 
     fit: Fit
     estimates: Mapping[Key, Estimate]
-    slopes: Mapping[Key, Array]
+    differentiate: Callable[[], Mapping[Key, Array]]
     kinds: Mapping[Key, tuple[bool, bool]]
     withheld: set[str]
     lacks_fit: bool = False
+
+    @cached_property
+    def slopes(self) -> Mapping[Key, Array]:
+        """Along the whole fit's point. Tests between donors need none."""
+        return self.differentiate()
 
     @cached_property
     def root(self) -> Array:
@@ -72,13 +79,11 @@ class _Reading:
 
     def gap(self, key: Key) -> str:
         """Say why a value cannot be compared, even as a limit."""
-        if key not in self.slopes:
+        if key not in self.kinds:
             return "not fitted"
         estimate = self.estimates[key]
         if estimate.name in self.withheld:
             return "not estimable"
-        if estimate.determined and not np.isfinite(self.slopes[key]).all():
-            return "undetermined"
         return limit_gap(estimate)
 
 
@@ -111,7 +116,10 @@ def _own(entry: Entry, results: Results) -> _Reading:
         if own[box.n_shared :].any() or (kinds[key][0] and open_end(estimates[key])):
             slopes[key] = np.zeros(problem.size)
             slopes[key][index] = own
-    return _Reading(fit, estimates, slopes, kinds, unsupported(entry, results))
+        if estimates[key].determined and not np.isfinite(own).all():
+            estimates[key] = attrs.evolve(estimates[key], low=None, high=None)
+    kinds = {key: kinds[key] for key in slopes}
+    return _Reading(fit, estimates, lambda: slopes, kinds, unsupported(entry, results))
 
 
 def _answered(entry: Entry, results: Results, quantities: Mapping[str, Quantity]) -> _Reading:
@@ -120,8 +128,11 @@ def _answered(entry: Entry, results: Results, quantities: Mapping[str, Quantity]
     if answers and not results.study.intervals:
         answers = fit.uncertainty.answers(entry.condition, profiled=False)
     estimates = {_key(e): e for e in answers if e.name in quantities}
-    known = fit.uncertainty.answer_slopes(entry.condition) if estimates else {}
-    slopes = {key: known.get(key[0], np.full(fit.n_free, np.nan)) for key in estimates}
+
+    def slopes() -> dict[Key, Array]:
+        known = fit.uncertainty.answer_slopes(entry.condition)
+        return {key: known.get(key[0], np.zeros(fit.n_free)) for key in estimates}
+
     kinds = {key: (True, quantities[key[0]].ratio) for key in estimates}
     return _Reading(fit, estimates, slopes, kinds, set(), bool(doubt([entry], "lack-of-fit")))
 
@@ -161,7 +172,7 @@ class Readings(Intervals):
         """What may differ between conditions. One that may be zero somewhere has no ratio."""
         holders: dict[Key, list[_Reading]] = defaultdict(list)
         for reading in self._readings.values():
-            for key in reading.slopes:
+            for key in reading.kinds:
                 holders[key].append(reading)
         endpoints = []
         for key, readings in holders.items():
@@ -172,7 +183,7 @@ class Readings(Intervals):
         return sorted(endpoints, key=lambda endpoint: endpoint.derived)
 
     def has(self, condition: str, endpoint: Endpoint) -> bool:
-        return condition in self._readings and endpoint.key in self._readings[condition].slopes
+        return condition in self._readings and endpoint.key in self._readings[condition].kinds
 
     def gap(self, condition: str, endpoint: Endpoint) -> str:
         """Say why a value cannot be compared; the text is empty if it can."""
@@ -276,6 +287,8 @@ class Readings(Intervals):
             slopes = self._readings[condition].slopes[endpoint.key]
             half_widths = np.array(self.half_widths(condition, endpoint))
             linear = self._spread({condition: slopes}).half_width
+            if not linear and half_widths.any():
+                raise FitError(f"{endpoint.name} has no slope in {condition}.")
             self._stretched[key] = np.outer(half_widths / (linear or np.inf), slopes)
         return self._stretched[key]
 
