@@ -145,7 +145,7 @@ class Film(Readout):
             return attrs.evolve(estimate, low=low, high=high, note="", flags=())
         return attrs.evolve(
             estimate,
-            value=estimate.value if estimate.value < self.end else None,
+            value=estimate.value if high and high < self.end else None,
             low=low and min(low, self.last),
             high=None,
             note=f"the cohort has not halved by the last harvest, at {self.last:g} h",
