@@ -1,5 +1,7 @@
 """Answers where no model is right, and noise that wells share."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,3 +125,13 @@ def test_a_large_study_skips_the_models_that_trail_and_keeps_its_answers(monkeyp
     ours, theirs = (answer(results, "cycle", "c3") for results in (quick, full))
     assert ours.value == pytest.approx(theirs.value)
     assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=0.1)
+
+
+@pytest.mark.parametrize(("folder", "name"), [("joint", "division_age"), ("flow", "cycle")])
+def test_results_of_format_1_get_answers_with_no_fit(folder, name, monkeypatch):
+    monkeypatch.setattr("kinetics_core.inference.profile.descend", None)
+    results = kinetics.load(Path(__file__).parents[1] / "stored/format-1" / folder / "results.json")
+    entry = results[0]
+    stored = next(e for e in (*entry.parameters.values(), *entry.derived) if e.name == name)
+    found = answer(results, "cycle", entry.condition)
+    assert found.low < found.value == pytest.approx(stored.value, rel=1e-4)
