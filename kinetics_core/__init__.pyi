@@ -10,6 +10,7 @@ from .component import component_field as component_field
 from .criterion import Criterion as Criterion
 from .criterion import Declined as Declined
 from .dataset import Dataset as Dataset
+from .editor import Editor as Editor
 from .errors import Cancelled as Cancelled
 from .errors import FitError as FitError
 from .errors import InputError as InputError

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -16,6 +17,13 @@ class Demo(Command):
     """A worked example on simulated data, which writes to the folder `--out`."""
 
     out: Path = option(Path("kinetics-demo"), "Where to write.", metavar="DIR")
+
+    def experiment(self) -> Mapping[str, Any] | None:
+        """Write its data, and return the keywords of `compare` that fit them, if any do.
+
+        The app opens that study. Otherwise it runs the demo, and opens its results.
+        """
+        return None
 
 
 def write_inputs(files: Mapping[Path, str]) -> None:

@@ -1,6 +1,6 @@
 """From names and defaults to a study made of objects."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -28,11 +28,16 @@ from .requests import checked_request, recorded
 
 
 def compose(
-    catalog: Catalog, source: Any, models: Any, given: Mapping[str, Any], file: File | None = None
+    catalog: Catalog,
+    source: Any,
+    models: Any,
+    given: Mapping[str, Any],
+    file: File | None = None,
+    read: Callable[..., tuple[Dataset, tuple[Mapping[str, Any], ...]]] = reading.read_whole,
 ) -> Study:
     """Build a study. `models` lists models or candidates, or maps labels to models.
 
-    `file` is the study file that asked for it, if any.
+    `file` is the study file that asked for it, if any. `read` may be one that remembers.
     """
     request = checked_request(catalog, source, given, fitting_options())
     choices = dict(request["data"])
@@ -44,7 +49,7 @@ def compose(
     }
     labels, specs = _listed(catalog, models)
     wanted = choices | _modelled(catalog, specs)
-    data, conditions = reading.read_whole(catalog, choices["path"], wanted, options.conditions)
+    data, conditions = read(catalog, choices["path"], wanted, options.conditions)
     whole, control = reading.with_inputs(data, [file, *request.values()]), direct.get("control")
     with concerning(option="condition"):
         named = conditions_named(whole, *choices.get("condition", ()))

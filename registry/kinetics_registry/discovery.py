@@ -21,6 +21,7 @@ KINDS = {
     "lifetime": ("kinetics_core.lifetimes", "kinetics_core.lifetime:Lifetime"),
     "assay": ("kinetics_core.assays", "kinetics_core.assay:Assay"),
     "reader": ("kinetics_core.readers", "kinetics_core.reader:Reader"),
+    "editor": ("kinetics_core.editors", "kinetics_core.editor:Editor"),
     "command": ("kinetics_core.commands", "kinetics_core.command:Command"),
     "demo": ("kinetics_core.demos", "kinetics_core.command:Command"),
     "reproduction": ("kinetics_core.reproductions", "kinetics_core.command:Command"),

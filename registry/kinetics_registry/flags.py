@@ -70,7 +70,7 @@ def given(arguments: argparse.Namespace, options: Mapping[str, Option]) -> dict[
     for name, option in options.items():
         if (words := vars(arguments)[name]) is not None and words != []:
             with concerning(option=name):
-                values[name] = _value(option, [words] if isinstance(words, str) else words)
+                values[name] = typed_value(option, [words] if isinstance(words, str) else words)
     return values
 
 
@@ -80,7 +80,8 @@ def _collection(option: Option) -> Any:
     return only if (is_list(only) or is_table(only)) and not others else None
 
 
-def _value(option: Option, words: Any) -> Any:
+def typed_value(option: Option, words: Any) -> Any:
+    """Parse the words that followed each use of an option's flag."""
     if is_switch(option):
         return option.default is not True
     if (collection := _collection(option)) is None:

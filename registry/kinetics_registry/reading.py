@@ -66,6 +66,16 @@ def _read_files(
     )
 
 
+def reader_of(catalog: Catalog, paths: Sequence[Path], options: Mapping[str, Any]) -> Reader:
+    """Return the reader that takes some files, or the first of them."""
+    sources = [Source(file, options.get("column", {})) for p in paths for file in _files_in(p)]
+    said, named = _said(catalog, options), options.get("reader")
+    if named:
+        return catalog.create("reader", named)
+    joint = _joint_reader(catalog, sources, None, said)
+    return joint or next(_recognising(catalog, sources[0], said))
+
+
 def _said(catalog: Catalog, options: Mapping[str, Any]) -> dict[str, Any]:
     said = {key: options[key] for key in plugin_options(catalog) if key in options}
     assay = options.get("assay") or options.get("modelled")

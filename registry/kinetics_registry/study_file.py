@@ -39,11 +39,16 @@ def top_keys() -> dict[str, Option]:
     return {"data": _TABLE, "models": models, "candidates": _TABLE} | fitting_options() | running
 
 
+def read_request(catalog: Catalog, file: File) -> dict[str, Any]:
+    """Return what a study file asks for, checked, without reading its data."""
+    with concerning(file=file.name):
+        return _Checker(catalog, file).request(_parsed(file))
+
+
 def read_study(catalog: Catalog, given: Readable) -> tuple[Study, Running]:
     """Return the study that a file describes and how to run it, or raise all of its problems."""
     file = File.of(given, "study.toml", MAX_BYTES)
-    with concerning(file=file.name):
-        request = _Checker(catalog, file).request(_parsed(file))
+    request = read_request(catalog, file)
     running = Running(request.pop("jobs", None), out=request.pop("out", None))
     try:
         return compose(catalog, *arguments(request), file), running

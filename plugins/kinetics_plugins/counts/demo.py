@@ -1,6 +1,7 @@
 """The main job, on a simulated dye-dilution experiment."""
 
 import argparse
+from typing import Any
 
 import attrs
 import numpy as np
@@ -52,9 +53,12 @@ def simulated_counts(
 class Counts(Demo):
     """Rank the division models on simulated counts, with and without a drug."""
 
+    def experiment(self) -> dict[str, Any]:
+        write_inputs({(path := self.out / "counts.csv"): csv_text(simulated_counts(TRUTH))})
+        return {"data": path, "control": "control"}
+
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        folder, path = arguments.out, arguments.out / "counts.csv"
-        write_inputs({path: csv_text(simulated_counts(TRUTH))})
+        folder, path = self.out, self.experiment()["data"]
         cycles = " and ".join(f"{values['cycle']:g} h ({name})" for name, values in TRUTH.items())
         print_notes([f"{path} is simulated from cyton2, with cycles of {cycles}."])
         host.run_command(["compare", "--control=control", f"--out={folder}", "--", str(path)])

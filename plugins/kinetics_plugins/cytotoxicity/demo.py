@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -73,11 +74,14 @@ def simulated_plate(seed: int = 1) -> tuple[str, str]:
 class CytotoxicityDemo(Demo):
     """Find lethal concentrations and waiting times in simulated LDH plates of two compounds."""
 
+    def experiment(self) -> dict[str, Any]:
+        write_inputs({(table := self.out / "wells.csv"): csv_text(simulated_wells(TRUTH))})
+        return {"data": table, "control": "propofol"}
+
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        folder = arguments.out
-        table, export, layout = (folder / f"{name}.csv" for name in ("wells", "export", "map"))
-        readings, labels = simulated_plate()
-        write_inputs({table: csv_text(simulated_wells(TRUTH)), export: readings, layout: labels})
+        folder, table = self.out, self.experiment()["data"]
+        export, layout = folder / "export.csv", folder / "map.csv"
+        write_inputs(dict(zip((export, layout), simulated_plate())))
         print_notes(
             [
                 f"{table} is simulated from ldh-dose; the analogue is three times as potent.",

@@ -1,6 +1,7 @@
 """From simulated cytometer files to kinetics."""
 
 import argparse
+from typing import Any
 
 import attrs
 import numpy as np
@@ -36,10 +37,13 @@ PLAN = Plan((0, 20, 32, 44, 56, 68, 80, 96), replicates=3)
 class Flow(Demo):
     """Gate simulated FCS files, number their peaks, and fit a model to the histograms."""
 
-    def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        events = arguments.out / "events"
-        rng = np.random.default_rng(1)
+    def experiment(self) -> dict[str, Any]:
+        events, rng = self.out / "events", np.random.default_rng(1)
         write_folder(events, FlowEvents().files(Activation(), {"stimulated": TRUTH}, PLAN, rng))
+        return {"data": events / "samples.csv", "dye": "CTV", "models": ["activation"]}
+
+    def run(self, arguments: argparse.Namespace, host: Host) -> None:
+        events = self.experiment()["data"].parent
         truth = ", ".join(f"{name}={value:g}" for name, value in TRUTH.items())
         print_notes([f"{events} holds FCS files simulated from the activation model: {truth}."])
         options = ["--dye=CTV", "--model=activation", f"--out={arguments.out}"]
