@@ -4,8 +4,6 @@ Usage: python -m benchmarks.studies.cytotoxicity designs|released|donors|samples
        python -m benchmarks.studies.cytotoxicity hepatocytes --data FOLDER
 """
 
-import argparse
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,10 +13,11 @@ from numpy.random import Generator
 
 import kinetics_registry as kinetics
 from kinetics_core import Estimate
-from kinetics_core.runtime.streams import stream
 from kinetics_core.treatments.donors import donor_fits
 from kinetics_plugins.cytotoxicity.wells import wells_of
 from kinetics_plugins.reproductions.renner_trials import noise_trials
+
+from .tally import run
 
 Trials = Iterator[tuple[str, bool]]
 _DOSES = np.repeat([0, 1, 3, 10, 30, 100], 4)
@@ -103,22 +102,5 @@ def hepatocytes(folder: Path) -> None:
     )
 
 
-def main() -> None:
-    studies = {study.__name__: study for study in (designs, released, donors, samples)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=[*studies, "hepatocytes"])
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--data", type=Path, default=Path("."))
-    arguments = parser.parse_args()
-    if arguments.study == "hepatocytes":
-        return hepatocytes(arguments.data)
-    outcomes = defaultdict(list)
-    for number in range(arguments.runs):
-        for name, outcome in studies[arguments.study](stream(0, arguments.study, str(number))):
-            outcomes[name].append(outcome)
-    for name, found in outcomes.items():
-        print(f"{name}: {np.mean(found):.1%} of {len(found)}")
-
-
 if __name__ == "__main__":
-    main()
+    run(__doc__, (designs, released, donors, samples), hepatocytes)

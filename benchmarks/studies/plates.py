@@ -1,6 +1,5 @@
 """The accuracy of killing and live-cell assays: `python -m benchmarks.studies.plates STUDY`."""
 
-import argparse
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 import kinetics_registry as kinetics
-from kinetics_core.runtime.streams import stream
+
+from .tally import run
 
 Outcomes = Iterator[tuple[str, bool]]
 _RATIOS = 40 / 2.0 ** np.arange(6)
@@ -137,22 +137,5 @@ def growth_rates(folder: Path) -> None:
         )
 
 
-def main() -> None:
-    studies = {study.__name__: study for study in (effectors, repeated, named, growing)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=[*studies, "growth-rates"])
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--data", type=Path, default=Path("."))
-    arguments = parser.parse_args()
-    if arguments.study == "growth-rates":
-        return growth_rates(arguments.data)
-    outcomes = defaultdict(list)
-    for number in range(arguments.runs):
-        for name, outcome in studies[arguments.study](stream(0, arguments.study, str(number))):
-            outcomes[name].append(outcome)
-    for name, found in outcomes.items():
-        print(f"{name}: {np.mean(found):.1%} of {len(found)}")
-
-
 if __name__ == "__main__":
-    main()
+    run(__doc__, (effectors, repeated, named, growing), growth_rates)

@@ -34,7 +34,7 @@ def sample_table(fits: Sequence[tuple[Fit, str, Sequence[Estimate]]]) -> dict[st
     return table | {"p_adjusted": holm(table["p_value"]).tolist(), "note": table.pop("note")}
 
 
-def _p_value(fit: Fit, name: str) -> float:
+def _p_value(fit: Fit, name: str) -> float | None:
     """Student's test that the sample's wells release as much as the untreated ones."""
     problem = fit.problem
     index = problem.index[fit.position(name)]

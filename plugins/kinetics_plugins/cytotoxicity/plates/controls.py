@@ -118,7 +118,8 @@ class Plate:
 
     def mean(self, sets: tuple[Array, Sequence[Array]]) -> tuple[Array, Array]:
         """Return, for each well, the mean and the number of the usable wells that serve it."""
-        return self.moments(sets, self.value)[:2]
+        mean, count, _ = self.moments(sets, self.value)
+        return mean, count
 
     def moments(self, sets: tuple[Array, Sequence[Array]], values: Array) -> tuple[Array, ...]:
         """Return, for each well, the mean, number and variance of the values that serve it."""
@@ -171,14 +172,15 @@ def _owners(names: set[str], serving: set[str], samples: set[str], added: bool) 
     If controls have one name, which no sample holds, they serve all. Effectors are
     `added`: theirs serve any mixture that names them.
     """
-    words = {name: words_of(name) for name in sorted(serving - {""})}
-    owners = {}
-    for name in names:
-        # One treatment's controls are not another's: `APAP` does not serve `APAP + NAC`.
-        held = [
-            n for n, own in words.items() if own <= words_of(name) and (added or n not in samples)
-        ]
-        owners[name] = name if name in serving else max(held, key=len, default=name)
+    # One treatment's controls are not another's: `APAP` does not serve `APAP + NAC`.
+    by_word: dict[str, list[str]] = {}
+    for name in sorted(serving if added else serving - samples):
+        by_word.setdefault(max(sorted(words_of(name)), key=len, default=""), []).append(name)
+    owners = {name: name for name in names}
+    for name in names - serving:
+        words = words_of(name)
+        held = [n for word in sorted(words) for n in by_word.get(word, ()) if words_of(n) <= words]
+        owners[name] = max(held, key=len, default=name)
     if len(serving) == 1 and not serving & {owners[name] for name in samples}:
         return dict.fromkeys(names, min(serving))
     return owners

@@ -164,7 +164,7 @@ def _bare_series(found: dict[str, Label]) -> dict[str, Label]:
     for label, parts in found.items():
         if parts == Label(label) and (match := _NUMBERED.fullmatch(label)):
             stems.setdefault(match[1].strip(), {})[label] = match[2]
-    series = {}
+    series: dict[str, Label] = {}
     for stem, numbers in stems.items():
         steps = sorted(set(map(float, numbers.values())) - {0.0})
         if (

@@ -74,7 +74,7 @@ class RoleCheck:
         names, doses = plate["condition"][rows], np.nan_to_num(plate["concentration"][rows])
         first, point = label_rows(names, doses)
         means = np.bincount(point, plate.value[rows]) / np.bincount(point)
-        series = [means[names[first] == name] for name in set(names.tolist())]
+        series = np.split(means, np.flatnonzero(names[first][1:] != names[first][:-1]) + 1)
         pairs = [(s[0] if len(s) > 1 or np.isnan(base) else base, s[-1]) for s in series]
         return max(sorted(pairs), key=lambda pair: abs(pair[1] - pair[0]))
 

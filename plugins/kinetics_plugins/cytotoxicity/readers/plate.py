@@ -127,7 +127,7 @@ class Plate(WellReader):
                 f"{file} ends at {times[-1]:g} h, before the treatment.", option="treated_at"
             )
         if start > 0:
-            first = times[max(np.searchsorted(times, start + 1e-2) - 1, 0)]
+            first = times[max(int(np.searchsorted(times, start + 1e-2)) - 1, 0)]
             readings = readings.take(readings.time >= first)
             readings = readings._replace(time=np.maximum(readings.time - start, 0).round(3))
             guess = ", the last read before a pause in the sweeps; --treated-at sets another"
