@@ -42,16 +42,17 @@ def load_results(file: File, find: Finder) -> Results:
         unpack = Unpacker(find)
         study = unpack(document["stored"].pop("study"), [Study])
         entries = _entries(document, study, unpack)
+        tables: dict[str, Any] = {
+            key: [kind(**unpack.fields(kind, row)) for row in document.get(key, ())]
+            for key, kind in _RECORDS.items()
+        }
+        tables |= {k: {n: as_columns(t) for n, t in document.get(k, {}).items()} for k in TABLES}
         results = Results(
             attrs.evolve(study, providers=unpack.providers),
             entries,
             [Failure(**unpack.fields(Failure, failure)) for failure in document["failures"]],
             versions=document["versions"],
-            **{
-                key: [kind(**unpack.fields(kind, row)) for row in document.get(key, ())]
-                for key, kind in _RECORDS.items()
-            },
-            **{key: {n: as_columns(t) for n, t in document.get(key, {}).items()} for key in TABLES},
+            **tables,
             **unpack.fields(Results, document["stored"]),
         )
         if "analyses" in document:

@@ -75,7 +75,7 @@ def timings_from_counts(model: Model, values: Array, last: float) -> Array:
     middle = times[1:] - steps / 2
     totals = [f.sum(axis=1) / start for f in (least, most)]
     means = [f @ middle / f.sum(axis=1) for f in (least, most)]
-    known = _agree(*totals, 3) & _agree(*means) | _dies_alike(model, values[:1], last)
+    known = _agree(totals[0], totals[1], 3) & _agree(*means) | _dies_alike(model, values[:1], last)
     first = np.where(memoryless, first, np.where(known, means[1], np.nan))
     responding = np.where(memoryless, responding, np.where(known, totals[1], np.nan))
     return np.array([first, cycle, responding])

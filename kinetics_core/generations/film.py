@@ -155,8 +155,8 @@ class Film(Readout):
 
 def _division_number(harvest: Cohorts, values: Array, varied: Array | None) -> WithJacobian:
     founders = harvest(values, varied, Accuracy.FIT)[:, :, 0]
-    cohort, found = founders.sum(axis=2), founders @ np.arange(founders.shape[2])
-    found /= cohort[:, :1]
+    cohort, found = founders.sum(axis=2), founders @ np.arange(founders.shape[2], dtype=float)
+    found = found / cohort[:, :1]
     found[:, 1:] -= found[:, :1] * cohort[:, 1:] / cohort[:, :1]
     return found
 

@@ -105,7 +105,7 @@ def wins(
     clocks = [clock for clock in (owner, competitor, third) if clock]
     names = [name for clock in clocks for name in clock.names]
     rows = np.column_stack(np.broadcast_arrays(*(values[name] for name in names))).astype(float)
-    own, other, last = (c and Columns(c, names) for c in (owner, competitor, third))
+    own, other, last = (Columns(c, names) if c else None for c in (owner, competitor, third))
     assert own
     if len(clocks) == 1:  # A transform's slope at 0 is the mean.
         found = owner.family.transform(np.full((len(rows), 1), 1e-9j), own.shapes(rows))

@@ -193,7 +193,7 @@ class Uncertainty:
     def answer_slopes(self, condition: str | None = None) -> dict[str, Array]:
         """Return the slopes along `x` of each of `answers`, in its own unit, for `contrast`."""
         profiler = self._profiler(self.fit.position(condition))
-        quantities, found = profiler.quantities, {}
+        quantities, found = profiler.quantities, dict[str, Array]()
         for i, d in enumerate(quantities.answers, quantities.first_answer):
             j = i - len(quantities.box.free)
             per = d.value if quantities.logged[j] else quantities.sizes[j]

@@ -36,7 +36,7 @@ def answered(results: Results, further: bool = True) -> Results:
     quantities = {quantity.name: quantity for quantity in data.assay.quantities(data)}
     fitted, misfits, disagreements = [], [], []
     for condition in results.by_condition:
-        entries, widening = results.plausible(condition), {}
+        entries, widening = results.plausible(condition), dict[str, float]()
         for place, readings in _readings(entries, quantities).items():
             answer = _combined(condition, place, readings)
             if found := _disagreement(condition, place, readings):
@@ -134,7 +134,10 @@ def _disagreement(
         for other, b in readings
         if a.high is not None and b.low is not None and a.high < b.low and a.value and b.value
     ]
-    return Disagreement(condition, *place, *max(apart)[1:]) if apart else None
+    if not apart:
+        return None
+    _, lowest_model, lowest, highest_model, highest = max(apart)
+    return Disagreement(condition, *place, lowest_model, lowest, highest_model, highest)
 
 
 def _in_words(found: Disagreement, unit: str) -> str:
@@ -168,8 +171,8 @@ def _measured(measurement: Measurement, quantity: Quantity) -> Iterator[Answer]:
     reach = stdtrit(spare, 0.975) * error * np.array([[-1], [1]])
     logged = quantity.ratio & (np.bincount(group, values <= 0) == 0)
     ends = np.where(logged, mean * np.exp(reach / np.where(logged, mean, np.inf)), mean + reach)
-    limits = np.where(size > 1, np.clip(ends, *quantity.limits), None).T.tolist()
+    limits = np.clip(ends, *quantity.limits).T.tolist()
     for i in np.argsort(first):
-        low, high = limits[i]
+        low, high = limits[i] if size[i] > 1 else (None, None)
         name = str(names[first[i]])
         yield Answer(name, quantity.name, *at, float(mean[i]), low, high, quantity.unit)
