@@ -62,11 +62,12 @@ def main() -> None:
     grid, uniform, low, cascade = (
         np.loadtxt(options.folder / f"{name}.csv", delimiter=",", skiprows=1) for name in names
     )
-    found, seconds = defaultdict(list), []
+    found, imitated, seconds = defaultdict(list), defaultdict(int), []
 
     def score(label, predictor, rows, whole):
         x, y = np.hsplit(rows, [4])
         error = np.mean(np.abs(predictor.predict(x, warn=False) - y) / np.ptp(whole[:, 4:], axis=0))
+        imitated[label] += predictor.teacher is not None
         below, above = predictor.band(x)
         found[label].append((error, np.mean((below <= y) & (y <= above))))
 
@@ -82,6 +83,7 @@ def main() -> None:
         ranking = trained(table(sample(HOST, model, dict.fromkeys(POOLS, (0, 1)), READ, seed=seed)))
         for form, predictor in (
             ("", export(ranking)),
+            (", winner", export(ranking, distil=False)),
             (", distilled", export(ranking, distil=True)),
         ):
             for name, rows in (("grid", grid), ("uniform", uniform), ("low-dose", low)):
@@ -97,7 +99,8 @@ def main() -> None:
     for label, scores in found.items():
         errors, covered = np.array(scores).T
         spread = f"{covered.mean():.1%} ({covered.min():.1%}, {covered.max():.1%})"
-        print(f"{label:42}{errors.mean():8.4f}{errors.max():8.4f}  {spread}")
+        print(f"{label:42}{errors.mean():8.4f}{errors.max():8.4f}  {spread}", end="")
+        print(f"; {imitated[label]} of {len(scores)} as networks")
     print(f"Default training took {np.mean(seconds):.1f} s on average, {max(seconds):.1f} at most.")
 
 

@@ -80,6 +80,31 @@ class Ensemble(Formula):
 
 
 @dataclass(frozen=True, eq=False)
+class Separate(Formula):
+    """A network of its own for each output, with their layers stacked along a first axis."""
+
+    kind = "separate"
+    members: Network
+
+    def __call__(self, u: Array) -> Array:
+        return self.members(u)[..., 0].T
+
+    @property
+    def width(self) -> int:
+        return self.members.width
+
+    def merged(self) -> Network:
+        """Return the same as one network, most of whose weights are zero."""
+        first, *rest = self.members.layers
+        layers = [np.hstack(list(first))]
+        for layer in rest:
+            blocks = np.einsum("mij,mn->minj", layer[:, :-1], np.eye(len(layer), dtype=layer.dtype))
+            biases = layer[:, -1].ravel()
+            layers.append(np.vstack([blocks.reshape(-1, len(biases)), biases]))
+        return Network(tuple(layers))
+
+
+@dataclass(frozen=True, eq=False)
 class SupportVectors(Formula):
     """A weighted sum of radial kernels, exp(−Σ gamma·(u − centre)²)."""
 

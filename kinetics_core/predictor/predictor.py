@@ -18,7 +18,7 @@ from ..errors import InputError, suggest
 from ..files import File, Readable, Writable
 from ..output import write_file
 from .band import Band
-from .formulas import Network, Scaled
+from .formulas import Network, Scaled, Separate
 from .storage import SEAL, listed, packed, unpacked
 
 
@@ -127,6 +127,8 @@ class Predictor:
     @cached_property
     def _shortcut(self) -> Callable[[Any], Array | None] | None:
         core = self.formula.core
+        if isinstance(core, Separate) and len(self.errors) <= 20:
+            core = core.merged()
         return _OneRow(self.formula, core, self._limits).call if type(core) is Network else None
 
     def _rows(self, x: Any) -> tuple[Array, tuple[int, ...]]:

@@ -9,7 +9,7 @@ import numpy as np
 from ..saving import format_1
 from ..saving.sealed import Seal
 from .band import Band
-from .formulas import Ensemble, Forest, Kriging, Network, Scaled, SupportVectors
+from .formulas import Ensemble, Forest, Kriging, Network, Scaled, Separate, SupportVectors
 from .scaling import Scaling
 
 SEAL = Seal(
@@ -27,6 +27,7 @@ _PARTS: tuple[Any, ...] = (
     Network,
     Scaled,
     Scaling,
+    Separate,
     SupportVectors,
 )
 _KINDS = {cls.kind: cls for cls in _PARTS}

@@ -3,7 +3,6 @@
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
-from unittest import SkipTest
 
 import attrs
 import numpy as np
@@ -15,10 +14,12 @@ from ..fit import Fit
 from ..parameter import Setting
 from ..predictor.formulas import Network
 from ..predictor.scaling import Scaling
+from ..sampling import Sampling
 from ..surrogate import Runs, Surrogate
 from ..trained import Trained
-from .check import Checks, pickled, require, stream, unchanged
+from .check import CheckFailed, Checks, pickled, require, stream, unchanged
 from .experiments import Experiment, Given, fitted
+from .saving import require_saved, results_of
 
 _NOISE = 0.02
 
@@ -35,7 +36,13 @@ class _Flat(Surrogate):
 
 
 def _fitted(case: Experiment, settings: dict[str, Setting] | None = None) -> Fit:
-    return fitted(case.estimator, case.problem(_NOISE, settings))
+    """Fit, and add draws around the optimum for the criteria that need a posterior."""
+    fit = fitted(case.estimator, case.problem(_NOISE, settings))
+    if not isinstance(fit, Fit) or fit.samples is not None:
+        return fit
+    box = fit.problem.lower, fit.problem.upper
+    draws = np.clip(fit.x + 1e-3 * stream().standard_normal((50, len(fit.x))), *box)
+    return attrs.evolve(fit, samples=draws, sampling=Sampling.POSTERIOR)
 
 
 def _require_score(score: Any) -> None:
@@ -63,7 +70,7 @@ class CriterionChecks(Checks[Criterion]):
             fit = _fitted(case)
             if not isinstance(score := self.score(fit), Declined):
                 return case, fit, score
-        raise SkipTest(f"it declines the fits tried ({score}); give checks_for a model")
+        raise CheckFailed(f"it declines all fits ({score}). Give checks_for a model and data.")
 
     def check_finite_score(self) -> None:
         """`score` returns a finite number."""
@@ -100,6 +107,19 @@ class CriterionChecks(Checks[Criterion]):
         worse = self.component.score(poor, stream())
         require(not isinstance(worse, Declined), f"it scores the true model, but {worse}.")
         require(score < worse, f"{score} for the true model, and {worse} for the other.")
+
+    def check_charges_parameters(self) -> None:
+        """Of two fits with the same curve, the one with more free parameters scores no lower."""
+        case, fit, score = self.first
+        if fit.n_free:
+            held = _fitted(case, {name: Setting(value) for name, value in fit.values.items()})
+            simpler = self.component.score(held, stream())
+            fair = isinstance(simpler, Declined) or simpler <= score + 1e-6 * abs(score)
+            require(fair, f"{score} with {fit.n_free} free parameters, and {simpler} with none.")
+
+    def check_saves(self) -> None:
+        """Results that it ranked can be saved and loaded."""
+        require_saved(results_of(self.first[1], self.component))
 
     def check_scores_or_declines(self) -> None:
         """It scores a fit of any kind, even one with no parameter count, or declines it."""

@@ -1,7 +1,6 @@
 """The contract of an estimator."""
 
 from functools import cached_property
-from unittest import SkipTest
 
 import numpy as np
 
@@ -10,8 +9,9 @@ from ..estimator import Estimator, Trainer
 from ..fit import Fit
 from ..parameter import Setting
 from ..trained import Trained
-from .check import Checks, pickled, require, require_close, stream, unchanged
+from .check import CheckFailed, Checks, pickled, require, require_close, stream, unchanged
 from .experiments import Experiment, fitted
+from .saving import require_saved, results_of
 
 #: Slight, because estimators differ in the noise that they assume, and none should fail for that.
 _NOISE = 0.001
@@ -27,7 +27,7 @@ class EstimatorChecks(Checks[Estimator]):
                 return case, fitted(self.component, case.problem(_NOISE))
             except InputError as error:
                 refusal = error
-        raise SkipTest(f"it refuses the models tried ({refusal}); give checks_for one that it fits")
+        raise CheckFailed(f"it refuses all models ({refusal}). Give checks_for one that it fits.")
 
     def fit(self, settings: dict[str, Setting] | None = None) -> Fit:
         return fitted(self.component, self.first[0].problem(_NOISE, settings))
@@ -69,6 +69,10 @@ class EstimatorChecks(Checks[Estimator]):
         """It and its fits survive pickling, so it can run in workers."""
         pickled(self.component)
         self.same(pickled(self.first[1]))
+
+    def check_saves(self) -> None:
+        """Results that hold it and its fit can be saved and loaded."""
+        require_saved(results_of(self.first[1]))
 
     def check_respects_bounds(self) -> None:
         """Estimates and samples stay within bounds that shut out the truth."""

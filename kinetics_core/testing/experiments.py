@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib import metadata
 from typing import Any
@@ -17,14 +17,15 @@ from ..dataset import Dataset
 from ..errors import InputError
 from ..estimator import Estimator, Trainer
 from ..fitting.coordinates import Coordinates
+from ..fitting.levels import levels_in
 from ..model import Model, describes, model_for
 from ..noise import ScaleNoise
 from ..parameter import Setting
 from ..problem import Problem
 from ..surrogate import Surrogate, long_design
-from .check import stream
+from .check import CheckFailed, stream
 
-_HOURS = Plan((0, 24, 48, 60, 72, 96), last_generation=6, replicates=2)
+HOURS = Plan((0, 24, 48, 60, 72, 96), last_generation=6, replicates=2)
 #: Each assay's experiments; a model takes the first that suits it. Other assays try hours.
 _PLANS = {
     "cytotoxicity": (
@@ -37,12 +38,34 @@ _REFERENCES = (("models", "birth-death"), ("models", "ldh-dose"), ("surrogates",
 
 
 @cache
-def installed(group: str, name: str) -> Any:
-    """Create a plugin from its entry point. A built-in one keeps its name against rivals."""
+def _class(group: str, name: str) -> Any:
+    """Load an entry point. A built-in one keeps its name against rivals."""
     found = metadata.entry_points(group=f"kinetics_core.{group}", name=name)
-    if not found:
-        raise SkipTest(f"{name!r} is not among the installed {group}; give checks_for a dataset")
-    return min(found, key=lambda e: not e.dist or e.dist.name != "cell-kinetics").load()()
+    ours = sorted(found, key=lambda e: not e.dist or e.dist.name != "cell-kinetics")
+    return ours[0].load() if ours else None
+
+
+def installed(group: str, spec: Any) -> Any:
+    """Create a plugin from its name, or from a table with `use`. An object is itself."""
+    if not isinstance(spec, str | Mapping):
+        return spec() if isinstance(spec, type) else spec
+    options = {"use": spec} if isinstance(spec, str) else dict(spec)
+    if (cls := _class(group, name := options.pop("use"))) is None:
+        raise CheckFailed(f"{name!r} is not among the installed {group}.")
+    return cls(**options)
+
+
+@attrs.frozen
+class _Timed(Assay):
+    """Stands in for an assay that lays out no experiment, by supposing that it has times."""
+
+    def table(self, data: Dataset) -> Mapping[str, Array]:
+        return {**data.columns, "value": data.observed}
+
+    def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
+        time = np.repeat(plan.times, plan.replicates)
+        columns = {"condition": np.full(len(time), "all"), "time": time}
+        return Dataset(self, columns, np.full(len(time), np.nan), np.arange(len(time)), ("time",))
 
 
 @attrs.frozen
@@ -52,6 +75,7 @@ class Given:
     data: Dataset | Plan | None
     model: Model | None
     values: Mapping[str, float]
+    file: Any = None
 
     def experiment(self, model: Model) -> Experiment:
         """Lay out an experiment that suits a model."""
@@ -62,19 +86,25 @@ class Given:
             return Experiment.of(model, data.assay.prepared(data), self.values)
         if isinstance(model, Surrogate):
             return Experiment(model, {}, responses())
-        assay: Assay = installed("assays", model.assay)
+        if model.factors:
+            raise CheckFailed("no levels of its factors to try. Give checks_for a dataset.")
+        assay: Assay = (_class("assays", model.assay) or _Timed)()
         reason = None
-        for plan in [self.data] if self.data else _PLANS.get(model.assay, [_HOURS]):
+        for plan in [self.data] if self.data else _PLANS.get(model.assay, [HOURS]):
             try:
-                data = assay.planned(plan, model.statuses)
+                data = assay.planned(
+                    attrs.evolve(plan, outputs=plan.outputs or model.outputs), model.statuses
+                )
             except InputError:
-                reason = f"{assay.name} data have no standard design"
+                data = _Timed().planned(plan)
+            if isinstance(data.assay, _Timed) and not _predicts(model, data):
+                reason = f"{model.assay} data have no standard design"
                 continue
             # A model may take its scales from the observations, so they halve at a middle dose.
             data = data.observing(1 / (1 + data.columns.get("concentration", 0 * data.unit) / 10))
             if self.data or not (reason := model.unsuited(data)):
                 return Experiment.of(model, data, self.values)
-        raise SkipTest(f"{reason}; give checks_for a dataset")
+        raise CheckFailed(f"nothing to try it on: {reason}. Give checks_for a dataset.")
 
     def experiments(self) -> Iterator[Experiment]:
         """Yield the experiments on which to try a plugin that is not itself a model."""
@@ -100,7 +130,9 @@ class Experiment:
     @property
     def design(self) -> dict[str, Array]:
         """A fresh copy, which a faulty plugin can spoil without harm to other checks."""
-        return {name: column.copy() for name, column in self.layout.design.items()}
+        levels = levels_in(self.layout, self.model.factors, self.layout.conditions[0])
+        design = {name: np.full(len(self.layout), level) for name, level in levels.items()}
+        return design | {name: column.copy() for name, column in self.layout.design.items()}
 
     @cached_property
     def truth(self) -> Array:
@@ -120,8 +152,7 @@ class Experiment:
     @property
     def estimator(self) -> Estimator:
         """The estimator that users of this assay get by default."""
-        name = self.layout.assay.defaults(self.layout)["estimator"]
-        return name if isinstance(name, Estimator) else installed("estimators", name)
+        return installed("estimators", self.layout.assay.defaults(self.layout)["estimator"])
 
     def miss(self, curve: Array) -> float:
         """Return a curve's distance from the truth, as a share of how much the truth varies."""
@@ -136,13 +167,23 @@ class Experiment:
             end = p.lower if true > p.lower else p.upper
             wrong[p.name] = true + float(np.clip(end - true, -(abs(true) or 1), abs(true) or 1)) / 2
         if not wrong:
-            raise SkipTest(f"the model, {self.model.name}, has no free parameter to restrict")
+            text = f"the model, {self.model.name}, has no free parameter to restrict"
+            raise SkipTest(text) if isinstance(self.model, Surrogate) else CheckFailed(f"{text}.")
 
         def effect(name: str) -> float:
             return self.miss(self.model.predict({**self.values, name: wrong[name]}, self.design))
 
         name = max(wrong, key=effect)
         return name, wrong[name]
+
+
+def _predicts(model: Model, data: Dataset) -> bool:
+    """Say whether a design has the columns that a model asks for."""
+    try:
+        model.predict(model.complete({}), {name: c.copy() for name, c in data.design.items()})
+    except (KeyError, InputError):
+        return False
+    return True
 
 
 def fitted(estimator: Estimator, problem: Problem) -> Any:

@@ -1,5 +1,6 @@
 """The contract of a model."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
 from unittest import SkipTest
@@ -7,7 +8,7 @@ from unittest import SkipTest
 import numpy as np
 
 from ..arrays import Array, Design, Values
-from ..fit import solve
+from ..fit import Fit, solve
 from ..model import Accuracy, Model
 from ..parameter import Parameter, check_groups, check_names
 from .check import (
@@ -21,7 +22,8 @@ from .check import (
     stream,
     unchanged,
 )
-from .experiments import Experiment, nearby
+from .experiments import Experiment, installed, nearby
+from .saving import require_saved, results_of
 
 M = TypeVar("M", bound=Model)
 
@@ -72,6 +74,14 @@ class PredictionChecks(Checks[M]):
         """A pickled copy predicts the same, so it can be sent to workers."""
         case, wanted = self.experiment, self.predict()
         self.agree(pickled(case.model).predict(dict(case.values), case.design), wanted, 1e-12)
+
+    def check_threads(self) -> None:
+        """Threads that share one object get what each would get alone."""
+        sets = [nearby(self.experiment.model, seed) for seed in range(4)]
+        alone = [np.array(self.predict(values)) for values in sets]
+        with ThreadPoolExecutor(len(sets)) as pool:
+            for found, wanted in zip(pool.map(self.predict, sets * 3), alone * 3):
+                self.agree(found, wanted, 1e-12)
 
     def check_shuffled_rows(self) -> None:
         """A row's prediction does not depend on the order of the rows."""
@@ -208,6 +218,13 @@ class ModelChecks(PredictionChecks[Model]):
                 found = np.broadcast_to(many.value, len(rows))[i]
                 same = np.allclose(found, one.value, rtol=1e-6, atol=1e-12, equal_nan=True)
                 require(same, f"{one.name} is {found} in an array, but {one.value} alone.")
+
+    def check_saves(self) -> None:
+        """Results that hold it can be saved and loaded, and then give the same curve."""
+        case = self.experiment
+        problem = case.problem(noise=0.02)
+        x = problem.point(np.array([[case.values[name] for name in problem.names]]))
+        require_saved(results_of(Fit(problem, x, installed("estimators", "least-squares"))))
 
     def check_refits(self) -> None:
         """The default estimator finds its own noiseless curve again, to within 1%."""

@@ -1,13 +1,22 @@
 """The contract of a simulator."""
 
 from functools import cached_property
-from unittest import SkipTest
 
 import numpy as np
 
 from ..arrays import Array
 from ..simulator import Simulator
-from .check import Checks, pickled, require, require_close, require_rows, sizes, stream, unchanged
+from .check import (
+    CheckFailed,
+    Checks,
+    pickled,
+    require,
+    require_close,
+    require_rows,
+    sizes,
+    stream,
+    unchanged,
+)
 from .experiments import Experiment
 
 _DRAWS = 100
@@ -19,7 +28,7 @@ class SimulatorChecks(Checks[Simulator]):
         for case in self.given.experiments():
             if not self.component.unsuited(case.model):
                 return case
-        raise SkipTest("it runs none of the models tried; give checks_for a model that it runs")
+        raise CheckFailed("it runs none of the models tried. Give checks_for a model that it runs.")
 
     @property
     def design(self) -> dict[str, Array]:

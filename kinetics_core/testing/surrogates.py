@@ -8,10 +8,13 @@ import attrs
 import numpy as np
 
 from ..dataset import Dataset
+from ..estimator import Trainer
 from ..surrogate import Runs, Surrogate, predicted_at
+from ..trained import Trained
 from .check import require, stream, unchanged
 from .experiments import Experiment
 from .models import PredictionChecks
+from .saving import require_saved, results_of
 
 
 class SurrogateChecks(PredictionChecks[Surrogate]):
@@ -43,6 +46,12 @@ class SurrogateChecks(PredictionChecks[Surrogate]):
         """Equal generators train equal surrogates."""
         case, again = self.experiment, self.component.trained(self.runs(False), stream())
         self.agree(again.predict(case.values, case.design), self.predict(), 1e-10)
+
+    def check_saves(self) -> None:
+        """Results that hold it, once trained, can be saved and loaded."""
+        case = self.experiment
+        trainer, trained = cast(Trainer, case.estimator), cast(Surrogate, case.model)
+        require_saved(results_of(Trained(trained, self.runs(False), trainer)))
 
     def check_learns(self) -> None:
         """On unseen runs, each output's error is under half of that of guessing its mean."""

@@ -115,7 +115,7 @@ class Train(Command):
         {}, "An option of the --model.", flag="--set", metavar="OPTION=VALUE", many=True
     )
     search: bool = option(False, "Search hidden units, gamma and the forest's sizes.")
-    distil: bool = option(False, "Save a much faster, small network.", flag="--distil --distill")
+    distil: bool = option(False, "Save the smallest, fastest network.", flag="--distil --distill")
     report: Path | None = option(None, "Also write report.html and tables here.", metavar="DIR")
     json: bool = option(False, "Print the ranking as JSON.")
     seed: int = _seed()
@@ -125,7 +125,7 @@ class Train(Command):
         from .report import summary
 
         options = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("json"))
-        results, predictor, report = train(host, **options)
+        results, predictor, report = train(host, **options | {"distil": self.distil or None})
         print_notes(results.notes)
         _warn(results.best().warnings)
         print(results.to_json() if self.json else summary(results, predictor))

@@ -11,8 +11,9 @@ from kinetics_core.arrays import Array
 from kinetics_core.component import plain
 from kinetics_core.predictor import Predictor
 from kinetics_core.predictor.band import Band
-from kinetics_core.predictor.formulas import Network, Scaled
+from kinetics_core.predictor.formulas import Network, Scaled, Separate
 from kinetics_core.predictor.scaling import Scaling
+from kinetics_core.runtime.progress import report_progress
 from kinetics_core.surrogate import Runs, predicted_at
 
 from .designs import sobol, towards_zero
@@ -21,16 +22,21 @@ from .training import recorded
 _LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
 #: Beyond this share of a range, misses count by their sizes, so a switch cannot claim every unit.
 _KNEE = 0.005
+#: The hidden units and steps of one output's own network.
+_EACH = (12, 8), 150
+#: Such a network is as accurate as its teacher if it is within this share of the teacher's error.
+_CLOSE = 0.7
 _CALIBRATION_RUNS = 1000
 
 
 def export(
-    trained: Results | Entry | Trained, *, distil: bool | None = False, seed: int = 0
+    trained: Results | Entry | Trained, *, distil: bool | None = None, seed: int = 0
 ) -> Predictor:
     """Return the best of some results, or one surrogate, with its ranges, errors and bands.
 
-    With `distil`, a small network is trained to imitate it, and predicts in its place. The stated
-    errors then include the network's mean distance from it.
+    The winner among several is replaced by networks that imitate it, one for each output, if they
+    are as accurate; `distil=False` keeps it. With `distil`, one network, which is faster still,
+    takes its place regardless. The stated errors include the networks' mean distance from it.
     """
     entry = trained.best() if isinstance(trained, Results) else trained
     fit: object = entry.fit if isinstance(entry, Entry) else entry
@@ -50,14 +56,19 @@ def export(
     about = {"model": fit.model, "runs": len(runs.x), "table": fit.data.origin.name}
     about |= {"table_sha256": fit.data.origin.checksum, "notes": fit.data.notes}
     formula = fit.model.formula
-    teacher = formula if distil else None
+    answer, teacher, student = partial(predicted_at, fit.model, runs), None, None
+    contest = distil is None and isinstance(trained, Results) and len(trained) > 1
     if distil or formula is None:
-        answer = partial(predicted_at, fit.model, runs)
-        formula, gaps = _distilled(runs, answer, rng)
+        student = _distilled(runs, answer, rng)
+    elif contest and not isinstance(formula.core, Network):
+        student = _matched(runs, answer, errors, rng)
+    if student:
+        teacher, (formula, gaps) = formula, student
         errors, about["distillation_gap"] = errors + gaps, dict(zip(runs.outputs, gaps))
         if teacher is None:  # The network must then answer for the bands too.
             misses = np.abs(misses) + np.abs(formula.batched(runs.x) - answer(runs.x))
             spread = formula.spread(runs.x)
+    assert formula is not None
     some = np.sort(rng.permutation(len(runs.x))[:_CALIBRATION_RUNS])
     return Predictor(
         dict(zip(runs.inputs, zip(runs.x.min(axis=0).tolist(), runs.x.max(axis=0).tolist()))),
@@ -82,6 +93,33 @@ def _distilled(
     layers = train_network(u, after(answer(x)), hidden, _STEPS, rng, _KNEE)
     student = Scaled(before, Network(layers), after)
     return student, np.abs(student(fresh) - answer(fresh)).mean(axis=0)
+
+
+def _matched(
+    runs: Runs, answer: Callable[[Array], Array], errors: Array, rng: Generator
+) -> tuple[Scaled, Array] | None:
+    """As `_distilled`, with a network for each output; None if one is not close enough."""
+    from ..surrogates.marquardt import train_network
+
+    x = np.vstack([_lessons(runs.x, _LESSONS, rng), _traces(runs.x, _LESSONS // 4, rng)])
+    fresh = _lessons(runs.x, _LESSONS // 4, rng)
+    before, after = Scaling.even(x), runs.output_scaling
+    u, z, wanted = before(x).astype(np.float32), after(answer(x)), after(answer(fresh))
+    members, gaps = [], np.zeros(len(errors))
+    for j in np.argsort(errors / after.span).tolist():  # The likeliest to fail comes first.
+        report_progress("Distilling", len(members), len(errors))
+        members.append((j, layers := train_network(u, z[:, [j]], *_EACH, rng, _KNEE / 10)))
+        gaps[j] = np.abs(Network(layers)(before(fresh))[:, 0] - wanted[:, j]).mean() * after.span[j]
+        if not gaps[j] <= _CLOSE * errors[j] + 1e-6 * after.span[j]:
+            return None
+    stacked = tuple(map(np.stack, zip(*(layers for _, layers in sorted(members)))))
+    return Scaled(before, Separate(Network(stacked)), after), gaps
+
+
+def _traces(x: Array, count: int, rng: Generator) -> Array:
+    """Spread doses evenly over the last few decades above zero, where switches tend to lie."""
+    points, low, high = sobol(x.shape[1], count, rng), x.min(axis=0), x.max(axis=0)
+    return np.where(low == 0, high * 2000 ** (points - 1), low + points * (high - low))
 
 
 def _lessons(x: Array, count: int, rng: Generator) -> Array:

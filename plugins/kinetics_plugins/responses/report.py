@@ -17,6 +17,7 @@ from kinetics_core.report.colours import MUTED, colour
 from kinetics_core.surrogate import Runs, Surrogate
 
 from .exporting import export
+from .system import described
 from .training import recorded
 
 #: The most outputs, inputs and runs that are drawn.
@@ -30,6 +31,32 @@ def _held_out(entry: Entry) -> Array:
 def _errors(entry: Entry) -> Array:
     runs = Runs.of(entry.fit.data)
     return np.nanmean(np.abs(_held_out(entry) - runs.y), axis=0) / runs.spans
+
+
+def _worst(entry: Entry) -> dict[str, Any]:
+    """Return each output's largest miss among the held-out runs, and where it lies."""
+    runs, held_out = Runs.of(entry.fit.data), _held_out(entry)
+    misses = np.nan_to_num(np.abs(held_out - runs.y)) / runs.spans
+    at = misses.argmax(axis=0), np.arange(len(runs.outputs))
+    return {
+        "output": list(runs.outputs),
+        "worst_error": misses[at],
+        "95th_percentile": np.quantile(misses, 0.95, axis=0),
+        "true": runs.y[at],
+        "predicted": held_out[at],
+        "inputs": [described(runs.inputs, row) for row in runs.x[at[0]]],
+    }
+
+
+def _worst_text(entry: Entry) -> str:
+    worst = _worst(entry)
+    j = int(worst["worst_error"].argmax())
+    text = (
+        f"Its worst miss was {worst['worst_error'][j]:.1%} of the range of {worst['output'][j]}: "
+        f"{worst['predicted'][j]:.3g} for {worst['true'][j]:.3g}, at {worst['inputs'][j]}."
+    )
+    switch = " Misses this large are usual beside a switch; sample more runs there."
+    return text + switch * bool(worst["worst_error"][j] > 0.25)
 
 
 def _validated(results: Results) -> list[Entry]:
@@ -50,7 +77,8 @@ def tables(results: Results) -> dict[str, Mapping[str, Any]]:
         for row in entry.fit.diagnostics.get("searched", ())
     ]
     found = {"errors": errors, "searches": searched}
-    return {name: as_columns(rows) for name, rows in found.items() if rows}
+    worst = {"worst_errors": _worst(best) for best in _validated(results)[:1]}
+    return {name: as_columns(rows) for name, rows in found.items() if rows} | worst
 
 
 def settings(options: Mapping[str, Any]) -> str:
@@ -71,8 +99,13 @@ def sections(results: Results) -> list[Section]:
             f"of each output's range on average. It was trained on {len(runs.x):,} runs.",
             "finding",
         ),
+        Text(_worst_text(best), "finding"),
         against_truth(runs, {best.model: _held_out(best)}, "left out in turn"),
         *errors_by_output(runs.outputs, errors),
+        Table(
+            {name.replace("_", " ").capitalize(): column for name, column in _worst(best).items()},
+            f"The worst errors of {best.model} on held-out runs, as shares of each output's range.",
+        ),
     ]
     if isinstance(best.fit.model, Surrogate) and best.fit.model.formula:
         parts.append(slices(export(best), runs))
@@ -173,7 +206,8 @@ def summary(results: Results, predictor: Predictor) -> str:
     lines += [
         f"  {failure.model} is not compared: {failure.reason}" for failure in results.failures
     ]
-    form = ", distilled into a small network" if "distillation_gap" in predictor.about else ""
+    form = ", distilled into small networks" if "distillation_gap" in predictor.about else ""
     lines.append(f"Saved {results.best().model}{form}. Its errors, in the outputs' own units:")
     width = max(map(len, predictor.outputs))
-    return "\n".join(lines + [f"  {n:<{width}}  {e:.3g}" for n, e in predictor.errors.items()])
+    lines += [f"  {name:<{width}}  {error:.3g}" for name, error in predictor.errors.items()]
+    return "\n".join([*lines, _worst_text(results.best())])

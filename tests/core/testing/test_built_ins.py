@@ -37,10 +37,11 @@ def runs_for(name):
 @pytest.mark.parametrize(("kind", "name"), [(k, n) for k in KINDS for n in REGISTRY.names(k)])
 def test_built_in_passes_every_check_that_applies(kind, name, tmp_path):
     options = OPTIONS.get(name, {})
-    if name == "sbml":
+    if name in ("sbml", "sbml-course"):
         pytest.importorskip("roadrunner", reason="needs the sbml extra")
         options = {"file": tmp_path / "model.xml"}
         options["file"].write_text(SBML)
+        options |= {"quantities": ["dose"]} if name == "sbml-course" else {}
     component = REGISTRY.create(kind, name, **options)
     checks = checks_for(component, runs_for(name) if name in RESPONSES else None)
     outcomes = {check.name: check.outcome() for check in checks}

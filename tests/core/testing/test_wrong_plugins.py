@@ -1,6 +1,8 @@
 """Each check passes a sound plugin, and fails one with the fault that the check is named for."""
 
 from itertools import count
+from threading import current_thread, main_thread
+from time import sleep
 from unittest import SkipTest
 
 import attrs
@@ -22,7 +24,7 @@ from kinetics_core.testing import CheckFailed, checks_for
 from kinetics_plugins.estimators.least_squares import LeastSquares
 from kinetics_plugins.surrogates.linear import Linear
 
-CALLS = count(1)
+CALLS, SCRATCH = count(1), {}
 
 
 def cargo():
@@ -53,6 +55,10 @@ class Decay(Model):
                 share = np.where(time > 0, share, np.nan)
             case "deterministic":
                 share = share * (1 + 1e-6 * next(CALLS))
+            case "threads":
+                SCRATCH["rate"] = rate
+                sleep(0.002)
+                rate = SCRATCH["rate"]
             case "leaves-inputs":
                 time /= 24
             case "shuffled-rows":
@@ -161,6 +167,8 @@ class Misfit(Criterion):
                 fit.residuals.sort()
             case "lower-is-better":
                 return -score
+            case "charges-parameters":
+                return fit.rss - 10 * fit.n_parameters
         return score
 
 
@@ -187,6 +195,8 @@ class Plane(Linear):
         match self.fault:
             case "finite-rows":
                 return found[:, None]
+            case "threads":
+                return found + (current_thread() is not main_thread())
             case "deterministic":
                 return found + 1e-6 * next(CALLS)
             case "leaves-inputs":
@@ -212,7 +222,7 @@ def check_named(component, name, *data, **options):
 def spoilt(cls, name):
     if name == "describes-itself":
         return type("Undocumented", (cls,), {})()
-    return cls(extra=lambda: None) if name == "pickles" else cls(fault=name)
+    return cls(extra=lambda: None) if name in ("pickles", "saves") else cls(fault=name)
 
 
 @pytest.mark.parametrize("cls", SOUND)
@@ -233,9 +243,45 @@ def test_a_wrong_slope_is_reported_with_its_parameter_and_row():
 
 
 def test_a_skip_gives_its_reason(registry):
-    check = check_named(registry.create("model", "differentiation"), "finite-rows")
-    with pytest.raises(SkipTest, match="no standard design; give checks_for a dataset"):
-        check()
+    with pytest.raises(SkipTest, match="it has no `canonical` of its own"):
+        check_named(registry.create("model", "differentiation"), "canonical")()
+
+
+@attrs.frozen
+class Glow(Model):
+    """A model of an assay that is not installed."""
+
+    level: float = 1.0
+    column: str = "time"
+    assay = "glow"
+    parameters = (Parameter("rate", 0.02, 1e-4, 1),)
+
+    def predict(self, values, design):
+        return self.level * np.exp(-values["rate"] * design[self.column])
+
+
+@attrs.frozen
+class Fussy(Criterion):
+    """Declines what it is not meant for, and has its sign reversed."""
+
+    needs: str
+
+    def score(self, fit, rng):
+        suits = fit.n_free and {"draws": fit.samples is not None}.get(self.needs)
+        return -fit.rss if suits else Declined(f"it needs {self.needs}")
+
+
+def test_no_plugin_passes_because_nothing_could_be_tried():
+    def failures(plugin):
+        return {
+            c.name: o.reason for c in checks_for(plugin) if (o := c.outcome()).status == "failed"
+        }
+
+    assert not failures(Glow())
+    assert "nan at time=0" in failures(Glow(np.nan))["finite-rows"]
+    assert "Give checks_for a dataset" in failures(Glow(column="depth"))["finite-rows"]
+    assert list(failures(Fussy("draws"))) == ["lower-is-better"]
+    assert "declines all fits" in failures(Fussy("another assay"))["lower-is-better"]
 
 
 def test_the_callers_plan_model_and_values_are_used(registry):
