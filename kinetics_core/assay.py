@@ -154,7 +154,9 @@ class Assay(Component, Presentation, ABC):
 
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         """Number each row's cross-validation fold; rows numbered −1 are never left out."""
-        return label_rows(data["time"])[1]
+        return (
+            label_rows(data["time"])[1] if "time" in data.columns else label_rows(data.unit)[1] % 10
+        )
 
     def quantities(self, data: Dataset) -> Sequence[Quantity]:
         """Declare what these data can answer, most important first.

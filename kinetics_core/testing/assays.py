@@ -115,6 +115,8 @@ class AssayChecks(Checks[Assay]):
 
     def check_reports(self) -> None:
         """Its sections, tables and figures can be written."""
+        if not self.results.fits and not self.component.measurements(self.data):
+            raise CheckFailed("nothing to report without a fit. Give checks_for a model.")
         presentation = self.component.presentation()
         presentation.tables(self.results)
         document_files(build_document(self.results, presentation.sections(self.results)))

@@ -10,10 +10,10 @@ import numpy as np
 from kinetics_core import Dataset, InputError, Reader, ReadOptions
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import Table, TableDesign, find_table, hours_per, occurrence, read_design
+from kinetics_core.tables.headers import is_concentration
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.source import Source
 from kinetics_core.tables.timed import require
-from kinetics_core.tables.units import is_time
 
 from .assay import TimeCourse, course_dataset
 
@@ -106,7 +106,7 @@ class WideCourse(_CourseReader):
             named = [header for header in others if header.text]
             if asked or "output" in table.told.values():
                 return bool(named)
-            foreign = any(h.key in _OTHERS or is_time(h.text) for h in named)
+            foreign = any(h.key in _OTHERS or h.text[0].isdigit() for h in named)
             return bool(named) and not foreign
 
         return find_table(source.sheets, _COLUMNS, suits)
@@ -135,6 +135,27 @@ class WideCourse(_CourseReader):
             for name, at in zip(names, columns)
         }
         return _built(design, rows, time[rows], output, value[filled], units)
+
+
+@attrs.frozen
+class ConcentrationCourse(WideCourse):
+    """A wide time course of concentrations, such as Glucose (mM), that are read and not dosed."""
+
+    priority = -4  # Before the table of doses, which such a heading would suggest.
+    expects = "a time course with a time column, and columns such as Glucose (mM)"
+
+    def find(self, source: Source, asked: bool) -> Table | None:
+        if (table := super().find(source, False)) is None or not table.rows:
+            return None
+        times = table.cells("time")
+        for at, header in enumerate(table.headers):
+            if is_concentration(header.unit) and header.unit != "%" and at not in table.told:
+                readings = [(c, t) for c, t in zip(table.cells(at), times) if is_number(c)]
+                levels, moments = ({pair[i] for pair in readings} for i in (0, 1))
+                # Doses recur in replicates and at other times.
+                if len(moments) >= 3 and len(levels) > 0.6 * len(readings):
+                    return table
+        return None
 
 
 def _name(table: Table, at: int) -> str:

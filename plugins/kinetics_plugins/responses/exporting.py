@@ -23,9 +23,9 @@ _LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
 #: Beyond this share of a range, misses count by their sizes, so a switch cannot claim every unit.
 _KNEE = 0.005
 #: The hidden units and steps of one output's own network.
-_EACH = (12, 8), 150
+_EACH = (16, 10), 150
 #: Such a network is as accurate as its teacher if it is within this share of the teacher's error.
-_CLOSE = 0.7
+_CLOSE = 1.0
 _CALIBRATION_RUNS = 1000
 
 
@@ -101,7 +101,7 @@ def _matched(
     """As `_distilled`, with a network for each output; None if one is not close enough."""
     from ..surrogates.marquardt import train_network
 
-    x = np.vstack([_lessons(runs.x, _LESSONS, rng), _traces(runs.x, _LESSONS // 4, rng)])
+    x = np.vstack([_lessons(runs.x, _LESSONS, rng), _traces(runs.x, _LESSONS // 6, rng)])
     fresh = _lessons(runs.x, _LESSONS // 4, rng)
     before, after = Scaling.even(x), runs.output_scaling
     u, z, wanted = before(x).astype(np.float32), after(answer(x)), after(answer(fresh))

@@ -28,8 +28,8 @@ FILES = {
     "wide-counts": b"time,Gen 0,Gen 1\n0,90,0\n24,50,20\n48,20,60\n",
     "tidy-cytotoxicity": b"time,concentration,value\n"
     + b"".join(b"1,%d,%d\n" % (dose, 90 - 9 * dose + i) for dose in (0, 1, 3, 9) for i in (0, 1)),
-    "tidy-course": b"time,output,value\n0,A,1\n1,A,0.5\n1,B,0.4\n2,B,0.7\n",
-    "wide-course": b"time,A,B\n0,1.1,0.1\n1,0.5,0.4\n2,0.2,0.7\n",
+    "tidy-course": b"time,output,value\n0,A,1\n0,A,1.1\n1,A,0.5\n1,B,0.4\n2,B,0.7\n",
+    "wide-course": b"time,A,B\n0,1.1,0.1\n0,0.9,0.2\n1,0.5,0.4\n2,0.2,0.7\n",
 }
 
 
@@ -124,7 +124,8 @@ def unpassed(*given, **options):
 
 
 def test_sound_ones_pass_with_nothing_skipped_but_not_with_nothing_to_try(data, file):
-    assert unpassed(Glow(), data) == unpassed(Glow(), data, model=Fading()) == {}
+    assert unpassed(Glow(), data, model=Fading()) == {}
+    assert "Give checks_for a model" in unpassed(Glow(), data)["reports"]
     assert unpassed(GlowReader(), file) == {}
     assert "Give checks_for a dataset" in unpassed(Glow())["table"]
     assert "Give checks_for a file" in unpassed(GlowReader())["valid-data"]
@@ -134,7 +135,7 @@ def test_sound_ones_pass_with_nothing_skipped_but_not_with_nothing_to_try(data, 
 
 @pytest.mark.parametrize("name", [check.name for check in checks_for(Glow())[1:]])
 def test_an_assays_fault_fails_the_check_of_its_name(data, name):
-    assert f":{name} failed" in unpassed(Glow(name), data)[name]
+    assert f":{name} failed" in unpassed(Glow(name), data, model=Fading())[name]
 
 
 @pytest.mark.parametrize("name", [check.name for check in checks_for(GlowReader())[1:]])
@@ -146,7 +147,8 @@ def test_a_readers_fault_fails_the_check_of_its_name(file, name):
 def test_built_in_readers_and_their_assays_pass(registry, name):
     assert unpassed(registry.create("reader", name), FILES[name]) == {}
     data = registry.read(FILES[name], reader=name)
-    assert unpassed(data.assay, data) == {}
+    model = registry.create("model", "hill-floor") if name == "tidy-cytotoxicity" else None
+    assert unpassed(data.assay, data, model=model) == {}
 
 
 def test_a_new_assay_gets_a_figure_and_a_fitted_table(registry, data, tmp_path):
