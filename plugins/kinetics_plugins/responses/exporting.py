@@ -23,9 +23,10 @@ _LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
 #: Beyond this share of a range, misses count by their sizes, so a switch cannot claim every unit.
 _KNEE = 0.005
 #: The hidden units and steps of one output's own network.
-_EACH = (16, 10), 150
-#: Such a network is as accurate as its teacher if it is within this share of the teacher's error.
-_CLOSE = 1.0
+_EACH = (12, 8), 150
+#: Such networks are as accurate as their teacher within these shares of its own error: for each
+#: output, and on average.
+_CLOSE, _CLOSE_ON_AVERAGE = 1.5, 0.7
 _CALIBRATION_RUNS = 1000
 
 
@@ -101,7 +102,7 @@ def _matched(
     """As `_distilled`, with a network for each output; None if one is not close enough."""
     from ..surrogates.marquardt import train_network
 
-    x = np.vstack([_lessons(runs.x, _LESSONS, rng), _traces(runs.x, _LESSONS // 6, rng)])
+    x = np.vstack([_lessons(runs.x, _LESSONS, rng), _traces(runs.x, _LESSONS // 4, rng)])
     fresh = _lessons(runs.x, _LESSONS // 4, rng)
     before, after = Scaling.even(x), runs.output_scaling
     u, z, wanted = before(x).astype(np.float32), after(answer(x)), after(answer(fresh))
@@ -112,14 +113,18 @@ def _matched(
         gaps[j] = np.abs(Network(layers)(before(fresh))[:, 0] - wanted[:, j]).mean() * after.span[j]
         if not gaps[j] <= _CLOSE * errors[j] + 1e-6 * after.span[j]:
             return None
+    if (gaps / after.span).mean() > _CLOSE_ON_AVERAGE * (errors / after.span).mean() + 1e-6:
+        return None
     stacked = tuple(map(np.stack, zip(*(layers for _, layers in sorted(members)))))
     return Scaled(before, Separate(Network(stacked)), after), gaps
 
 
 def _traces(x: Array, count: int, rng: Generator) -> Array:
-    """Spread doses evenly over the last few decades above zero, where switches tend to lie."""
+    """Spread doses over the decades above zero, where switches lie; in half, omit some doses."""
     points, low, high = sobol(x.shape[1], count, rng), x.min(axis=0), x.max(axis=0)
-    return np.where(low == 0, high * 2000 ** (points - 1), low + points * (high - low))
+    traces, present = np.split(points, 2)
+    doses = np.vstack([2000 ** (traces - 1), np.maximum(1.5 * present - 0.5, 0)])
+    return low + np.where(low == 0, doses, points) * (high - low)
 
 
 def _lessons(x: Array, count: int, rng: Generator) -> Array:

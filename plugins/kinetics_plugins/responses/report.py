@@ -77,7 +77,7 @@ def tables(results: Results) -> dict[str, Mapping[str, Any]]:
         for row in entry.fit.diagnostics.get("searched", ())
     ]
     found = {"errors": errors, "searches": searched}
-    worst = {"worst_errors": _worst(best) for best in _validated(results)[:1]}
+    worst = {"worst_errors": _worst(entries[0])} if (entries := _validated(results)) else {}
     return {name: as_columns(rows) for name, rows in found.items() if rows} | worst
 
 

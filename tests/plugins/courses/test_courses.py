@@ -49,7 +49,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my.xml").write_text(sbml())
     (tmp_path / "other.xml").write_text(sbml("<ci>B</ci><ci>B</ci>"))
-    both = [course(genotype="WT"), course(0.6, seed=1, genotype="KO")]
+    both = [course(genotype="WT"), course(0.6, genotype="KO")]
     pd.concat(both).to_csv("course.csv", index=False)
     return tmp_path
 

@@ -36,7 +36,7 @@ def ranking(host, runs):
 
 @pytest.fixture(scope="session")
 def predictor(ranking):
-    return export(ranking)
+    return export(ranking, distil=False)
 
 
 @pytest.fixture

@@ -194,3 +194,28 @@ def test_what_only_fits_have_is_refused(host, runs, options):
     with pytest.raises(InputError) as caught:
         host.compare(runs, ["linear"], **options)
     assert caught.value.option in options
+
+
+def test_the_worst_error_is_shown_with_its_inputs(host):
+    from kinetics_plugins.responses import sample
+
+    runs = sample(host, lambda a: float(a > 1.5), {"a": (1, 2)}, ["on"], grid=20)
+    worst = choose(host, runs, "random-forest").to_frame("worst_errors").iloc[0]
+    assert worst["worst_error"] > 0.4 and worst["inputs"] in ("a=1.47368", "a=1.52632")
+
+
+def test_the_winner_becomes_networks_only_where_they_are_as_accurate(host):
+    from kinetics_core.predictor import Predictor
+    from kinetics_plugins.responses import sample
+
+    def rough(a):
+        return [np.sin(4 * a) + 0.03 * np.sin(1e4 * a), a**2 + 0.03 * np.cos(1e4 * a)]
+
+    x = np.linspace(1, 2, 50)[:, None]
+    for function, imitated in ((rough, True), (lambda a: [np.sin(4 * a), a**2], False)):
+        runs = sample(host, function, {"a": (1, 2)}, ["y", "z"], points=40)
+        ranking = choose(host, runs, ["gaussian-process", "linear"])
+        saved = Predictor.load(export(ranking).to_json().encode())
+        assert (saved.teacher is not None) == imitated
+        assert saved(x) == pytest.approx(export(ranking, distil=False)(x), abs=0.02)
+        assert saved([x[7, 0]]) == pytest.approx(saved(x)[7], abs=1e-4)
