@@ -12,6 +12,7 @@ from kinetics_core.runtime.memo import remembered
 from kinetics_core.treatments.statistics import critical_t, satterthwaite
 
 from ..counts.indices import COHORT, DIVISION_INDEX, EXPANSION_INDEX, PERCENT_DIVIDED, TOTAL
+from .gating.kinds import LIVE
 from .samples.controls import matched
 from .samples.words import UNSTIMULATED
 from .wells import AnalysedWells
@@ -61,7 +62,7 @@ def well_indices(wells: AnalysedWells) -> dict[str, Array]:
             # Near zero, an index may change by a large share of itself and still be plain.
             slack = {"percent_divided": 1.0, "division_index": 0.02}.get(name, 0.0)
             if abs(most[key] - least[key]) <= max(_POOLING * float(least[key]), slack):
-                found[name][i] = least[key].round(3)
+                found[name][i] = least[key]
         found["percent_cells_divided"][i] = 100 * counts[1:].sum() / (counts.sum() or np.nan)
     among_divided = found["percent_cells_divided"] < 1  # Too few to have an index of their own.
     for name in ("proliferation_index", "replication_index"):
@@ -72,8 +73,10 @@ def well_indices(wells: AnalysedWells) -> dict[str, Array]:
     )
     by_mean = np.isnan(found["expansion_index"])
     found["expansion_index"][by_mean] = wells.dilution[by_mean]
-    for name in ("percent_divided", "percent_cells_divided"):
-        found[name] = found[name].round(2)
+    # A mixture leaves a trace in every generation, which in an undivided well is no cell at all.
+    none = found["percent_cells_divided"] * wells.tally[:, LIVE] < 50
+    for name in ("percent_divided", "percent_cells_divided", "division_index"):
+        found[name][none] = 0.0
     return found | {
         "mean_divisions": np.log2(wells.dilution).round(3) + 0.0,
         "expansion_by_mean": wells.dilution,

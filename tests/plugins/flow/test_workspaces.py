@@ -139,4 +139,4 @@ def test_real_workspaces_give_flowjos_counts(shared, run):
     paths = list((shared / "flow/workspaces").glob("*/*.wsp"))
     table = pd.concat(pd.read_csv(io.StringIO(run("gates", path)[1])) for path in paths)
     assert list(table) == ["file", "population", "count", "flowjo_count"] and len(table) >= 22
-    assert (abs(table["count"] - table.flowjo_count) <= 1).all()
+    assert (table["count"] == table.flowjo_count).all()

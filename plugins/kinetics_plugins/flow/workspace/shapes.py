@@ -69,13 +69,14 @@ def _on_plot(columns: Sequence[Array], axes: Sequence[Axis]) -> Array:
 
 
 def _ellipse(gate: Element, columns: Sequence[Array], axes: Sequence[Axis]) -> Array:
-    """The stated `distance` need not match the outline, so the points on the edge decide."""
+    """The stated `distance` need not match the outline, so the end of the long axis decides."""
     foci, edge = _vertices(gate.find("foci")), _vertices(gate.find("edge"))
 
     def distance(points: Array) -> Array:
         return np.hypot(*(points - foci[:, :1])) + np.hypot(*(points - foci[:, 1:]))
 
-    return distance(_on_plot(columns, axes)) <= distance(edge).mean()
+    furthest = np.hypot(*(edge - foci.mean(axis=1, keepdims=True))).argmax()
+    return distance(_on_plot(columns, axes)) <= distance(edge)[furthest]
 
 
 def _curly_quadrant(gate: Element, columns: Sequence[Array], axes: Sequence[Axis]) -> Array:
