@@ -111,6 +111,13 @@ def test_one_culture_counted_at_every_time_has_errors_as_large_as_its_repeats_sh
     assert np.median(ratios) == pytest.approx(1, abs=0.25)
 
 
+def test_the_chance_fates_of_families_in_single_wells_are_no_misfit():
+    model, layout = kinetics.create("model", "cyton2"), GenerationCounts().planned(Plan(TIMES))
+    simulator, rng = Agents(well_noise=0.07, events=5000), np.random.default_rng(0)
+    counts = simulator.simulate(model, model.complete({"founders": 3000}), layout.design, rng)
+    assert kinetics.fit(layout.observing(counts), model).uncertainty.misfit_ratio == 1
+
+
 def test_a_large_study_skips_the_models_that_trail_and_keeps_its_answers(monkeypatch):
     monkeypatch.setattr("kinetics_core.fitting.shortlist._FEW", 2)
     monkeypatch.setattr(GenerationCounts, "many_conditions", 5)

@@ -150,7 +150,7 @@ class GenerationCounts(Assay):
             Scatter("harvest", expected, whole_unit=True, groups=data["time"], most=0.25),
             Scatter("events", np.sqrt(expected * total), most=_FEWEST_EVENTS**-0.5),
             Scatter("volume", np.sqrt(expected)),
-            Scatter("families", np.sqrt(expected * 2.0 ** data["generation"])),
+            Scatter("families", np.sqrt(expected * 2.0 ** data["generation"]), most=1),
             Scatter("gating", expected),
             Scatter("background", total + 1e-3 * total.mean()),
         ]
