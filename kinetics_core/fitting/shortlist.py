@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..inference.claims import NO_DIVISION, doubt
-from ..inference.plausible import CLOSE, misfit_ratio, plausible, tolerance
+from ..inference.plausible import CLOSE, alike, misfit_ratio, plausible, tolerance
 from ..wording import listed
 
 if TYPE_CHECKING:
@@ -54,6 +54,13 @@ def fit_shortlisted(study: Study, fit: Fitter) -> list[str]:
         behind.update({model: gaps.get(model, np.inf) for model in labels})
     leaders = close | set(sorted(labels, key=behind.__getitem__)[:2])
     near = {e.model for fits in dividing for e in plausible(fits, criterion, _reach(fits[0]))}
+    # A simpler form of a leader adds little to that leader's interval.
+    led = [entry for entry in dividing[0] if entry.model in leaders]
+    near -= {
+        entry.model
+        for entry in dividing[0]
+        if any(alike(entry, other) and entry.whole.n_free < other.whole.n_free for other in led)
+    }
     smallest = min(dividing[0], key=lambda entry: entry.whole.n_free).model
 
     def further(fits: Sequence[Entry]) -> Iterable[str]:

@@ -54,7 +54,7 @@ def plausible(entries: Sequence[Entry], criterion: str, reach: float) -> list[En
             continue
         gap = entry.differences[criterion] / ratio
         near = entry.objective <= reach**2 * best.objective
-        if gap <= CLOSE or (near and not any(_alike(entry, other) for other in chosen)):
+        if gap <= CLOSE or (near and not any(alike(entry, other) for other in chosen)):
             chosen.append(entry)
     return chosen[:MOST]
 
@@ -70,7 +70,7 @@ def with_rivals(entries: Sequence[Entry], study: Study, profiled: bool = True) -
     return [marked.get(entry, entry) for entry in entries]
 
 
-def _alike(one: Entry, other: Entry) -> bool:
+def alike(one: Entry, other: Entry) -> bool:
     """A model and its special case tell one story, and so do two with the same bias."""
     ours, theirs = one.whole.readouts[0], other.whole.readouts[0]
     if ours and theirs and ours.biased and ours.biased == theirs.biased:
