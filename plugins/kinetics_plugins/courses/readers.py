@@ -26,7 +26,7 @@ _COLUMNS = {
     "sample": [],
     "generation": [],
 }
-_LONG = {"output": [], "value": []}
+_LONG: dict[str, list[str]] = {"output": [], "value": []}
 #: Other assays' tables may have these headings, so they count only if a time course is asked for.
 _LONG_IF_ASKED = {
     "output": ["observable", "species", "variable", "readout", "analyte", "population"],

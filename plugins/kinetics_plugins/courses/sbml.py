@@ -68,9 +68,12 @@ class SbmlCourse(BoundModel, SbmlFile):
         self.document.inputs(self.quantities)
         return tuple(map(_parameter, self.quantities, initial(self.document, self.quantities)))
 
+    def _with(self, **changes: Any) -> Self:
+        return attrs.evolve(self, **changes)
+
     def with_parameters(self, names: Iterable[str]) -> Self:
         known = (name for name in names if self.document.matches(name))
-        return attrs.evolve(self, quantities=tuple(dict.fromkeys([*self.quantities, *known])))
+        return self._with(quantities=tuple(dict.fromkeys([*self.quantities, *known])))
 
     @property
     def optional_parameters(self) -> Sequence[str]:
@@ -88,7 +91,7 @@ class SbmlCourse(BoundModel, SbmlFile):
         dosed = tuple(name for name in numeric_factors(data) if source.matches(name))
         source.inputs([*self.quantities, *dosed])
         hours = data.meta.get("hours")
-        return attrs.evolve(self, dosed=dosed, pace=1 / (source.hours or hours) if hours else 1.0)
+        return self._with(dosed=dosed, pace=1 / (source.hours or hours) if hours else 1.0)
 
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         """The file's values, and others far to either side, since those are often placeholders."""
@@ -143,8 +146,9 @@ class _Course:
         for row, linearised in zip(values, found):
             check_cancelled()
             linearised[0] = solved(row)
-            usable = varied is not None and np.isfinite(linearised[0]).all()
-            for i in np.flatnonzero(varied) if usable else ():
+            if varied is None or not np.isfinite(linearised[0]).all():
+                continue
+            for i in np.flatnonzero(varied):
                 moved = row.copy()
                 moved[i] += (step := share * max(abs(row[i]), self.floor[i]))
                 linearised[1 + i] = (solved(moved) - linearised[0]) / step

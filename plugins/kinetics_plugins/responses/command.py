@@ -125,7 +125,8 @@ class Train(Command):
         from .report import summary
 
         options = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("json"))
-        results, predictor, report = train(host, **options | {"distil": self.distil or None})
+        options["distil"] = self.distil or None
+        results, predictor, report = train(host, **options)
         print_notes(results.notes)
         _warn(results.best().warnings)
         print(results.to_json() if self.json else summary(results, predictor))

@@ -24,9 +24,8 @@ _LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
 _KNEE = 0.005
 #: The hidden units and steps of one output's own network.
 _EACH = (12, 8), 150
-#: Such networks are as accurate as their teacher within these shares of its own error: for each
-#: output, and on average.
-_CLOSE, _CLOSE_ON_AVERAGE = 1.5, 0.7
+#: Such a network is as accurate as its teacher if it is within this share of the teacher's error.
+_CLOSE = 0.25
 _CALIBRATION_RUNS = 1000
 
 
@@ -106,25 +105,22 @@ def _matched(
     fresh = _lessons(runs.x, _LESSONS // 4, rng)
     before, after = Scaling.even(x), runs.output_scaling
     u, z, wanted = before(x).astype(np.float32), after(answer(x)), after(answer(fresh))
-    members, gaps = [], np.zeros(len(errors))
+    members: list[tuple[int, tuple[Array, ...]]] = []
+    gaps = np.zeros(len(errors))
     for j in np.argsort(errors / after.span).tolist():  # The likeliest to fail comes first.
         report_progress("Distilling", len(members), len(errors))
         members.append((j, layers := train_network(u, z[:, [j]], *_EACH, rng, _KNEE / 10)))
         gaps[j] = np.abs(Network(layers)(before(fresh))[:, 0] - wanted[:, j]).mean() * after.span[j]
         if not gaps[j] <= _CLOSE * errors[j] + 1e-6 * after.span[j]:
             return None
-    if (gaps / after.span).mean() > _CLOSE_ON_AVERAGE * (errors / after.span).mean() + 1e-6:
-        return None
     stacked = tuple(map(np.stack, zip(*(layers for _, layers in sorted(members)))))
     return Scaled(before, Separate(Network(stacked)), after), gaps
 
 
 def _traces(x: Array, count: int, rng: Generator) -> Array:
-    """Spread doses over the decades above zero, where switches lie; in half, omit some doses."""
+    """Spread doses over the decades above zero, where switches lie."""
     points, low, high = sobol(x.shape[1], count, rng), x.min(axis=0), x.max(axis=0)
-    traces, present = np.split(points, 2)
-    doses = np.vstack([2000 ** (traces - 1), np.maximum(1.5 * present - 0.5, 0)])
-    return low + np.where(low == 0, doses, points) * (high - low)
+    return low + np.where(low == 0, 2000 ** (points - 1), points) * (high - low)
 
 
 def _lessons(x: Array, count: int, rng: Generator) -> Array:

@@ -78,7 +78,7 @@ def tables(results: Results) -> dict[str, Mapping[str, Any]]:
     ]
     found = {"errors": errors, "searches": searched}
     worst = {"worst_errors": _worst(entries[0])} if (entries := _validated(results)) else {}
-    return {name: as_columns(rows) for name, rows in found.items() if rows} | worst
+    return {**{name: as_columns(rows) for name, rows in found.items() if rows}, **worst}
 
 
 def settings(options: Mapping[str, Any]) -> str:

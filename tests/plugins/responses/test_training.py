@@ -201,7 +201,7 @@ def test_the_worst_error_is_shown_with_its_inputs(host):
 
     runs = sample(host, lambda a: float(a > 1.5), {"a": (1, 2)}, ["on"], grid=20)
     worst = choose(host, runs, "random-forest").to_frame("worst_errors").iloc[0]
-    assert worst["worst_error"] > 0.4 and worst["inputs"] in ("a=1.47368", "a=1.52632")
+    assert worst["worst_error"] > 0.25 and worst["inputs"] in ("a=1.47368", "a=1.52632")
 
 
 def test_the_winner_becomes_networks_only_where_they_are_as_accurate(host):

@@ -74,7 +74,7 @@ class Sbml(System, SbmlFile):
                 raise InputError(f"{name} is {least:g}; a compartment's size must be above 0.")
         names, times = self._read(outputs)
         timed = np.isfinite(times)
-        late = solver_for(self.document, inputs, names[~timed]) if not timed.all() else None
+        late = solver_for(self.document, inputs, list(names[~timed])) if not timed.all() else None
         y, failures = np.full((len(x), len(outputs)), np.nan), {}
         for i, row in enumerate(x):
             check_cancelled()
@@ -112,7 +112,7 @@ class Sbml(System, SbmlFile):
         ]
         names, times = self._read(runs.outputs)
         if (late := np.isinf(times)).any():
-            solver = solver_for(self.document, runs.inputs, names[late])
+            solver = solver_for(self.document, runs.inputs, list(names[late]))
             notes += self._history(solver, Runs(runs.inputs, names[late], runs.x, runs.y[:, late]))
         return notes
 
