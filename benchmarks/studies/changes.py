@@ -8,16 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, permutations
 from pathlib import Path
 
-import attrs
 import numpy as np
 import pandas as pd
 
 import kinetics_registry as kinetics
 from kinetics_core import Results
-from kinetics_core.treatments.analysis import analysed
 
 from .films import read_films
-from .treatment_test import TIMES, experiment
+from .treatment_test import TIMES, experiment, pair
 
 #: Each kind of pair, and the results of one such pair alone.
 Pairs = Iterator[tuple[str, Results]]
@@ -27,14 +25,6 @@ def fitted(tables: Mapping[str, pd.DataFrame], models: Sequence[str] | None) -> 
     """Fit each condition once, however many pairs it is in."""
     data = pd.concat(table.assign(condition=name) for name, table in tables.items())
     return kinetics.compare(data, models)
-
-
-def pair(results: Results, control: str, other: str) -> Results:
-    """Analyse two conditions as if there were no others."""
-    data = results.study.data.select([control, other])
-    study = attrs.evolve(results.study, data=data, control=control)
-    fits = [*results.fits_to(control), *results.fits_to(other)]
-    return analysed(attrs.evolve(results, study=study, fits=fits))
 
 
 def controls(path: Path, prefix: str, models: Sequence[str] | None) -> Pairs:

@@ -57,16 +57,23 @@ def experiment(
     return pd.DataFrame({"count": counts.ravel()}, index).reset_index()
 
 
+def pair(results: Results, control: str, other: str) -> Results:
+    """Analyse two conditions as if there were no others."""
+    data = results.study.data.select([control, other])
+    study = attrs.evolve(results.study, data=data, control=control)
+    fits = [*results.fits_to(control), *results.fits_to(other)]
+    return analysed(attrs.evolve(results, study=study, fits=fits))
+
+
 def _pair(results: Results, name: str) -> dict[str, float]:
     """Return the p-values of one condition against the control, as if it were the only one."""
-    fits = [entry for entry in results if entry.condition in ("control", name)]
-    pair = analysed(attrs.evolve(results, fits=fits))
-    table = pd.DataFrame(pair.treatments["treatments"]).set_index("parameter").loc[list(TRUTH)]
+    alone = pair(results, "control", name)
+    table = pd.DataFrame(alone.treatments["treatments"]).set_index("parameter").loc[list(TRUTH)]
     found = table["p_value"].astype(float).to_dict()
-    found["cycle, after Holm"] = table["p_adjusted"].astype(float)["cycle"]
-    found["another, after Holm"] = table["p_adjusted"].drop("cycle").min()
-    found["any, after Holm"] = table["p_adjusted"].min()
-    return found | {"overall F test": pair.treatments["overall"]["p_f"][0]}
+    found["cycle, corrected"] = table["p_adjusted"].astype(float)["cycle"]
+    found["another, corrected"] = table["p_adjusted"].drop("cycle").min()
+    found["any, corrected"] = table["p_adjusted"].min()
+    return found | {"overall F test": alone.treatments["overall"]["p_f"][0]}
 
 
 def _rates(rows: Iterable[Mapping[str, float]], designs: Sequence[str]) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from ..answers import Change, Measurement, comparable
-from ..inference.claims import estimates
+from ..inference.claims import doubt, estimates
 from ..wording import listed
 from .design import Comparison, Design
 from .effects import Effect, Endpoints, adjust, effects
@@ -149,12 +149,25 @@ class Comparer:
             found = effects(comparisons, own) + [e for e in found if e.endpoint.key not in taken]
         found += effects(comparisons, self._direct)
         adjust(found, self.family)
-        for e in found if self.assumes_noise else ():
+        for e in found:
             pair = tuple(e.comparison.weights)
-            if e.model and e.p_adjusted is not None and pair in self.overall:
+            if e.p_adjusted is not None and self._is_shaky(e) and pair in self.overall:
                 e.p_adjusted = max(e.p_adjusted, self.overall[pair]["p_adjusted"])
         position = {comparison: i for i, comparison in enumerate(comparisons)}
         return sorted(found, key=lambda effect: position[effect.comparison])
+
+    def _is_shaky(self, effect: Effect) -> bool:
+        """Say whether a finding stands only if the conditions differ as a whole.
+
+        The parameters of a model that lacks fit can leap between optima with no change in the data.
+        """
+        if not effect.model or effect.comparison.replicated:
+            return False
+        if self.assumes_noise:
+            return True
+        entries = self.readings.entries
+        own = (entries[name] for name in effect.comparison.weights if name in entries)
+        return not effect.votes and bool(doubt(own, "lack-of-fit"))
 
     @cached_property
     def assumes_noise(self) -> bool:
