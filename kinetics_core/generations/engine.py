@@ -150,7 +150,7 @@ class Engine:
         waves = (_kept_waves if size <= 512 else _waves)(times, size, accuracy, checked)
         growth = np.exp(damping[:, None] * times)
         growth[damping * times[-1] > _MARGIN[accuracy] / 2 + _WILDEST] = np.inf
-        out = np.empty((batch, rows, self.grid.statuses, self.grid.last + 1, waves.shape[1]))
+        out = np.empty((batch, rows, self.grid.statuses, self.grid.last + 1, len(waves)))
         counts_per_founder(
             self.terms,
             shares,
@@ -197,7 +197,7 @@ def _bands(times: Array) -> list[slice]:
 
 
 def _waves(times: tuple[float, ...], size: int, accuracy: Accuracy, checked: bool) -> Array:
-    """Return the matrix from spectra to times; if `checked`, to two filters' difference too."""
+    """Return weights (time, 2, frequency); if `checked`, two filters' differences follow."""
     share, period = np.arange(size)[:, None] / size, 2 * times[-1]
     phase = np.arange(size)[:, None] * (2 * np.pi / period) * times
     waves = np.stack([np.cos(phase), -np.sin(phase)]) * (2 / period)
@@ -208,7 +208,8 @@ def _waves(times: tuple[float, ...], size: int, accuracy: Accuracy, checked: boo
     if accuracy == Accuracy.EXACT and not checked:
         # Only a time on a kink gets this far. Its error falls as 1 / size, so extrapolate.
         filters = [4 * full - 3 * short]
-    return np.concatenate([waves * weights for weights in filters], axis=2).reshape(2 * size, -1)
+    filtered = np.concatenate([waves * weights for weights in filters], axis=2)
+    return np.ascontiguousarray(filtered.transpose(2, 0, 1))
 
 
 _kept_waves = lru_cache(maxsize=32)(_waves)

@@ -8,7 +8,7 @@ generation), and its last generation stands for all later ones.
 import numpy as np
 
 from ..arrays import Array
-from ..runtime.jit import compiled, inlined
+from ..runtime.jit import compiled, inlined, subroutine
 
 _FATE, _DIES, _PASSAGE, _AFTER = range(4)
 
@@ -51,7 +51,7 @@ def damping_for(
     return damping
 
 
-@inlined
+@subroutine
 def _add_product(
     out: Array, i: int, first: Array, j: int, second: Array, k: int, by: float
 ) -> None:
@@ -62,27 +62,30 @@ def _add_product(
         out[i, 1, n] += a * d + b * c
 
 
-@inlined
+@subroutine
 def _add(out: Array, i: int, source: Array, j: int, by: float) -> None:
-    for part in range(2):
+    for n in range(out.shape[2]):
+        out[i, 0, n] += by * source[j, 0, n]
+        out[i, 1, n] += by * source[j, 1, n]
+
+
+@subroutine
+def _multiply(out: Array, at: int, first: Array, second: Array, by: float) -> None:
+    """Add `by` times a product, and its slopes, to the rows of `out` from `at` on."""
+    for i in range(len(first)):
+        # The product rule would count the product itself twice.
+        row, weight = np.uint64(at + i), by if i else by / 2
         for n in range(out.shape[2]):
-            out[i, part, n] += by * source[j, part, n]
+            a, b, c, d = first[i, 0, n], first[i, 1, n], second[0, 0, n], second[0, 1, n]
+            e, f, g, h = first[0, 0, n], first[0, 1, n], second[i, 0, n], second[i, 1, n]
+            out[row, 0, n] += weight * (a * c - b * d + e * g - f * h)
+            out[row, 1, n] += weight * (a * d + b * c + e * h + f * g)
 
 
 @inlined
-def _multiply(out: Array, first: Array, second: Array, used: Array) -> None:
-    """Set `out` to a product and its slopes; `used` marks the nonzero rows of `second`."""
-    out.fill(0.0)
-    for i in range(len(out)):
-        _add_product(out, i, first, i, second, 0, 1.0)
-        if i and used[i]:
-            _add_product(out, i, first, 0, second, i, 1.0)
-
-
-@inlined
-def _endings(
+def _add_endings(
     out: Array,
-    used: Array,
+    by: float,
     dies: int,
     terms: Array,
     shares: Array,
@@ -91,28 +94,55 @@ def _endings(
     passages: Array,
     passage_rows: Array,
 ) -> None:
-    """Set `out` to the transform of generation g's age at division, or at death."""
-    out.fill(0.0)
-    used.fill(False)
+    """Add `by` times the transform of generation g's age at division, or at death."""
     width = passage_rows.shape[1]
     for t in range(len(terms)):
-        if terms[t, _DIES] != dies:
-            continue
         fate, main, after = terms[t, _FATE], terms[t, _PASSAGE], terms[t, _AFTER]
         # By the product rule, each slope moves one factor: the share, the passage or the wait.
-        for factor in range(3 if after >= 0 else 2):
+        for factor in range(0 if terms[t, _DIES] != dies else 3 if after >= 0 else 2):
             for i in range(0 if factor == 0 else 1, len(share_rows) if factor == 0 else width):
                 row = share_rows[i] if factor == 0 else passage_rows[terms[t, 1 + factor], i]
-                share = shares[i if factor == 0 else 0, fate, g]
+                share = by * shares[i if factor == 0 else 0, fate, g]
                 if row < 0 or share == 0:
                     continue
-                used[row] = True
                 source = main * width + (i if factor == 1 else 0)
                 if after < 0:
                     _add(out, row, passages, source, share)
                 else:
                     wait = after * width + (i if factor == 2 else 0)
                     _add_product(out, row, passages, source, passages, wait, share)
+
+
+@inlined
+def _sum_descendants(born: Array, divides: Array, series: Array, total: Array) -> None:
+    """Add the births of this and every later generation, born / (1 − 2·divides), to `total`."""
+    for n in range(born.shape[2]):
+        real, imaginary = 1 - 2 * divides[0, 0, n], -2 * divides[0, 1, n]
+        norm = 1 / (real * real + imaginary * imaginary)
+        series[0, 0, n], series[0, 1, n] = real * norm, -imaginary * norm
+    for i in range(len(born)):
+        if i:
+            _add_product(born, i, total, 0, divides, i, 2.0)
+        _add_product(total, i, born, i, series, 0, 1.0)
+
+
+@inlined
+def _integrate(spectra: Array, s: Array, waves: Array, wave: Array, out: Array) -> None:
+    """Fill `out` with the integrals over time of some transforms, which divides them by `s`."""
+    rows, statuses, kept, _ = out.shape
+    size = len(s)
+    for t in range(len(waves)):
+        for n in range(size):
+            real, imaginary = s[n].real, s[n].imag
+            norm, cosine, sine = 1 / (real**2 + imaginary**2), waves[t, 0, n], waves[t, 1, n]
+            wave[0, 0, n] = norm * (real * cosine - imaginary * sine)
+            wave[0, 1, n] = norm * (real * sine + imaginary * cosine)
+        for slot in range(statuses * kept):
+            for i in range(rows):
+                row, total = np.uint64(slot * rows + i), 0.0
+                for n in range(size):
+                    total += spectra[row, 0, n] * wave[0, 0, n] + spectra[row, 1, n] * wave[0, 1, n]
+                out[i, slot // kept, slot % kept, t] = total
 
 
 @compiled
@@ -136,89 +166,58 @@ def counts_per_founder(
     """
     _, rows, statuses, kept, _ = out.shape
     size, width, last = s.shape[1], passage_rows.shape[1], shares.shape[3] - 1
-    born, divided, died = (
-        np.empty((rows, 2, size)),
-        np.empty((rows, 2, size)),
-        np.empty((rows, 2, size)),
-    )
-    divides, dies = np.empty((rows, 2, size)), np.empty((rows, 2, size))
-    lasting, inverse = np.empty((rows, 2, size)), np.empty((1, 2, size))
-    used = np.zeros((3, rows), np.bool_)
-    spectra = np.empty((rows * statuses * kept, 2, size))
+    shape = rows, 2, size
+    born, later, divides, dies = np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape)
+    stays, lasting, work = np.empty(shape), np.empty(shape), np.empty(shape)
+    spectra = np.empty((statuses * kept * rows, 2, size))
     for b in range(len(out)):
         spectra.fill(0.0)
         born.fill(0.0)
         lasting.fill(0.0)
         for n in range(size):
-            norm = 1 / (s[b, n].real ** 2 + s[b, n].imag ** 2)
-            inverse[0, 0, n], inverse[0, 1, n] = s[b, n].real * norm, -s[b, n].imag * norm
-            born[0, 0, n] = 1.0
-        _add(lasting, 0, inverse, 0, 1.0)
+            born[0, 0, n] = lasting[0, 0, n] = 1.0
         for i in range(width if decay >= 0 else 0):
             if passage_rows[decay, i] >= 0:
-                used[2, passage_rows[decay, i]] = True
-                _add_product(
-                    lasting,
-                    passage_rows[decay, i],
-                    passages[b],
-                    decay * width + i,
-                    inverse,
-                    0,
-                    -1.0,
-                )
+                _add(lasting, passage_rows[decay, i], passages[b], decay * width + i, -1.0)
         for g in range(last + 1):
-            changed = g == 0
+            changed = g < 2
             for i in range(shares.shape[1]):
                 for fate in range(shares.shape[2]):
-                    changed = changed or shares[b, i, fate, g] != shares[b, i, fate, g - 1]
-            for death in range(2 if changed else 0):
-                ending = dies if death else divides
-                _endings(
-                    ending,
-                    used[death],
-                    death,
-                    terms,
-                    shares[b],
-                    g,
-                    share_rows,
-                    passages[b],
-                    passage_rows,
-                )
-            if g == last:
-                _sum_descendants(born, divides, divided, died)
-            _multiply(divided, born, divides, used[0])
-            _multiply(died, born, dies, used[1])
-            slot = min(g, kept - 1)
-            for i in range(rows):
-                for part in range(2):
-                    for n in range(size):
-                        entered = born[i, part, n] if g else 0.0
-                        born[i, part, n] = entered - divided[i, part, n] - died[i, part, n]
-                _add_product(spectra, i * statuses * kept + slot, born, i, inverse, 0, 1.0)
-            if statuses == 2:
-                _multiply(born, died, lasting, used[2])
+                    changed |= shares[b, i, fate, g] != shares[b, i, fate, g - 1]
+            if changed:
+                # A cell joins its generation at birth, and leaves it by division or by death.
+                for death in range(2):
+                    ending = stays if death else divides
+                    ending.fill(0.0)
+                    _add_endings(
+                        ending,
+                        -1.0 if death else 1.0,
+                        death,
+                        terms,
+                        shares[b],
+                        g,
+                        share_rows,
+                        passages[b],
+                        passage_rows,
+                    )
+                if statuses == 2:
+                    dies.fill(0.0)
+                    _multiply(dies, 0, stays, lasting, -1.0)
                 for i in range(rows):
-                    _add(spectra, (2 * i + 1) * kept + slot, born, i, 1.0)
-            born.fill(0.0)
-            for i in range(rows):
-                _add(born, i, divided, i, 2.0)
+                    _add(stays, i, divides, i, -1.0)
+                for n in range(size if g else 0):
+                    stays[0, 0, n] += 1.0
+            if g == last:
+                later.fill(0.0)
+                _sum_descendants(born, divides, work, later)
+                born, later = later, born
+            slot = min(g, kept - 1)
+            for status in range(statuses):
+                at = (status * kept + slot) * rows
+                _multiply(spectra, at, born, dies if status else stays, 1.0)
+            later.fill(0.0)
+            _multiply(later, 0, born, divides, 2.0)
+            born, later = later, born
             if g >= kept - 1 and born[0, 0, 0] < negligible[b]:
                 break
-        np.dot(spectra.reshape(len(spectra), -1), waves, out[b].reshape(len(spectra), -1))
-
-
-@inlined
-def _sum_descendants(born: Array, divides: Array, series: Array, work: Array) -> None:
-    """Replace `born` by the births of this and every later generation: born / (1 − 2·divides)."""
-    for n in range(born.shape[2]):
-        real, imaginary = 1 - 2 * divides[0, 0, n], -2 * divides[0, 1, n]
-        norm = 1 / (real * real + imaginary * imaginary)
-        series[0, 0, n], series[0, 1, n] = real * norm, -imaginary * norm
-    work.fill(0.0)
-    _add_product(work, 0, born, 0, series, 0, 1.0)
-    for i in range(1, len(born)):
-        _add_product(born, i, work, 0, divides, i, 2.0)
-        _add_product(work, i, born, i, series, 0, 1.0)
-    born.fill(0.0)
-    for i in range(len(born)):
-        _add(born, i, work, i, 1.0)
+        _integrate(spectra, s[b], waves, work, out[b])

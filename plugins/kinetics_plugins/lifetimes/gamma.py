@@ -32,7 +32,9 @@ class Gamma(Lifetime):
         return _evaluate(age, shape, special.gammaln(order), special.psi(order), True, slopes)
 
     def transform(self, s: Array, shape: Array) -> WithJacobian:
-        return _transform(s, shape)
+        out = np.zeros((len(s), 3, s.shape[1]), complex)
+        _transform(s, shape, out)
+        return out
 
 
 @attrs.frozen
@@ -82,8 +84,7 @@ def _evaluate(
 
 
 @compiled
-def _transform(s: Array, shape: Array) -> Array:
-    out = np.zeros((len(s), 3, s.shape[1]), np.complex128)
+def _transform(s: Array, shape: Array, out: Array) -> None:
     for b in range(len(s)):
         mean, sd = shape[b, 0], shape[b, 1]
         order, scale = (mean / sd) ** 2, sd * sd / mean
@@ -100,4 +101,3 @@ def _transform(s: Array, shape: Array) -> Array:
             out[b, 0, k] = value
             out[b, 1, k] = value * (ratio - 2 * logarithm) * (order / mean)
             out[b, 2, k] = value * (logarithm - ratio) * (2 * order / sd)
-    return out

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from kinetics_core import Lifetime
 from kinetics_core.arrays import Array, WithJacobian
-from kinetics_core.runtime.jit import compiled
+from kinetics_core.runtime.jit import compiled, inlined
 
 
 def _median_and_log_sd(mean: Any, sd: Any) -> tuple[Any, Any]:
@@ -18,7 +18,7 @@ def _median_and_log_sd(mean: Any, sd: Any) -> tuple[Any, Any]:
     return mean / np.sqrt(1 + excess), np.sqrt(np.log1p(excess))
 
 
-_compiled_median_and_log_sd = compiled(_median_and_log_sd)
+_inlined_median_and_log_sd = inlined(_median_and_log_sd)
 
 
 @attrs.frozen
@@ -56,7 +56,7 @@ def _evaluate(age: Array, shape: Array, cumulative: bool, slopes: bool) -> Array
     out = np.zeros((len(age), 3 if slopes else 1, age.shape[1]))
     for b in range(len(age)):
         mean, sd = shape[b, 0], shape[b, 1]
-        median, log_sd = _compiled_median_and_log_sd(mean, sd)
+        median, log_sd = _inlined_median_and_log_sd(mean, sd)
         centre, pull = np.log(median), sd * sd / (mean * mean + sd * sd)
         for j in range(age.shape[1]):
             if not age[b, j] > 0:

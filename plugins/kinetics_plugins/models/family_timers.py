@@ -98,7 +98,10 @@ class Cyton2Counts(FamilyCounts):
         # A family reaches generation g if its first division, g − 1 cycles on, beats its destiny.
         nodes = race(clocks[FIRST], clocks[DESTINY], values, times, accuracy, slopes, step=cycle)
         dead = rung(clocks[DEATH], values, np.tile(times, (len(values), 1)), slopes)
-        _assemble(counts, nodes.mass, nodes.cell, *dead, self.shapes, self.shifts, self.cycle)
+        depth = 1 + nodes.cell.max(initial=-1) // len(times)
+        reached = np.zeros((len(values), depth * len(times), nodes.mass.shape[1]))
+        columns = self.shapes, self.shifts, self.cycle
+        _assemble(counts, nodes.mass, nodes.cell, reached, *dead, *columns)
 
 
 @compiled
@@ -106,6 +109,7 @@ def _assemble(
     counts: Array,
     mass: Array,
     cell: Array,
+    totals: Array,
     dead: Array,
     density: Array,
     shapes: Array,
@@ -113,12 +117,9 @@ def _assemble(
     cycle: int,
 ) -> None:
     _, rows, kept, harvests = counts.shape
-    size, width = shapes.shape[1], mass.shape[1]
-    depth = 1 + (cell.max() // harvests if cell.size else -1)
-    reached = np.empty((depth * harvests, width))
+    size, width, depth = shapes.shape[1], mass.shape[1], totals.shape[1] // harvests
     for b in range(len(counts)):
-        out = counts[b]
-        reached.fill(0.0)
+        out, reached = counts[b], totals[b]
         for j in range(cell.shape[1]):
             for i in range(width if cell[b, j] >= 0 else 0):
                 reached[cell[b, j], i] += mass[b, i, j]
