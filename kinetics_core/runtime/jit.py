@@ -1,68 +1,71 @@
-"""Compilation of inner loops, cached on disk."""
+"""Compilation of inner loops, cached on disk. numba is imported when one first runs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
-
-import numba
-from numba.core import caching, event
-from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {
-    # Reordering sums lets them vectorise; infinities and NaN keep their meaning.
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}
+#: Whether another process may help to compile. Inside a host, `sys.executable` may not be Python.
+spare_core = ContextVar("spare_core", default=False)
+_waiting: ContextVar[tuple[list[Callable[[], object]], ...]] = ContextVar("waiting", default=())
 
 
-class _Cache(caching.FunctionCache):
-    """Loads machine code without first importing all that numba needs to compile it."""
+class _Kernel:
+    """Stands for numba's dispatcher of a function, also to the kernels that call it."""
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with suppress(OSError):
-            return self._load_overload(sig, target_context)
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function, updated=())
+        self.py_func, self.options = function, options
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Kernel, (self.py_func, self.options)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from .compiler import dispatcher
+
+        return dispatcher(self.py_func, self.options, _compiling)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._dispatcher(*arguments, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._dispatcher, name)
 
 
 def compiled(function: F) -> F:
     """Compile a numerical function on first use.
 
     The cache notices edits to the function's own file only, so a compiled function should call
-    no compiled function of another file.
+    no compiled function of another file. Loops compile far sooner than NumPy's functions do.
     """
-    kernel = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles anew.
-        kernel._cache = _Cache(function)
-    return cast(F, kernel)
+    return cast(F, _Kernel(function, {"nogil": True}))
 
 
 def subroutine(function: F) -> F:
     """Compile a function that only `compiled` ones call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, _Kernel(function, {"no_cpython_wrapper": True}))
 
 
 def inlined(function: F) -> F:
     """Compile a step into its caller. For a step with one caller, that is the quickest way."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(F, _Kernel(function, {"inline": "always"}))
 
 
-class _FirstCompilation(event.Listener):
-    def __init__(self, announce: Callable[[], None]) -> None:
-        self.pending = [announce]
-
-    def on_start(self, event: Any) -> None:
-        if self.pending:
-            self.pending.pop()()
-
-    def on_end(self, event: Any) -> None:
-        pass
+def _compiling() -> None:
+    for pending in _waiting.get():
+        if pending:
+            pending.pop()()
 
 
 @contextmanager
-def on_first_compilation(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` once if anything has to be compiled inside this block."""
-    with event.install_listener("numba:compile", _FirstCompilation(announce)):
+def on_first_compilation(act: Callable[[], object]) -> Iterator[None]:
+    """Call `act` once if anything has to be compiled inside this block."""
+    token = _waiting.set((*_waiting.get(), [act]))
+    try:
         yield
+    finally:
+        _waiting.reset(token)

@@ -7,9 +7,12 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import LazyLoader
 from typing import Any
 
 from kinetics_core.errors import KineticsError
+from kinetics_core.runtime.jit import spare_core
 from kinetics_core.runtime.progress import Step, monitored
 
 from .registry import Registry
@@ -30,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Searching the imported libraries for garbage, while they load and again at exit, would take
     # a fifth of a short run.
     gc.set_threshold(50_000)
+    sys.meta_path.insert(0, _Unused())
+    spare_core.set(True)
     try:
         return _run(sys.argv[1:])
     finally:
@@ -54,6 +59,16 @@ def _run(words: list[str]) -> int:
     except BrokenPipeError:  # As in `kinetics read FILE | head`.
         pass
     return 0
+
+
+class _Unused:
+    """Puts off the parts of NumPy that SciPy imports only to list them: half of its start-up."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in ("numpy.f2py", "numpy.testing") else None
+        if spec and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+        return spec
 
 
 class _ProgressBar:

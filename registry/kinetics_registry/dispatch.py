@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from kinetics_core.errors import InputError, suggest
+from kinetics_core.runtime.jit import on_first_compilation
 
 from .catalog import Catalog
 
@@ -71,11 +72,7 @@ def _run(catalog: Catalog, cls: type[Command], words: list[str], program: str, a
     }
     vars(arguments).update({key: getattr(command, key) for key in own})
     vars(arguments).setdefault("options", shared)
-    with ExitStack() as stack:
-        if cls.compiles:
-            from kinetics_core.runtime.jit import on_first_compilation
-
-            stack.enter_context(on_first_compilation(_announce_compilation))
+    with on_first_compilation(_announce_compilation) if cls.compiles else nullcontext():
         command.run(arguments, host)
 
 
