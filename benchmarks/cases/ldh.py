@@ -7,8 +7,8 @@ import numpy as np
 
 import kinetics_registry as kinetics
 from kinetics_core.output import csv_text
+from kinetics_core.tables.grids import ROWS
 from kinetics_plugins.cytotoxicity.demo import PROPOFOL, simulated_wells
-from kinetics_plugins.cytotoxicity.plates.labels import ROWS
 
 from ..case import Case
 

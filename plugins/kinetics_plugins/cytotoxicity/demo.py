@@ -12,10 +12,10 @@ from kinetics_core.arrays import Array
 from kinetics_core.command import Host, print_notes
 from kinetics_core.demo import Demo, write_inputs
 from kinetics_core.output import csv_text
+from kinetics_core.tables.grids import ROWS
 
 from .assay import Cytotoxicity
 from .models.ldh_dose import LdhDose
-from .plates.labels import ROWS
 from .simulator import LdhWells
 
 #: The published fit to propofol, in days and µM, and a compound three times as potent.

@@ -19,10 +19,10 @@ from kinetics_core.tables import (
     parse_hours,
     parse_numbers,
 )
+from kinetics_core.tables.grids import Block, well_name
 from kinetics_core.tables.numbers import is_number
 
-from .grids import Block, bare_grids, find_blocks
-from .labels import well_name
+from .grids import bare_grids, find_blocks
 from .sweeps import sweeps
 
 #: The columns that place a row of a list on a plate.

@@ -7,11 +7,12 @@ from xml.etree import ElementTree
 
 from kinetics_core import InputError
 from kinetics_core.tables import Sheet, name_of
+from kinetics_core.tables.grids import ROWS
 from kinetics_core.tables.source import Source
 
 from .amounts import AMOUNT
 from .grids import find_blocks
-from .labels import ROWS, role_of
+from .labels import role_of
 from .layouts import RATIO
 
 _ITEM = re.compile(r"(.+?)\s*\(([^()]*)\)")

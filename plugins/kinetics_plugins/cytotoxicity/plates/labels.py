@@ -3,15 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kinetics_core.tables import name_key
 
 from .amounts import AMOUNT, NUMBER
-
-ROWS = "ABCDEFGHIJKLMNOP"
-WELL = r"([A-Pa-p])[ :_-]?0*([1-9]|1\d|2[0-4])"
-_WELL = re.compile(WELL)
 
 _SOLVENT = r"dmso|ethanol|etoh|methanol|meoh"
 _DETERGENT = r"triton(?:x?100|x)?|tx100|sds|saponin|digitonin|tween(?:20|80)?|np40|igepal|detergent"
@@ -66,17 +62,6 @@ class Label(NamedTuple):
     dose: str | None = None
     ratio: float | None = None
     own: bool = True
-
-
-def well_name(cell: Any) -> str | None:
-    """Return `A1` for `a01`, or None if the cell names no well of a 384-well plate."""
-    match = _WELL.fullmatch(cell) if isinstance(cell, str) else None
-    return match[1].upper() + match[2] if match else None
-
-
-def position(well: str) -> tuple[int, int]:
-    """Return a well's row and column, counted from 0."""
-    return ROWS.index(well[0]), int(well[1:]) - 1
 
 
 def role_of(label: str) -> str | None:

@@ -19,10 +19,11 @@ from kinetics_core.tables import (
     read_design,
     split_header,
 )
+from kinetics_core.tables.grids import Block
 from kinetics_core.tables.source import Source
 
 from .exports import holds_numbers, listed_wells, well_list
-from .grids import Block, bare_map, find_blocks
+from .grids import bare_map, find_blocks
 from .instrument_maps import instrument_map
 from .labels import read_labels, role_of
 from .layouts import DESCRIPTION, describe

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from kinetics_core.arrays import Array, label_rows
+from kinetics_core.tables.grids import position
 
 from .controls import Plate
-from .labels import position
 
 #: The chance that a sound plate has a well named, or is said to have an edge effect.
 _CHANCE = 0.01

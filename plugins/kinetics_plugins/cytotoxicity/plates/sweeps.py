@@ -7,11 +7,11 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.tables import Sheet, hours_per, name_key, name_of, parse_hours, split_header
+from kinetics_core.tables.grids import WELL, Block, well_name
 from kinetics_core.tables.numbers import MISSING, is_number
 from kinetics_core.tables.table import HEADER_DEPTH
 
-from .grids import Block, find_blocks
-from .labels import WELL, well_name
+from .grids import find_blocks
 
 _STAMP = re.compile(
     r"cell index at:?\s*(\d+:\d\d(?::\d\d)?)|time stamp\b.*\belapsed:?\s*([\d.,]+(?: [a-z]+)?)",

@@ -7,6 +7,7 @@ import numpy as np
 
 from kinetics_core import Dataset, InputError, Reader, ReadOptions
 from kinetics_core.options import InputFile, Name, option
+from kinetics_core.tables.grids import position
 from kinetics_core.tables.source import Source
 
 from ..plates.controls import left_out
@@ -14,7 +15,6 @@ from ..plates.exports import Readings, holds_numbers, plate_blocks, read_export
 from ..plates.grids import find_blocks
 from ..plates.instrument_maps import instrument_map, is_plate_map
 from ..plates.joining import joined, one_channel, one_moment
-from ..plates.labels import position
 from ..plates.maps import read_map
 from ..plates.repeats import thinned, treatment_time
 from ..plates.well_reader import WellReader

@@ -16,11 +16,11 @@ from kinetics_core.tables import (
     whole_table,
 )
 from kinetics_core.tables.columns import codes_of, distinct, spread
+from kinetics_core.tables.grids import well_name
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.source import Source
 from kinetics_core.tables.timed import settle_time, trim
 
-from ..plates.labels import well_name
 from ..plates.layouts import describe
 from ..plates.well_reader import WellReader
 from .dose_tables import (

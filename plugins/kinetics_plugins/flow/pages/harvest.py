@@ -8,11 +8,10 @@ from kinetics_core import Answer, Results
 from kinetics_core.arrays import Array
 from kinetics_core.report import Chart, ColourScale, Panel, Scale, Section, Table
 from kinetics_core.report.colours import HEAT, INK, WHITE, colour
+from kinetics_core.tables.grids import ROWS, position
 
 from ..indices import SUPPRESSION, well_readings
 from ..wells import AnalysedWells
-
-_ROWS = "ABCDEFGHIJKLMNOP"
 
 
 def ratio_label(ratio: float) -> str:
@@ -104,11 +103,10 @@ def plate_section(results: Results, among: Array) -> Section:
 def _plate(
     wells: AnalysedWells, own: Array, values: Array, shades: ColourScale, title: str
 ) -> Panel:
-    row = np.array([_ROWS.index(name[0]) for name in wells.position[own]])
-    column = np.array([int(name[1:]) - 1 for name in wells.position[own]])
+    row, column = np.array([position(name) for name in wells.position[own]]).T
     height, width = (8, 12) if row.max() < 8 and column.max() < 12 else (16, 24)
     across = Scale(low=0.5, high=width + 0.5, ticks={c: str(c) for c in range(1, width + 1)})
-    up = Scale(low=0.5, high=height + 0.5, ticks={height - r: _ROWS[r] for r in range(height)})
+    up = Scale(low=0.5, high=height + 0.5, ticks={height - r: ROWS[r] for r in range(height)})
     panel, grid = (
         Panel(title.strip(), across, up, colour_scale=shades),
         np.full((height, width), -1),

@@ -5,6 +5,7 @@ from typing import Any
 
 from kinetics_core import InputError
 from kinetics_core.tables import Sheet, find_table, name_of
+from kinetics_core.tables.grids import find_grids
 from kinetics_core.tables.source import Source
 
 from .words import well_named
@@ -43,24 +44,7 @@ def read_map(given: Any) -> dict[str, dict[str, str]]:
 
 
 def _grids(sheet: Sheet) -> Iterator[tuple[str, dict[str, str]]]:
-    """Find rows of letters under a row of numbers. The title is in the corner, or above it."""
-    rows = [
-        [name_of(cell) for cell in row] for row in sheet.rows if any(c is not None for c in row)
-    ]
-    for top, header in enumerate(rows[:-1]):
-        for left, letter in enumerate(rows[top + 1][:-1]):
-            numbers: list[int] = []
-            for cell in header[left + 1 :]:
-                if not cell.isdecimal() or (numbers and int(cell) != numbers[-1] + 1):
-                    break
-                numbers.append(int(cell))
-            if len(numbers) < 2 or not well_named(f"{letter}1") or well_named(f"{header[left]}1"):
-                continue
-            cells: dict[str, str] = {}
-            for row in rows[top + 1 :]:
-                if len(row[left]) != 1 or not row[left].isalpha():
-                    break
-                cells |= {f"{row[left].upper()}{n}": c for n, c in zip(numbers, row[left + 1 :])}
-            above = rows[top - 1][left : left + 2] if top else []
-            title = header[left] or next((cell for cell in above[:1] + above[1:] if cell), "")
-            yield title if len(title) > 1 else sheet.name or "condition", cells
+    """A grid's title is in its corner, or above it."""
+    for block in find_grids(sheet, smallest=(1, 2)):
+        title = next((text for text in block.titles[:1] if len(text) > 1), sheet.name)
+        yield title or "condition", dict(zip(block.places, map(name_of, block.cells)))

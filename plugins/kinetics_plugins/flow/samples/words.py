@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinetics_core.arrays import Array
+from kinetics_core.tables.grids import well_name
 
 UNSTIMULATED, UNSTAINED, IGNORED = "unstimulated", "unstained", "ignore"
 _NOT = r"(?:un|non|not|no|w/?o|without)[ _.-]?"
@@ -23,7 +24,6 @@ _RATIO = re.compile(rf"(?<![\d.]){_NUMBER} ?(?::|[_-]?to[_-]?) ?{_NUMBER}(?::00)
 _FILED_RATIO = re.compile(
     rf"(?<![^\W_])(?=[01][_-]|[\d.]+[_-][01]\b|[\d.]+[_-][01]_){_NUMBER}[_-]{_NUMBER}(?![^\W_])"
 )
-_WELL = re.compile(r"([a-p])[ :_-]?0?([1-9]|1\d|2[0-4])", re.IGNORECASE)
 
 
 def word(pattern: str) -> re.Pattern[str]:
@@ -38,8 +38,7 @@ def role_in(name: str) -> str:
 
 def well_named(text: str) -> str:
     """Return `A1` for `a01`, and nothing for what is no well."""
-    found = _WELL.fullmatch(text.strip())
-    return found[1].upper() + found[2] if found else ""
+    return well_name(text.strip()) or ""
 
 
 def find_ratios(names: Sequence[str]) -> list[re.Match[str] | None]:
