@@ -87,13 +87,12 @@ def settings(options: Mapping[str, Any]) -> str:
     )
 
 
-def sections(results: Results) -> list[Section]:
+def accuracy(results: Results) -> list[Text | Table | Chart]:
+    """Say how well the surrogates predicted the runs that were left out."""
     entries = _validated(results)
-    if not entries:
-        return []
     best, runs = entries[0], Runs.of(results.study.data)
     errors = {entry.model: _errors(entry) for entry in entries}
-    parts: list[Text | Table | Chart] = [
+    return [
         Text(
             f"On runs that it had not seen, {best.model} missed by {errors[best.model].mean():.2%} "
             f"of each output's range on average. It was trained on {len(runs.x):,} runs.",
@@ -107,6 +106,12 @@ def sections(results: Results) -> list[Section]:
             f"The worst errors of {best.model} on held-out runs, as shares of each output's range.",
         ),
     ]
+
+
+def sections(results: Results) -> list[Section]:
+    if not (entries := _validated(results)):
+        return []
+    best, runs, parts = entries[0], Runs.of(results.study.data), accuracy(results)
     if isinstance(best.fit.model, Surrogate) and best.fit.model.formula:
         parts.append(slices(export(best), runs))
     if searched := tables(results).get("searches"):

@@ -29,7 +29,7 @@ def _readings(source: Source, saturation: float | None, mapped: Sequence[str] = 
     raise InputError(f"{source.origin.name} holds no plate readings. Expected {_EXPORT}.")
 
 
-def _own_map(source: Source) -> Source | None:
+def own_map(source: Source) -> Source | None:
     """Find the map that an instrument saved: in its workbook, or as a .PlateMap beside it."""
     if is_plate_map(source):
         return None
@@ -85,13 +85,13 @@ class Plate(WellReader):
     )
 
     def recognises(self, source: Source, options: ReadOptions) -> bool:
-        return self.layout is not None or _own_map(source) is not None
+        return self.layout is not None or own_map(source) is not None
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         file, notes = source.origin.name, list[str]()
         if self.layout is not None:
             plan = Source(self.layout, told=source.told)
-        elif (plan := _own_map(source)) is None:  # type: ignore[assignment]
+        elif (plan := own_map(source)) is None:  # type: ignore[assignment]
             raise InputError(f"{file} needs a plate map; give one with --layout.", option="layout")
         elif plan is not source:
             notes.append(f"The plate map is {plan.origin.name}, which lies beside {file}.")

@@ -44,7 +44,7 @@ def well_gates(
     return [Chart(f"gates-{name}", caption, panels, min(len(pairs), columns), height, aspect=1.4)]
 
 
-def _channels(gate: Any) -> list[str]:
+def gate_channels(gate: Any) -> list[str]:
     if not isinstance(gate, Mapping):
         return []
     return [gate["x"], gate["y"]] if "polygon" in gate else list(gate)
@@ -52,7 +52,7 @@ def _channels(gate: Any) -> list[str]:
 
 def _pairs(own: Mapping[str, Any], light: Sequence[str], dye: str | None) -> list[tuple[str, str]]:
     """Choose planes so that every channel, and every gate, is seen in one."""
-    drawn = [_channels(gate) for gate in own["gates"].values()]
+    drawn = [gate_channels(gate) for gate in own["gates"].values()]
     pairs = [(light[0], other) for other in light[1:]]
     pairs += [(names[0], names[1]) for names in drawn if len(names) == 2]
     across = next(iter(light), dye)
@@ -62,7 +62,7 @@ def _pairs(own: Mapping[str, Any], light: Sequence[str], dye: str | None) -> lis
     )
 
 
-def _scale(name: str, values: Array, linear: bool) -> Scale:
+def channel_scale(name: str, values: Array, linear: bool) -> Scale:
     low, high = np.quantile(values, [0.001, 0.998]).tolist()
     if linear:
         return Scale(name, low=0, high=1.08 * max(high, 1e-9))
@@ -76,7 +76,7 @@ def _panels(
     kind, panels = np.asarray(own["kind"]), []
     for pair in pairs:
         x, y = (np.asarray(own["values"][name], dtype=float) for name in pair)
-        across, up = (_scale(n, v, n in light) for n, v in zip(pair, (x, y)))
+        across, up = (channel_scale(n, v, n in light) for n, v in zip(pair, (x, y)))
         panel = Panel("", across, up)
         for which, (label, shade) in STYLES.items():
             if (shown := kind == which).any():
@@ -88,13 +88,13 @@ def _panels(
 
 
 def _outline(panel: Panel, gate: Any, pair: tuple[str, str]) -> None:
-    if _channels(gate) == list(pair) and "polygon" in gate:
+    if gate_channels(gate) == list(pair) and "polygon" in gate:
         corners = np.asarray(gate["polygon"], dtype=float)
         ring = np.vstack([corners, corners[:1]])
         # Edges are straight on the linear scale, so they bend on any other, and at a panel's edge.
         steps = np.linspace(0, len(corners), len(corners) * (1 if len(corners) > 12 else 16) + 1)
         x, y = (np.interp(steps, np.arange(len(ring)), ends) for ends in ring.T)
         panel.line(x, y, INK, width=0.7)
-    elif _channels(gate) and "polygon" not in gate:
+    elif gate_channels(gate) and "polygon" not in gate:
         for name, rules in zip(pair, (panel.x_rules, panel.y_rules)):
             rules += [end for end in gate.get(name, ()) if abs(end) < OPEN]
