@@ -24,6 +24,7 @@ from .catalog import Catalog
 from .options import Running
 
 if TYPE_CHECKING:
+    from kinetics_core.report import Section
     from kinetics_core.saving.checkpoints import Checkpoints
 
 _log = logging.getLogger(__name__)
@@ -82,6 +83,11 @@ def _checkpoints(catalog: Catalog, study: Study, out: str | os.PathLike[str]) ->
 
 def save(catalog: Catalog, results: Results, folder: str | os.PathLike[str]) -> Path:
     """Save results, with any sections that hooks add to the report."""
+    return results.save(folder, hook_sections(catalog, results))
+
+
+def hook_sections(catalog: Catalog, results: Results) -> list[Section]:
+    """Return the sections that hooks add to a report."""
     from kinetics_core.report import Section
 
     sections: list[Section] = []
@@ -90,7 +96,7 @@ def save(catalog: Catalog, results: Results, folder: str | os.PathLike[str]) -> 
             sections += answer
         else:
             catalog.record(f"A report_sections hook gave {answer!r:.60}, not a list of sections.")
-    return results.save(folder, sections)
+    return sections
 
 
 def load_results(catalog: Catalog, path: Readable, components: Iterable[type]) -> Results:

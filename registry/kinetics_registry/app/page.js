@@ -1,0 +1,60 @@
+// What only the browser can do: place the pointer, take dropped folders, and keep the focus.
+window.kinetics = {
+  pointer(event, emit) {
+    if (event.button > 0) return;
+    const frame = event.currentTarget;
+    if (event.type === "pointerdown") frame.setPointerCapture(event.pointerId);
+    const toDrawing = frame.querySelector("svg").getScreenCTM().inverse();
+    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(toDrawing);
+    emit(at.x, at.y, event.shiftKey, event.buttons === 1);
+  },
+
+  key(event, emit) {
+    if (!/^(Arrow|Page|Enter$| $)/.test(event.key)) return;
+    event.preventDefault();
+    emit(event.key);
+  },
+
+  // A screen is built anew after each change, so find the control of the same name.
+  refocus() {
+    setTimeout(() => {
+      if (document.activeElement !== document.body || !kinetics.focused) return;
+      const name = CSS.escape(kinetics.focused);
+      const found = document.querySelector(`[aria-label="${name}"]`);
+      const target = found?.matches("[tabindex], input, button") ? found : found?.querySelector("[tabindex]");
+      target?.focus({ preventScroll: true });
+    }, 30);
+  },
+
+  async filesIn(entry) {
+    if (entry.name.startsWith(".")) return [];
+    if (entry.isFile) return [await new Promise((done, fail) => entry.file(done, fail))];
+    const reader = entry.createReader();
+    const files = [];
+    for (let batch; (batch = await new Promise((done) => reader.readEntries(done))).length; ) {
+      for (const inner of batch) files.push(...(await kinetics.filesIn(inner)));
+    }
+    return files;
+  },
+};
+
+addEventListener("focusin", (event) => {
+  kinetics.focused = event.target.closest("[aria-label]")?.getAttribute("aria-label");
+});
+addEventListener("dragover", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  document.body.classList.add("k-dropping");
+});
+addEventListener("dragleave", (event) => {
+  if (!event.relatedTarget) document.body.classList.remove("k-dropping");
+});
+addEventListener("drop", async (event) => {
+  if (!event.dataTransfer.files.length) return;
+  event.preventDefault();
+  document.body.classList.remove("k-dropping");
+  const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
+  const plain = [...event.dataTransfer.files];
+  const files = entries.length ? (await Promise.all(entries.map(kinetics.filesIn))).flat() : plain;
+  runMethod(Number(document.querySelector(".k-drops").id.slice(1)), "addFiles", [files]);
+});

@@ -1,0 +1,5 @@
+from ..bench import Bench
+
+
+def build(bench: Bench) -> None:
+    pass
