@@ -132,6 +132,7 @@ class Option:
         limits = (self.minimum, self.maximum, self.above)
         _require(abs(value) < math.inf or (limits == (None,) * 3 and abs(value) == math.inf))
         _require(number is float or value % 1 == 0)
+        _require(number is not float or not isinstance(value, int) or abs(value) < 1e308)
         _require(self.minimum is None or value >= self.minimum)
         _require(self.maximum is None or value <= self.maximum)
         _require(self.above is None or value > self.above)

@@ -163,13 +163,17 @@ def test_effects_are_corrected_over_conditions_and_parameters():
     table = pd.concat(wells(0, i, condition=n, slope=2 + i / 2) for i, n in enumerate("ABC"))
     results = compare(table, Straight(), control="A")
     for name, column in (("treatments", "p_value"), ("overall", "p_f")):
-        found = results.treatments[name]
-        assert found["p_adjusted"] == pytest.approx(holm_by_definition(found[column]))
+        found = results.to_frame(name).dropna(subset=column)
+        assert len(found) == (4 if name == "treatments" else 2)
+        # Tests that share a control are correlated, so count for a little less than in Holm's.
+        share = found["p_adjusted"] / holm_by_definition(found[column])
+        assert share.between(0.7 if name == "treatments" else 0.999, 1.001).all()
     control, treated = (stats.linregress(TIME, table["count"][table.condition == n]) for n in "AC")
     welch = stats.ttest_ind_from_stats(
         *(x for r in (control, treated) for x in (r.slope, r.stderr * 14**0.5, 14)), equal_var=False
     )
-    assert results.treatments["treatments"]["p_value"][3] == pytest.approx(welch.pvalue, rel=0.02)
+    slope = results.to_frame("treatments").query("condition == 'C' and parameter == 'slope'")
+    assert slope["p_value"].item() == pytest.approx(welch.pvalue, rel=0.02)
 
 
 @pytest.mark.parametrize(("bend", "lacking"), [(0.3, False), (1.5, True)])

@@ -36,7 +36,7 @@ def test_mother_daughter_correlation_is_recovered(registry):
     known = registry.create("model", "branching-2").complete(values)
     del known["division_mean"]
     simulator = {"use": "agents", "sample": 1000, "events": 1e6}
-    estimator = {"use": "abc-smc", "infer": "mother_lifetimes", "particles": 60, "rounds": 3}
+    estimator = {"use": "abc-smc", "infer": "mother_lifetimes", "particles": 120, "rounds": 3}
     fit = registry.fit(
         table, "branching-2", fix=known, estimator=estimator | {"simulator": simulator}
     )

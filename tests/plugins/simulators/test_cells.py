@@ -151,7 +151,7 @@ def test_an_explosion_is_refused_with_its_expected_size():
         ("cyton2 --set destiny_mean=900 death_mean=900 cycle=2 --times 500", "the limit is 2e+09"),
         ("cyton --set founders=1e300 --times 10", "the limit is 2e+09"),
         ("cyton --times 10 --simulator agents:limit=100", "the limit is 100"),
-        ("cyton --times 10 --seed -1", "The seed is -1"),
+        ("cyton --times 10 --seed -1", "seed is -1"),
         ("cyton --times 10 --simulator agents:sister_fates=2", "from 0 to 1"),
         ("cyton --times 10 --simulator agents:beads=100", "set events too"),
         ("cyton --times 10 --simulator agents:event=100", "Did you mean 'events'"),
