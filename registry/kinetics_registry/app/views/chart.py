@@ -23,7 +23,8 @@ class InteractiveChart:
     """Drawn by the report's own SVG writer, which escapes all text.
 
     With `describe`, the mark under the pointer is ringed and named, if that gives it any words;
-    the arrow keys then move among such marks, and Enter clicks one.
+    the arrow keys then move among such marks, and Enter clicks one. A `width` crops the page's
+    empty right side, so that a lone panel is drawn larger.
     """
 
     def __init__(
@@ -32,7 +33,9 @@ class InteractiveChart:
         on_click: Callable[[Pointer], object] | None = None,
         on_drag: Callable[[Drag], object] | None = None,
         describe: Callable[[Selection], str] | None = None,
+        width: float | None = None,
     ) -> None:
+        self.width, self.caption = width, ui.label().classes("k-muted k-grow")
         self.on_click, self.on_drag, self.describe = on_click, on_drag, describe
         self._path: list[Pointer] = []
         self._dragging, self._chosen = False, -1
@@ -61,6 +64,10 @@ class InteractiveChart:
 
     def show(self, chart: Chart) -> None:
         self.chart, self.drawing = chart, lay_out(chart)
+        self.caption.text = chart.caption
+        if self.width:
+            right = max(text.x + 5 * len(text.text) for text in self.drawing.texts)
+            self.drawing.width = min(self.drawing.width, max(self.width, right))
         self._picture.content = svg_element(self.drawing)
         self._point_at(None)
 
@@ -113,8 +120,8 @@ class InteractiveChart:
         return self.on_click and self.on_click(path[0])
 
     def _point_at(self, pointer: Pointer | None) -> None:
-        known = pointer and pointer.selection and self.describe
-        words = self.describe(pointer.selection) if known else ""  # type: ignore[misc, union-attr, arg-type]
+        selection = pointer.selection if pointer else None
+        words = self.describe(selection) if selection and self.describe else ""
         self._tip.text = words
         if not (pointer and words):
             self.frame.classes(remove="k-pointing")

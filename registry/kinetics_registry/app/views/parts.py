@@ -50,7 +50,7 @@ class Parts:
                     elif isinstance(part, Figure):
                         with box("k-figure"):
                             ui.html(inline_svg(part), sanitize=False).classes("k-own")
-                            self._caption(part.caption, part.name, partial(_itself, part))
+                            self._caption(muted(part.caption), part.name, partial(_itself, part))
                 except Exception as error:  # An outside plot may raise anything.
                     problem(error)
 
@@ -58,17 +58,17 @@ class Parts:
         """Add a chart with its caption, and buttons that save it as it then stands."""
         with box("k-figure"):
             view = make()
-            self._caption(view.chart.caption, view.chart.name, lambda: view.chart)
+            self._caption(view.caption, view.chart.name, lambda: view.chart)
         return view
 
-    def _caption(self, text: str, name: str, current: Callable[[], Chart | Figure]) -> None:
+    def _caption(self, text: ui.label, name: str, current: Callable[[], Chart | Figure]) -> None:
         async def save(kind: str) -> None:
             chart = current()
             if content := await self.bench.work("Drawing", partial(image, chart, kind)):
                 self.bench.download(f"{chart.id or file_stem(chart.name)}.{kind}", content)
 
-        with box("k-caption"):
-            muted(text).classes("k-grow")
+        with box("k-caption") as line:
+            text.classes("k-grow").move(line)
             with box("k-saves"):
                 ui.icon("download", size="16px")
                 for kind in FORMATS:

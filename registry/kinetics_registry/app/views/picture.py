@@ -1,0 +1,105 @@
+"""Any assay's data as a chart, before there is a fit."""
+
+from typing import Any
+
+import numpy as np
+
+from kinetics_core import Dataset
+from kinetics_core.arrays import Array, label_rows
+from kinetics_core.report import Chart, Panel, Scale
+from kinetics_core.report.colours import BLUE, INK
+from kinetics_core.tables.columns import WELL
+from kinetics_core.wording import capitalised, cell
+
+from .wells import add_crosses
+
+_PANELS, _POINTS = 15, 6000
+_CLICK = "Click one to leave it out, and again to put it back."
+
+
+def readings_chart(data: Dataset, left_out: Array, condition: str) -> Chart | None:
+    """Plot one condition along the design's longest scale, apart for each value of the rest."""
+    rows = data.rows_of(condition)
+    rows = rows[np.isfinite(data.observed[rows])]
+    sizes = {name: len(np.unique(column[rows])) for name, column in data.design.items()}
+    numeric = [name for name in sizes if data[name].dtype.kind in "fiu"]
+    if not (numeric and len(rows)):
+        return None
+    axis = max(numeric, key=lambda name: (sizes[name], name != "time"))
+    others = [n for n in sizes if n != axis and sizes[n] > 1 and data[n].dtype.kind != "b"]
+    first, label = label_rows(np.zeros(len(rows)), *(data[name][rows] for name in others))
+    most = max(min(_PANELS, _POINTS * len(first) // len(rows)), 1)
+    chosen = np.unique(np.linspace(0, len(first) - 1, most).round().astype(int))
+    panels = [_panel(data, rows[label == i][:_POINTS], axis, others, left_out) for i in chosen]
+    columns = min(len(panels), 4 if len(panels) in (4, 7, 8, 11, 12) else 5 if most > 6 else 3)
+    columns = 3 if len(panels) in (5, 6) else columns
+    height = 1.9 if len(panels) < 3 else 1.3 if len(panels) <= columns else 0.85
+    caption = f"Points are the wells' values, and lines their means. {_CLICK}"
+    caption += f" {len(panels)} of {len(first)} panels are drawn." * (len(panels) < len(first))
+    return Chart(f"data-{condition}", caption, panels, columns, height, share_y=True)
+
+
+def _panel(data: Dataset, rows: Array, axis: str, others: list[str], left_out: Array) -> Panel:
+    held = {n: data[n][rows[0]].item() for n in others}
+    title = ", ".join(_level(data, name, value) for name, value in held.items())
+    label, unit = _axis(data, axis)
+    x, y, out = data[axis][rows].astype(float), data.observed[rows], left_out[rows]
+    across = Scale(capitalised(label) + f" ({unit})" * bool(unit))
+    if data[axis].dtype.kind != "f":
+        whole = range(int(x.min()), int(x.max()) + 1)
+        across.ticks = {place: str(place) for place in whole[:: len(whole) // 6 + 1]}
+    elif axis != "time" and len(positive := x[x > 0]) and 30 * positive.min() < positive.max():
+        across.knee = positive.min() / 3
+    panel = Panel(capitalised(title), across, Scale(low=0 if y.min() >= 0 else None))
+    places, place, count = np.unique(x[~out], return_inverse=True, return_counts=True)
+    panel.line(places, np.bincount(place, y[~out]) / count, BLUE, width=1.1)
+    size = 3.2 if len(rows) < 300 else 1.8
+    panel.points(x[~out], y[~out], INK, size=size, where=_where(data, rows[~out]))
+    if out.any():
+        add_crosses(panel, x[out], y[out], _where(data, rows[out]))
+    return panel
+
+
+def _axis(data: Dataset, name: str) -> tuple[str, str]:
+    known = name in ("time", "concentration")
+    return data.assay.presentation().axis(data, name) if known else (name, "")
+
+
+def _level(data: Dataset, name: str, value: Any) -> str:
+    label, unit = _axis(data, name)
+    if isinstance(value, str):
+        return value
+    return f"{cell(value)} {unit}" if unit else f"{label} {cell(value)}"
+
+
+def _where(data: Dataset, rows: Array) -> dict[str, Array]:
+    known = (n for n, c in data.columns.items() if c.dtype.kind != "f" or not np.isnan(c).any())
+    return {name: data[name][rows] for name in known}
+
+
+def plate_chart(data: Dataset, left_out: Array) -> Chart | None:
+    """Lay out each well's last reading, if the wells are those of one plate."""
+    if "well" not in data.columns or not all(map(WELL.fullmatch, np.unique(data["well"]))):
+        return None
+    rows = np.flatnonzero(np.isfinite(data.observed))
+    if "time" in data.columns:
+        rows = rows[np.argsort(data["time"][rows], kind="stable")]
+    rows = np.array(list(dict(zip(data["well"][rows].tolist(), rows)).values()), int)
+    if len(rows) != len(np.unique(data.unit[np.isfinite(data.observed)])) or not len(rows):
+        return None
+    down = np.array([ord(name[0].upper()) - ord("A") for name in data["well"][rows]])
+    along = np.array([int(name[1:]) - 1 for name in data["well"][rows]])
+    height, width = (8, 12) if down.max() < 8 and along.max() < 12 else (16, 24)
+    grid = np.full((height, width), -1)
+    grid[height - 1 - down, along] = rows
+    panel = Panel(
+        x=Scale(low=0.5, high=width + 0.5, ticks={i: str(i) for i in range(1, width + 1)}),
+        y=Scale(low=0.5, high=height + 0.5, ticks={height - i: chr(65 + i) for i in range(height)}),
+    )
+    edges = np.arange(width + 1) + 0.5, np.arange(height + 1) + 0.5
+    values = np.where(grid < 0, np.nan, data.observed[grid])
+    panel.heat_map(*edges, values, "Reading", where=_where(data, grid))
+    if (out := left_out[rows]).any():
+        panel.points(along[out] + 1, height - down[out], "#ffffff", size=10)
+        add_crosses(panel, along[out] + 1, height - down[out], _where(data, rows[out]))
+    return Chart("plate", f"Cells are wells. {_CLICK}", [panel], 1, 2.2, aspect=1.9)
