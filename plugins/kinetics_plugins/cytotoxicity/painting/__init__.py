@@ -1,0 +1,1 @@
+"""The screen on which a plate map is painted over the readings."""

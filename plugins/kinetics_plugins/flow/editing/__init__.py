@@ -1,0 +1,1 @@
+"""The screen on which gates are drawn and peaks are numbered."""

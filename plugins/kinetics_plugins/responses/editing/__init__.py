@@ -1,0 +1,1 @@
+"""The screen on which a surrogate of an SBML model is trained and explored."""
