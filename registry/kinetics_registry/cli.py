@@ -28,8 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _run(list(arguments))
     # The matrices are small: threads would only spin, and `--jobs` uses the cores better.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):  # On Windows, a pipe's own encoding has no Greek.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Searching the imported libraries for garbage, while they load and again at exit, would take
     # a fifth of a short run.
     gc.set_threshold(50_000)

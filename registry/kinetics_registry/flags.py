@@ -1,7 +1,9 @@
 """Declared options as the flags of a command line."""
 
 import argparse
+import os
 from collections.abc import Mapping
+from glob import glob
 from pathlib import PurePath
 from typing import Any, Literal, get_args, get_origin
 
@@ -90,9 +92,8 @@ def typed_value(option: Option, words: Any) -> Any:
     if is_list(collection):
         if option.parse:
             return [item for word in words for item in option.parse(word)]
-        split = components if option.kind else names
-        items = words if inner == InputFile else [item for word in words for item in split(word)]
-        return [_item(option, inner, item) for item in items]
+        split = _matches if inner == InputFile else components if option.kind else names
+        return [_item(option, inner, item) for word in words for item in split(word)]
     table: dict[str, Any] = {}
     for word in words:
         for key, value in (option.parse(word) if option.parse else assignments([word])).items():
@@ -100,6 +101,12 @@ def typed_value(option: Option, words: Any) -> Any:
             if table.setdefault(key, value) is not value and table[key] != value:
                 raise InputError(f"{key} is given twice, as {table[key]} and {value}; drop one.")
     return table
+
+
+def _matches(word: str) -> list[str]:
+    """Expand `*` and `?`, which the shells of Windows leave to the program."""
+    found = [] if os.path.lexists(word) else glob(word.replace("[", "[[]"))
+    return sorted(found) or [word]
 
 
 def _item(option: Option, annotation: Any, text: str) -> Any:

@@ -47,4 +47,6 @@ class _Checked:
                     os.dup2(nowhere.fileno(), self.stream.fileno())
             if isinstance(error, BrokenPipeError):
                 raise
+            if sys.platform == "win32" and error.errno == errno.EINVAL:  # Its broken pipe.
+                raise BrokenPipeError from error
             raise unwritable("standard output", error) from error

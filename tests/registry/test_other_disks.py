@@ -1,6 +1,7 @@
 """Other systems: case-blind disks, files held open, full disks and Windows paths."""
 
 import errno
+import io
 import os
 import subprocess
 import sys
@@ -9,7 +10,11 @@ from pathlib import Path
 import pytest
 
 from kinetics_core import InputError
+from kinetics_core.options import options_of
 from kinetics_core.saving.folder import write_folder
+from kinetics_registry.flags import typed_value
+from kinetics_registry.options import Input
+from kinetics_registry.stdout import checked_stdout
 
 
 def contents(folder):
@@ -99,6 +104,37 @@ def test_output_that_cannot_be_written_is_an_error(tmp_path, words):
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith("error: Cannot write standard output")
     assert "Traceback" not in done.stderr
+
+
+def test_both_streams_are_utf_8_whatever_the_system_prefers(tmp_path):
+    line = [sys.executable, "-m", "kinetics_registry", "read", "β 5 µM.csv"]
+    western = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(line, cwd=tmp_path, env=western, capture_output=True)
+    assert "β 5 µM.csv: no such file" in done.stderr.decode()
+    (tmp_path / line[-1]).write_bytes("condition,time,generation,count\nβ µ,1,0,5\n".encode())
+    done = subprocess.run(line, cwd=tmp_path, env=western, capture_output=True)
+    assert "β µ" in done.stdout.decode()
+
+
+@pytest.mark.parametrize(("system", "raised"), [("win32", BrokenPipeError), ("linux", InputError)])
+def test_windows_calls_a_closed_pipe_an_invalid_argument(monkeypatch, system, raised):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with monkeypatch.context() as patch, pytest.raises(raised):
+        patch.setattr(sys, "stdout", Closed())
+        patch.setattr(sys, "platform", system)
+        with checked_stdout():
+            print("a row")
+
+
+def test_wildcards_that_no_shell_expanded_name_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("b [1].fcs", "a [1].fcs", "a 1.fcs", "sheet.csv"):
+        Path(name).touch()
+    found = typed_value(options_of(Input)["data"], ["* [1].fcs", "shee?.csv", "none*.csv"])
+    assert found == ["a [1].fcs", "b [1].fcs", "sheet.csv", "none*.csv"]
 
 
 STUDY = "models = 'birth-death'\nintervals = false\n{top}\n[data]\npath = {path}\n"
