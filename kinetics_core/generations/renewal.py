@@ -11,6 +11,8 @@ from ..arrays import Array
 from ..runtime.jit import compiled, inlined, subroutine
 
 _FATE, _DIES, _PASSAGE, _AFTER = range(4)
+# The first row. For a plain 0, a subroutine would be compiled once more.
+_TOP = np.int64(0)
 
 
 @compiled
@@ -122,8 +124,8 @@ def _sum_descendants(born: Array, divides: Array, series: Array, total: Array) -
         series[0, 0, n], series[0, 1, n] = real * norm, -imaginary * norm
     for i in range(len(born)):
         if i:
-            _add_product(born, i, total, 0, divides, i, 2.0)
-        _add_product(total, i, born, i, series, 0, 1.0)
+            _add_product(born, i, total, _TOP, divides, i, 2.0)
+        _add_product(total, i, born, i, series, _TOP, 1.0)
 
 
 @inlined
@@ -202,7 +204,7 @@ def counts_per_founder(
                     )
                 if statuses == 2:
                     dies.fill(0.0)
-                    _multiply(dies, 0, stays, lasting, -1.0)
+                    _multiply(dies, _TOP, stays, lasting, -1.0)
                 for i in range(rows):
                     _add(stays, i, divides, i, -1.0)
                 for n in range(size if g else 0):
@@ -216,7 +218,7 @@ def counts_per_founder(
                 at = (status * kept + slot) * rows
                 _multiply(spectra, at, born, dies if status else stays, 1.0)
             later.fill(0.0)
-            _multiply(later, 0, born, divides, 2.0)
+            _multiply(later, _TOP, born, divides, 2.0)
             born, later = later, born
             if g >= kept - 1 and born[0, 0, 0] < negligible[b]:
                 break
