@@ -12,6 +12,9 @@ from kinetics_core import Lifetime
 from kinetics_core.arrays import Array, WithJacobian
 from kinetics_core.runtime.jit import compiled, inlined
 
+# From this normal score on, the chance of a shorter wait rounds to 1.
+_CERTAIN = 8.5
+
 
 def _median_and_log_sd(mean: Any, sd: Any) -> tuple[Any, Any]:
     excess = (sd / mean) ** 2
@@ -58,8 +61,12 @@ def _evaluate(age: Array, shape: Array, cumulative: bool, slopes: bool) -> Array
         mean, sd = shape[b, 0], shape[b, 1]
         median, log_sd = _inlined_median_and_log_sd(mean, sd)
         centre, pull = np.log(median), sd * sd / (mean * mean + sd * sd)
+        certain = median * np.exp(_CERTAIN * log_sd) if cumulative else np.inf
         for j in range(age.shape[1]):
             if not age[b, j] > 0:
+                continue
+            if age[b, j] > certain:
+                out[b, 0, j] = 1.0
                 continue
             z = (np.log(age[b, j]) - centre) / log_sd
             bell = np.exp(-z * z / 2) / (log_sd * math.sqrt(2 * math.pi))

@@ -97,7 +97,7 @@ class PacedCounts(FamilyCounts):
         reach *= (divide**steps * ratio**pairs)[..., None]
         matters = lag[:, :-1] < times[-1]
         matters[:, 1:] &= reach[:, :-2] * 2 ** steps[:-2, None] > negligible
-        depth = 1 + int(np.flatnonzero(matters.any(axis=(0, 2))).max(initial=0))
+        depth = 1 + int(np.flatnonzero(matters.any(axis=0).any(axis=1)).max(initial=0))
         scale = matters[:, :depth] / (1 + coupling * (pace - 1))[:, None]
         return _Schedule(
             pace, lag, ended, reach, (times - lag[:, :depth, :, None]) * scale[..., None]
