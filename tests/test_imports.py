@@ -1,6 +1,9 @@
-"""No module may depend on itself through others, wherever in it the imports stand."""
+"""Wherever in a module its imports stand, they form no circle and name only listed libraries."""
 
 import ast
+import configparser
+import re
+import sys
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -62,6 +65,19 @@ def circle(folders):
 def test_no_module_imports_itself_through_others():
     found = circle([ROOT / package for package in PACKAGES])
     assert not found, " -> ".join(found)
+
+
+def test_every_library_that_is_imported_is_listed():
+    (setup := configparser.ConfigParser()).read(ROOT / "setup.cfg", "utf-8")
+    listed = f"{setup['options']['install_requires']}\n{setup['options.extras_require']['app']}"
+    listed = listed.replace("scikit-learn", "sklearn").replace("-", "_")
+    known = {*re.findall(r"^(\w+)>=", listed, re.MULTILINE), *sys.stdlib_module_names}
+    known |= {Path(package).name for package in PACKAGES}
+    for folder in (ROOT / package for package in PACKAGES):
+        for path in folder.rglob("*.py"):
+            names = imported(path, ".".join(path.parent.relative_to(folder.parent).parts))
+            unlisted = {name.split(".")[0] for name in names} - known
+            assert not unlisted, path
 
 
 @pytest.mark.parametrize(
