@@ -72,6 +72,8 @@ class Assay(Component, Presentation, ABC):
     wrappers: ClassVar[Mapping[str, type[WrappedModel]]] = {}
     #: With more conditions than this, models that trail on a few are not fitted to the rest.
     many_conditions: ClassVar[float] = np.inf
+    #: How many conditions of a large study are fitted at once, where a model asks for no more.
+    together: ClassVar[int] = 1
 
     @property
     def kinds(self) -> set[str]:

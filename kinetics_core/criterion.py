@@ -28,6 +28,8 @@ class Criterion(Component, ABC):
 
     #: True if scores are on the scale of −2 log-likelihood, so that differences give weights.
     has_weights: ClassVar[bool] = False
+    #: False if `score` neither fits again nor draws from its generator.
+    resamples: ClassVar[bool] = True
 
     @abstractmethod
     def score(self, fit: Fit, rng: Generator) -> float | Declined:

@@ -43,9 +43,12 @@ class _Columns(dict[str, Array]):
 
     @cached_property
     def condition_rows(self) -> dict[str, Array]:
-        first, label = label_rows(self["condition"])
+        names = self["condition"]
+        if len(names) and not np.count_nonzero(names != names[0]):
+            return {str(names[0]): np.arange(len(names))}
+        first, label = label_rows(names)
         rows = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
-        return {str(self["condition"][first[i]]): rows[i] for i in np.argsort(first)}
+        return {str(names[first[i]]): rows[i] for i in np.argsort(first)}
 
 
 def _grouped(columns: Mapping[str, Array]) -> _Columns:
@@ -97,7 +100,7 @@ class Dataset:
         """The distinct rows of the design, and which of them each observation belongs to."""
         return self.columns.points(tuple(self.design_columns))
 
-    @property
+    @cached_property
     def conditions(self) -> tuple[str, ...]:
         """The conditions' names, in order of appearance."""
         return tuple(self.columns.condition_rows)
@@ -122,7 +125,8 @@ class Dataset:
     def select(self, conditions: str | Iterable[str]) -> Dataset:
         """Return the rows of one or more conditions."""
         names = [conditions] if isinstance(conditions, str) else dict.fromkeys(conditions)
-        return self.take(np.concatenate([self.rows_of(name) for name in names]))
+        rows = [self.rows_of(name) for name in names]
+        return self.take(rows[0] if len(rows) == 1 else np.concatenate(rows))
 
     def without(self, mask: Array, reason: str) -> Dataset:
         """Leave out the rows of a mask, and record why."""

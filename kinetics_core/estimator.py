@@ -31,9 +31,20 @@ class Estimator(Component, ABC):
     #: What its fits wrap their model in, if anything. Saved results then need not name that class.
     wrappers: ClassVar[tuple[type[WrappedModel], ...]] = ()
 
+    def __init_subclass__(cls) -> None:
+        """Keep an inherited `fit_each` or `refit_each` from passing over its own method."""
+        super().__init_subclass__()
+        for one, many in (("fit", "fit_each"), ("refit", "refit_each")):
+            if one in vars(cls) and many not in vars(cls):
+                setattr(cls, many, vars(Estimator)[many])
+
     @abstractmethod
     def fit(self, problem: Problem, rng: Generator) -> Fit:
         """Search the box `problem.lower` to `problem.upper`, and return the best point."""
+
+    def fit_each(self, problems: Sequence[Problem], rngs: Sequence[Generator]) -> list[Fit]:
+        """Fit unrelated problems, each as `fit` would. Override it to share work between them."""
+        return list(map(self.fit, problems, rngs))
 
     def settings(self) -> Mapping[str, Setting]:
         """Return restrictions that its options put on parameters, for every model that has them."""
@@ -42,6 +53,12 @@ class Estimator(Component, ABC):
     def refit(self, problem: Problem, start: Array, rng: Generator) -> Fit:
         """Fit a problem whose answer lies near `start`, as when the data were resampled."""
         return self.fit(problem, rng)
+
+    def refit_each(
+        self, problems: Sequence[Problem], starts: Sequence[Array], rngs: Sequence[Generator]
+    ) -> list[Fit]:
+        """As `fit_each`, for `refit`."""
+        return list(map(self.refit, problems, starts, rngs))
 
     def inference(self) -> Inference:
         """Say how its fits are scored and tested. Override it if it has an objective of its own."""

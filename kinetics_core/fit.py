@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -16,6 +18,7 @@ from .estimator import Estimator
 from .findings import Doubt, Estimate
 from .fitted import Fitted
 from .fitting.levels import at_levels
+from .fitting.stack import predicted_each
 from .model import Accuracy, Model
 from .problem import Problem
 from .sampling import Sampling
@@ -73,9 +76,11 @@ class Fit(Fitted):
     def values(self) -> dict[str, float]:
         """Values by name. With several conditions, unshared ones are named `name[condition]`."""
         problem, conditions = self.problem, self.data.conditions
+        if len(conditions) == 1:
+            return self.values_for(None)
         common = ~problem.coordinates.varied | np.isin(problem.names, problem.shared)
         return {
-            name if same or len(conditions) == 1 else f"{name}[{condition}]": value
+            name if same else f"{name}[{condition}]": value
             for name, same, column in zip(problem.names, common, self.matrix.T.tolist())
             for condition, value in zip(conditions, column)
         }
@@ -124,12 +129,16 @@ class Fit(Fitted):
         return expected
 
     @cached_property
+    def at_points(self) -> list[Array]:
+        """The model's own prediction at each condition's distinct design points."""
+        return _at_points([self])[0]
+
+    @cached_property
     def unscaled(self) -> Array:
         """The model's own prediction for each row, before the noise model's levels are applied."""
         expected = np.empty(len(self.data))
-        for block in self.problem.blocks:
-            at_points = self.problem.expected(block, self.x[None], Accuracy.EXACT, slopes=False)
-            expected[block.rows] = at_points[0, 0, block.data.points[1]]
+        for block, at_points in zip(self.problem.blocks, self.at_points):
+            expected[block.rows] = at_points[block.data.points[1]]
         return expected
 
     def residuals_of(self, expected: Array) -> Array:
@@ -152,7 +161,7 @@ class Fit(Fitted):
         """True if an estimator's own `samples` are too few to place 95% limits."""
         if self.samples is None or self.sampling.resampled or not self.problem.size:
             return False
-        return len(np.unique(self.samples, axis=0)) < FEWEST_DRAWS
+        return len(self.samples) < FEWEST_DRAWS or len(np.unique(self.samples, axis=0)) < 10
 
     @property
     def n_free(self) -> int:
@@ -203,12 +212,12 @@ class Fit(Fitted):
             )
         box, withheld = part.problem.coordinates, {n for d in doubts for n in d.withheld}
         for parameter, value, low, high in zip(
-            self.model.parameters, part.matrix[0], box.low, box.high
+            self.problem.parameters, part.matrix[0].tolist(), box.low.tolist(), box.high.tolist()
         ):
             name = parameter.name
             for side, bound in (("lower", low), ("upper", high)):
                 near = abs(value - bound) <= 1e-6 * abs(bound) + 1e-8 * abs(parameter.value)
-                if low < high and name not in withheld and np.isfinite(bound) and near:
+                if low < high and name not in withheld and math.isfinite(bound) and near:
                     text = f"{name} is on its {side} bound, {bound:g}, so read it as a limit."
                     if part.problem.names.index(name) in box.tied:
                         text = f"{name} is held at its {side} bound, {bound:g}, not at its formula."
@@ -252,21 +261,45 @@ class Fit(Fitted):
 
 def solve(problem: Problem, estimator: Estimator, rng: np.random.Generator) -> Fit:
     """Fit a problem, and again for as long as its noise model learns new weights."""
-    fit = estimator.fit(problem, rng)
-    while (noise := fit.problem.noise.refined(fit)) is not None:
-        fit = estimator.refit(attrs.evolve(fit.problem, noise=noise), fit.x, rng)
-    fit = _canonical(fit)
-    if not np.isfinite(fit.unscaled).all():
-        raise FitError(f"Model {problem.model.name!r} gave no finite prediction for these data.")
-    return fit
+    return solve_each([problem], estimator, [rng])[0]
+
+
+def solve_each(
+    problems: Sequence[Problem], estimator: Estimator, rngs: Sequence[np.random.Generator]
+) -> list[Fit]:
+    """Do what `solve` does for unrelated problems, which share their work where they can."""
+    fits = estimator.fit_each(problems, rngs)
+    going: Sequence[int] = range(len(fits))
+    while refined := {
+        i: attrs.evolve(fits[i].problem, noise=noise)
+        for i in going
+        if (noise := fits[i].problem.noise.refined(fits[i])) is not None
+    }:
+        going = list(refined)
+        starts, streams = [fits[i].x for i in going], [rngs[i] for i in going]
+        for i, fit in zip(going, estimator.refit_each(list(refined.values()), starts, streams)):
+            fits[i] = fit
+    fits = list(map(_canonical, fits))
+    for fit, at_points in zip(fits, _at_points(fits)):
+        vars(fit)["at_points"] = at_points
+        if not np.isfinite(fit.unscaled).all():
+            raise FitError(f"Model {fit.model.name!r} gave no finite prediction for these data.")
+    return fits
+
+
+def _at_points(fits: Sequence[Fit]) -> list[list[Array]]:
+    points = [(fit.problem, block, fit.x) for fit in fits for block in fit.problem.blocks]
+    found = (rows[0] for rows in predicted_each(points, Accuracy.EXACT, slopes=False))
+    return [list(islice(found, len(fit.problem.blocks))) for fit in fits]
 
 
 def _canonical(fit: Fit) -> Fit:
     """Move to the model's preferred reading, if bounds and sharing allow the same curves there."""
     problem = fit.problem
     preferred = [fit.model.canonical(fit.values_for(name)) for name in fit.data.conditions]
-    values = np.array([[row[name] for name in problem.names] for row in preferred], dtype=float)
-    if np.array_equal(values, fit.matrix) or fit.samples is not None:
+    rows = [[row[name] for name in problem.names] for row in preferred]
+    if rows == fit.matrix.tolist() or fit.samples is not None:
         return fit
+    values = np.array(rows, dtype=float)
     moved = attrs.evolve(fit, x=problem.point(values))
     return moved if np.allclose(moved.matrix, values, rtol=1e-9, atol=1e-14) else fit

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
@@ -52,6 +52,8 @@ class Model(Component, ABC):
     statuses: ClassVar[tuple[str, ...]] = ("live",)
     #: True if `predict` also accepts values shaped (n, 1), and then returns (n, rows).
     vectorised: ClassVar[bool] = False
+    #: How many conditions are best fitted at once, if `bind` returns something `Stackable`.
+    together: ClassVar[int] = 1
     #: Smaller models, by name, that are special cases of this one, each with the parameters that
     #: then sit on a bound. A comparison that holds both tests one against the other.
     nests: ClassVar[Mapping[str, tuple[str, ...]]] = {}
@@ -122,6 +124,13 @@ class Model(Component, ABC):
         """Return quantity `which[i]` of `derived` at the i-th values. Override it to save work."""
         every = np.broadcast_arrays(which, *(f.value for f in self.derived(values, data)))[1:]
         return np.array(every, dtype=float)[which, np.arange(len(which))]
+
+    def derives_like(self, data: Dataset) -> Hashable:
+        """Return all that `derived_each` takes from these data and this model's options.
+
+        Conditions that agree in it share their calls. With None, each has its own.
+        """
+        return None
 
     def doubts(self, fit: Fit) -> Sequence[Doubt]:
         """Return model-specific reasons to distrust a fit to one condition."""

@@ -80,9 +80,13 @@ class Noise(Component, ABC):
         """Count the noise model's own fitted parameters."""
         return 1
 
+    def by_row(self, data: Dataset) -> Residuals:
+        """Return what `bind` does when each row has an expectation of its own."""
+        return self.bind(data, np.arange(len(data)))
+
     def residuals(self, data: Dataset, expected: Array) -> Array:
         """Return one residual per row, model minus data."""
-        return self.bind(data, np.arange(len(data)))(expected[None, None].copy())[0, 0]
+        return self.by_row(data)(expected[None, None].copy())[0, 0]
 
     def scatter(self, data: Dataset, expected: Array) -> Sequence[Scatter]:
         """Return the ways in which the residuals vary."""

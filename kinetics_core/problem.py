@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
 
-from .arrays import Array, WithJacobian, texts
+from .arrays import Array, WithJacobian, design_size, texts
 from .dataset import Dataset
 from .errors import InputError
 from .fitting.coordinates import Coordinates
 from .fitting.levels import at_levels
+from .fitting.stack import products, stack_width
 from .model import Accuracy, Evaluator, Model
 from .noise import Noise, Residuals
-from .parameter import Setting, check_names
+from .parameter import Parameter, Setting, check_names
+from .runtime.batches import kind_of
 
 
 @attrs.frozen(eq=False)
@@ -28,13 +30,14 @@ class Block:
     index: Array
     evaluate: Evaluator
     residuals: Residuals
+    #: The number of distinct design points.
+    size: int
+    #: What it must have in common with others to be evaluated with them.
+    kind: Hashable
 
     def gram(self, expected: WithJacobian) -> Array:
         """Return this condition's part of `Problem.gram`, from its expectations."""
-        residuals = self.residuals(expected)
-        gram = residuals @ residuals.transpose(0, 2, 1)
-        gram[:, 0, 0] += self.residuals.constant
-        return gram
+        return products(self.residuals(expected), self.residuals.constant)
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)
@@ -64,13 +67,18 @@ class Problem:
         return Problem, (self.model, self.data, self.noise, self.settings, self.shared)
 
     @cached_property
+    def parameters(self) -> Sequence[Parameter]:
+        """The model's parameters, which it may take time to list."""
+        return self.model.parameters
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """All of the model's parameters, fixed ones included."""
-        return tuple(p.name for p in self.model.parameters)
+        return tuple(p.name for p in self.parameters)
 
     @cached_property
     def coordinates(self) -> Coordinates:
-        return Coordinates(self.model.parameters, self.settings, self.shared)
+        return Coordinates(self.parameters, self.settings, self.shared)
 
     @cached_property
     def index(self) -> Array:
@@ -85,7 +93,8 @@ class Problem:
     @cached_property
     def size(self) -> int:
         """The number of free parameters."""
-        return int(self.index.max(initial=-1)) + 1
+        shared = self.coordinates.n_shared
+        return shared + (len(self.coordinates.free) - shared) * len(self.data.conditions)
 
     @cached_property
     def lower(self) -> Array:
@@ -103,7 +112,13 @@ class Problem:
             data = self.data if len(self.index) == 1 else self.data.take(rows)
             design, point = data.points
             evaluate = at_levels(self.model, data).bind(design)
-            blocks.append(Block(data, rows, index, evaluate, self.noise.bind(data, point)))
+            residuals = self.noise.bind(data, point)
+            kind = (
+                self.coordinates.kind,
+                *map(kind_of, (evaluate, residuals)),
+                stack_width(residuals),
+            )
+            blocks.append(Block(data, rows, index, evaluate, residuals, design_size(design), kind))
         return tuple(blocks)
 
     def part(self, condition: str) -> Problem:
@@ -112,6 +127,8 @@ class Problem:
 
     def tiled(self, coordinates: Array) -> Array:
         """Repeat one condition's coordinates for every condition."""
+        if len(self.index) == 1:
+            return coordinates
         x = np.empty(self.size)
         x[self.index] = coordinates
         return x
@@ -132,12 +149,14 @@ class Problem:
     def guesses(self) -> Array:
         """Return points near which to search, from the settings, the model and the data."""
         asked = {name: s.start for name, s in self.settings.items() if s.start is not None}
-        typical = {p.name: p.value for p in self.model.parameters}
+        typical = {p.name: p.value for p in self.parameters}
         rows = []
         for block in self.blocks:
             base = {**typical, **block.data.assay.guess(block.data, self.model)}
             guesses = [{**base, **guess, **asked} for guess in self.model.guesses(block.data)]
             rows.append([[g[name] for name in self.names] for g in guesses or [base | asked]])
+        if len(rows) == 1:
+            return self.coordinates.encode(np.array(rows[0], dtype=float))
         return np.array([self.point(np.array(values, dtype=float)) for values in zip(*rows)])
 
     def starts(self, count: int, rng: np.random.Generator, width: float = 1.0) -> Array:
@@ -145,7 +164,7 @@ class Problem:
         guesses = self.guesses()
         starts = guesses[np.arange(count) % len(guesses)]
         starts[len(guesses) :] += width * self.jitter(len(starts[len(guesses) :]), rng)
-        return np.clip(starts, self.lower, self.upper)
+        return np.minimum(np.maximum(starts, self.lower), self.upper)
 
     def jitter(self, count: int, rng: np.random.Generator) -> Array:
         """Return random moves, each parameter's as wide as its `spread`."""

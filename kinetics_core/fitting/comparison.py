@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -13,63 +13,25 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from ..criterion import Criterion, Declined
-from ..errors import Cancelled, FitError, InputError, KineticsError
+from ..criterion import Criterion
+from ..dataset import Dataset
+from ..errors import InputError, KineticsError
 from ..estimator import Trainer
 from ..findings import Doubt
-from ..fit import Fit, solve
-from ..inference.bootstrap import bootstrapped
 from ..inference.plausible import overcounting, with_rivals
 from ..inference.shown_profiles import with_profiles
 from ..model import model_for
 from ..results import Entry, Failure, Results
 from ..runtime.parallel import as_finished, worker_count
-from ..runtime.progress import Subject, check_cancelled, working_on
-from ..runtime.streams import stream
 from ..study import Candidate, Study
-from ..trained import Trained
 from ..treatments.analysis import analysed
 from .shortlist import fit_shortlisted, is_large
+from .tasks import Outcome, Task, attempt, errors_attributed_to, group_count, prepare
 
 if TYPE_CHECKING:
     from ..saving.checkpoints import Checkpoints
 
 _log = logging.getLogger(__name__)
-
-
-def fit_candidate(
-    study: Study, candidate: Candidate, jobs: int = 1, earlier: Sequence[Trained] = ()
-) -> Any:
-    """Return one candidate's `Fit` to all of a study's data, or the `Trained` surrogate.
-
-    Any resampling is spread over `jobs` workers. A trainer that races is told of `earlier` ones.
-    """
-    names = (candidate.label, *study.data.conditions)
-    check_cancelled()
-    with errors_attributed_to(candidate.label), working_on(_subject(study, candidate)):
-        rng = stream(study.seed, *names)
-        if isinstance(study.estimator, Trainer):
-            return study.estimator.train(candidate.model, study.data, rng, earlier)
-        fit = solve(study.problem(candidate, study.data), study.estimator, rng)
-        if study.bootstrap is None:
-            return fit
-        return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
-
-
-def _subject(study: Study, candidate: Candidate) -> Subject:
-    return Subject(candidate.label, " + ".join(study.data.conditions))
-
-
-@contextmanager
-def errors_attributed_to(label: str) -> Iterator[None]:
-    """Turn whatever an outside model raises into an error of ours that names it."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except KineticsError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise FitError(f"Model {label!r} failed: {type(error).__name__}: {error}") from error
 
 
 def run_study(
@@ -89,11 +51,11 @@ def run_study(
     ranked = fits.ranked(() if large else product(fits.groups, fits.candidates))
     if fits.errors and not any(ranked.values()):
         # If even the smallest model fails, its reason says most about the data.
-        raise min(fits.errors, key=lambda failed: _size(failed[0]))[1]
+        raise min(fits.errors, key=lambda failed: _size(*failed[:2]))[2]
     failures = [
-        Failure(name, task.candidates[0].label, str(error))
-        for task, error in fits.errors
-        for name in task.data.conditions
+        Failure(name, candidate.label, str(error))
+        for candidate, data, error in fits.errors
+        for name in data.conditions
     ]
     with np.errstate(all="ignore"):
         entries = [e for group in ranked.values() for e in with_rivals(group, study, not large)]
@@ -124,20 +86,28 @@ class _Fits:
             profiled=not self.large,
         )
         self.entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
-        self.errors: list[tuple[Study, KineticsError]] = []
+        self.errors: list[tuple[Candidate, Dataset, KineticsError]] = []
         self._tried: set[tuple[str, str]] = set()
 
     def ranked(self, pairs: Iterable[tuple[str, str]]) -> dict[str, list[Entry]]:
         """Fit those of some (group, candidate) pairs that are new, and rank every condition."""
         fresh = [pair for pair in pairs if pair not in self._tried]
         self._tried.update(fresh)
-        tasks = [
-            attrs.evolve(self.bare, data=self.groups[group], candidates=(self.candidates[label],))
-            for group, label in fresh
-        ]
-        for task, outcome in zip(tasks, self.run(tasks) if tasks else ()):
-            if isinstance(outcome, KineticsError):
-                self.errors.append((task, outcome))
+        tasks, order = [], {pair: i for i, pair in enumerate(fresh)}
+        for label, candidate in self.candidates.items():
+            if groups := [self.groups[group] for group, own in fresh if own == label]:
+                count = group_count(self.bare, candidate, groups)
+                parts = (groups[i : i + count] for i in range(0, len(groups), count))
+                tasks += [Task.of(self.bare, candidate, part) for part in parts]
+        tasks.sort(key=lambda task: order[task.groups[0].conditions[0], task.candidate.label])
+        found = {
+            (data.conditions[0], task.candidate.label): outcome
+            for task, outcomes in zip(tasks, self.run(tasks) if tasks else ())
+            for data, outcome in zip(task.groups, outcomes)
+        }
+        for group, label in fresh:
+            if isinstance(outcome := found[group, label], KineticsError):
+                self.errors.append((self.candidates[label], self.groups[group], outcome))
                 continue
             for entry in outcome:
                 self.entries[entry.condition].append(entry)
@@ -145,110 +115,76 @@ class _Fits:
             return {name: rank(fits, self.bare.criteria) for name, fits in self.entries.items()}
 
 
-def _size(task: Study) -> int:
-    (candidate,) = task.candidates
+def _size(candidate: Candidate, data: Dataset) -> int:
     with errors_attributed_to(candidate.label):
-        return len(model_for(candidate.model, task.data).parameters)
+        return len(model_for(candidate.model, data).parameters)
+
+
+def _recalled(task: Task, checkpoints: Checkpoints | None) -> list[Outcome]:
+    """Return a task's outcomes if its fits were kept. Any that failed then are tried again."""
+    if not (entries := checkpoints and checkpoints.recall(task.candidate.label, task.groups)):
+        return []
+    if len(task.groups) == 1:
+        return [entries]
+    kept = {entry.condition: [entry] for entry in entries}
+    return [
+        kept.get(data.conditions[0])
+        or attempt(Task.of(task.study, task.candidate, [data]), 1, (), True)[0]
+        for data in task.groups
+    ]
+
+
+def _entries(outcomes: Iterable[Outcome]) -> list[Entry]:
+    return [entry for outcome in outcomes if isinstance(outcome, list) for entry in outcome]
 
 
 def _outcomes(
-    tasks: Sequence[Study],
+    tasks: Sequence[Task],
     jobs: int,
     finished: Callable[[Entry], object] | None,
     checkpoints: Checkpoints | None,
     profiled: bool,
-) -> list[list[Entry] | KineticsError]:
-    outcomes: list[list[Entry] | KineticsError] = [
-        (checkpoints.recall(task) if checkpoints else None) or [] for task in tasks
-    ]
-    pending = [i for i, outcome in enumerate(outcomes) if not outcome]
+) -> list[list[Outcome]]:
+    outcomes = [_recalled(task, checkpoints) for task in tasks]
+    pending, study = [i for i, outcome in enumerate(outcomes) if not outcome], tasks[0].study
     if len(pending) < len(tasks):
-        _log.info("Resuming: %d of %d fits were finished.", len(tasks) - len(pending), len(tasks))
+        total = sum(len(task.groups) for task in tasks)
+        _log.info("Resuming: %d of %d fits were finished.", sum(map(len, outcomes)), total)
     # Workers go to the replicates if there are too few fits to keep them busy.
-    few = len(pending) < worker_count(jobs) and any(task.bootstrap for task in tasks)
-    racing = any(isinstance(task.estimator, Trainer) and task.estimator.races for task in tasks)
+    few = len(pending) < worker_count(jobs) and bool(study.bootstrap)
+    racing = isinstance(study.estimator, Trainer) and study.estimator.races
     if racing:  # They run here, in turn, so each sees the list as it then stands.
         pending.sort(key=lambda i: -_priority(tasks[i]))
-    earlier: list[Any] = [e.whole for o in outcomes if racing and isinstance(o, list) for e in o]
-    attempt = partial(_attempt, jobs=jobs if few else 1, earlier=earlier, profiled=profiled)
+    earlier: list[Any] = [entry.whole for own in outcomes if racing for entry in _entries(own)]
+    work = partial(attempt, jobs=jobs if few else 1, earlier=earlier, profiled=profiled)
     jobs = 1 if few or racing else jobs
     due = [tasks[i] for i in pending]
-    subjects = [_subject(task, *task.candidates) for task in due]
-    results = as_finished(attempt, due, "Fitting", jobs, subjects)
+    steps = [len(task.groups) for task in due]
+    results = as_finished(work, due, "Fitting", jobs, [task.subject for task in due], steps)
     with closing(results):
         for position, outcome in results:
             outcomes[pending[position]] = outcome
-            if isinstance(outcome, KineticsError):
-                continue
+            task, entries = due[position], _entries(outcome)
             if racing:
-                earlier += [entry.whole for entry in outcome]
-            if checkpoints:
-                checkpoints.keep(tasks[pending[position]], outcome)
+                earlier += [entry.whole for entry in entries]
+            # A lone task of many small fits is made again about as soon as it is stored and read.
+            if checkpoints and entries and (len(tasks) > 1 or len(task.groups) == 1):
+                checkpoints.keep(task.candidate.label, task.groups, entries)
             if finished:
-                for entry in outcome:
+                for entry in entries:
                     finished(entry)
+    for outcome in outcomes:  # Fits from a worker or a file come without their uncertainty.
+        if len(outcome) > 1:
+            with np.errstate(all="ignore"):
+                prepare([entry.whole for entry in _entries(outcome)], profiled=False)
     return outcomes
 
 
-def _priority(task: Study) -> int:
+def _priority(task: Task) -> int:
     from ..surrogate import Surrogate
 
-    model = task.candidates[0].model
+    model = task.candidate.model
     return model.priority if isinstance(model, Surrogate) else 0
-
-
-def _attempt(
-    task: Study, jobs: int, earlier: Sequence[Trained], profiled: bool
-) -> list[Entry] | KineticsError:
-    (candidate,) = task.candidates
-    try:
-        with errors_attributed_to(candidate.label):
-            fit = fit_candidate(task, candidate, jobs, earlier)
-            entries = describe_fit(fit, candidate.label, task, profiled)
-            for entry in entries:  # These are cached, so the worker pays and not its parent.
-                _ = entry.values, entry.fit.residuals
-    except Cancelled:
-        raise
-    except KineticsError as error:
-        return error
-    return entries
-
-
-def _score(criterion: Criterion, fit: Fit, rng: np.random.Generator) -> float | Declined:
-    try:
-        score = criterion.score(fit, rng)
-        if isinstance(score, Declined):
-            return score
-        return float(score) if math.isfinite(score) else Declined(f"its score is {score}")
-    except Cancelled:
-        raise
-    except Exception as error:  # A broken criterion must not cost the fit.
-        return Declined(f"it failed with {type(error).__name__}: {error}")
-
-
-def describe_fit(fit: Fit, label: str, study: Study, profiled: bool = True) -> list[Entry]:
-    """Score a fit, and give each of its conditions' estimates with their intervals."""
-    conditions = fit.data.conditions
-    scores, declined = {}, []
-    for criterion in study.criteria:
-        score = _score(criterion, fit, stream(study.seed, criterion.name, *conditions))
-        scores[criterion.name] = None if isinstance(score, Declined) else score
-        if isinstance(score, Declined):
-            declined.append(
-                Doubt("not-scored", f"{criterion.name} does not apply: {score.reason}.")
-            )
-    joint = None
-    if study.share or len(conditions) > 1:
-        joint = f"{label} sharing {', '.join(fit.problem.shared) or 'nothing'}"
-    entries = []
-    for condition in conditions:
-        report = fit.findings if profiled else partial(fit.uncertainty.report, profiled=False)
-        parameters, derived, doubts = report(condition, study.intervals)
-        part = fit.part(condition)
-        answers = fit.uncertainty.answers(condition, study.intervals, False) if fit.n_free else []
-        found = parameters, derived, scores, doubts + declined
-        entries.append(Entry(condition, label, fit, part, *found, joint, answers=answers))
-    return entries
 
 
 def rank(entries: Sequence[Entry], criteria: Sequence[Criterion]) -> list[Entry]:

@@ -46,14 +46,20 @@ def descend(
     tolerance: float,
     damping: Array | float = 1e-2,
 ) -> Descent:
-    """Descend from each start until steps gain less than `tolerance` of the objective."""
+    """Descend from each start until steps gain less than `tolerance` of the objective.
+
+    The starts share one box, or `lower` and `upper` have a row for each.
+    """
+    size = starts.shape[1]
+    box = np.empty((2, *starts.shape))
+    box[0], box[1] = lower, upper
     trial = np.clip(starts, lower, upper)
     x, members = trial.copy(), np.arange(len(trial))
-    best = np.zeros((len(x), 1 + len(lower), 1 + len(lower)))
+    best = np.zeros((len(x), 1 + size, 1 + size))
     best[:, 0, 0] = np.inf
     state = np.zeros((len(x), 6))
     state[:, _DAMPING], state[:, _GROWTH] = damping, 2.0
-    corrections = np.zeros((len(x), *[len(lower) * (len(lower) <= _MOST_CORRECTED)] * 2))
+    corrections = np.zeros((len(x), *[size * (size <= _MOST_CORRECTED)] * 2))
     evaluations = 0
     for _ in range(iterations + 1):
         if not len(members):
@@ -62,7 +68,7 @@ def descend(
         evaluations += len(members)
         found = gram(trial, members)
         trial, members = _advance(
-            x, best, corrections, state, trial, members, found, lower, upper, tolerance
+            x, best, corrections, state, trial, members, found, box, tolerance
         )
     converged = (state[:, _DONE] > 0) & np.isfinite(best[:, 0, 0])
     return Descent(x, best, converged, state[:, _DAMPING], evaluations)
@@ -77,16 +83,15 @@ def _advance(
     trial: Array,
     members: Array,
     found: Array,
-    lower: Array,
-    upper: Array,
+    box: Array,
     tolerance: float,
 ) -> tuple[Array, Array]:
     """Accept or reject each trial, and propose the next ones."""
-    size = len(lower)
+    size = x.shape[1]
     proposed, going, count = np.empty_like(trial), np.empty_like(members), 0
     step, work, model = np.empty(size), np.empty((size, size)), np.empty((size + 1, size + 1))
     for row, m in enumerate(members):
-        now, before = state[m], best[m, 0, 0]
+        now, before, lower, upper = state[m], best[m, 0, 0], box[0, m], box[1, m]
         trace = 0.0
         for i in range(size + 1):
             trace += found[row, i, i]

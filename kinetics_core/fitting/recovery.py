@@ -18,7 +18,7 @@ from ..runtime.parallel import map_tasks
 from ..runtime.streams import stream
 from ..simulator import Simulator
 from ..study import Study
-from .comparison import fit_candidate
+from .tasks import fit_candidate
 
 MOST_DATASETS = 100_000
 

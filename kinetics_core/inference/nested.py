@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import comb
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,8 +12,9 @@ from scipy.special import chdtrc, fdtrc
 
 from ..arrays import Array
 from ..errors import InputError
-from .linear import BlockSlopes, stacked
-from .variance import orthonormal
+from ..runtime.batches import padded
+from .linear import BlockSlopes, block_slopes
+from .variance import orthonormals
 
 if TYPE_CHECKING:
     from ..fit import Fit
@@ -57,7 +59,7 @@ def rao_scott_test(restricted: Fit, full: Fit, boundary: int) -> NestedTest:
         restricted = restricted.estimator.refit(problem, restricted.x, np.random.default_rng(0))
 
     linear = full.uncertainty.linear
-    narrow = [BlockSlopes(restricted, block) for block in restricted.problem.blocks]
+    narrow = block_slopes([(restricted, block) for block in restricted.problem.blocks])
     # A condition's rows move in a few ways only, so a basis of those stands in for the rows.
     bases = [
         np.linalg.qr(np.hstack([a.slopes, b.slopes]))[0] for a, b in zip(linear.blocks, narrow)
@@ -71,7 +73,7 @@ def rao_scott_test(restricted: Fit, full: Fit, boundary: int) -> NestedTest:
         for slopes, basis, piece in zip(linear.blocks, bases, pieces)
     ]
     covariance = sum(np.tensordot(s.variance.sizes, p, 1) for s, p in zip(linear.blocks, parts))
-    traces = stacked([np.einsum("cii->c", part)[:, None] for part in parts])
+    traces = padded([np.einsum("cii->c", part)[:, None] for part in parts])
     total, freedom = (v[0] for v in linear.pooled(traces))
     variance = max(total / max(directions.shape[1], 1), 0.5 * linear.least.min())
     # Unequal variances along the directions act as fewer restrictions.
@@ -98,10 +100,10 @@ def mixture_test(
     return NestedTest(count, *map(float, (f, freedom, p_f, ratio, p_ratio)))
 
 
-def _span(fit: Fit, blocks: list[BlockSlopes], bases: list[Array]) -> Array:
+def _span(fit: Fit, blocks: Sequence[BlockSlopes], bases: list[Array]) -> Array:
     """Return the ways in which a fit can move its residuals, in terms of each block's basis."""
     rows = []
     for found, basis, index in zip(blocks, bases, fit.problem.index):
         rows.append(np.zeros((basis.shape[1], fit.problem.size)))
         rows[-1][:, index] = basis.T @ found.slopes
-    return orthonormal(np.vstack(rows))
+    return orthonormals([np.vstack(rows)])[0]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
-from ..model import Accuracy
+import numpy as np
+
 from .nested import NestedTest, rao_scott_test
 from .uncertainty import Uncertainty
 
@@ -26,7 +28,11 @@ class Inference:
 
     def objective(self, fit: Fit) -> float:
         """Return what the estimator minimised, at the fit's point."""
-        return float(fit.problem.objective(fit.x[None], Accuracy.EXACT)[0])
+        total = 0.0
+        with np.errstate(all="ignore"):
+            for block, at_points in zip(fit.problem.blocks, fit.at_points):
+                total += float(block.gram(at_points[None, None].copy())[0, 0, 0])
+        return math.inf if math.isnan(total) else total
 
     def log_likelihood(self, fit: Fit) -> float:
         noise, blocks = fit.problem.noise, fit.problem.blocks

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -16,11 +17,12 @@ from ..findings import Doubt, Estimate, Flag
 from ..model import Accuracy
 from ..noise import Scatter
 from ..parameter import check_names
+from ..runtime.batches import by_kind
 from ..sampling import Sampling
 from .bootstrap import wells_freedom
 from .identifiability import undetermined
-from .linear import Linear
-from .profile import Profile, Profiler, shared_quadratics
+from .linear import Linear, linears
+from .profile import Profile, Profiled, Profiler, shared_quadratics
 from .quantities import Quantities
 from .variance import LackOfFit
 
@@ -44,14 +46,31 @@ class Uncertainty:
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
         self._profilers: dict[int, Profiler] = {}
+        self._quantified: dict[int, Quantities] = {}
         self._limits: dict[int, Array] = {}
         self._answers: dict[tuple[int, bool, bool], list[Estimate]] = {}
         self._doubted: dict[int, list[Doubt]] = {}
         self._curves: dict[int, list[Profile]] = {}
 
+    @classmethod
+    def prepare(cls, members: Sequence[Uncertainty], profiled: bool = True) -> None:
+        """Work out together what several fits to one condition each need for their reports."""
+        fresh = [member for member in members if "linear" not in vars(member)]
+        for member, linear in zip(fresh, linears([member.fit for member in fresh])):
+            vars(member)["linear"] = linear
+
+        def limits(alike: list[tuple[Uncertainty, Profiled]]) -> Array:
+            profiler = Profiler([subject for _, subject in alike])
+            return profiler.limits(np.array([member._sought(0, None) for member, _ in alike]))
+
+        if profiled:
+            pairs = [(member, member._subject(0)) for member in members]
+            for member, found in zip(members, by_kind(pairs, lambda pair: pair[1].kind(), limits)):
+                member._limits[0] = found
+
     @cached_property
     def linear(self) -> Linear:
-        return Linear(self.fit)
+        return linears([self.fit])[0]
 
     @property
     def covariance(self) -> Array:
@@ -111,15 +130,17 @@ class Uncertainty:
         """The conditions' mean squared miss over what noise explains; 1 unless it lacks fit."""
         if self.fit.sampling is Sampling.POSTERIOR:
             return 1.0
-        return float(np.mean([self._misfit_ratio(i) for i in range(len(self.linear.blocks))]))
+        count = len(self.linear.blocks)
+        return float(sum(map(self._misfit_ratio, range(count))) / count)
 
     def _misfit_ratio(self, position: int) -> float:
         variance = self.linear.blocks[position].variance
         if not (test := variance.lack_of_fit):
             return max(variance.excess, 1.0)
+        if not (test.p_value < 0.01 and test.ratio > 2):
+            return 1.0
         part = self.fit.part(self.fit.data.conditions[position])
-        plain = test.p_value < 0.01 and test.ratio > 2 and _unexplained(part) > 1e-5
-        return test.ratio if plain else 1.0
+        return test.ratio if _unexplained(part) > 1e-5 else 1.0
 
     def _own_error(self, position: int, expected: Array) -> Array | float:
         """Return how far a model that lacks fit is typically off at such predictions."""
@@ -145,7 +166,7 @@ class Uncertainty:
     ) -> tuple[float | None, float | None]:
         """Return the limits of one free parameter or derived quantity, and profile no other."""
         position = self.fit.position(condition)
-        quantities = Quantities(self.fit, position)
+        quantities = self._quantities(position)
         labels: list[tuple[str, Any]] = [(quantities.names[i], None) for i in quantities.box.free]
         labels += [(quantity.name, dict(quantity.at) or None) for quantity in quantities.derived]
         check_names([name], (label for label, _ in labels), "The free part of this fit")
@@ -192,12 +213,12 @@ class Uncertainty:
 
     def answer_slopes(self, condition: str | None = None) -> dict[str, Array]:
         """Return the slopes along `x` of each of `answers`, in its own unit, for `contrast`."""
-        profiler = self._profiler(self.fit.position(condition))
-        quantities, found = profiler.quantities, dict[str, Array]()
+        profiler = self._profiler(position := self.fit.position(condition))
+        quantities, found = self._quantities(position), dict[str, Array]()
         for i, d in enumerate(quantities.answers, quantities.first_answer):
             j = i - len(quantities.box.free)
             per = d.value if quantities.logged[j] else quantities.sizes[j]
-            found |= {d.name: per * profiler.gradients[i]} if profiler.usable[i] else {}
+            found |= {d.name: per * profiler.gradients[0, i]} if profiler.usable[0, i] else {}
         return found
 
     def band(
@@ -248,18 +269,16 @@ class Uncertainty:
         """Return one condition's parameters, derived quantities and doubts."""
         fit, position = self.fit, self.fit.position(condition)
         condition, box = fit.data.conditions[position], fit.problem.coordinates
-        part, quantities, doubts = (
-            fit.part(condition),
-            Quantities(fit, position),
-            self._doubts(position),
-        )
+        part, doubts = fit.part(condition), self._doubts(position)
+        quantities = self._quantities(position)
         intervals = intervals and fit.problem.size > 0
         unsought: list[list[float | None]] = [[None] * len(quantities.lower)] * 2
         low, high = self._ends(position, None, profiled) if intervals else unsought
         ends = dict(zip(box.free.tolist(), zip(low, high)))
+        values = fit.matrix[position].tolist()
         parameters = [
             Estimate(p.name, value, *ends.get(i, (None, None)), unit=p.unit, fixed=i not in ends)
-            for i, (p, value) in enumerate(zip(fit.model.parameters, fit.matrix[position].tolist()))
+            for i, (p, value) in enumerate(zip(fit.problem.parameters, values))
         ]
         derived = [
             Estimate(d.name, _finite(d.value), low[i], high[i], d.unit, d.at)
@@ -270,12 +289,12 @@ class Uncertainty:
             parameters[i] = attrs.evolve(derived.pop(), unit=parameters[i].unit, note=note)
         withheld = {name for doubt in doubts for name in doubt.withheld}
         if intervals and fit.sampling is not Sampling.POSTERIOR:
-            shown = [j for j, i in enumerate(box.free) if parameters[i].name not in withheld]
-            index = fit.problem.index[position][shown]
+            shown = [(j, parameters[i]) for j, i in enumerate(ends)]
+            shown = [(j, estimate) for j, estimate in shown if estimate.name not in withheld]
             doubts += self.misfit(part, position)
-            doubts += undetermined(
-                [parameters[box.free[j]] for j in shown], self.covariance[np.ix_(index, index)]
-            )
+            if not all(estimate.determined for _, estimate in shown):
+                index = fit.problem.index[position][[j for j, _ in shown]]
+                doubts += undetermined([e for _, e in shown], self.covariance[index][:, index])
 
         def marked(estimate: Estimate) -> Estimate:
             if estimate.name in withheld and not estimate.fixed:
@@ -290,21 +309,35 @@ class Uncertainty:
         return shared_quadratics(self.fit, self.linear)
 
     def _quantities(self, position: int) -> Quantities:
-        if position in self._profilers:
-            return self._profilers[position].quantities
-        return Quantities(self.fit, position)
+        if position not in self._quantified:
+            self._quantified[position] = Quantities(self.fit, position)
+        return self._quantified[position]
 
     def _doubts(self, position: int) -> list[Doubt]:
         if position not in self._doubted:
             self._doubted[position] = self.fit.doubts(self.fit.data.conditions[position])
         return list(self._doubted[position])
 
+    def _subject(self, position: int) -> Profiled:
+        quantities = self._quantities(position)
+        return Profiled(self.fit, position, self.linear, quantities, self._others[position])
+
     def _profiler(self, position: int) -> Profiler:
         if position not in self._profilers:
-            self._profilers[position] = Profiler(
-                self.fit, self.linear, position, self._others[position]
-            )
+            self._profilers[position] = Profiler([self._subject(position)])
         return self._profilers[position]
+
+    def _sought(self, position: int, only: Sequence[int] | None) -> list[bool]:
+        """Mark the quantities to profile."""
+        quantities = self._quantities(position)
+        if only is None:
+            # What is withheld is often the slowest to profile, along a flat valley.
+            withheld = {name for doubt in self._doubts(position) for name in doubt.withheld}
+            names = [quantities.names[i] for i in quantities.box.free.tolist()]
+            names += [quantity.name for quantity in quantities.derived]
+            shared = quantities.box.n_shared
+            only = [i for i, name in enumerate(names) if i < shared or name not in withheld]
+        return [i in only for i in range(len(quantities.lower))]
 
     def profile_limits(self, position: int, only: Sequence[int] | None = None) -> Array:
         """Return a condition's limits (2, quantity) on the scales of `Quantities`; NaN if open.
@@ -313,18 +346,7 @@ class Uncertainty:
         """
         if position in self._limits and only is None:
             return self._limits[position]
-        profiler = self._profiler(position)
-        # A derived quantity that is withheld is often the slowest to profile, along a flat valley.
-        doubts, quantities = (
-            self._doubts(position),
-            profiler.quantities,
-        )
-        withheld, size = (
-            {name for doubt in doubts for name in doubt.withheld},
-            len(quantities.box.free),
-        )
-        shown = [i for i, f in enumerate(quantities.derived, size) if f.name not in withheld]
-        limits = profiler.limits([*range(size), *shown] if only is None else only)
+        (limits,) = self._profiler(position).limits(np.array([self._sought(position, only)]))
         if position and (shared := len(self._others[position]) - 1) > min(only or [0]):
             limits[:, :shared] = self.profile_limits(0)[:, :shared]
         if only is None:
@@ -333,8 +355,8 @@ class Uncertainty:
 
     def _linear_limits(self, position: int) -> Array:
         profiler = self._profiler(position)
-        quantities, half_width = profiler.quantities, profiler.half_width
-        limits = profiler.centre + np.array([-half_width, half_width])
+        quantities, half_width = self._quantities(position), profiler.half_width
+        limits = profiler.centre + np.vstack([-half_width, half_width])
         far = ~profiler.usable | profiler.flat | (half_width > _FAR)
         limits[far | (limits <= quantities.lower) | (limits >= quantities.upper)] = np.nan
         return limits
@@ -362,7 +384,7 @@ class Uncertainty:
             if fit.sampling.empirical:
                 # Percentiles take the scatter of these few wells as known; Student's t does not.
                 profiler = self._profiler(position)
-                pulls = profiler.gradients @ self.influence * fit.residuals
+                pulls = profiler.gradients[0] @ self.influence * fit.residuals
                 freedom = wells_freedom(fit.data, pulls, fit.sampling is Sampling.WELLS)
                 widening = np.fmax(profiler.quantile, stdtrit(freedom, 0.975)) / ndtri(0.975)
                 with np.errstate(invalid="ignore"):
@@ -376,18 +398,20 @@ class Uncertainty:
             # Refits do not wander along a flat direction.
             if fit.sampling is not Sampling.POSTERIOR:
                 limits[np.isnan(sought)] = np.nan
-        ends, box = quantities.natural(limits), fit.problem.coordinates
+        low, high = ([_finite(end) for end in side] for side in quantities.natural(limits).tolist())
+        box = fit.problem.coordinates
         # A probability or a rate that may well be 0, or 1, is not thereby unknown.
-        for j, i in enumerate(box.free):
-            parameter, closed = fit.model.parameters[i], np.isfinite(ends[:, j])
-            if closed[1] and not closed[0] and box.low[i] == parameter.lower == 0:
-                ends[0, j] = 0.0
-            if closed[0] and not closed[1] and parameter.is_probability and box.high[i] == 1:
-                ends[1, j] = 1.0
+        for j, i in enumerate(box.free.tolist()):
+            parameter, closed = fit.problem.parameters[i], (low[j] is not None, high[j] is not None)
+            if closed == (False, True) and box.low[i] == parameter.lower == 0:
+                low[j] = 0.0
+            if closed == (True, False) and parameter.is_probability and box.high[i] == 1:
+                high[j] = 1.0
         for i, (least, most) in enumerate(quantities.ranges, quantities.first_answer):
-            if quantities.lower[i] > -np.inf and np.isfinite(ends[:, i]).any():
-                ends[:, i] = np.where(np.isnan(ends[:, i]), (least, most), ends[:, i])
-        return [[_finite(end) for end in side] for side in ends]
+            if quantities.lower[i] > -np.inf and (low[i] is not None or high[i] is not None):
+                low[i] = _finite(least) if low[i] is None else low[i]
+                high[i] = _finite(most) if high[i] is None else high[i]
+        return [low, high]
 
     def _misfit_unsampled(self, position: int) -> bool:
         """Say whether there is a misfit that the samples leave out, as replicates all share it."""
@@ -395,14 +419,14 @@ class Uncertainty:
 
     def misfit(self, part: Fit, position: int) -> list[Doubt]:
         """Say if the fit misses one condition's data by more than their scatter explains."""
-        test, unexplained = self.linear.blocks[position].variance.lack_of_fit, _unexplained(part)
+        test = self.linear.blocks[position].variance.lack_of_fit
         if test and self._misfit_ratio(position) > 1:
             chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
             why = (
                 f"the model misses the data {np.sqrt(test.ratio):.1f} times as far as the scatter "
                 f"between replicates explains ({chance})"
             ) + ". Its intervals are widened to match" * self.widens_for_misfit
-        elif not test and unexplained > 0.2:
+        elif not test and (unexplained := _unexplained(part)) > 0.2:
             why = f"the model leaves {unexplained:.0%} of the variation unexplained"
         else:
             return []
@@ -434,4 +458,4 @@ def _if_open(estimate: Estimate) -> Estimate:
 
 
 def _finite(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
+    return float(value) if math.isfinite(value) else None

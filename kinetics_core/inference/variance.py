@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,10 +12,9 @@ from scipy.special import chdtrc, fdtrc
 
 from ..arrays import Array, label_rows
 from ..noise import Scatter
+from ..runtime.batches import by_kind
+from .components import FLOOR, Components, Layout, components, mean_squares
 
-# Rows that are expected to be empty have almost no variance, and would otherwise dominate the
-# estimate. While estimating, every row is given this share of the mean independent variance.
-_FLOOR = 0.02
 # Units are taken to share noise if chance would make them so alike less often than this.
 _SHARED = 0.05
 
@@ -26,90 +26,151 @@ class LackOfFit(NamedTuple):
     p_value: float
 
 
-def estimated_variance(
-    residuals: Array,
-    columns: Array,
-    sources: Sequence[Scatter],
-    unit: Array,
-    point: Array,
-    levels: Array,
-) -> Variance:
+class Misses(NamedTuple):
+    """One condition's residuals, with what is known of them.
+
+    `columns` are their slopes along everything that was fitted, and `point` is `Assay.repeats`.
+    `levels` are an orthonormal basis of those columns that the noise model fitted.
+    """
+
+    residuals: Array
+    columns: Array
+    sources: Sequence[Scatter]
+    unit: Array
+    point: Array
+    levels: Array
+
+
+def estimated_variances(conditions: Sequence[Misses]) -> list[Variance]:
     """Estimate the sources' sizes, with one that units share only if replicates show it."""
-    own = [source for source in sources if source.groups is None]
-    variance = Variance(residuals, columns, own, unit, point, levels)
-    for source in sources:
+    bases = orthonormals([misses.columns for misses in conditions])
+    own = [[source for source in misses.sources if source.groups is None] for misses in conditions]
+    found = by_kind(list(map(Variance, conditions, bases, own)), Variance.kind, _estimated)
+    return list(map(_widened, found, conditions, own))
+
+
+def _widened(variance: Variance, misses: Misses, own: Sequence[Scatter]) -> Variance:
+    for source in misses.sources:
         if source.groups is not None and variance.chance_of_sharing(source) < _SHARED:
-            wider = Variance(residuals, columns, [*own, source], unit, point, levels)
+            (wider,) = _estimated([Variance(misses, variance.basis, [*own, source])])
             size = wider.sizes[wider.names.index(source.name)] * wider.inflation
             if size <= source.most**2 * np.mean(source.scale**2):
                 return wider
     return variance
 
 
+def _estimated(variances: list[Variance]) -> list[Variance]:
+    """Fill in the sizes and tests of some variances of one kind."""
+    first, (rows, rank) = variances[0], variances[0].basis.shape
+    layout = Layout(
+        [np.arange(rows)] * len(first.whole) if first.plain else first.groups, first.whole
+    )
+    residuals, basis, scales, point, levels = map(
+        np.array, zip(*((v.residuals, v.basis.T, v.scales, v.point, v.levels) for v in variances))
+    )
+    scale = np.maximum((residuals**2).sum(axis=1) / first.spare, 1e-200)[:, None]
+    found = components(layout, residuals / np.sqrt(scale), basis, scales, first.spare)
+    sizes, covariance = found.sizes * scale, found.covariance * scale[..., None] ** 2
+
+    between, within, points, left = mean_squares(layout, found, point, levels)
+    points, tested = points - rank, np.minimum(points - rank, left) >= 1
+    with np.errstate(all="ignore"):
+        ratio = between / points / (within / left)
+        chance = fdtrc(points, left, ratio)
+        overall = (between + within) / (points + left)
+        inflation = np.where(tested & (chance < 0.01), between / points / overall, 1.0)
+
+    spare = first.spare
+    if first.known:
+        norms = np.array([variance.norms for variance in variances])
+        squares = ((residuals / (scales[:, 0] * norms)) ** 2).sum(axis=1, keepdims=True)
+        sizes = np.where(chdtrc(spare, squares) < 0.05, squares / spare, 1.0) * norms**2
+        covariance, spare = np.full_like(covariance, 1e-12), 10**6
+    # Replicates count for less only in what they do not already share.
+    shrunk = np.where([s.groups is not None for s in first.sources], 1 / inflation[:, None], 1.0)
+    sizes, covariance = sizes * shrunk, covariance * shrunk[:, None] * shrunk[..., None]
+    independent = (sizes * ~first.whole).sum(axis=1).tolist()
+    tests = zip(tested.tolist(), ratio.tolist(), chance.tolist(), inflation.tolist())
+    for i, (v, (test, *statistics, inflated)) in enumerate(zip(variances, tests)):
+        v.inflation = inflated
+        v.sizes, v.covariance, v.spare, v.independent = (
+            sizes[i],
+            covariance[i],
+            spare,
+            independent[i],
+        )
+        v.lack_of_fit, v.working = LackOfFit(*statistics) if test else None, (layout, found, i)
+    return variances
+
+
 class Variance:
     """Variance components by restricted maximum likelihood, with the model linearised.
 
-    The residuals' covariance is the sum of `sizes[c]` times that of source c. `columns` are the
-    residuals' slopes along everything that was fitted, and `point` is `Assay.repeats`. `levels`
-    are an orthonormal basis of those columns that the noise model fitted.
+    The residuals' covariance is the sum of `sizes[c]` times that of source c.
+    `estimated_variances` makes them.
     """
 
-    def __init__(
-        self,
-        residuals: Array,
-        columns: Array,
-        sources: Sequence[Scatter],
-        unit: Array,
-        point: Array,
-        levels: Array | None = None,
-    ) -> None:
-        self.residuals, self.point = residuals, point
-        self.levels = np.zeros((len(residuals), 0)) if levels is None else levels
-        self.unit = label_rows(unit)[1]
-        self.basis = orthonormal(columns)
-        self.spare = max(len(residuals) - self.basis.shape[1], 1)
-        usable = [s for s in sources if np.isfinite(s.scale).all() and s.scale.any()]
-        if all(source.whole_unit for source in usable):
-            usable.append(Scatter("constant", np.ones(len(residuals))))
-        self.names = [source.name for source in usable]
-        self.whole = np.array([source.whole_unit for source in usable])
-        norms = np.array([np.sqrt(np.mean(source.scale**2)) for source in usable])
-        self.scales = np.array([source.scale for source in usable]) / norms[:, None]
+    sizes: Array
+    #: The sampling covariance of `sizes`.
+    covariance: Array
+    #: The mean variance of a row, less what its unit shares.
+    independent: float
+    #: None without replicates.
+    lack_of_fit: LackOfFit | None
+    #: Replicates share a model's misfit, so where there is some they count for less.
+    inflation: float
+    #: The estimate's working, and this condition's place in it.
+    working: tuple[Layout, Components, int]
 
-        most = np.array([source.most for source in usable]) * norms
-        self._most = float(np.square(most[~self.whole & np.isfinite(most)]).sum()) or np.inf
-        self.groups = [self.unit if s.groups is None else label_rows(s.groups)[1] for s in usable]
-        #: Rows in different blocks are independent.
-        self._block = min(self.groups, key=np.max)
+    def __init__(self, misses: Misses, basis: Array, sources: Sequence[Scatter]) -> None:
+        self.residuals, self.point, self.levels = misses.residuals, misses.point, misses.levels
+        self.basis, self._unit, rows = basis, misses.unit, len(basis)
+        self.spare = max(rows - basis.shape[1], 1)
+        usable = [(s, math.sqrt(np.dot(s.scale, s.scale) / rows)) for s in sources]
+        usable = [(source, norm) for source, norm in usable if 0 < norm < math.inf]
+        if all(source.whole_unit for source, _ in usable):
+            usable.append((Scatter("constant", np.ones(rows)), 1.0))
+        self.sources, self.norms = zip(*usable)
+        self.names = [source.name for source in self.sources]
+        self.whole = np.array([source.whole_unit for source in self.sources])
+        self.scales = np.array([source.scale / norm for source, norm in usable])
+        self.known = len(usable) == 1 and self.sources[0].known
+        #: Whether each row is a unit, and units share nothing.
+        self.plain = len(set(self._unit.tolist())) == rows
+        self.plain &= all(source.groups is None for source in self.sources)
+        most = [
+            (s.most * norm) ** 2 for s, norm in usable if not s.whole_unit and s.most < math.inf
+        ]
+        self._most = sum(most) or math.inf
         #: A factor of the covariance, if that is known and replaces the sources.
         self._factor: Array | None = None
 
-        order, count = np.argsort(self._block, kind="stable"), np.bincount(self._block)
-        self._place = np.empty(len(unit), dtype=np.intp)
-        self._place[order] = np.arange(len(unit)) - np.repeat(np.cumsum(count) - count, count)
-        self._shape = len(count), int(count.max())
-        self._scale = max(residuals @ residuals / self.spare, 1e-200)
-        self._estimate()
-        if len(usable) == 1 and usable[0].known:
-            squares = np.sum((residuals / usable[0].scale) ** 2)
-            heterogeneity = squares / self.spare if chdtrc(self.spare, squares) < 0.05 else 1.0
-            self.sizes, self.spare = heterogeneity * norms**2, 10**6
-            self.covariance = np.full((1, 1), 1e-12)
-        # Replicates count for less only in what they do not already share.
-        if any(wide := [source.groups is not None for source in usable]):
-            shrunk = np.where(wide, 1 / self.inflation, 1.0)
-            self.sizes, self.covariance = (
-                self.sizes * shrunk,
-                self.covariance * np.outer(*[shrunk] * 2),
-            )
+    @cached_property
+    def unit(self) -> Array:
+        return label_rows(self._unit)[1]
+
+    @cached_property
+    def groups(self) -> list[Array]:
+        """For each source, the rows that one of its draws may move together."""
+        return [self.unit if s.groups is None else label_rows(s.groups)[1] for s in self.sources]
+
+    def kind(self) -> Hashable:
+        """Return what conditions must have in common to be estimated together."""
+        sources = tuple((source.whole_unit, source.groups is None) for source in self.sources)
+        groups = None if self.plain else np.array(self.groups).tobytes()
+        return self.basis.shape, self.levels.shape, sources, self.known, groups
 
     def chance_of_sharing(self, source: Scatter) -> float:
         """Return the p-value of an F test that a group's units move together along a source."""
         assert source.groups is not None
-        first = label_rows(self.unit)[0]
-        scale = self._by_block(source.scale[:, None])
-        weighted = self._inverse @ scale
-        pull = (weighted * self._by_block(self._misfit[:, None])).sum(axis=(1, 2))
+        layout, found, i = self.working
+        first = label_rows(layout.block)[0]
+        scale, misfit, basis = (
+            layout.columns(layout.spread(rows))
+            for rows in (source.scale[None], found.misfit[i, None], self.basis.T)
+        )
+        weighted = found.inverse[i] @ scale
+        pull = (weighted * misfit).sum(axis=(1, 2))
         weight = (weighted * scale).sum(axis=(1, 2))
         if (used := weight > 0).sum() < 2:
             return 1.0
@@ -118,9 +179,9 @@ class Variance:
         between = np.bincount(group, pull[used]) ** 2 @ (1 / totals)
         within = pull[used] ** 2 @ (1 / weight[used]) - between
         # The fit itself follows the groups in part, which costs degrees of freedom.
-        along = (weighted * self._by_block(self.basis)).sum(axis=1)[used]
+        along = (weighted * basis).sum(axis=1)[used]
         along = np.eye(len(totals))[group].T @ along
-        freedom = len(totals) - ((along @ self._spread) * along).sum(axis=1) @ (1 / totals)
+        freedom = len(totals) - ((along @ found.spread[i]) * along).sum(axis=1) @ (1 / totals)
         if (spare := used.sum() - len(totals)) < 1 or freedom < 0.5:
             return 1.0
         ratio = between / freedom / max(within / spare, 1e-12 * between, 1e-300)
@@ -134,7 +195,7 @@ class Variance:
             fitted += self.sizes[c] * np.outer(self.scales[c], self.scales[c]) * together
         known = factor @ factor.T
         # Nearly empty rows are far from normal, so neither may gain by them.
-        floor = _FLOOR * np.diag(fitted).mean() * np.eye(len(known))
+        floor = FLOOR * np.diag(fitted).mean() * np.eye(len(known))
         spare = np.linalg.svd(self.basis)[0][:, self.basis.shape[1] :]
         left, costs = spare.T @ self.residuals, []
         for covariance in (known, fitted):
@@ -150,7 +211,7 @@ class Variance:
             return np.array([along.T @ along / self.sizes.sum()] * len(self.sizes))
         weighted = self.scales[..., None] * directions
         parts = weighted.transpose(0, 2, 1) @ weighted
-        for c in np.flatnonzero(self.whole):
+        for c in self.whole.nonzero()[0]:
             sums = np.zeros((self.groups[c].max() + 1, directions.shape[1]))
             np.add.at(sums, self.groups[c], weighted[c])
             parts[c] = sums.T @ sums
@@ -174,139 +235,23 @@ class Variance:
         return residuals
 
     @property
-    def independent(self) -> float:
-        """The mean variance of a row, less what its unit shares."""
-        return float(self.sizes[~self.whole].sum())
-
-    @property
     def excess(self) -> float:
         """The rows' independent variance, over the most that noise could give."""
         return 0.0 if self._factor is not None else self.independent / self._most
 
-    @property
-    def lack_of_fit(self) -> LackOfFit | None:
-        """None without replicates."""
-        return self._replicates[0]
 
-    @property
-    def inflation(self) -> float:
-        """Replicates share a model's misfit, so where there is some they count for less."""
-        return self._replicates[1]
-
-    @cached_property
-    def _replicates(self) -> tuple[LackOfFit | None, float]:
-        values, vectors = np.linalg.eigh(self._inverse)
-        root = (vectors * np.sqrt(np.maximum(values, 0))[:, None]) @ vectors.transpose(0, 2, 1)
-        white = (root @ self._by_block(self._misfit[:, None]))[self._block, self._place, 0]
-        weight = 1 - self._floor * np.einsum("uii->ui", self._inverse)[self._block, self._place]
-        used = self.point >= 0
-        white, weight, point = white[used], weight[used], label_rows(self.point[used])[1]
-        count = np.bincount(point)
-        between = float(np.bincount(point, white) ** 2 @ (1 / count))
-        points = float(np.bincount(point, weight) @ (1 / count))
-        # A level that belongs to one well is fitted partly to the scatter between replicates.
-        sums = np.zeros((len(count), self.levels.shape[1]))
-        np.add.at(sums, point, self.levels[used])
-        own = float(np.square(self.levels[used]).sum() - np.square(sums).sum(axis=1) @ (1 / count))
-        freedom = points - self.basis.shape[1] + own, float(weight.sum()) - points - own
-        if min(freedom) < 1:
-            return None, 1.0
-        within = max(white @ white - between, 1e-12 * between, 1e-300)
-        ratio = between / freedom[0] / (within / freedom[1])
-        test = LackOfFit(ratio, float(fdtrc(*freedom, ratio)))
-        overall = (between + within) / sum(freedom)
-        return test, between / freedom[0] / overall if test.p_value < 0.01 else 1.0
-
-    def _by_block(self, columns: Array) -> Array:
-        """Lay rows out as (block, place in the block, column), padded with zeros."""
-        blocks = np.zeros((*self._shape, columns.shape[1]))
-        blocks[self._block, self._place] = columns
-        return blocks
-
-    def _members(self, groups: Array) -> Array:
-        """Mark the rows of each of a block's groups, as (block, place in the block, group)."""
-        first, number = label_rows(self._block, groups)
-        count = np.bincount(self._block[first])
-        own = number - (np.cumsum(count) - count)[self._block]
-        return self._by_block(np.eye(count.max())[own])
-
-    def _estimate(self) -> None:
-        """Climb the restricted likelihood with average information, keeping sizes at or above 0."""
-        scales, basis = self._by_block(self.scales.T), self._by_block(self.basis)
-        residuals = self._by_block(self.residuals[:, None]) / np.sqrt(self._scale)
-        flat_basis = (
-            basis.reshape(-1, basis.shape[2]) if basis.size else np.zeros((scales[..., 0].size, 0))
-        )
-        squares, (whole,) = scales**2 * ~self.whole, np.nonzero(self.whole)
-        # A column for each group of a block, and the source that it belongs to.
-        members = [self._members(self.groups[c]) * scales[..., c, None] for c in whole]
-        shared = np.concatenate([scales[..., :0], *members], axis=2)
-        owner = np.repeat(np.eye(len(self.whole))[whole], [m.shape[2] for m in members], axis=0)
-        draws = np.where(self.whole, [groups.max() + 1 for groups in self.groups], self.spare)
-        padding = 1 - self._by_block(np.ones((len(self.unit), 1)))[..., 0]
-        sizes = np.full(len(self.whole), 1 / len(self.whole))
-        for _ in range(25):
-            floor = _FLOOR * sizes[~self.whole].sum() if np.ptp(self.scales[~self.whole]) else 0.0
-            floor += 1e-9
-            covariance = (shared * (owner @ sizes)) @ shared.transpose(0, 2, 1)
-            np.einsum("uii->ui", covariance)[:] += squares @ sizes + floor + padding
-            inverse = np.linalg.inv(covariance)
-            weighted = inverse @ basis
-            flat = weighted.reshape(flat_basis.shape)
-            spread = np.linalg.inv(flat_basis.T @ flat)
-            fitted = spread @ (flat.T @ residuals.ravel())
-            projected = inverse @ (residuals - basis @ fitted[:, None])
-
-            moved = squares * projected
-            moved += (shared * (shared * projected).sum(axis=1, keepdims=True)) @ owner
-            leverage = ((weighted @ spread) * weighted).sum(axis=2)
-            trace = np.einsum("ui,uic->c", np.einsum("uii->ui", inverse) - leverage, squares)
-            sums = shared.transpose(0, 2, 1) @ weighted
-            trace += ((inverse @ shared) * shared).sum(axis=(0, 1)) @ owner
-            trace -= ((sums @ spread) * sums).sum(axis=(0, 2)) @ owner
-            quadratic = (moved * projected).sum(axis=(0, 1))
-            rows = moved.reshape(-1, len(sizes))
-            absorbed = flat.T @ rows
-            information = (
-                rows.T @ (inverse @ moved).reshape(rows.shape) - absorbed.T @ spread @ absorbed
-            )
-            # Residuals that happen to be small would promise no information at all.
-            expected = trace**2 / draws
-            information += np.diag(
-                np.maximum(0.5 * expected - np.diag(information), 0) + 1e-9 * expected
-            )
-            step = _step(sizes, quadratic - trace, information + 1e-200 * np.eye(len(sizes)))
-            sizes = sizes + step
-            if step @ information @ step < 1e-3:
-                break
-        self.sizes = np.maximum(sizes, 0) * self._scale
-        #: The sampling covariance of `sizes`.
-        self.covariance = (
-            2 * np.linalg.pinv(information, hermitian=True, rcond=1e-15) * self._scale**2
-        )
-        self._inverse, self._floor, self._spread = inverse, floor, spread
-        self._misfit = self.residuals / np.sqrt(self._scale) - self.basis @ fitted
+def orthonormals(matrices: Sequence[Array]) -> list[Array]:
+    """Return an orthonormal basis of each one's columns, less directions that barely move."""
+    return by_kind(matrices, np.shape, _orthonormal)
 
 
-def _step(sizes: Array, score: Array, information: Array) -> Array:
-    """Return Newton's step, with no size falling to less than a tenth."""
-    step, free = np.zeros(len(sizes)), np.ones(len(sizes), dtype=bool)
-    while free.any():
-        pull = score[free] - information[free][:, ~free] @ step[~free]
-        step[free] = np.linalg.solve(information[free][:, free], pull)
-        excess = np.where(free, step / np.maximum(sizes, 1e-100), 0)
-        if excess.min() >= -0.9:
-            break
-        worst = excess.argmin()
-        step[worst], free[worst] = -0.9 * sizes[worst], False
-    return step
-
-
-def orthonormal(columns: Array) -> Array:
-    """Return an orthonormal basis of the columns' span, less directions that barely move."""
-    if not columns.size:
-        return columns
-    sizes = np.linalg.norm(columns, axis=0)
-    scaled = columns / np.maximum(sizes, 1e-3 * sizes.max() + 1e-300)
+def _orthonormal(matrices: list[Array]) -> list[Array]:
+    if not matrices[0].size:
+        return matrices
+    columns = np.array(matrices)
+    sizes = np.linalg.norm(columns, axis=1, keepdims=True)
+    scaled = columns / np.maximum(sizes, 1e-3 * sizes.max(axis=2, keepdims=True) + 1e-300)
     vectors, strengths, _ = np.linalg.svd(scaled, full_matrices=False)
-    return vectors[:, strengths > 1e-5]
+    return [
+        basis[:, :rank] for basis, rank in zip(vectors, (strengths > 1e-5).sum(axis=1).tolist())
+    ]

@@ -56,10 +56,12 @@ def as_finished(
     label: str,
     jobs: int = 1,
     subjects: Sequence[Subject] = (),
+    steps: Sequence[int] = (),
 ) -> Generator[tuple[int, R], None, None]:
     """As `map_tasks`, but yield each task's position and result as soon as it is ready.
 
     `subjects` gives each task's model and condition, which progress names as it finishes.
+    `steps` says how many each counts for, if not one.
     """
     if jobs == -1 and (cluster := current_cluster()):
         results = cluster.as_finished(function, tasks)
@@ -67,11 +69,13 @@ def as_finished(
         results = ((position, function(task)) for position, task in enumerate(tasks))
     else:
         results = _on_workers(function, tasks, jobs)
-    report_progress(label, 0, len(tasks))
+    done, total = 0, sum(steps) or len(tasks)
+    report_progress(label, 0, total)
     with closing(results):
-        for done, result in enumerate(results, 1):
+        for result in results:
             yield result
-            report_progress(label, done, len(tasks), subjects[result[0]] if subjects else None)
+            done += steps[result[0]] if steps else 1
+            report_progress(label, done, total, subjects[result[0]] if subjects else None)
 
 
 def _work(function: Callable[[T], R], position: int, task: T) -> tuple[int, R]:

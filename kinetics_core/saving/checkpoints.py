@@ -20,6 +20,7 @@ from .results_json import dump_entries, pack_study, versions
 from .storage import Packer
 
 if TYPE_CHECKING:
+    from ..dataset import Dataset
     from ..results import Entry
     from ..study import Study
 
@@ -27,7 +28,7 @@ FOLDER = ".unfinished"
 
 
 class Checkpoints:
-    """One file for each finished fit, named after all that could change its numbers.
+    """One file for each finished task's fits, named after all that could change its numbers.
 
     A fit is therefore recalled only if the data, the study, the versions and the source of its
     components are the same; where that cannot be told, none is. `load` reads a file back.
@@ -37,25 +38,26 @@ class Checkpoints:
         self, folder: str | Path, study: Study, load: Callable[[File], list[Entry]]
     ) -> None:
         self.folder, self.study, self.load = Path(folder) / FOLDER, study, load
-        self.paths: set[Path] = set()
+        #: How many fits each of this study's files holds.
+        self.paths: dict[Path, int] = {}
         pack = Packer(study.providers)
         packed = pack_study(attrs.evolve(study, notes=()), pack)
         code = [_source(cls) or (p and p.version) or uuid4().hex for cls, p in pack.used.items()]
         self.key = _digest([packed, versions(study), code, pack.lost and uuid4().hex])
 
-    def recall(self, task: Study) -> list[Entry] | None:
+    def recall(self, label: str, groups: Sequence[Dataset]) -> list[Entry] | None:
         """Return the entries kept for one candidate on some conditions, if they are whole."""
-        path = self._path(task)
+        path = self._path(label, groups)
         try:
             entries = self.load(File.of(path))
         except KineticsError:
             return None
-        self.paths.add(path)
+        self.paths[path] = len({entry.whole for entry in entries})
         return entries
 
-    def keep(self, task: Study, entries: Sequence[Entry]) -> None:
-        write_files({self._path(task): dump_entries(entries, self.study)})
-        self.paths.add(self._path(task))
+    def keep(self, label: str, groups: Sequence[Dataset], entries: Sequence[Entry]) -> None:
+        write_files({(path := self._path(label, groups)): dump_entries(entries, self.study)})
+        self.paths[path] = len({entry.whole for entry in entries})
 
     def clear(self) -> None:
         """Remove this study's files, once its results are safe."""
@@ -64,8 +66,8 @@ class Checkpoints:
                 path.unlink(missing_ok=True)
             self.folder.rmdir()
 
-    def _path(self, task: Study) -> Path:
-        name = _digest([self.key, task.candidates[0].label, task.data.conditions])
+    def _path(self, label: str, groups: Sequence[Dataset]) -> Path:
+        name = _digest([self.key, label, [data.conditions for data in groups]])
         return self.folder / f"{name}.json"
 
 

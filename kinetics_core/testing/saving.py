@@ -9,7 +9,7 @@ import numpy as np
 from ..criterion import Criterion
 from ..files import File
 from ..fit import Fit
-from ..fitting.comparison import describe_fit
+from ..fitting.tasks import describe_fits
 from ..loading import load_results
 from ..results import Results
 from ..saving.storage import Packer
@@ -29,7 +29,7 @@ def results_of(fit: Any, criterion: Criterion | None = None) -> Results:
         (criterion or installed("criteria", "aic"),),
         intervals=False,
     )
-    return Results(study, describe_fit(fit, "model", study))
+    return Results(study, describe_fits([fit], "model", study)[0])
 
 
 def require_saved(results: Results) -> None:

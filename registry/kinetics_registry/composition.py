@@ -12,8 +12,8 @@ from kinetics_core import Candidate, Dataset, InputError, KineticsError, Model, 
 from kinetics_core.controls import control_conditions
 from kinetics_core.errors import concerning, suggest
 from kinetics_core.files import File, is_file
-from kinetics_core.fitting.comparison import errors_attributed_to
 from kinetics_core.fitting.levels import at_levels
+from kinetics_core.fitting.tasks import errors_attributed_to
 from kinetics_core.lifetime import lifetime_of
 from kinetics_core.model import describes, model_for
 from kinetics_core.options import options_of

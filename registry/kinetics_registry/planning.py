@@ -64,7 +64,7 @@ def planned(
 
 def predicted_table(model: Model, values: Mapping[str, float], data: Dataset) -> dict[str, Array]:
     """Return the columns that `kinetics predict` prints."""
-    from kinetics_core.fitting.comparison import errors_attributed_to
+    from kinetics_core.fitting.tasks import errors_attributed_to
 
     with errors_attributed_to(model.name), np.errstate(all="ignore"):
         expected = np.asarray(model.predict(values, data.design), dtype=float)

@@ -83,7 +83,7 @@ class Registry(Catalog):
 
         The options are those of `compare`. Only a bootstrap has use for `jobs`.
         """
-        from kinetics_core.fitting.comparison import fit_candidate
+        from kinetics_core.fitting.tasks import fit_candidate
         from kinetics_core.runtime.parallel import worker_count
 
         worker_count(jobs)

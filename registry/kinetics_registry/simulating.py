@@ -9,10 +9,10 @@ import attrs
 
 from kinetics_core import InputError, Model, Simulator, TreeSimulator
 from kinetics_core.component import Spec
-from kinetics_core.fitting.comparison import stream
 from kinetics_core.fitting.recovery import Experiment, Trial, check_size, recovery, run_trials
 from kinetics_core.options import Option, option, options_of
 from kinetics_core.output import as_columns
+from kinetics_core.runtime.streams import stream
 
 from .catalog import Catalog
 from .composition import compose

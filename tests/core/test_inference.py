@@ -8,7 +8,7 @@ from core.simulated import CYTON2, TIMES, Independent, Line, experiment, line_da
 from kinetics_core import InputError, Scatter
 from kinetics_core.inference.bootstrap import wells_freedom
 from kinetics_core.inference.nested import nested_test
-from kinetics_core.inference.variance import Variance
+from kinetics_core.inference.variance import Misses, estimated_variances
 
 
 def test_intervals_and_bands_of_a_line_are_the_textbook_ones():
@@ -39,7 +39,15 @@ def test_variance_components_are_those_of_a_balanced_anova():
     within, between = values.var(axis=1, ddof=1).mean(), 5 * values.mean(axis=1).var(ddof=1)
     sources = [Scatter("well", np.ones(60), whole_unit=True), Scatter("row", np.ones(60))]
     unit = np.repeat(np.arange(12), 5)
-    found = Variance((values - values.mean()).ravel(), np.ones((60, 1)), sources, unit, unit)
+    misses = (
+        (values - values.mean()).ravel(),
+        np.ones((60, 1)),
+        sources,
+        unit,
+        unit,
+        np.zeros((60, 0)),
+    )
+    (found,) = estimated_variances([Misses(*misses)])
     assert found.sizes == pytest.approx([(between - within) / 5, within], rel=0.01)
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 import kinetics_registry as kinetics
 from kinetics_core import Plan, Scatter
-from kinetics_core.inference.variance import estimated_variance
+from kinetics_core.inference.variance import Misses, estimated_variances
 from kinetics_plugins.counts.assay import GenerationCounts
 from kinetics_plugins.simulators.agents import Agents
 
@@ -94,9 +94,10 @@ def test_with_harvest_noise_a_mean_has_the_error_of_the_harvests_means(seed):
     ones = np.ones(48)
     sources = [Scatter("own", ones), Scatter("harvest", ones, True, groups=harvest)]
     mean = ones[:, None] / 48
-    variance = estimated_variance(
+    misses = Misses(
         values - values.mean(), mean, sources, np.arange(48), harvest, np.zeros((48, 0))
     )
+    (variance,) = estimated_variances([misses])
     found = variance.sizes @ variance.parts(mean)[:, 0, 0] * variance.inflation
     assert found**0.5 == pytest.approx(stats.sem(values.reshape(12, 4).mean(axis=1)), rel=0.02)
 

@@ -14,6 +14,7 @@ class Information(Criterion):
     """−2 log-likelihood plus a penalty. The noise model's parameters are counted too."""
 
     has_weights = True
+    resamples = False
 
     @abstractmethod
     def penalty(self, parameters: int, observations: int) -> float:

@@ -28,6 +28,8 @@ _MOST_PLANNED = 5_000_000
 class Cytotoxicity(Assay):
     """The signal of living cells in wells, by time and concentration (LDH, viability dyes)."""
 
+    together = 16
+
     effect: tuple[float, ...] = option(
         (),
         "Further percentages at which to give ECx and LCx, such as 20,80.",

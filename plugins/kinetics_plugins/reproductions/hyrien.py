@@ -12,8 +12,8 @@ import numpy as np
 from kinetics_core import Dataset, FitError, Plan, Study
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.command import Host
-from kinetics_core.fitting.comparison import fit_candidate
 from kinetics_core.fitting.recovery import Experiment, Outcome, Trial, run_trials
+from kinetics_core.fitting.tasks import fit_candidate
 from kinetics_core.generations import Fate
 from kinetics_core.output import as_columns
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text

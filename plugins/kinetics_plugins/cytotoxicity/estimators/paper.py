@@ -16,7 +16,7 @@ from kinetics_core import Estimator, Fit, FitError, InputError, Problem, option
 from kinetics_core.arrays import Array, Values
 from kinetics_core.fitting.descent import descend
 from kinetics_core.inference.nested import NestedTest, mixture_test
-from kinetics_core.inference.quantities import Quantities
+from kinetics_core.inference.quantities import Gradients, Quantities
 from kinetics_core.inference.rules import Inference
 from kinetics_core.inference.uncertainty import Uncertainty
 
@@ -187,13 +187,16 @@ class Wald(Uncertainty):
             "control mean as independent (Renner et al. 2013)."
         )
 
+    @classmethod
+    def prepare(cls, members: Sequence[Uncertainty], profiled: bool = True) -> None:
+        """Do nothing, as Wald limits take no refits."""
+
     def profile_limits(self, position: int, only: Sequence[int] | None = None) -> Array:
         """Return Wald limits on the quantities' own scales, in place of the profiles' limits."""
         quantities, index = Quantities(self.fit, position), self.fit.problem.index[position]
         count, size, box = len(quantities.lower), len(index), quantities.box
-        linearised = quantities.with_gradient(
-            np.tile(self.fit.x[index], (count, 1)), np.arange(count)
-        )
+        x = np.tile(self.fit.x[index], (count, 1))
+        linearised = Gradients([quantities])(x, np.arange(count), np.zeros(count, int))
         centre, slopes = linearised[:, 0], linearised[:, 1:]
         with np.errstate(all="ignore"):
             error = np.sqrt(((slopes @ self.covariance[np.ix_(index, index)]) * slopes).sum(axis=1))

@@ -19,7 +19,7 @@ from kinetics_core import (
 )
 from kinetics_core.answers import Answer
 from kinetics_core.arrays import Array
-from kinetics_core.fitting.comparison import fit_candidate
+from kinetics_core.fitting.tasks import fit_candidate
 from kinetics_core.runtime.memo import remembered
 
 from ...noises.constant import Constant

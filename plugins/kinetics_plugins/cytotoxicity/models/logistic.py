@@ -1,6 +1,7 @@
 """The usual curve of an endpoint assay."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
@@ -11,8 +12,9 @@ from scipy.special import expit, log_expit
 from kinetics_core import Accuracy, Dataset, Parameter
 from kinetics_core.arrays import Array, Design, Values, WithJacobian
 from kinetics_core.model import Evaluator
+from kinetics_core.runtime.batches import Stackable
 
-from ..effects import Effect
+from ..effects import Effect, effects_of
 from ..wells import wells_of
 from .curves import DoseResponse
 
@@ -68,6 +70,56 @@ def _by_time(data: Dataset, times: Sequence[float]) -> Iterator[tuple[Array, Arr
         yield design["concentration"][at], mean[at], count[at]
 
 
+class _Curves(Stackable):
+    """A logistic model's signal and its slopes at one design."""
+
+    own = ("columns", "share")
+
+    def __init__(self, model: "Logistic", design: Design) -> None:
+        time, dose, count = design["time"], design["concentration"], len(model.tested)
+        self.kind = self.shape, self.count = model.shape, count
+        exposed = dose * time > 0
+        #: Whether each row was exposed, its log concentration, and the highest log concentration.
+        self.columns = np.empty((3, 1, len(time)))
+        self.columns[0], self.columns[2] = exposed, math.log(model.highest)
+        self.columns[1] = np.log(np.where(exposed, dose, 1.0))
+        # Between tested times, the curves on either side are mixed.
+        self.share = np.ones((1, 1))
+        if count > 1:
+            self.share = np.array([np.interp(time, model.tested, own) for own in np.eye(count)])
+
+    def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
+        count = self.count
+        ec50, h, third, *top = values.reshape(len(values), -1, count, 1).transpose(1, 0, 2, 3)
+        exposed, log_dose, highest = (self.columns[..., i, :, :] for i in range(3))
+        distance = np.log(ec50) - log_dose
+        # The signal runs from `start` to `end` as `way` runs from 0 to 1.
+        way = exposed / (1 + np.exp(np.minimum(h * distance, 700)))
+        u = 1 - way
+        along = -u * way
+        across = along * distance
+        end: Array | float
+        if self.shape == "falling":
+            start, end, levers = 1 + (top[0] - 1) * exposed, third, [way, u * exposed]
+        elif self.shape == "rising":
+            furthest = np.log(ec50) - highest
+            way = exposed * np.exp(log_expit(-h * distance) - log_expit(-h * furthest))
+            last = expit(h * furthest)
+            along, across = way * (last - u), way * (last * furthest - u * distance)
+            start, end, levers = third, 1.0, [1 - way]
+        else:
+            natural = 1.0 if self.shape == "corrected" else 1 - exposed
+            start, end, levers = 1 - third * natural, 0.0, [-u * natural]
+        fall = end - start
+        found = [start + fall * way]
+        if varied is not None:
+            found += [fall * along * (h / ec50), fall * across, *levers]
+        if count > 1:
+            found = [part * self.share for part in found]
+            found[0] = found[0].sum(axis=1, keepdims=True)
+        return np.concatenate(found, axis=1)
+
+
 @attrs.frozen
 class Logistic(DoseResponse):
     """The four-parameter logistic dose–response curve, which may fall or rise.
@@ -81,6 +133,7 @@ class Logistic(DoseResponse):
     """
 
     rises = True
+    together = 500
 
     shape: Shape = attrs.field(default="falling", repr=False, kw_only=True)
     #: The tested times, the fewest concentrations (0 included) at any, the third parameter's lower
@@ -141,7 +194,7 @@ class Logistic(DoseResponse):
             return Parameter("floor", 0, 0, 0, "", about)
         return Parameter("floor", 0.2, self.lowest, 3, "", about)
 
-    @property
+    @cached_property
     def parameters(self) -> Sequence[Parameter]:
         dose, unit = self.scales.dose, self.scales.dose_unit
         curve = [
@@ -172,38 +225,10 @@ class Logistic(DoseResponse):
         return [parameter.name for parameter in self.parameters]
 
     def bind(self, design: Design) -> Evaluator:
-        time, count = design["time"], len(self.tested)
-        exposed = design["concentration"] * time > 0
-        log_dose = np.log(np.where(exposed, design["concentration"], 1.0))
-        # Between tested times, the curves on either side are mixed.
-        share = np.array([np.interp(time, self.tested, own) for own in np.eye(count)])
-        natural = ~exposed | (self.shape == "corrected")
+        return _Curves(self, design)
 
-        def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
-            ec50, h, third, *top = values.reshape(len(values), -1, count, 1).transpose(1, 0, 2, 3)
-            distance = np.log(ec50) - log_dose
-            u = np.where(exposed, expit(h * distance), 1.0)
-            # The signal runs from `start` to `end` as `way` runs from 0 to 1.
-            way, turn = 1 - u, -u * (1 - u)
-            along, across = turn, turn * distance
-            end: Array | float
-            if self._of_counts:
-                start, end, levers = 1 - third * natural, 0.0, [-u * natural]
-            elif self.shape == "rising":
-                furthest = np.log(ec50 / self.highest)
-                way = exposed * np.exp(log_expit(-h * distance) - log_expit(-h * furthest))
-                last = expit(h * furthest)
-                along, across = way * (last - u), way * (last * furthest - u * distance)
-                start, end, levers = third, 1.0, [1 - way]
-            else:
-                start, end, levers = np.where(exposed, top[0], 1.0), third, [way, u * exposed]
-            signal = ((start + (end - start) * way) * share).sum(axis=1, keepdims=True)
-            if varied is None:
-                return signal
-            slopes = [(end - start) * along * h / ec50, (end - start) * across, *levers]
-            return np.concatenate([signal, *(slope * share for slope in slopes)], axis=1)
-
-        return evaluate
+    def derives_like(self, data: Dataset) -> Hashable:
+        return self.shape, self.tested, self.times, tuple(effects_of(data))
 
     def slope_name(self, time: float) -> str:
         """Name the Hill slope of a tested time."""

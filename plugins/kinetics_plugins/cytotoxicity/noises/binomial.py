@@ -9,6 +9,7 @@ from scipy.special import gammaln, rel_entr, xlog1py, xlogy
 from kinetics_core import Dataset, InputError, Noise, Scatter
 from kinetics_core.arrays import Array, WithJacobian
 from kinetics_core.noise import Residuals
+from kinetics_core.runtime.batches import Stackable
 
 #: No outcome is taken as rarer than this.
 _RAREST = 1e-12
@@ -59,15 +60,14 @@ def _signed_deviance(share: Array, total: Array, expected: Array) -> Array:
     return np.sign(chance - share) * np.sqrt(np.maximum(deviance, 0))
 
 
-@attrs.define
-class _Deviance:
-    share: Array
-    total: Array
-    point: Array
-    constant: float = 0.0
+class _Deviance(Stackable):
+    own, constant = ("share", "total", "point"), 0.0
+
+    def __init__(self, share: Array, total: Array, point: Array) -> None:
+        self.share, self.total, self.point = share[None], total[None], point[None]
 
     def __call__(self, expected: WithJacobian) -> WithJacobian:
-        rows = expected.take(self.point, axis=-1)
+        rows = np.take_along_axis(expected, self.point.reshape(-1, 1, self.point.shape[-1]), -1)
         chance = np.clip(rows[:, :1], _RAREST, 1 - _RAREST)
         residual = _signed_deviance(self.share, self.total, chance)
         precision = self.total / (chance * (1 - chance))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,13 +13,16 @@ import numpy as np
 
 from kinetics_core import Dataset, Fit, InputError, Model, Noise, Scatter, option
 from kinetics_core.arrays import Array, WithJacobian, label_rows
+from kinetics_core.runtime.batches import Stackable
 from kinetics_core.runtime.jit import compiled
+from kinetics_core.runtime.memo import remembered
 
 from ..models.curves import CellChain
 from ..scatter import floored, variance_line
 from ..wells import wells_of
 
 _ROUNDS = 3
+_ROOT, _MEAN, _ALONG, _SHRINK = range(4)
 #: A misfit enters the weights if replicates give it less than this chance.
 _MISFIT_CHANCE = 1e-3
 
@@ -44,6 +49,12 @@ class _Pilot(NamedTuple):
     level: Array
 
 
+@remembered
+def _last_bound(data: Dataset) -> list[tuple[Noise, _Projection]]:
+    """Hold the noise that was last bound to each of a dataset's rows, which is asked for often."""
+    return []
+
+
 @attrs.frozen
 class GroupLevels(Noise):
     """Raw readings, whose expectation is the model's times a fitted level per control group."""
@@ -57,25 +68,31 @@ class GroupLevels(Noise):
     def bind(self, data: Dataset, point: Array) -> _Projection:
         return _Projection(data, point, *self.variances(data))
 
+    def by_row(self, data: Dataset) -> _Projection:
+        last = _last_bound(data)
+        for noise, bound in last:
+            if noise is self:
+                return bound
+        last[:] = [(self, bound := self.bind(data, np.arange(len(data))))]
+        return bound
+
     def log_likelihood(self, data: Dataset, expected: Array) -> float:
-        bound = self.bind(data, np.arange(len(data)))
-        residuals = bound(expected[None, None].copy())[0, 0]
-        scale = max(residuals @ residuals / len(data), np.finfo(float).tiny)
-        return float(-len(data) * (np.log(2 * np.pi * scale) + 1) - bound.log_determinant()) / 2
+        residuals, count = self.residuals(data, expected), len(data)
+        scale = max(float(residuals @ residuals) / count, sys.float_info.min)
+        spread = self.by_row(data).log_determinant()
+        return (-count * (math.log(2 * math.pi * scale) + 1) - spread) / 2
 
     def nuisance(self, data: Dataset, expected: Array) -> Array:
-        slopes, group = np.zeros((len(data), len(wells_of(data).first))), wells_of(data).group
-        bound = self.bind(data, np.arange(len(data)))
-        slopes[bound.order, group[bound.order]] = bound.whitened(expected[bound.order])
-        return slopes / np.linalg.norm(slopes, axis=0)
+        wells, bound = wells_of(data), self.by_row(data)
+        slopes, curve = np.zeros((len(data), len(wells.first))), bound.whitened(expected)
+        slopes[np.arange(len(data)), wells.group] = curve / np.sqrt(bound.sums(curve**2))
+        return slopes
 
     def observations(self, data: Dataset, expected: Array, residuals: Array) -> Array:
-        bound = self.bind(data, np.arange(len(data)))
-        curve = bound.whitened(expected[bound.order])
-        level = bound.sums(curve * bound.mean) / bound.sums(curve**2)
-        observed = np.empty(len(data))
-        observed[bound.order] = bound.coloured(level * curve - residuals[bound.order])
-        return observed
+        bound = self.by_row(data)
+        curve = bound.whitened(expected)
+        level = bound.sums(curve * bound.scales[_MEAN]) / bound.sums(curve**2)
+        return bound.coloured(level * curve - residuals)
 
 
 @attrs.frozen
@@ -193,73 +210,109 @@ class Levels(GroupLevels):
         ]
 
 
-class _Projection:
+class _Projection(Stackable):
     """Residuals once each group's level takes its best value, which has a closed form.
 
-    Replicates are merged, and sorted by group. Released LDH is subtracted from a mean of lysis
-    wells, whose error the whole group shares; whitening takes that out too.
+    Replicates are merged. Released LDH is subtracted from a mean of lysis wells, whose error the
+    whole group shares; whitening takes that out too.
     """
 
+    own = ("places", "scales")
+
     def __init__(self, data: Dataset, point: Array, variance: Array, shared: Array) -> None:
-        group, self.variance = wells_of(data).group, variance
-        self.order, merged = label_rows(group, point)
-        self.point, self.group = point[self.order], group[self.order]
-        self.starts = np.flatnonzero(np.diff(self.group, prepend=-1))
-        self.edges = np.append(self.starts, len(self.group))
-        #: Each row's place, if no rows were merged.
-        self.place = merged if len(self.order) == len(data) else None
-        weight = np.bincount(merged, 1 / variance)
-        mean = np.bincount(merged, data.observed / variance) / weight
-        self.constant = float((data.observed - mean[merged]) ** 2 @ (1 / variance))
-        self.root, self.shared = np.sqrt(weight), bool(shared.any())
-        total = self.sums(weight)
-        self.along = self.root / np.sqrt(total)
-        self.stretch = np.sqrt(
-            1 + total * (np.bincount(group, shared) / np.bincount(group))[self.group]
-        )
-        self.mean = self.whitened(mean)
+        wells, weight, mean = wells_of(data), 1 / variance, data.observed
+        group, self.variance, self.constant = wells.group, variance, 0.0
+        count = np.bincount(point)
+        if len(count) < len(point):
+            first, merged = label_rows(group, point)
+            if len(first) < len(point):
+                weight, each = np.bincount(merged, weight), weight
+                mean = np.bincount(merged, mean * each) / weight
+                self.constant = float((data.observed - mean[merged]) ** 2 @ each)
+                point, group = point[first], group[first]
+        #: Each entry's design point and group.
+        self.places = np.array([point, group])
+        self.scales = np.zeros((4, len(point)))
+        self.scales[_ROOT] = root = np.sqrt(weight)
+        self.scales[_MEAN] = mean * root
+        #: Whether groups share an error.
+        self.kind: bool = bool(np.count_nonzero(shared))
+        if self.kind:
+            total, lysis = self.sums(weight), np.bincount(wells.group, shared)
+            stretch = np.sqrt(1 + total * (lysis / np.bincount(wells.group))[group])
+            self.scales[_ALONG] = along = root / np.sqrt(total)
+            self.scales[_SHRINK] = 1 / stretch - 1
+            self.scales[_MEAN] += self.scales[_SHRINK] * along * self.sums(along * mean * root)
 
     def sums(self, values: Array) -> Array:
-        """Give each entry the sum over its group, along the last axis."""
-        return np.add.reduceat(values, self.starts, axis=-1).take(self.group, axis=-1)
+        """Give each entry the sum over its group."""
+        return np.bincount(self.places[1], values)[self.places[1]]
 
-    def whitened(self, values: Array) -> Array:
-        values = values * self.root
-        if self.shared:
-            values += (1 / self.stretch - 1) * self.along * self.sums(self.along * values)
-        return values
+    def whitened(self, expected: Array) -> Array:
+        return self(expected[None, None].copy(), levelled=False)[0, 0]
 
     def coloured(self, values: Array) -> Array:
         """Undo `whitened`."""
-        return (
-            values + (self.stretch - 1) * self.along * self.sums(self.along * values)
-        ) / self.root
+        root, _, along, shrink = self.scales
+        return (values - shrink / (1 + shrink) * along * self.sums(along * values)) / root
 
     def log_determinant(self) -> float:
-        return float(np.log(self.variance).sum() + 2 * np.log(self.stretch[self.starts]).sum())
+        own = float(np.log(self.variance).sum())
+        if not self.kind:
+            return own
+        return own - 2 * float(np.log1p(self.scales[_SHRINK]) @ self.scales[_ALONG] ** 2)
 
-    def __call__(self, expected: WithJacobian) -> WithJacobian:
-        residuals = self.whitened(expected.take(self.point, axis=-1))
-        _level_out(residuals, self.mean, self.edges)
-        return residuals if self.place is None else residuals.take(self.place, axis=-1)
+    def __call__(self, expected: WithJacobian, levelled: bool = True) -> WithJacobian:
+        places, scales = self.places, self.scales
+        if places.ndim == 2:
+            places, scales = places[None], scales[None]
+        return _projected(np.ascontiguousarray(expected), places, scales, self.kind, levelled)
 
 
 @compiled
-def _level_out(curves: WithJacobian, mean: Array, edges: Array) -> None:
-    """Turn curves and their slopes into residuals and theirs, with each group's best level."""
-    for b in range(len(curves)):
-        for g in range(len(edges) - 1):
-            first, last = edges[g], edges[g + 1]
-            along = size = 0.0
-            for j in range(first, last):
-                along += curves[b, 0, j] * mean[j]
-                size += curves[b, 0, j] ** 2
-            level = along / size
-            for k in range(1, curves.shape[1]):
-                move = 0.0
-                for j in range(first, last):
-                    move += curves[b, k, j] * (mean[j] - 2 * level * curves[b, 0, j])
-                for j in range(first, last):
-                    curves[b, k, j] = level * curves[b, k, j] + move / size * curves[b, 0, j]
-            for j in range(first, last):
-                curves[b, 0, j] = level * curves[b, 0, j] - mean[j]
+def _projected(
+    expected: WithJacobian, places: Array, scales: Array, shared: bool, levelled: bool
+) -> WithJacobian:
+    """Whiten curves and their slopes; if `levelled`, give residuals at each group's best level."""
+    count, width = expected.shape[1], places.shape[2]
+    curves, sums = np.empty((len(expected), count, width)), np.empty((3, width))
+    for b in range(len(expected)):
+        m, groups = min(b, len(places) - 1), 0
+        for j in range(width):
+            groups = max(groups, places[m, 1, j] + 1)
+        for k in range(count):
+            for j in range(width):
+                curves[b, k, j] = expected[b, k, places[m, 0, j]] * scales[m, _ROOT, j]
+            if shared:
+                for g in range(groups):
+                    sums[0, g] = 0.0
+                for j in range(width):
+                    sums[0, places[m, 1, j]] += scales[m, _ALONG, j] * curves[b, k, j]
+                for j in range(width):
+                    pull = scales[m, _SHRINK, j] * scales[m, _ALONG, j]
+                    curves[b, k, j] += pull * sums[0, places[m, 1, j]]
+        if not levelled:
+            continue
+        # For each group: its level, the curve's sum of squares, and the level's slope.
+        for g in range(groups):
+            sums[0, g] = sums[1, g] = 0.0
+        for j in range(width):
+            sums[0, places[m, 1, j]] += curves[b, 0, j] * scales[m, _MEAN, j]
+            sums[1, places[m, 1, j]] += curves[b, 0, j] ** 2
+        for g in range(groups):
+            sums[0, g] /= sums[1, g]
+        for k in range(1, count):
+            for g in range(groups):
+                sums[2, g] = 0.0
+            for j in range(width):
+                g = places[m, 1, j]
+                left = scales[m, _MEAN, j] - 2 * sums[0, g] * curves[b, 0, j]
+                sums[2, g] += curves[b, k, j] * left
+            for g in range(groups):
+                sums[2, g] /= sums[1, g]
+            for j in range(width):
+                g = places[m, 1, j]
+                curves[b, k, j] = sums[0, g] * curves[b, k, j] + sums[2, g] * curves[b, 0, j]
+        for j in range(width):
+            curves[b, 0, j] = sums[0, places[m, 1, j]] * curves[b, 0, j] - scales[m, _MEAN, j]
+    return curves
