@@ -22,7 +22,6 @@ from ..scatter import floored, variance_line
 from ..wells import wells_of
 
 _ROUNDS = 3
-_ROOT, _MEAN, _ALONG, _SHRINK = range(4)
 #: A misfit enters the weights if replicates give it less than this chance.
 _MISFIT_CHANCE = 1e-3
 
@@ -85,14 +84,15 @@ class GroupLevels(Noise):
     def nuisance(self, data: Dataset, expected: Array) -> Array:
         wells, bound = wells_of(data), self.by_row(data)
         slopes, curve = np.zeros((len(data), len(wells.first))), bound.whitened(expected)
-        slopes[np.arange(len(data)), wells.group] = curve / np.sqrt(bound.sums(curve**2))
+        slopes[bound.order, bound.group] = curve / np.sqrt(bound.sums(curve**2))
         return slopes
 
     def observations(self, data: Dataset, expected: Array, residuals: Array) -> Array:
-        bound = self.by_row(data)
+        bound, observed = self.by_row(data), np.empty(len(data))
         curve = bound.whitened(expected)
-        level = bound.sums(curve * bound.scales[_MEAN]) / bound.sums(curve**2)
-        return bound.coloured(level * curve - residuals)
+        level = bound.sums(curve * bound.scales[1]) / bound.sums(curve**2)
+        observed[bound.order] = bound.coloured(level * curve - residuals[bound.order])
+        return observed
 
 
 @attrs.frozen
@@ -213,43 +213,43 @@ class Levels(GroupLevels):
 class _Projection(Stackable):
     """Residuals once each group's level takes its best value, which has a closed form.
 
-    Replicates are merged. Released LDH is subtracted from a mean of lysis wells, whose error the
-    whole group shares; whitening takes that out too.
+    Replicates are merged, and sorted by group. Released LDH is subtracted from a mean of lysis
+    wells, whose error the whole group shares; whitening takes that out too.
     """
 
     own = ("places", "scales")
 
     def __init__(self, data: Dataset, point: Array, variance: Array, shared: Array) -> None:
-        wells, weight, mean = wells_of(data), 1 / variance, data.observed
-        group, self.variance, self.constant = wells.group, variance, 0.0
-        count = np.bincount(point)
-        if len(count) < len(point):
-            first, merged = label_rows(group, point)
-            if len(first) < len(point):
-                weight, each = np.bincount(merged, weight), weight
-                mean = np.bincount(merged, mean * each) / weight
-                self.constant = float((data.observed - mean[merged]) ** 2 @ each)
-                point, group = point[first], group[first]
-        #: Each entry's design point and group.
-        self.places = np.array([point, group])
-        self.scales = np.zeros((4, len(point)))
-        self.scales[_ROOT] = root = np.sqrt(weight)
-        self.scales[_MEAN] = mean * root
+        group, self.variance = wells_of(data).group, variance
+        self.order, merged = label_rows(group, point)
+        self.group = group[self.order]
+        #: Each row's place, if no rows were merged.
+        self.place = merged if len(self.order) == len(data) else None
+        inverse = 1 / variance
+        weight = np.bincount(merged, inverse)
+        mean = np.bincount(merged, data.observed / variance) / weight
+        self.constant = float((data.observed - mean[merged]) ** 2 @ inverse)
+        #: Each entry's design point, and where its group ends.
+        self.places = np.array([point[self.order], self.group.searchsorted(self.group, "right")])
+        #: Each entry's weight and whitened mean, its part in a shared error, and how that shrinks.
+        self.scales = np.zeros((4, len(mean)))
+        self.scales[0] = root = np.sqrt(weight)
+        self.scales[1] = mean = mean * root
         #: Whether groups share an error.
         self.kind: bool = bool(np.count_nonzero(shared))
         if self.kind:
-            total, lysis = self.sums(weight), np.bincount(wells.group, shared)
-            stretch = np.sqrt(1 + total * (lysis / np.bincount(wells.group))[group])
-            self.scales[_ALONG] = along = root / np.sqrt(total)
-            self.scales[_SHRINK] = 1 / stretch - 1
-            self.scales[_MEAN] += self.scales[_SHRINK] * along * self.sums(along * mean * root)
+            total, lysis = self.sums(weight), np.bincount(group, shared) / np.bincount(group)
+            self.scales[2] = along = root / np.sqrt(total)
+            self.scales[3] = shrink = 1 / np.sqrt(1 + total * lysis[self.group]) - 1
+            self.scales[1] += shrink * along * self.sums(along * mean)
 
     def sums(self, values: Array) -> Array:
         """Give each entry the sum over its group."""
-        return np.bincount(self.places[1], values)[self.places[1]]
+        return np.bincount(self.group, values)[self.group]
 
     def whitened(self, expected: Array) -> Array:
-        return self(expected[None, None].copy(), levelled=False)[0, 0]
+        curve = expected[None, None].copy()
+        return _projected(curve, self.places[None], self.scales[None], self.kind, False)[0, 0]
 
     def coloured(self, values: Array) -> Array:
         """Undo `whitened`."""
@@ -257,16 +257,15 @@ class _Projection(Stackable):
         return (values - shrink / (1 + shrink) * along * self.sums(along * values)) / root
 
     def log_determinant(self) -> float:
-        own = float(np.log(self.variance).sum())
-        if not self.kind:
-            return own
-        return own - 2 * float(np.log1p(self.scales[_SHRINK]) @ self.scales[_ALONG] ** 2)
+        shared = np.log1p(self.scales[3]) @ self.scales[2] ** 2 if self.kind else 0.0
+        return float(np.log(self.variance).sum() - 2 * shared)
 
-    def __call__(self, expected: WithJacobian, levelled: bool = True) -> WithJacobian:
-        places, scales = self.places, self.scales
-        if places.ndim == 2:
-            places, scales = places[None], scales[None]
-        return _projected(np.ascontiguousarray(expected), places, scales, self.kind, levelled)
+    def __call__(self, expected: WithJacobian) -> WithJacobian:
+        expected = np.ascontiguousarray(expected)
+        if self.places.ndim > 2:  # A stack is only summed, so its order does not matter.
+            return _projected(expected, self.places, self.scales, self.kind, True)
+        residuals = _projected(expected, self.places[None], self.scales[None], self.kind, True)
+        return residuals if self.place is None else residuals.take(self.place, axis=-1)
 
 
 @compiled
@@ -275,44 +274,34 @@ def _projected(
 ) -> WithJacobian:
     """Whiten curves and their slopes; if `levelled`, give residuals at each group's best level."""
     count, width = expected.shape[1], places.shape[2]
-    curves, sums = np.empty((len(expected), count, width)), np.empty((3, width))
+    curves = np.empty((len(expected), count, width))
     for b in range(len(expected)):
-        m, groups = min(b, len(places) - 1), 0
-        for j in range(width):
-            groups = max(groups, places[m, 1, j] + 1)
+        m, first = min(b, len(places) - 1), 0
+        mean = scales[m, 1]
         for k in range(count):
             for j in range(width):
-                curves[b, k, j] = expected[b, k, places[m, 0, j]] * scales[m, _ROOT, j]
-            if shared:
-                for g in range(groups):
-                    sums[0, g] = 0.0
-                for j in range(width):
-                    sums[0, places[m, 1, j]] += scales[m, _ALONG, j] * curves[b, k, j]
-                for j in range(width):
-                    pull = scales[m, _SHRINK, j] * scales[m, _ALONG, j]
-                    curves[b, k, j] += pull * sums[0, places[m, 1, j]]
-        if not levelled:
-            continue
-        # For each group: its level, the curve's sum of squares, and the level's slope.
-        for g in range(groups):
-            sums[0, g] = sums[1, g] = 0.0
-        for j in range(width):
-            sums[0, places[m, 1, j]] += curves[b, 0, j] * scales[m, _MEAN, j]
-            sums[1, places[m, 1, j]] += curves[b, 0, j] ** 2
-        for g in range(groups):
-            sums[0, g] /= sums[1, g]
-        for k in range(1, count):
-            for g in range(groups):
-                sums[2, g] = 0.0
-            for j in range(width):
-                g = places[m, 1, j]
-                left = scales[m, _MEAN, j] - 2 * sums[0, g] * curves[b, 0, j]
-                sums[2, g] += curves[b, k, j] * left
-            for g in range(groups):
-                sums[2, g] /= sums[1, g]
-            for j in range(width):
-                g = places[m, 1, j]
-                curves[b, k, j] = sums[0, g] * curves[b, k, j] + sums[2, g] * curves[b, 0, j]
-        for j in range(width):
-            curves[b, 0, j] = sums[0, places[m, 1, j]] * curves[b, 0, j] - scales[m, _MEAN, j]
+                curves[b, k, j] = expected[b, k, places[m, 0, j]] * scales[m, 0, j]
+        while first < width and places[m, 1, first] > 0:
+            last = places[m, 1, first]
+            for k in range(count if shared else 0):
+                along = 0.0
+                for j in range(first, last):
+                    along += scales[m, 2, j] * curves[b, k, j]
+                for j in range(first, last):
+                    curves[b, k, j] += scales[m, 3, j] * scales[m, 2, j] * along
+            if levelled:
+                along = size = 0.0
+                for j in range(first, last):
+                    along += curves[b, 0, j] * mean[j]
+                    size += curves[b, 0, j] ** 2
+                level = along / size
+                for k in range(1, count):
+                    move = 0.0
+                    for j in range(first, last):
+                        move += curves[b, k, j] * (mean[j] - 2 * level * curves[b, 0, j])
+                    for j in range(first, last):
+                        curves[b, k, j] = level * curves[b, k, j] + move / size * curves[b, 0, j]
+                for j in range(first, last):
+                    curves[b, 0, j] = level * curves[b, 0, j] - mean[j]
+            first = last
     return curves
