@@ -81,6 +81,8 @@ def _comparisons(rows: Sequence[Row], peer: float | None) -> Iterator[str]:
     for name in (named.CYTON2, named.COMPARE, named.BOOTSTRAP):
         if peer and name in costs:
             yield f"The peer's fit, {peer:.3g} s, is {peer / costs[name].cpu:.1f} times: {name}."
+    if peer and named.FIRST_USE in costs:
+        yield f"By the clock, first use takes {costs[named.FIRST_USE].wall / peer:.2f} of that fit."
 
 
 if __name__ == "__main__":

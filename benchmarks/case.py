@@ -14,10 +14,12 @@ class Case(NamedTuple):
     may differ between the scales in its numbers only.
 
     `call` may be several calls, one per series or seed, whose median is reported. The cases of a
-    `group` should cost much the same, and are checked against the group's median.
+    `group` should cost much the same, and are checked against the group's median. A `first_use`
+    command starts with nothing compiled.
     """
 
     name: str
     call: Call | Sequence[Call] | None = None
     command: Sequence[object] | None = None
     group: str = ""
+    first_use: bool = False

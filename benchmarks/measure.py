@@ -50,15 +50,24 @@ def of_call(call: Call) -> Cost:
     return Cost(cpu, wall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _PER_MEGABYTE)
 
 
-def of_process(words: Sequence[str]) -> Cost:
-    """Measure a process, with its workers' CPU time; run it again if it had to compile.
+def of_first_use(words: Sequence[str]) -> Cost:
+    """Measure a process that finds nothing compiled."""
+    with tempfile.TemporaryDirectory() as cache:
+        return of_process(words, cache)
+
+
+def of_process(words: Sequence[str], cache: str = "") -> Cost:
+    """Measure a process and its workers; with numba's own cache, again if it had to compile.
 
     A child's peak memory starts at its parent's, so call this from a small process.
     """
-    for _ in range(2):
+    variables = os.environ | {"NUMBA_CACHE_DIR": cache} if cache else None
+    for _ in range(1 if cache else 2):
         with tempfile.TemporaryFile("w+", errors="replace") as errors:
             start = time.perf_counter()
-            process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=errors)
+            process = subprocess.Popen(
+                words, stdout=subprocess.DEVNULL, stderr=errors, env=variables
+            )
             _, status, used = os.wait4(process.pid, 0)
             wall = time.perf_counter() - start
             process.returncode = os.waitstatus_to_exitcode(status)

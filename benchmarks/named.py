@@ -2,6 +2,7 @@
 
 CYTON2 = "cyton2 on SH1.119, constant noise, founders fixed"
 COMPARE = "every model on SH1.119, with the report"
+FIRST_USE = "the same on first use"
 BOOTSTRAP = "cyton2 on SH1.119, 1,000 resamples"
 #: For each workbook, its batch by one worker and by two.
 BATCHES = {

@@ -31,7 +31,9 @@ def cases(folder: Path, data: Path) -> Iterator[Case]:
 
     one = ["fit", path, "--model=cyton2"]
     yield Case("one fit of SH1.119", command=one)
-    yield Case(named.COMPARE, command=["compare", path, "--out", folder / "report"])
+    whole = ["compare", path, "--out", folder / "report"]
+    yield Case(named.COMPARE, command=whole)
+    yield Case(named.FIRST_USE, command=whole, first_use=True)
     yield Case(named.BOOTSTRAP, command=[*one, "--bootstrap=1000"])
     yield Case("report of every model on SH1.119", partial(kinetics.compare(series).save, folder))
 
@@ -50,6 +52,12 @@ def cases(folder: Path, data: Path) -> Iterator[Case]:
     for name, labels in named.BATCHES.items():
         for jobs, label in enumerate(labels, 1):
             yield Case(label, command=["compare", workbook(name), f"--jobs={jobs}"])
+    media = [workbook(name) for name in ("TCM", "block", "block-IL2")]
+    donors_table = ["--conditions", found("coeliac/donors.csv")]
+    yield Case(
+        "the 170 series of the coeliac workbooks, with the report",
+        command=["compare", *media, *donors_table, "--out", folder / "coeliac"],
+    )
 
     liver = found("hepatocytes.csv")
     compounds = kinetics.read(liver)
@@ -58,7 +66,6 @@ def cases(folder: Path, data: Path) -> Iterator[Case]:
         [partial(kinetics.compare, compounds.select(c), "ldh-power") for c in compounds.conditions],
     )
     yield Case("every model on the 30 compounds of hepatocytes", command=["compare", liver])
-    yield Case(
-        "peaks of the 48 wells of MR-70",
-        command=["peaks", found("MR-70/samples.csv"), "--dye=Comp-450_50 (V)-A"],
-    )
+    sheet = found("MR-70/samples.csv"), "--dye=Comp-450_50 (V)-A"
+    yield Case("peaks of the 48 wells of MR-70", command=["peaks", *sheet])
+    yield Case("every model on the 2 conditions of MR-70", command=["compare", *sheet])

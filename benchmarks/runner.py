@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .case import Case
-from .measure import Cost, of_call, of_process, repeated, typical
+from .measure import Cost, of_call, of_first_use, of_process, repeated, typical
 
 SCALES = (1, 10)
 #: The module that times real files, and so has no scale.
@@ -32,6 +32,7 @@ class Row:
     words: dict[int, list[str]] = field(default_factory=dict)
     costs: dict[int, Cost] = field(default_factory=dict)
     failure: str = ""
+    first_use: bool = False
 
 
 def timed(module: str, pattern: str, data: Path | None) -> Iterator[Row]:
@@ -43,10 +44,11 @@ def timed(module: str, pattern: str, data: Path | None) -> Iterator[Row]:
         except Exception as error:
             rows = [Row(module, "making the inputs", CALL, failure=repr(error))]
         for row in rows:
+            measure = of_first_use if row.first_use else of_process
             try:
                 for scale, words in row.words.items():
                     program = [sys.executable, "-m", "kinetics_registry", *words]
-                    row.costs[scale] = repeated(partial(of_process, program))
+                    row.costs[scale] = repeated(partial(measure, program))
             except RuntimeError as error:
                 row.failure = str(error)
             yield row
@@ -75,6 +77,7 @@ def _time_calls(module: str, pattern: str, data: Path | None, folder: Path) -> l
 def _fill(row: Row, case: Case, scale: int) -> None:
     if row.route == COMMAND:
         row.words[scale] = [str(word) for word in case.command]
+        row.first_use = case.first_use
         return
     calls = [case.call] if callable(case.call) else case.call
     try:

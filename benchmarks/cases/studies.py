@@ -21,6 +21,7 @@ path = "batch.csv"
 def cases(folder: Path, scale: int) -> Iterator[Case]:
     if scale == 1:
         yield Case("help", command=["--help"])
+        yield Case("help of compare", command=["compare", "--help"])
         yield Case("list", lambda: kinetics.Registry().plugins(), ["list"])
     plan = {"times": [24, 48, 72, 96, 120], "replicates": 3, "dead": False}
     parts = [
