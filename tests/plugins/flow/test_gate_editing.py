@@ -88,3 +88,10 @@ def test_the_dye_is_taken_only_if_one_channel_is_named_for_one(harvest, tmp_path
     workspace.write_text("<Workspace/>")
     arranged = GatesEditor().arrange({"data": [workspace, sheet]})
     assert arranged == {"data": [sheet], "workspace": workspace, "dye": "CTV"}
+
+
+def test_exported_events_ask_for_their_dye(tmp_path):
+    (path := tmp_path / "a.csv").write_text("FSC-A,SSC-A,FL1-A,Time\n" + "5e4,2e4,900,1\n" * 30)
+    with pytest.raises(InputError, match="FL1-A") as caught:
+        kinetics.read(path)
+    assert caught.value.option == "dye"

@@ -18,20 +18,29 @@ class PlateMapEditor(Editor):
     def arrange(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         from .plates import is_export, is_map
 
-        files = list(options.get("data", ()))
-        maps = [file for file in files if is_map(file)] if len(files) > 1 else []
-        rest = [file for file in files if file not in maps]
-        if maps and rest and all(map(is_export, rest)):
-            return {"data": rest, "layout": maps[-1]}
-        return {}
+        files, maps, rest = options.get("data", ()), [], []
+        for file in files if len(files) > 1 else ():
+            if is_map(file):
+                maps.append(file)
+            elif is_export(file):
+                rest.append(file)
+            else:
+                return {}
+        return {"data": rest, "layout": maps[-1]} if maps and rest else {}
 
     def suits(self, bench: Workbench) -> bool:
+        from ..readings_assay import PlateReadings
         from .plates import has_own_map, is_export
 
         files = bench.options.get("data", ())
-        if not files or not all(map(is_export, files)):
-            return False
-        return bench.study is None or "layout" in bench.options or has_own_map(files[0])
+        if bench.data is None:
+            likely = bench.error is not None and bench.error.option != "dye"
+        else:  # A table that itself says what is in its wells has no use for a map.
+            mapped = bench.data.meta.get("plates") and (
+                "layout" in bench.options or has_own_map(files[0])
+            )
+            likely = bool(mapped) or isinstance(bench.data.assay, PlateReadings)
+        return likely and bool(files) and all(map(is_export, files))
 
     def build(self, bench: Workbench) -> None:
         from .screen import PlateScreen

@@ -46,12 +46,19 @@ class Exports(NamedTuple):
     kinetic: bool
 
 
-@lru_cache(64)
 def _readings(file: Path) -> Readings | None:
+    return _parsed(file, file.stat().st_mtime_ns) if _is_small(file) else None
+
+
+def _is_small(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size < _LARGEST and file.suffix.lower() != ".fcs"
+
+
+@lru_cache(64)
+def _parsed(file: Path, changed: int) -> Readings | None:
     with suppress(InputError):
-        if file.is_file() and file.stat().st_size < _LARGEST and file.suffix.lower() != ".gz":
-            blocks = plate_blocks(Source(file).sheets)
-            return read_export(blocks, None) if blocks else None
+        if blocks := plate_blocks(Source(file).sheets):
+            return read_export(blocks, None)
     return None
 
 
@@ -61,7 +68,7 @@ def is_export(file: Any) -> bool:
 
 def is_map(file: Any) -> bool:
     """Say whether a file describes wells, and holds no readings of them."""
-    if Path(file).suffix.lower() in (".gz", ".fcs"):
+    if not _is_small(Path(file)):
         return False
     with suppress(InputError):
         if not is_export(file):

@@ -30,7 +30,9 @@ class GatesEditor(Editor):
     def suits(self, bench: Workbench) -> bool:
         from .survey import analysis_of, first_file
 
-        return bool(analysis_of(bench.data) or first_file(bench.options.get("data", ())))
+        if bench.data is not None:
+            return analysis_of(bench.data) is not None
+        return first_file(bench.options.get("data", ())) is not None
 
     def leads(self, bench: Workbench) -> bool:
         return True

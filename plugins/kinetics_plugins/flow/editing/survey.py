@@ -17,15 +17,15 @@ from kinetics_core.options import options_of
 from kinetics_core.tables.source import Source
 
 from ..assay import DyeHistograms
-from ..events import EventFile, Events, is_fcs, open_samples
-from ..files.channels import Channel, scatter_channels
+from ..events import EventFile, Events, open_samples
+from ..files.channels import Channel
 from ..files.spillover import read_spillover
 from ..gating.gates import Ranges, parse_gate
 from ..gating.loading import Storage
 from ..gating.strategy import GATES, Choices, Gating
 from ..reader import SampleSheet
 from ..samples.sheet import is_sheet
-from ..samples.sources import find_samples
+from ..samples.sources import find_samples, holds_events
 from ..samples.wells import Samples, Well
 from ..wells import AnalysedWells
 from ..workspace.counting import files_in
@@ -36,20 +36,16 @@ _DYES = re.compile(
 )
 #: So many of a well's events are drawn.
 _DRAWN = 6000
+_LARGEST_SHEET = 1_000_000
 
 
 @lru_cache(4096)
 def _events_in(path: Path) -> EventFile | None:
     """Open a file of events, or the first one that a sample sheet lists."""
     with suppress(InputError, OSError):
-        if path.suffix.lower() in (".xml", ".wsp"):
-            return None
-        if is_fcs(File.of(path)):
+        if holds_events(source := Source(path), None):
             return open_samples(path)[0]
-        with suppress(InputError):
-            if scatter_channels((text := open_samples(path)[0]).channels):
-                return text
-        if is_sheet(source := Source(path), False):
+        if path.stat().st_size < _LARGEST_SHEET and is_sheet(source, False):
             return find_samples([source], None, None, ()).samples.wells[0].file
     return None
 
@@ -104,10 +100,7 @@ class Viewer(SampleSheet):
         return self._per_decade
 
     def samples(self, given: Iterable[Any]) -> Samples:
-        """Text is known for events by its dye, so until that is named any channel serves."""
-        first = None if self.dye else first_file(given)
-        named = attrs.evolve(self, dye=first.channels[0].name) if first and first.is_text else self
-        return named.wells([Source(path) for path in _paths(given)]).samples
+        return self.wells([Source(path) for path in _paths(given)]).samples
 
     def choices(self, samples: Samples) -> Choices:
         return self._choices(samples)

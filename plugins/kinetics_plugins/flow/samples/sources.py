@@ -42,9 +42,8 @@ def holds_events(source: Source, dye: str | None) -> bool:
     with suppress(InputError):
         if is_fcs(source.file) or source.file.name.lower().endswith(".fcs"):
             return True
-        if dye:
-            file = open_samples(source.file)[0]
-            return bool(scatter_channels(file.channels)) or file.find(dye) >= 0
+        file = open_samples(source.file)[0]
+        return bool(scatter_channels(file.channels) or (dye and file.find(dye) >= 0))
     return False
 
 
