@@ -26,6 +26,11 @@ window.kinetics = {
     }, 30);
   },
 
+  uploaded(id) {
+    document.body.classList.remove("k-uploading");
+    if (getElement(id)) runMethod(id, "reset", []);
+  },
+
   async filesIn(entry) {
     if (entry.name.startsWith(".")) return [];
     if (entry.isFile) return [await new Promise((done, fail) => entry.file(done, fail))];

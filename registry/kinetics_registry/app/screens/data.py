@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from nicegui import ui
 
-from kinetics_core import Dataset, KineticsError
+from kinetics_core import Cancelled, Dataset, KineticsError
 from kinetics_core.tables.sheet import Sheet
 from kinetics_core.tables.source import Source
 from kinetics_core.wording import capitalised, counted
@@ -22,7 +22,7 @@ from ..views.parts import Parts
 from ..views.picture import plate_chart, readings_chart
 from ..views.sheet import SheetView, problems_in, table_view
 from ..views.wells import WellCharts
-from ..views.widgets import box, button, choice, heading, message, muted, problem
+from ..views.widgets import box, button, choice, heading, message, muted, problem, reworded
 
 _READ, _IN_FILE = "As it was read", "In the file"
 
@@ -34,7 +34,9 @@ async def build(bench: Bench) -> None:
         bench.memory.update(sheets=sheets or [], stamps=stamps([file]))
     with box("k-line"):
         with box("k-grow"):
-            heading("Check how your data were read" if bench.study else "Something needs you", 1)
+            heading(
+                "Check how your data were read" if bench.study else "These data need your help", 1
+            )
             muted(
                 _summary(data) if data is not None else "The files could not be read as they are."
             )
@@ -70,10 +72,11 @@ def _file_shown(bench: Bench) -> Path | None:
     files = paths_in([bench.options["data"], bench.options])
     wanted = bench.memory.get("file"), bench.error and bench.error.file
     if bench.memory.get("error") is not bench.error:
-        bench.memory.update(error=bench.error, file=None, sheet=None, table=_IN_FILE)
+        bench.memory.update(error=bench.error, file=None, sheet=None, table=None)
         wanted = wanted[::-1]
     roles = bench.data.roles if bench.data is not None else ()
-    names = [*wanted, *(role.file for role in roles[:1])]
+    tables = {role.file for role in roles} & {path.name for path in bench.options["data"]}
+    names = [*wanted, *sorted(tables)]
     return next((file for name in names for file in files if file.name == name), [*files, None][0])
 
 
@@ -89,8 +92,15 @@ def _problems(bench: Bench, error: KineticsError, sheets: Sequence[Sheet]) -> No
         if len(marked) == len(error.problems):
             words = f"{counted(len(marked), 'problem')}, marked in the table below."
             ui.label(words).classes("k-problem").props("role=alert")
+        elif len(lines := message(error).splitlines()) > 4:
+            ui.label(lines[0]).classes("k-problem").props("role=alert")
+            with ui.expansion("The whole message").classes("k-fold").props("dense"):
+                muted("\n".join(lines[1:])).style("white-space: pre-line")
         else:
             problem(error)
+        if isinstance(error, Cancelled):
+            button("Read again", bench.session.refresh)
+            return
         names = {(own.option or "").removeprefix("data.") for own in error.problems}
         if "column" in names:
             muted("Say what the column is, in the list under its heading.")
@@ -114,22 +124,27 @@ def _tables(bench: Bench, file: Path | None, sheets: Sequence[Sheet]) -> None:
     names = {sheet.name: sheet for sheet in sheets}
 
     def look(key: str, value: Any) -> None:
-        memory[key] = value
+        memory.update({key: value} | ({} if key == "table" else {"table": _IN_FILE}))
+        tabs.value = memory["table"]
         bench.go(bench.name) if key == "file" else show.refresh()
 
     @ui.refreshable
     def show() -> None:
-        if data is not None and (not sheets or memory.get("table") == _READ):
+        if data is not None and (not sheets or memory["table"] == _READ):
             table_view(data.table())
         else:
             SheetView(bench.session, names[memory["sheet"]])
 
+    if memory.get("table") not in views:
+        judged = data is None or bench.error or (file and file.name in {r.file for r in data.roles})
+        memory["table"] = views[0 if judged else -1]
     if memory.get("sheet") not in names and sheets:
         memory["sheet"] = max(sheets, key=lambda s: len(problems_in(s, bench.error))).name
     with box("k-card k-col").style("gap: 6px; padding-bottom: 8px"):
         with box("k-line"):
-            shown = memory["table"] if memory.get("table") in views else views[0]
-            tabs = ui.toggle(views, value=shown, on_change=lambda e: look("table", e.value))
+            tabs = ui.toggle(
+                views, value=memory["table"], on_change=lambda e: look("table", e.value)
+            )
             tabs.props("no-caps unelevated dense").classes("k-tabs")
             box("k-grow")
             if len(files := [path.name for path in paths_in(bench.options)]) > 1 and file:
@@ -170,6 +185,6 @@ def _notes(data: Dataset) -> None:
         with box("k-card k-col").style("gap: 4px"):
             heading("Notes from reading")
             for note in notes[:40]:
-                muted(message(KineticsError(note)))
+                muted(reworded(note))
             if len(notes) > 40:
                 muted(f"The report has {len(notes) - 40:,} more.")

@@ -34,10 +34,10 @@ def unready(bench: Bench) -> bool:
             heading("Stopped")
             muted("The fits that had finished are kept.")
         else:
-            heading("No model could be fitted" if bench.study else "The data need you first")
+            heading("No model could be fitted" if bench.study else "The data need your help first")
             problem(error)
         with box("k-row"):
-            if not bench.study or isinstance(error, Cancelled):
+            if isinstance(error, Cancelled):
                 button("Go on" if bench.study else "Read again", bench.session.refresh)
             button("Back to the data", partial(bench.go, "data"), main=True)
     return True

@@ -178,11 +178,10 @@ class Session:
         self.settled = True
         self.notify()
 
-    def fit(self, again: bool = False) -> None:
-        """Start fitting, unless that has begun, or has ended and is not wanted `again`."""
-        due = "fit" not in self._tasks or (again and self.failure)
-        if due and self.settled and self.reading.study and self.results is None:
-            self.failure, self.finished = None, []
+    def fit(self) -> None:
+        """Start fitting, unless that has already been done for this step."""
+        due = "fit" not in self._tasks and self.results is None
+        if due and self.settled and self.reading.study:
             self.end("warm")
             self.begin("fit", self._fit())
 

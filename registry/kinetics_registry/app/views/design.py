@@ -20,8 +20,8 @@ from ..state.arrivals import add_uploads
 from ..state.models import as_options, model_tables
 from ..state.options import paths_in
 from ..state.session import Session
-from .forms import component_fields, form, several_of, title_of
-from .widgets import box, button, choice, heading, icon_button, muted, picks_for, uploader
+from .forms import component_fields, form, several_of
+from .widgets import box, button, choice, heading, icon_button, muted, picks_for, title_of, uploader
 
 #: The options that have a control of their own here.
 OWN = ("control", "primary", "condition", "column", "models")
@@ -84,7 +84,7 @@ def models_field(session: Session, data: Dataset | None) -> None:
         kept = {label: tables.get(label, {"model": label}) for label in labels}
         session.change("Choose models", **as_options(kept))
 
-    title = "Models" if named else f"Models (all {len(tables)} that suit)" if tables else "Models"
+    title = "Models" if named else f"Models ({len(tables)} by default)"
     several_of(title, list(dict.fromkeys([*suited, *tables])), list(tables) * named, chosen)
 
 

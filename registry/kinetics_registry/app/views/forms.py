@@ -12,20 +12,15 @@ from nicegui import ui
 from kinetics_core import KineticsError
 from kinetics_core.component import plain
 from kinetics_core.options import Option, is_list, is_table, members, options_of
-from kinetics_core.wording import capitalised
 
 from ...flags import placeholder, typed_value
 from ...parsing import is_switch, literal
 from ..state.arrivals import add_uploads
 from ..state.options import declared
 from ..state.session import Session
-from .widgets import FIELD, box, choice, icon_button, message, picks_for, uploader
+from .widgets import FIELD, box, choice, icon_button, message, picks_for, title_of, uploader
 
 Setter = Callable[[Any], None]
-
-
-def title_of(name: str) -> str:
-    return capitalised(name.replace("_", " "))
 
 
 def form(session: Session, names: Iterable[str]) -> None:

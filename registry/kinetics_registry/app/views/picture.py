@@ -14,7 +14,7 @@ from kinetics_core.wording import capitalised, cell
 from .wells import add_crosses
 
 _PANELS, _POINTS = 15, 6000
-_CLICK = "Click one to leave it out, and again to put it back."
+_CLICK = "Click one to leave it out, or put it back."
 
 
 def readings_chart(data: Dataset, left_out: Array, condition: str) -> Chart | None:
@@ -34,7 +34,7 @@ def readings_chart(data: Dataset, left_out: Array, condition: str) -> Chart | No
     columns = min(len(panels), 4 if len(panels) in (4, 7, 8, 11, 12) else 5 if most > 6 else 3)
     columns = 3 if len(panels) in (5, 6) else columns
     height = 1.9 if len(panels) < 3 else 1.3 if len(panels) <= columns else 0.85
-    caption = f"Points are the wells' values, and lines their means. {_CLICK}"
+    caption = f"Points are wells, and lines their means. {_CLICK}"
     caption += f" {len(panels)} of {len(first)} panels are drawn." * (len(panels) < len(first))
     return Chart(f"data-{condition}", caption, panels, columns, height, share_y=True)
 

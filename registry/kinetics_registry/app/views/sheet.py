@@ -19,6 +19,7 @@ from .widgets import FIELD, box, icon_button, message, muted, named
 
 _ROWS, _COLUMNS = 60, 40
 _AUTOMATIC = "automatic"
+#: Any other that a reader knows can be typed.
 _STANDARD = ("time", "concentration", "generation", "count", "value", "condition", "status")
 
 
@@ -97,7 +98,7 @@ class SheetView:
             name_of(cell) or sheet.letters(at) for at, cell in enumerate(sheet.rows[self.header])
         ]
         #: A layout with fixed columns, such as a plate's grid, has no roles to give.
-        self.has_roles = data is None or any(h in self.roles for h in self.headings)
+        self.has_roles = bool(data is None or self.problems or self.roles.keys() & self.headings)
         self._rows = self._columns = range(0)
         self._build()
 
@@ -118,10 +119,16 @@ class SheetView:
             self.body = ui.html(sanitize=False, tag="tbody")
         with box("k-row"):
             if self.has_roles:
-                made = (h for h in {**self.roles, **self.told} if h not in self.headings)
-                for heading in list(made)[:6]:
-                    muted(heading)
-                    self._role(heading)
+                # Such as the names of sheets, which are judged as a column is.
+                made = [
+                    h for h, found in self.roles.items() if found.detail and found.role != "value"
+                ]
+                for heading in [
+                    h for h in {**self.told, **dict.fromkeys(made)} if h not in self.headings
+                ][:6]:
+                    with box("k-line"):
+                        muted(heading)
+                        self._role(heading)
             box("k-grow")
             wide = self.sheet.width
             around = [p.cell[1] for own in self.problems.values() for p in own if p.cell]
@@ -148,11 +155,17 @@ class SheetView:
         others = [role.role for role in self.roles.values()]
         roles = list(dict.fromkeys([_AUTOMATIC, *ROLES, *_STANDARD, *others, value]))
 
-        def chosen(role: str) -> None:
+        def chosen(role: str | None) -> None:
+            role = role or _AUTOMATIC
             told = {k: v for k, v in {**self.told, heading: role}.items() if v != _AUTOMATIC}
             self.session.change(f"Read {heading} as {role}", column=told)
 
-        select = ui.select(roles, value=value, on_change=lambda event: chosen(event.value))
+        select = ui.select(
+            roles,
+            value=value,
+            on_change=lambda event: chosen(event.value),
+            new_value_mode="add-unique",
+        )
         named(select.props(f"{FIELD} options-dense").classes("k-role"), f"Role of {heading}")
         select.props["title"] = found.detail
 

@@ -9,8 +9,7 @@ from kinetics_core import KineticsError
 from kinetics_core.command import number
 
 from ..state.exploring import STEPS, Track, Trial
-from .forms import title_of
-from .widgets import FIELD, box, icon_button, muted, named, tell
+from .widgets import FIELD, box, icon_button, muted, named, tell, title_of
 
 
 def _written(value: float | None) -> str:

@@ -8,6 +8,7 @@ from nicegui import ui
 from nicegui.events import MultiUploadEventArguments
 
 from kinetics_core import Cancelled
+from kinetics_core.wording import capitalised
 
 from ..state.arrivals import Uploads
 from ..state.jobs import explained
@@ -15,7 +16,7 @@ from ..state.workspace import MAX_FILES, MAX_UPLOAD, UPLOAD_LIMIT
 
 E = TypeVar("E", bound=ui.element)
 FIELD = "dense outlined"
-_OWN_FOLDER = re.compile(r"\S*[/\\]workspace-\d+[/\\]files[/\\][0-9a-f]{12}[/\\]")
+_OWN_FOLDER = re.compile(r"(?:\b[A-Z]:\\|(?<!\S)/)[^:\n]*?[/\\]files[/\\][0-9a-f]{12}[/\\]")
 
 
 def box(classes: str = "", tag: str = "div") -> ui.element:
@@ -62,8 +63,18 @@ def choice(label: str, options: Any, value: Any, on_change: Callable[[Any], Any]
 
 
 def message(error: BaseException) -> str:
-    """Return an error's words, without the folder that the app keeps its copies in."""
-    return _OWN_FOLDER.sub("", str(explained(error)))
+    """Return an error's words as they suit the app."""
+    return reworded(str(explained(error)))
+
+
+def reworded(text: str) -> str:
+    """Name fields in place of flags, and leave out the folder that the app keeps its copies in."""
+    text = re.sub(r'--column "[^"]*=([^"=]*)"', r"the role “\1”", _OWN_FOLDER.sub("", text))
+    return re.sub(r"(?<= )--([a-z][a-z-]+)", lambda flag: f"“{title_of(flag[1])}”", text)
+
+
+def title_of(name: str) -> str:
+    return capitalised(re.sub("[_-]", " ", name))
 
 
 def problem(error: BaseException) -> ui.label:
@@ -81,7 +92,6 @@ def uploader(receive: Callable[[Uploads], Awaitable[None]], multiple: bool = Tru
     """An unseen element that takes files."""
 
     async def received(event: MultiUploadEventArguments) -> None:
-        element.reset()
         with element.client:
             await receive({file.name: file.save for file in event.files})
 
@@ -95,6 +105,8 @@ def uploader(receive: Callable[[Uploads], Awaitable[None]], multiple: bool = Tru
     for event in ("rejected", "failed"):
         text = f"Some files were not taken. {UPLOAD_LIMIT}"
         element.on(event, lambda text=text: ui.notify(text, type="negative"), args=[])
+    element.on("start", js_handler="() => document.body.classList.add('k-uploading')")
+    element.on("finish", js_handler=f"() => kinetics.uploaded({element.id})")
     return element.style("display: none")
 
 
