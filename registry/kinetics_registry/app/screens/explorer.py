@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kinetics_core import Fit, KineticsError, Study
-from kinetics_core.fitting.comparison import errors_attributed_to
+from kinetics_core.fitting.tasks import errors_attributed_to
 from kinetics_core.report import Chart, Panel, Scale, lay_out
 from kinetics_core.wording import capitalised, number
 

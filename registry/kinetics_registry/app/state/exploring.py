@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Cancelled, Fit, KineticsError, Parameter, Setting, Study
-from kinetics_core.fitting.comparison import errors_attributed_to, fit_candidate
+from kinetics_core.fitting.tasks import errors_attributed_to, fit_candidate
 
 #: A slider has so many steps, and reaches this factor either side of where it starts.
 STEPS, _REACH = 200, 4.0
