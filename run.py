@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Run cell-kinetics from this folder, setting it up first if need be.
 
+    python run.py app            the app, in a browser
     python run.py demo           or any other arguments of `kinetics`
     python run.py test           the tests; further arguments go to pytest
 

@@ -1,7 +1,8 @@
 """A running app, and a real browser to use it with."""
 
-import browsing
 import pytest
+
+import browsing
 
 
 @pytest.fixture(scope="session")

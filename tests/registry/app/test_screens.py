@@ -28,7 +28,7 @@ def counts(tmp_path):
         ).assign(condition=name)
         for name, rate in (("WT", 0.04), (MARKUP, 0.02))
     ]
-    text = "".join(t[t.status == "live"].to_csv(index=False, header=t is tables[0]) for t in tables)
+    text = "".join(t.to_csv(index=False, header=t is tables[0]) for t in tables)
     (path := tmp_path / "counts.csv").write_text(text)
     (tmp_path / "study.toml").write_text('models = ["birth-death"]\n[data]\npath = "counts.csv"\n')
     return path

@@ -45,7 +45,8 @@ def test_leaving_out_a_well_refits_one_condition_to_the_numbers_of_a_fresh_run(t
 
 def test_a_map_is_told_from_its_export_and_travels_with_the_study(registry, plate, tmp_path):
     library = Library(registry)
-    options = arranged(library, [], {"data": []}, plate[::-1])
+    editors = [registry.create("editor", name) for name in registry.names("editor")]
+    options = arranged(library, editors, {"data": []}, plate[::-1])
     assert options == {"data": [plate[0]], "layout": plate[1]}
     study = library.reading(options).study
     write_archive(registry, options, study, None, archive := tmp_path / "plate.zip")

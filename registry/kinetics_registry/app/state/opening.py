@@ -4,7 +4,6 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,11 +11,11 @@ from kinetics_core import Editor, InputError
 from kinetics_core.files import File
 
 from ...catalog import Catalog
-from .options import Options, changed, file_options, from_file, paths_in, with_paths
+from .options import Options, changed, from_file, paths_in, with_paths
 from .reading import Library
 from .workspace import MAX_FILES, MAX_UPLOAD, UPLOAD_LIMIT, plain_name
 
-#: Among so few files, each is tried as the map, or the like, of the others.
+#: Among so few files, that cannot be read together, each is tried as the table of conditions.
 _TRIED = 4
 
 
@@ -75,7 +74,7 @@ def study_options(catalog: Catalog, path: Path, folder: Path) -> dict[str, Any]:
 def arranged(
     library: Library, editors: Sequence[Editor], options: Options, paths: Sequence[Path]
 ) -> dict[str, Any]:
-    """Give new files their places: as data unless the study can be read only in another way."""
+    """Give new files their places: as data, unless they are models or an editor knows better."""
     catalog, named = library.catalog, paths_in(options)
     new = [path for path in paths if path not in named]
     options = changed(options, {"data": [*options["data"], *new]})
@@ -86,11 +85,11 @@ def arranged(
     if data and (models := [path for path in options["data"] if path not in data]):
         options = changed(options, {"data": _without(options["data"], models), "models": models})
     files = options["data"]
-    if not new or not 1 < len(files) <= _TRIED or library.reading(options).study:
+    if "conditions" in options or not 1 < len(files) <= _TRIED or library.reading(options).study:
         return options
-    for name, path in product(file_options(catalog), files[::-1]):
-        trial = changed(options, {"data": _without(files, [path]), name: path})
-        if name not in options and library.reading(trial).study:
+    for path in (path for path in files[::-1] if path in new):
+        trial = changed(options, {"data": _without(files, [path]), "conditions": path})
+        if library.reading(trial).study:
             return trial
     return options
 

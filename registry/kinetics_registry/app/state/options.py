@@ -22,10 +22,6 @@ def declared(catalog: Catalog) -> dict[str, Option]:
     return reading_options(catalog) | fitting_options()
 
 
-def file_options(catalog: Catalog) -> dict[str, Option]:
-    return {name: option for name, option in declared(catalog).items() if option.names_files}
-
-
 def changed(options: Options, changes: Options) -> dict[str, Any]:
     """Apply changes. None, or an empty list or table, unsets an option."""
     merged = {**options, **changes}
