@@ -99,7 +99,10 @@ class DyeHistograms(Assay):
         return GenerationCounts().unsupported(as_counts(data), model.unwrapped)
 
     def caveats(self, data: Dataset) -> Sequence[str]:
-        return caveats(data, well_readings(data))
+        said = caveats(data, well_readings(data))
+        if self.indices_only or is_sparse(as_counts(data)):  # No fit is there to doubt the wells.
+            said += flag_notes(AnalysedWells.of(data), np.unique(data["sample"]))
+        return said
 
     def readout(self, model: Model, data: Dataset, values: Array) -> Film:
         return GenerationCounts().readout(model, as_counts(data), values)

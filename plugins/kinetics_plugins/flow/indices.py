@@ -73,10 +73,11 @@ def well_indices(wells: AnalysedWells) -> dict[str, Array]:
     )
     by_mean = np.isnan(found["expansion_index"])
     found["expansion_index"][by_mean] = wells.dilution[by_mean]
-    # A mixture leaves a trace in every generation, which in an undivided well is no cell at all.
-    none = found["percent_cells_divided"] * wells.tally[:, LIVE] < 50
+    # A mixture leaves a trace in every generation, and a stray event or two is no division.
+    none = found["percent_cells_divided"] * wells.tally[:, LIVE] < 300
     for name in ("percent_divided", "percent_cells_divided", "division_index"):
         found[name][none] = 0.0
+    found["expansion_index"][none & ~by_mean] = 1.0
     return found | {
         "mean_divisions": np.log2(wells.dilution).round(3) + 0.0,
         "expansion_by_mean": wells.dilution,

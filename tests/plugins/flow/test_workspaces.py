@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path
+from scipy.optimize import brentq
 
 from kinetics_core import InputError
 from kinetics_core.files import File
@@ -73,7 +74,12 @@ def test_each_kind_of_gate_holds_what_its_geometry_says():
         + node("odd", "SpiralGate", plane)
     )
     axes = f"<Transformations>{LINEAR.format('X')}{LOG.format('Y_2')}</Transformations>"
-    table, notes = count_populations(workspace(tree, inner=MATRIX + axes), [file])
+    drawings = {}
+    table, notes = count_populations(workspace(tree, inner=MATRIX + axes), [file], drawings)
+    for own in (own for own in drawings["a b.fcs"] if "points" in own):
+        outlined = Path(own["outline"].T).contains_points(own["points"].T)
+        assert (outlined == own["held"]).mean() > 0.99
+    assert {"slant", "oval", "far"} < {own["name"] for own in drawings["a b.fcs"]}
     truth = {
         "right": x >= 300,
         "right/up": (x >= 300) & (y >= 500),
@@ -98,18 +104,76 @@ def test_polygons_agree_with_matplotlib(seed):
     assert (in_polygon(*points.T, corners) == Path(corners).contains_points(points)).all()
 
 
-@pytest.mark.parametrize(
-    ("kind", "given", "values", "places"),
-    [
-        # The examples of the Gating-ML 2.0 standard.
-        ("logicle", "T=1000 W=1 M=4 A=0", [-10, 0, 10, 100], [0.067574, 0.25, 0.432426, 0.739548]),
-        ("hyperlog", "T=1000 W=1 M=4 A=0", [-10, 0, 10, 100], [0.083554, 0.25, 0.416446, 0.731875]),
-        ("fasinh", "T=1000 M=4 A=1", [0, 1, 100, 1000], [0.2, 0.400856, 0.8, 1]),
-    ],
-)
-def test_axes_follow_the_standard(kind, given, values, places):
-    axis = parse_axis(kind, dict(pair.split("=") for pair in given.split()))
-    assert axis.place(np.array(values, dtype=float)) == pytest.approx(places, abs=1e-5)
+@given(width=st.floats(0.2, 1.5), negative=st.floats(0, 1), place=st.floats(0.01, 1))
+def test_axes_invert_their_defining_functions(width, negative, place):
+    """Logicle is a·e^(by) − c·e^(−dy) − f, straight at zero. Hyperlog's second term is cy."""
+    span, given = 4.5 + negative, {"T": 262144, "W": width, "M": 4.5, "A": negative}
+    b, w, zero = span * np.log(10), width / span, (negative + width) / span
+    d = brentq(lambda d: 2 * np.log(d / b) + w * (b + d), 1e-9, b)
+    curves = {
+        "logicle": lambda y: np.exp(b * y) - (b / d) ** 2 * np.exp((b + d) * zero - d * y),
+        "hyperlog": lambda y: np.exp(b * y) + np.exp(b * (zero + w)) / w * y,
+    }
+    for kind, curve in curves.items():
+        size = (curve(zero + abs(place - zero)) - curve(zero)) / (curve(1) - curve(zero))
+        value = np.array([np.sign(place - zero) * 262144 * size])
+        assert parse_axis(kind, given).place(value) == pytest.approx(place, abs=1e-5)
+    value = 262144 * np.sinh(b * place - negative * np.log(10)) / np.sinh(4.5 * np.log(10))
+    assert parse_axis("fasinh", given).place(np.array([value])) == pytest.approx(place)
+
+
+def counted(tree, columns, inner="", version=b"10.8.1", keywords=None):
+    events = {Channel(name): np.array(own, dtype=float) for name, own in columns.items()}
+    gates = workspace(tree, inner=inner).replace(b"10.8.1", version)
+    return count_populations(gates, [File("a b.fcs", fcs_bytes(events, keywords))])[0]["count"]
+
+
+def test_events_pile_up_below_every_axis_but_above_only_a_linear_one():
+    axes = f"<Transformations>{LINEAR.format('X')}{LOG.format('Y')}</Transformations>"
+    tree = "".join(node(n, "RectangleGate", dimension(n, 'min="0" max="2000"')) for n in "XY")
+    tree += node("open ", "RectangleGate", dimension("X", 'min="" max="600"'))
+    values = [-5, 500, 1500, 3000]
+    assert counted(tree + boolean("Not", "open "), {"X": values, "Y": values}, axes) == [4, 3, 2, 2]
+
+
+def test_a_corner_below_a_logarithmic_axis_depends_on_the_version():
+    axes = f"<Transformations>{LINEAR.format('X')}{LOG.format('Y')}</Transformations>"
+    body = dimension("X") + dimension("Y") + vertices((0, 900), (1000, 900), (500, -10))
+    events = node("v", "PolygonGate", body), {"X": [100, 500], "Y": [3, 3]}, axes
+    assert (counted(*events), counted(*events, b"10.0.7r2")) == ([1], [2])
+
+
+@pytest.mark.parametrize(("prefix", "name"), [("Comp-", "CD4"), ("", "Y_2"), ("", "Comp-Y_2")])
+def test_compensated_channels_under_any_name(prefix, name):
+    alias = '<parameters><parameter name="Y_2" userProvidedCompInfix="CD4"/></parameters>'
+    matrix = MATRIX.replace('"Comp-" suffix="">', f'"{prefix}" suffix="">{alias}')
+    tree = node("up", "RectangleGate", dimension(name, 'min="100"'))
+    assert counted(tree, {"X": [800, 0], "Y/2": [450, 450]}, matrix) == [1]
+
+
+def test_spectral_matrices_and_clocks_of_any_name():
+    spectra = {"A": (1, 0.2, 0.6), "B": (0.3, 1, 0.5)}
+    cell = '<coefficient parameter="{}" value="{}"/>'
+    rows = "".join(
+        f'<spillover parameter="{stain}">{"".join(map(cell.format, "ABC", own))}</spillover>'
+        for stain, own in spectra.items()
+    )
+    inner = f'<spilloverMatrix spectral="1" prefix="Comp-">{rows}</spilloverMatrix>'
+    clock = LINEAR.format("HDR-T").replace("<linear", '<linear gain="0.01"')
+    events = np.array([[900, 10], [0, 60], [5, 90]]) @ list(spectra.values())
+    tree = node("B", "RectangleGate", dimension("Comp-B", 'min="50" max="100"'))
+    tree += node("early", "RectangleGate", dimension("HDR-T", 'max="20"'))
+    columns = dict(zip("ABC", events.T)) | {"HDR-T": [900, 1900, 2900]}
+    assert counted(tree, columns, f"{inner}<Transformations>{clock}</Transformations>") == [2, 2]
+
+
+def test_of_two_files_of_one_name_the_recorded_one_is_counted(tmp_path):
+    for day, size in (("day1", 3), ("day2", 5)):
+        (tmp_path / day).mkdir()
+        (tmp_path / day / "a b.fcs").write_bytes(fcs_bytes({Channel("X"): np.ones(size)}))
+    keywords = '<Keywords><Keyword name="$TOT" value="5"/></Keywords>'
+    gates = workspace(node("all", "RectangleGate", dimension("X", 'min="0"')), inner=keywords)
+    assert count_populations(gates, [tmp_path])[0]["count"] == [5]
 
 
 @pytest.mark.parametrize(

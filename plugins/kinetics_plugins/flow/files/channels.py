@@ -7,11 +7,21 @@ from typing import NamedTuple
 from kinetics_core import InputError
 
 _COMPENSATED = re.compile(r"^(fj)?comp[-_ ]", re.IGNORECASE)
-_SCATTER = (r"(fsc?|forwardscatter)", r"(ssc?|sidescatter)")
+_SCATTER = (r"\d*(fsc?|forwardscatter)", r"\d*(ssc?|bsc|(side|back)scatter)")
+#: What follows, best first. Before the pulse's area may come a filter or a laser's colour.
+_ENDINGS = (
+    r"\d?(a|area)(lin)?",
+    r"\d*(|lin|log|int|intlin)",
+    r"(\d+|[bv]|violet|blue|imaging)(a|area)",
+    r"\d*(h|height|hlin)",
+)
 _VIABILITY = re.compile(
     r"viab|live|dead|\bl/?d\b|to-?pro|7-?aad|\bpi\b|propidium|zombie|sytox|ghost|\bfv[sd]|draq7",
     re.IGNORECASE,
 )
+
+#: Colours that mean a viability dye where they are a whole stain, and so on no antibody.
+_BARE_DYE = re.compile(r"(ef(luor)?(450|455uv|506|520|660|780)|aqua|n(ear)?ir|dapi)a?")
 
 
 class Channel(NamedTuple):
@@ -36,13 +46,14 @@ def _best(channels: Sequence[Channel], found: list[int]) -> list[int]:
 
 
 def find_channel(channels: Sequence[Channel], wanted: str, file: str) -> int:
-    """Return the place of the channel that a user means, ignoring case and punctuation."""
+    """Return the place of the channel that a user means, by its name or stain or a word of one."""
     key = _key(wanted)
     tests = (
         lambda c: c.name == wanted,
         lambda c: wanted in (c.stain, f"{c.name} :: {c.stain}"),
         lambda c: key in (_key(c.name), _key(c.stain)),
         lambda c: key + "a" in (_key(c.name), _key(c.stain)),
+        lambda c: key in map(_key, re.split(r"[\s:_/()-]+", f"{c.name} {c.stain}")),
     )
     for test in tests if key else ():
         found = _best(channels, [i for i, channel in enumerate(channels) if test(channel)])
@@ -64,7 +75,7 @@ def scatter_channels(channels: Sequence[Channel]) -> tuple[str, ...]:
     """Return the names of forward and side scatter, or nothing if either is missing."""
     names = []
     for stem in _SCATTER:
-        for ending in ("\\d?(a|area)(lin)?", "(|lin|log|int|intlin)", "\\d?(h|height|hlin)"):
+        for ending in _ENDINGS:
             if found := [c.name for c in channels if re.fullmatch(stem + ending, _key(c.name))]:
                 names.append(found[0])
                 break
@@ -91,5 +102,6 @@ def detector(channels: Sequence[Channel], name: str) -> int | None:
 def viability_channel(channels: Sequence[Channel], dye: str | None) -> str | None:
     """Return the one channel whose name or stain is that of a viability dye, if there is one."""
     found = [i for i, c in enumerate(channels) if c.name != dye and _VIABILITY.search(" ".join(c))]
-    found = _best(channels, found)
+    stained = [(i, c) for i, c in enumerate(channels) if c.name not in (dye, c.stain)]
+    found = _best(channels, found or [i for i, c in stained if _BARE_DYE.fullmatch(_key(c.stain))])
     return channels[found[0]].name if len(found) == 1 else None

@@ -13,6 +13,7 @@ from kinetics_core.wording import listed
 
 from ..events import EventFile, Events
 from ..peaks.histograms import Bins, Histograms
+from ..samples.controls import stocks
 from ..samples.wells import Samples
 from . import kinds as k
 from .doubled import doublet_share, without_doublets
@@ -97,11 +98,12 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
     counted = ~np.isnan(samples.beads_added)
     gatings = find_gating(choices, glimpses, samples.time, ~samples.unstained, bool(counted.any()))
 
+    drawings: list[Sequence[Any]] = [()] * size
     tally, beads = np.zeros((size, len(k.NAMES)), dtype=int), np.zeros(size, dtype=int)
     dyes, too_bright, differences = list[list[Dyes]](), np.zeros(size), list[str | None]()
     for i, well in enumerate(wells):
         loaded = kept.pop(i) if i in kept else storage.load(well, choices, i)
-        events, too_bright[i], difference = loaded
+        events, too_bright[i], difference, drawings[i] = loaded
         kind, beads[i] = gatings[i].sort(events)
         tally[i] = np.bincount(kind, minlength=len(k.NAMES))
         if counted[i] and np.isnan(samples.total[i]) and not samples.unstained[i]:
@@ -123,6 +125,8 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
             f"In {listed({w.file.label: 0 for w in wells if note in w.file.notes}, 3)}, {note}."
         )
     picture = gate_pictures(choices, gatings, glimpses)
+    for own, drawn in zip(picture["wells"], drawings):
+        own |= {"workspace": drawn} if drawn else {}
     has_dead = any(has_gate(gating, "dead") for gating in gatings)
     return Acquisition(tally, beads, dyes, picture, has_dead, flags, notes)
 
@@ -200,7 +204,8 @@ def dye_histograms(samples: Samples, acquired: Acquisition, used: Array, dye: st
     live, dead = (np.array([acquired.dyes[i][s].histogram(bins) for i in used]) for s in (0, 1))
     places = samples.condition[used], samples.time[used], samples.replicate[used]
     resting = samples.role[used] == "unstimulated"
-    return Histograms(bins, *places, live, dead if acquired.has_dead else None, resting, background)
+    counts = live, dead if acquired.has_dead else None
+    return Histograms(bins, *places, *counts, resting, background, stocks(samples.take(used)))
 
 
 def check_voltages(samples: Samples, choices: Choices, allowed: bool) -> list[str]:

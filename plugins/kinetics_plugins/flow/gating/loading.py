@@ -1,6 +1,7 @@
 """One well's events as gating needs them: linear, compensated, and marked where off scale."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -11,12 +12,15 @@ from kinetics_core.arrays import Array
 from ..events import EventFile, Events
 from ..files.spillover import Spillover
 from ..samples.wells import Well
+from ..workspace.drawing import gate_drawings
 from ..workspace.tree import GateTree
 from . import kinds as k
 from .strategy import Choices
 
 #: So many events at a channel's very highest value are piled up against its limit.
 _PILE = 3
+#: The events drawn behind each of a workspace's gates, in all wells together.
+_DRAWN = 12_000
 
 
 class Loaded(NamedTuple):
@@ -25,6 +29,8 @@ class Loaded(NamedTuple):
     too_bright: float
     #: How the population's count differs from FlowJo's, if it does.
     difference: str | None
+    #: Those of the workspace's gates that lead to the population.
+    drawings: Sequence[Any] = ()
 
 
 @attrs.frozen
@@ -44,7 +50,7 @@ class Storage:
         self._make_linear(events, file, choices)
         piles = [_piled(events[name], file, name) for name in choices.scatter]
         forward, side = piles or np.zeros((2, size), dtype=bool)
-        off_scale, too_bright, difference = forward | side, 0.0, None
+        off_scale, too_bright = forward | side, 0.0
         if dye := choices.dye:
             raw = events[dye] if file.is_text else file.read([dye], False)[dye]
             # Cells that run up to the limit are the undivided ones, and must stay.
@@ -57,8 +63,10 @@ class Storage:
         if well.sample and well.population:
             tree = GateTree(well.sample, file)
             events[k.IN_POPULATION] = tree.holds(well.population)
-            difference = tree.difference(well.population)
-        return Loaded(events, too_bright, difference)
+            shown = int(np.clip(_DRAWN // len(choices.gates), 150, 1200))
+            drawings = list(gate_drawings(tree, tree.lineage(well.population), shown))
+            return Loaded(events, too_bright, tree.difference(well.population), drawings)
+        return Loaded(events, too_bright, None)
 
     def _make_linear(self, events: Events, file: EventFile, choices: Choices) -> None:
         if self.per_decade:

@@ -170,9 +170,17 @@ def _largest(hills: list[_Hill]) -> _Hill:
 
 
 def find_populations(
-    plane: Plane, events: Events, dye: str | None, time: Array, expect_beads: bool
+    plane: Plane,
+    events: Events,
+    dye: str | None,
+    time: Array,
+    expect_beads: bool,
+    viability: bool = False,
 ) -> Populations:
-    """Return the gates that an experiment's pooled events show. `time` is each event's harvest."""
+    """Return the gates that an experiment's pooled events show. `time` is each event's harvest.
+
+    With no `viability` dye to count them by, dead cells go with the debris.
+    """
     square, logs = plane.squares(events), plane.logs(events)
     stain = events[dye] if dye else np.ones(len(square))
     labels = _hills(np.bincount(square, minlength=GRID**2))
@@ -211,8 +219,29 @@ def find_populations(
     ]
     singlets = Without(Region(plane, np.isin(labels, doublets))) if doublets else None
     hills = [hill for hill in hills if hill.label not in doublets]
-    debris = _find_debris(plane, labels, hills, square[rest], stain[rest], time[rest], bool(dye))
+    dead = _shrunken(hills) if dye and hills and not viability else []
+    seen = square[rest], stain[rest], time[rest]
+    debris = _find_debris(plane, labels, hills, dead, *seen, bool(dye))
     return Populations(Region(plane, debris), beads, clumps, singlets)
+
+
+def _shrunken(hills: list[_Hill]) -> list[int]:
+    """Dead cells are smaller than labelled live ones, and far more granular for their size.
+
+    Resting cells are smaller than blasts too, but their side scatter falls in proportion.
+    """
+    enough = 0.15 * max(hill.share for hill in hills)
+    return [
+        hill.label
+        for hill in hills
+        if any(
+            hill.centre[0] < live.centre[0] - 0.3
+            and np.diff(hill.centre - live.centre)[0] > np.log(1.7)
+            and live.mean_dye > 0.1 * hill.mean_dye
+            for live in hills
+            if live.share >= enough and live.centre[0] > _largest(hills).centre[0] - 1
+        )
+    ]
 
 
 def _find_beads(plane: Plane, hills: list[_Hill], expected: bool) -> Ellipse | None:
@@ -248,6 +277,7 @@ def _find_debris(
     plane: Plane,
     labels: Array,
     hills: list[_Hill],
+    dead: list[int],
     square: Array,
     dye: Array,
     time: Array,
@@ -262,7 +292,8 @@ def _find_debris(
     for hill in hills:
         size = np.exp(hill.centre[0] - largest.centre[0])
         unlike = not stained or hill.dye < 0.7 * bright
-        if size < 0.15 or (size < 0.3 and unlike) or (size < 0.6 and hill.dye < 0.25 * bright):
+        small = size < 0.15 or (size < 0.3 and unlike) or (size < 0.6 and hill.dye < 0.25 * bright)
+        if small or (hill.label in dead and hill is not largest):
             debris |= labels == hill.label
         elif hill.share >= 0.05 * largest.share:
             cells.append(hill.centre[0])

@@ -96,7 +96,8 @@ def find_gating(
         events = pooled([g for g, used in zip(glimpses, stained) if used])
         when = np.repeat(time[stained], np.array([len(g[k.OFF_SCALE]) for g in glimpses])[stained])
         plane = Plane.covering(events, choices.scatter)
-        found = find_populations(plane, events, choices.dye, when, expect_beads)
+        viability = bool(choices.viability) or any("dead" in own for own in choices.gates)
+        found = find_populations(plane, events, choices.dye, when, expect_beads, viability)
         for i, glimpse in enumerate(glimpses):
             own = gatings[i].with_gate("debris", found.debris)
             if "beads" not in own.gates:

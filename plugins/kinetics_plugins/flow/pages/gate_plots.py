@@ -29,10 +29,11 @@ STYLES = {
 def well_gates(
     picture: Mapping[str, Any], well: int, name: str, events: Array, dye: str | None
 ) -> list[Chart]:
-    """Return the chart of one well's gates, if it has two channels to draw."""
+    """Return the charts of one well's gates: its workspace's, and its own on two channels."""
     own, light = picture["wells"][well], list(picture["light"])
+    drawn = workspace_gates(name, own.get("workspace", ()))
     if not (pairs := _pairs(own, light, dye)):
-        return []
+        return drawn
     shares = (
         f"{label.lower()} {events[kind] / events.sum():.1%}"
         for kind, (label, _) in STYLES.items()
@@ -41,7 +42,39 @@ def well_gates(
     caption = f"{name}: of {events.sum():,} events, {', '.join(shares)}."
     panels = partial(_panels, own, pairs, light)
     columns, height = (2, 2.6) if len(picture["wells"]) == 1 else (4, 1.7)
-    return [Chart(f"gates-{name}", caption, panels, min(len(pairs), columns), height, aspect=1.4)]
+    chart = Chart(f"gates-{name}", caption, panels, min(len(pairs), columns), height, aspect=1.4)
+    return [chart, *drawn]
+
+
+def workspace_gates(name: str, drawings: Sequence[Mapping[str, Any]]) -> list[Chart]:
+    """Return the chart of a workspace's gates. Its coordinates are FlowJo's, from 0 to 1."""
+    caption = f"{name}: the workspace's gates, each on its parent's events and with its share."
+    chart = Chart(f"workspace-{name}", caption, lambda: list(map(_drawn, drawings)), 4, 1.7)
+    return [chart] if drawings else []
+
+
+def _drawn(own: Mapping[str, Any]) -> Panel:
+    scales = [
+        Scale(name, low=0, high=1, ticks={place: _short(value) for place, value in ticks})
+        for name, ticks in zip(own["channels"], own["ticks"])
+    ]
+    title, edge = f"{own['name']} {own['share']:.1%}", np.asarray(own["outline"], dtype=float)
+    if "counts" in own:
+        panel, size = Panel(title, scales[0], Scale("Events", low=0)), len(own["counts"])
+        panel.line((np.arange(size) + 0.5) / size, own["counts"], BLUE)
+        panel.x_rules += edge[0].tolist()
+        return panel
+    panel, (x, y) = Panel(title, scales[0], scales[1]), np.asarray(own["points"], dtype=float)
+    for held, kind in enumerate((k.OUTSIDE, k.LIVE)):
+        shown = np.asarray(own["held"]) == held
+        panel.points(x[shown], y[shown], STYLES[kind][1], size=1.6)
+    panel.line(edge[0], edge[1], INK, width=0.7)
+    return panel
+
+
+def _short(value: float) -> str:
+    size, letter = next((s, c) for s, c in ((1e6, "M"), (1e3, "k"), (0, "")) if abs(value) >= s)
+    return f"{value / (size or 1):g}{letter}"
 
 
 def gate_channels(gate: Any) -> list[str]:

@@ -76,6 +76,8 @@ class Histograms:
     )
     #: The median and the standard deviation of unstained cells, on the linear scale.
     background: tuple[float, float] | None = None
+    #: By (well, stock), each well's share in every batch of cells that was labelled apart.
+    stocks: Array = attrs.Factory(lambda self: np.ones((len(self.time), 1)), takes_self=True)
 
     @property
     def start(self) -> Array:

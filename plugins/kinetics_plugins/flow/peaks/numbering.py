@@ -1,7 +1,7 @@
 """Choosing one candidate per well, so that the undivided position falls smoothly.
 
 Before the data are seen, log positions follow a Gaussian process: a loss of dye that slows with
-time, drift that all wells share, and departures by condition, by replicate and by harvest. A beam
+time, drift that all wells share, and departures by stock, condition, replicate and harvest. A beam
 search then weighs whole numberings, under several accounts of how fast dye is lost and how well
 conditions agree.
 """
@@ -23,6 +23,10 @@ _LOSSES = ((0.05, 0.15), (0.28, 0.5), (0.55, 0.2), (1.0, 0.1), (1.7, 0.05))
 _CONDITIONS = ((0.07, 0.88), (0.5, 0.12))
 # The same for replicates: wells of one culture, or donors.
 _REPLICATES = ((0.01, 0.9), (0.3, 0.1))
+# And for replicates of one name, which may be one donor in every condition.
+_PAIRED = ((0.0, 0.93), (0.4, 0.07))
+#: How far apart stocks start that are known, or likely, to have been labelled apart.
+_STOCKS = 0.5
 _BEAM_WIDTH = 48
 _DEGREES_OF_FREEDOM = 6.0
 
@@ -43,9 +47,12 @@ def dye_loss_time(time: Array) -> Array:
 
 def number_peaks(data: Histograms, candidates: UndividedPositions, error: Array) -> Numbering:
     """Return the most probable numbering, given the error of each well's row of peaks."""
-    order = np.lexsort((error, data.time, error > 0.2))
+    order = np.lexsort((error, ~data.unstimulated, data.time, error > 0.2))
     position, cost, noise = candidates.position[order], candidates.cost[order], error[order] ** 2
-    accounts = list(itertools.product(_LOSSES, _CONDITIONS, _REPLICATES))
+    controls = data.replicate[data.unstimulated]
+    paired = _PAIRED[: 1 + (len(set(controls) & set(data.replicate[~data.unstimulated])) > 1)]
+    accounts = list(itertools.product(_LOSSES, _CONDITIONS, _REPLICATES, paired))
+    accounts = [own for own in accounts if own[2] == _REPLICATES[0] or own[3] == _PAIRED[0]]
     paths, totals = [], []
     for account in accounts:
         sizes, chances = zip(*account)
@@ -88,7 +95,7 @@ def anchor_candidates(
 
 
 def _process(
-    data: Histograms, order: Array, loss: float, conditions: float, replicates: float
+    data: Histograms, order: Array, loss: float, conditions: float, replicates: float, paired: float
 ) -> tuple[Array, Array]:
     """Return the prior mean and covariance of the wells' log positions, up to a common level."""
 
@@ -101,8 +108,11 @@ def _process(
     walk, slope = np.minimum.outer(aged, aged), np.outer(aged, aged)
     shared = 4.0 + (0.04 + 0.2 * loss) ** 2 * slope + (0.04 + 0.25 * loss) ** 2 * walk
     own = conditions**2 + 0.08**2 * walk + 0.03**2 * slope
+    stocks = (data.stocks - data.stocks.mean(axis=0))[order]
     covariance = (
         shared
+        + _STOCKS**2 * stocks @ stocks.T
+        + paired**2 * same(data.replicate)
         + 0.04**2 * same(data.time)
         + own * same(data.condition)
         + 0.03**2 * same(data.condition, data.time)

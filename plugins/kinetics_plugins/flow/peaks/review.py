@@ -16,6 +16,8 @@ FLAGS = {
     "say where the undivided peak is",
     "cohort": "by these numbers there are far more founders than at the first harvest, so "
     "the numbering or the totals are wrong",
+    "control": "over a tenth of an unstimulated well seems to have divided, so dead or unlabelled "
+    "cells may pass for divided ones in every well",
     "diluted": "most cells have too little dye left for their divisions to be counted",
     "crowded": "dim peaks overlap so much that many of their cells could belong to a neighbour",
     "in-step": "a single peak that keeps dimming, as in a cell line, so its generation cannot be "
@@ -94,6 +96,7 @@ def review(
         "numbering": ((found.confidence < needed) & timed)
         | (data.unstimulated & (shares[:, 0] < 0.5) & ~smear),
         "cohort": _gained_founders(found, live_total) & ~smear,
+        "control": data.unstimulated & (shares[:, 0] < 0.9) & ~smear & (events >= 100),
         "diluted": (onward[np.arange(len(ends)), ends] > 0.5) & ~smear & (ends > 1),
         "crowded": ((found.leeway > _LEEWAY) & (np.arange(PEAKS) < ends[:, None])).any(axis=1)
         & ~smear,
@@ -109,19 +112,25 @@ def review(
 
 
 def _in_step(found: Deconvolution) -> Array:
-    """Mark the single peaks that were taken for undivided, but are too dim for that.
+    """Mark the single peaks that are too dim to be undivided, and have no row to be counted in.
 
     They lie half a division below their harvest's controls or, once the first loss of dye is
-    over, below their own condition's previous harvest.
+    over, below their own condition's previous harvest. Where a lone harvest is all single peaks,
+    the brightest is the control.
     """
-    data, position = found.data, found.live.fits.shapes[:, m.POSITION]
-    lone = found.single & ~found.known & (found.live.fractions[:, 0] > 0.7)
+    data, shares = found.data, found.live.fractions
+    position = found.live.fits.shapes[:, m.POSITION] - m.HALVING * shares.argmax(axis=1)
+    lone = (found.single & (shares.max(axis=1) > 0.7)) | (shares[:, 1:5].max(axis=1) > 0.9)
+    lone &= ~found.known
     marked = np.zeros(len(lone), dtype=bool)
     for i in np.flatnonzero(lone):
-        above = data.unstimulated & (data.time == data.time[i])
-        if above.any():
-            marked[i] = position[i] < position[above].min() - 0.45
+        beside = (data.time == data.time[i]) & (data.stocks @ data.stocks[i] > 0)
+        if (above := data.unstimulated & beside).any():
+            # Beside its control, one narrow peak in a later generation is numbered like any other.
+            marked[i] = shares[i, 0] > 0.7 and position[i] < position[above].min() - 0.45
             continue
+        if not np.ptp(data.time) and lone[beside].all():
+            marked[i] = shares[i, 0] > 0.7 and position[i] < position[beside].max() - 0.45
         before = (data.condition == data.condition[i]) & (data.time < data.time[i])
         if (before := before & (data.time >= 16)).any():
             previous = data.time[before].max()

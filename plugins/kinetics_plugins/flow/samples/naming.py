@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,12 +15,15 @@ from kinetics_core.wording import listed
 
 from ..events import EventFile
 from . import words as w
-from .sheet import position_of
+from .sheet import position_of, positions_of
 
 Columns = dict[str, list[Any]]
 #: Where acquisition programs keep what the user called a sample.
 _NAME_KEYWORDS = ("TUBE NAME", "$SMNO", "SAMPLE ID", "SAMPLEID", "GTI$SAMPLEID", "$SRC", "$CELLS")
 _DONOR = w.word(r"(?:donor|mouse|patient|subject|animal|pt|hd)[ _-]?(?:\d+[a-z]?|[a-z](?![a-z]))")
+#: Short names of donors, which are also those of wells unless files share them.
+_SHORT_DONOR = re.compile(r"(?<![^\W_])(?:HC|HV|BC|D|M)\d{1,3}(?![^\W_])")
+_CELLS = f"{w.SUPPRESSORS}|{w.RESPONDERS}"
 _EXTENSION = re.compile(r"(?:\.[a-z]{2,3})+$", re.IGNORECASE)
 
 
@@ -29,7 +33,7 @@ def inferred_sheet(
     keywords: Sequence[str],
 ) -> Columns:
     """Return the columns of a sample sheet, but for `file` and `dataset`."""
-    wells = [position_of(file) for file in files]
+    wells = positions_of(files) if layout is None else [position_of(file) for file in files]
     names = _names(files, wells)
     said = [
         w.role_in(n) or w.role_in(f.keywords.get("TUBE NAME", "")) for f, n in zip(files, names)
@@ -113,27 +117,45 @@ def _from_names(names: list[str], roles: Sequence[str], describe: bool) -> Colum
     if not describe or not names:
         return columns
     whole = names
-    donors = [_DONOR.search(name) for name in names]
-    if len({found[0] for found in donors if found}) > 1:
-        columns["donor"] = [found[0] if found else "" for found in donors]
-        names = [_DONOR.sub(" ", name) for name in names]
+    for pattern in (_DONOR, _SHORT_DONOR):
+        donors = [found[0] if (found := pattern.search(name)) else "" for name in names]
+        if len(set(donors) - {""}) > 1 and (pattern is _DONOR or _shared(donors)):
+            columns["donor"], names = donors, [pattern.sub(" ", name) for name in names]
+            break
     if any(ratios := w.find_ratios(names)):
         only = w.word(rf"(?:{w.SUPPRESSORS})[ _-]?(?:alone|only)")
-        columns["ratio"] = [
+        heading, kinds = _suppressors([name for name, m in zip(names, ratios) if m])
+        columns[heading] = [
             f"{m[1]}:{m[2]}" if m else role or ("suppressors only" if only.search(n) else "alone")
             for m, role, n in zip(ratios, roles, names)
         ]
         names = [n[: m.start()] + " " + n[m.end() :] if m else n for n, m in zip(names, ratios)]
-        said = (*w.ROLES.values(), w.ALONE, w.SUPPRESSORS, w.RESPONDERS, "ratio|stim[a-z]*")
-        names = [w.word("|".join(said)).sub(" ", name) for name in names]
+        said = "|".join((*w.ROLES.values(), w.ALONE, "ratio|stim[a-z]*"))
+        names = [
+            w.word(said if m and kinds > 1 else f"{said}|{_CELLS}").sub(" ", name)
+            for name, m in zip(names, ratios)
+        ]
     parts = split_names(_unnumbered(names)).parts
     replicates = any(re.search(r"(?i)(?<![a-z])r(ep[a-z]*)?[ _-]?\d", name) for name in names)
     if not parts and not replicates and all(len(set(cells)) < 2 for cells in columns.values()):
         parts = [whole]  # Tube 1 and tube 2 are more safely kept apart than taken for replicates.
     if len(parts) > 1:
         return {f"name part {n}": part for n, part in enumerate(parts, 1)} | columns
-    unnamed = {} if {"ratio", "donor"} & columns.keys() else {"condition": ["all"] * len(names)}
+    unnamed = {} if columns.keys() - {"time"} else {"condition": ["all"] * len(names)}
     return ({"condition": [part or "none" for part in parts[0]]} if parts else unnamed) | columns
+
+
+def _shared(labels: Sequence[str]) -> bool:
+    """Say whether every name has a label, and every label several names."""
+    return all(labels) and min(Counter(labels).values()) > 1
+
+
+def _suppressors(names: Sequence[str]) -> tuple[str, int]:
+    """Return the heading of the names' ratios, and how many kinds of added cells they compare."""
+    said = {tuple(cells.casefold() for cells in w.word(_CELLS).findall(name)) for name in names}
+    said -= {()}
+    pair = next(iter(said)) if len(said) == 1 else ()
+    return f"{':'.join(pair)} ratio" if len(pair) == 2 else "ratio", len(said)
 
 
 def _unnumbered(names: list[str]) -> list[str]:

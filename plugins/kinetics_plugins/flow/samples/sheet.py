@@ -63,6 +63,14 @@ def position_of(file: EventFile) -> str:
     return next(filter(None, map(w.well_named, said)), "")
 
 
+def positions_of(files: Sequence[EventFile]) -> list[str]:
+    """Return each file's well. D1 and D2 are days or donors if several files start with each."""
+    wells = [position_of(file) for file in files]
+    starts = [w.well_named(re.split(r"[\W_]+", file.file.name)[0]) for file in files]
+    repeated = len(set(wells)) < len(wells) and len({well[:1] for well in wells if well}) == 1
+    return [""] * len(files) if repeated and starts == wells else wells
+
+
 def read_samples(table: Table, folder: Path, given: Mapping[str, File]) -> Samples:
     """Read the sheet. Its files are those `given` by name, or else have paths from `folder`."""
     if (size := len(table.rows)) > MAX_WELLS:
@@ -90,7 +98,7 @@ def read_samples(table: Table, folder: Path, given: Mapping[str, File]) -> Sampl
     design = _design(table, time, analysed, column, [file.file.name for file in files])
     if design.hours is not None and "time" not in table:
         time = np.nan_to_num(design.hours)
-    position = np.array([position_of(file) for file in files], dtype=str)
+    position = np.array(positions_of(files), dtype=str)
     if "well" in table:
         position = np.array([w.well_named(str(cell or "")) for cell in table.cells("well")])
     samples = Samples(

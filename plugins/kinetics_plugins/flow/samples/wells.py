@@ -115,10 +115,9 @@ def _only_population(sample: Sample | None, well: Well, dye: str | None) -> str:
     """Return the end of a tree that does not branch, leaving aside gates on the dye alone."""
     assert sample
     own = well.file.channels[well.file.find(dye)].name.replace("/", "_") if dye else ""
-    prefix, suffix = sample.affixes
     kept: dict[str, str] = {}
     for path, population in sample.populations.items():
-        on_dye = {name.removeprefix(prefix).removesuffix(suffix) for name in population.channels}
+        on_dye = set(map(sample.detector, population.channels))
         if own not in on_dye and (not population.parent or population.parent in kept):
             kept[path] = population.parent
     ends = [path for path in kept if path not in kept.values()]

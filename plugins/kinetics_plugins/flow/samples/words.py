@@ -10,10 +10,12 @@ from kinetics_core.tables.grids import well_name
 
 UNSTIMULATED, UNSTAINED, IGNORED = "unstimulated", "unstained", "ignore"
 _NOT = r"(?:un|non|not|no|w/?o|without)[ _.-]?"
+_DYE = r"dye|ctv|cfse|ctfr|cpd|pkh"
 ROLES = {
+    UNSTAINED: rf"{_NOT}(?:stain[a-z]*|label[a-z]*|{_DYE})|unst|blank|autofluor[a-z]*|"
+    rf"(?:{_DYE})[ _-]?fmo|fmo[ _-]?(?:{_DYE})",
     IGNORED: r"comp(?:ensation)?(?:[ _-]?(?:controls?|beads))?|fmo|single[ _-]?stain\w*",
-    UNSTAINED: rf"{_NOT}(?:stain[a-z]*|label[a-z]*|dye|ctv|cfse)|unst",
-    UNSTIMULATED: rf"{_NOT}(?:stim[a-z]*|act(?:iv[a-z]*)?|prol[a-z]*|divided)|resting|(?-i:NS|US)",
+    UNSTIMULATED: rf"{_NOT}(?:stim[a-z]*|act(?:iv[a-z]*)?|prol[a-z]*|divided)|resting|ns|us",
 }
 SUPPRESSORS = r"[in]?t[ _-]?regs?|suppressors?|supp?|mdscs?|mscs?"
 RESPONDERS = r"t[ _-]?(?:resp|conv|eff|con)s?|responders?|resp"
@@ -33,7 +35,9 @@ def word(pattern: str) -> re.Pattern[str]:
 
 def role_in(name: str) -> str:
     """Return the role that a name states, or nothing."""
-    return next((role for role, pattern in ROLES.items() if word(pattern).search(name)), "")
+    said = [role for role, pattern in ROLES.items() if word(pattern).search(name)]
+    # The unstained tube among the compensation controls is often beads.
+    return IGNORED if IGNORED in said and not word("fmo").search(name) else next(iter(said), "")
 
 
 def well_named(text: str) -> str:

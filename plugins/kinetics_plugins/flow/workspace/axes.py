@@ -39,9 +39,11 @@ class Linear(Axis):
 class Logarithmic(Axis):
     offset: float
     decades: float
+    #: What stands for a value with no logarithm, as a share of the offset.
+    floor: float = 1.0
 
     def place(self, values: Array) -> Array:
-        return np.log10(np.where(values > 0, values / self.offset, 1.0)) / self.decades
+        return np.log10(np.where(values > 0, values / self.offset, self.floor)) / self.decades
 
 
 @attrs.frozen
@@ -108,7 +110,9 @@ def biexponential(top: float, basis: float, positive: float, negative: float) ->
     return Tabulated(np.sign(step - zero) * (size - size[zero]) * top / np.exp(rate))
 
 
-def parse_axis(kind: str, given: Mapping[str, str]) -> Axis | None:
+def parse_axis(
+    kind: str, given: Mapping[str, str], version: tuple[int, ...] = (11,)
+) -> Axis | None:
     """Return the axis of an element under Transformations, or None if it is of an unknown kind."""
 
     def numbers(*names: str) -> list[float]:
@@ -119,7 +123,10 @@ def parse_axis(kind: str, given: Mapping[str, str]) -> Axis | None:
         return Linear(low, high, float(given.get("gain", 1))) if high > low else None
     if kind == "log":
         offset, decades = numbers("offset", "decades")
-        return Logarithmic(offset if offset > 0 else 1.0, decades)
+        # Before 10.6, a corner at or below zero lay far beneath the axis, and not on its end.
+        return Logarithmic(
+            offset if offset > 0 else 1.0, decades, 1.0 if version >= (10, 6) else 1e-300
+        )
     if kind == "fasinh":
         return Arcsinh(*numbers("T", "M", "A"))
     if kind == "biex":

@@ -45,12 +45,16 @@ class Gates(Command):
         from kinetics_core.report import Section, Table, Text, page_files
         from kinetics_core.saving.folder import write_folder
 
+        from ..pages.gate_plots import workspace_gates
         from .counting import count_populations, files_in, is_workspace
 
         given = [File.of(file) for file in self.files]
         sections: list[Section] = []
         if is_workspace(given[0]):
-            table, notes = count_populations(given[0], given[1:])
+            drawings: dict[str, Any] | None = None if self.out is None else {}
+            table, notes = count_populations(given[0], given[1:], drawings)
+            charts = [c for file in (drawings or {}).items() for c in workspace_gates(*file)]
+            sections = [Section("Gates", charts)]
         else:
             files = [file for item in given for file in files_in(item)]
             table, notes, sections = _automatic(SampleSheet(**arguments.options), files)

@@ -12,7 +12,10 @@ from kinetics_core.wording import counted, listed
 
 from ..events import EventFile, is_fcs, open_samples
 from .document import Sample, Workspace, read_workspace
+from .drawing import gate_drawings
 from .tree import GateTree
+
+_DRAWN_FILES = 4
 
 
 def is_workspace(file: File) -> bool:
@@ -32,19 +35,25 @@ def files_in(item: File, pattern: str = "[!.]*") -> list[File]:
 
 
 def count_populations(
-    given: Readable, files: Sequence[Readable] = ()
+    given: Readable, files: Sequence[Readable] = (), drawings: dict[str, Any] | None = None
 ) -> tuple[dict[str, list[Any]], list[str]]:
     """Return the columns file, population, count and flowjo_count, and notes on what differs.
 
     `files` may be folders. Without any, they are sought in and below the workspace's folder.
+    `drawings` is filled with those of the first files' gates.
     """
     workspace, notes, rows = read_workspace(given), list[str](), list[dict[str, Any]]()
     places = [File.of(file) for file in files] or [File.of(workspace.file.folder)]
     found: dict[Sample, EventFile] = {}
     for pattern in ("[!.]*", "*/[!.]*", "*/*/[!.]*"):
-        if len(found) < len(workspace.samples):
+        if sum(s.is_recording(own) for s, own in found.items()) < len(workspace.samples):
             for file in (file for place in places for file in files_in(place, pattern)):
-                found = _matches(workspace, file) | found
+                for sample, own in _matches(workspace, file).items():
+                    # Another day's folder may hold a file of the same name.
+                    if sample.is_recording(own) > sample.is_recording(
+                        found.setdefault(sample, own)
+                    ):
+                        found[sample] = own
     if not found:
         names = listed([sample.path.name for sample in workspace.samples], 4)
         raise InputError(
@@ -61,6 +70,8 @@ def count_populations(
             except InputError as error:
                 notes.append(str(error))
             rows.append(row | {"flowjo_count": population.count})
+        if drawings is not None and sample.populations and len(drawings) < _DRAWN_FILES:
+            drawings[tree.file.label] = list(gate_drawings(tree, sample.populations, 1200))
         report_progress("Counting", done, len(found))
     if missing := [s.path.name for s in workspace.samples if s not in found and s.populations]:
         notes.append(f"{counted(len(missing), 'file')} not found: {listed(missing, 4)}.")

@@ -1,7 +1,9 @@
 """A workspace's samples, each with its tree of populations, axes and compensation."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from unicodedata import normalize
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
@@ -19,9 +21,9 @@ from .axes import Axis, parse_axis
 from .shapes import dimensions
 
 MAX_BYTES = 500_000_000
-_NODES = ("Population", "AndNode", "OrNode", "NotNode")
+_NODES = ("Population", "AndNode", "OrNode", "NotNode", "ExternalPopNode")
 #: Keywords that tell one recording from another, whatever its file is now called.
-_IDENTITY = ("$FIL", "$DATE", "$BTIM", "$TOT")
+_IDENTITY = ("$FIL", "$DATE", "$BTIM", "$BEGINDATETIME", "$TOT")
 
 
 @attrs.frozen(eq=False)
@@ -53,11 +55,24 @@ class Sample:
     axes: dict[str, Axis | None]
     spillover: Spillover | None
     affixes: tuple[str, str]
+    #: The detector behind each compensated channel that the matrix names.
+    renamed: dict[str, str]
+
+    def detector(self, name: str) -> str:
+        """Return the detector behind a gate's channel, which may be compensated."""
+        prefix, suffix = self.affixes
+        plain = name.removeprefix(prefix or "Comp-").removesuffix(suffix)
+        return self.renamed.get(name) or self.renamed.get(plain, plain)
+
+    def is_recording(self, file: EventFile) -> bool:
+        return all(self.keywords.get(key) == file.keywords.get(key) for key in _IDENTITY)
 
     def population(self, name: str) -> str:
         """Return the path of the population that has this path, or a path that ends so."""
+        if name in self.populations:
+            return name
         wanted = name.strip().strip("/")
-        for fold in (str, str.casefold):
+        for fold in (str.strip, _folded):
             whole = [path for path in self.populations if fold(path) == fold(wanted)]
             found = whole or [p for p in self.populations if fold(p).endswith(fold(f"/{wanted}"))]
             if len(found) == 1:
@@ -82,19 +97,26 @@ class Workspace:
 
     def sample_of(self, file: EventFile) -> Sample | None:
         """Find a file's sample by its name, and by its keywords if that does not settle it."""
-        name = file.file.name.casefold()
-        named = [s for s in self.samples if s.path.name.casefold() == name]
-        named = named or [s for s in self.samples if s.name.casefold() == name]
+        name = _folded(file.file.name)
+        named = [s for s in self.samples if _folded(s.path.name) == name]
+        named = named or [s for s in self.samples if _folded(s.name) == name]
         if len(named) == 1:
             return named[0]
         same = [
             s
             for s in named or self.samples
-            if all(s.keywords.get(key) == file.keywords.get(key) for key in _IDENTITY)
-            and (named or "$FIL" in s.keywords or "$BTIM" in s.keywords)
+            if s.is_recording(file)
+            and (
+                named
+                or "$FIL" in s.keywords
+                or "$BTIM" in s.keywords
+                or "$BEGINDATETIME" in s.keywords
+            )
         ]
         if len(same) != 1 and file.file.path:
             same = [s for s in same or named if s.path.parent.name == file.file.folder.name] or same
+        if len(same) > 1:  # A file may have been added twice, and gated once.
+            same = [s for s in same if s.populations] or same[:1]
         if named and len(same) != 1:
             raise InputError(
                 f"{self.file.name} has {len(named)} samples named {file.file.name}, and nothing "
@@ -102,6 +124,11 @@ class Workspace:
                 option="workspace",
             )
         return same[0] if len(same) == 1 else None
+
+
+def _folded(name: str) -> str:
+    """macOS stores a name's accents apart from their letters."""
+    return normalize("NFC", name).strip().casefold()
 
 
 def read_workspace(given: Readable) -> Workspace:
@@ -148,8 +175,9 @@ def _sample(element: Element, root: Element) -> Sample:
         populations |= {own.path: attrs.evolve(own, count=None) for own in _populations(group, "")}
     matrices = [m for owner in (element, *groups) for m in owner.iter("spilloverMatrix")]
     matrix = matrices[0] if matrices else Element("none")
+    version = tuple(map(int, re.findall(r"\d+", root.get("flowJoVersion", ""))))
     axes = {
-        parameter.attrib["name"]: parse_axis(axis.tag, axis.attrib)
+        parameter.attrib["name"]: parse_axis(axis.tag, axis.attrib, version)
         for axis in element.findall("Transformations/*")
         for parameter in axis.findall("parameter")
     }
@@ -163,6 +191,11 @@ def _sample(element: Element, root: Element) -> Sample:
         axes,
         Spillover.from_xml(matrix) if matrices else None,
         (matrix.get("prefix", "Comp-"), matrix.get("suffix", "")),
+        {
+            alias: own.attrib["name"]
+            for own in matrix.findall("parameters/parameter")
+            if (alias := own.get("userProvidedCompInfix"))
+        },
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from kinetics_core.arrays import Array
 
 from ..gating.gates import in_polygon
-from .axes import Arcsinh, Axis
+from .axes import Arcsinh, Axis, Linear
 
 #: Ellipses and curly quadrants are stated on a plot with sides of this length.
 _PLOT = 256
@@ -33,15 +33,37 @@ def inside(gate: Element, columns: Sequence[Array], axes: Sequence[Axis | None])
     return ~held if gate.get("eventsInside") == "0" else held
 
 
+def _limits(dimension: Element) -> tuple[float, float]:
+    return float(dimension.get("min") or "-inf"), float(dimension.get("max") or "inf")
+
+
+def outline(gate: Element, axes: Sequence[Axis]) -> Array:
+    """Return a gate's edge (dimension, point) as places on its axes. A range has its two ends."""
+    if gate.tag == "PolygonGate":
+        edge = np.array([axis.place(values) for axis, values in zip(axes, _vertices(gate))])
+        return np.hstack([edge, edge[:, :1]])
+    if gate.tag == "EllipsoidGate":
+        foci, reach = _foci(gate)
+        half, turn = complex(*(foci[:, 1] - foci[:, 0])) / 2, np.linspace(0, 2 * np.pi, 49)
+        short = np.sqrt(max(reach**2 / 4 - abs(half) ** 2, 0))
+        ring = (reach / 2 * np.cos(turn) + 1j * short * np.sin(turn)) * np.exp(1j * np.angle(half))
+        return (np.array([ring.real, ring.imag]) + foci.mean(axis=1, keepdims=True)) / _PLOT
+    limits = (np.array(_limits(own)) for own in gate.iter("dimension"))
+    ends = np.array([axis.place(own).clip(0, 1) for axis, own in zip(axes, limits)])
+    return (
+        ends if len(ends) == 1 else np.array([ends[0, [0, 1, 1, 0, 0]], ends[1, [0, 0, 1, 1, 0]]])
+    )
+
+
 def _rectangle(gate: Element, columns: Sequence[Array], axes: Sequence[Axis | None]) -> Array:
-    """Ranges and quadrants too. Events beyond an axis count as being on its end."""
+    """Ranges and quadrants too. Events pile up below any axis, but above only a linear one."""
     held = np.ones(len(columns[0]), dtype=bool)
     for limits, values, axis in zip(gate.iter("dimension"), columns, axes, strict=True):
-        low, high = float(limits.get("min", "-inf")), float(limits.get("max", "inf"))
+        low, high = _limits(limits)
         start, stop = axis.place(np.array([low, high])) if axis else (0.5, 0.5)
         if start > 0 or stop <= 0:
             held &= values >= low
-        if stop < 1 or start >= 1:
+        if stop < 1 or start >= 1 or not isinstance(axis, Linear):
             held &= values < high
     return held
 
@@ -68,15 +90,20 @@ def _on_plot(columns: Sequence[Array], axes: Sequence[Axis]) -> Array:
     return np.array([_PLOT * axis.place(v).clip(0, 1) for axis, v in zip(axes, columns)])
 
 
-def _ellipse(gate: Element, columns: Sequence[Array], axes: Sequence[Axis]) -> Array:
-    """The stated `distance` need not match the outline, so the end of the long axis decides."""
+def _distance(points: Array, foci: Array) -> Array:
+    return np.hypot(*(points - foci[:, :1])) + np.hypot(*(points - foci[:, 1:]))
+
+
+def _foci(gate: Element) -> tuple[Array, float]:
+    """Return an ellipse's foci and its length. The stated `distance` may be its breadth."""
     foci, edge = _vertices(gate.find("foci")), _vertices(gate.find("edge"))
-
-    def distance(points: Array) -> Array:
-        return np.hypot(*(points - foci[:, :1])) + np.hypot(*(points - foci[:, 1:]))
-
     furthest = np.hypot(*(edge - foci.mean(axis=1, keepdims=True))).argmax()
-    return distance(_on_plot(columns, axes)) <= distance(edge)[furthest]
+    return foci, float(_distance(edge, foci)[furthest])
+
+
+def _ellipse(gate: Element, columns: Sequence[Array], axes: Sequence[Axis]) -> Array:
+    foci, length = _foci(gate)
+    return _distance(_on_plot(columns, axes), foci) <= length
 
 
 def _curly_quadrant(gate: Element, columns: Sequence[Array], axes: Sequence[Axis]) -> Array:

@@ -56,6 +56,12 @@ class GateTree:
             text += f", which saw another file, of {self.sample.events:,} events"
         return text
 
+    def lineage(self, path: str) -> list[str]:
+        """Return every population that one depends on, from the root down to itself."""
+        own = self.sample.populations[path]
+        above = [own.parent, *(self._operand(name, own) for name in own.operands)]
+        return [*dict.fromkeys(p for step in above if step for p in self.lineage(step)), path]
+
     def _own(self, population: Population) -> Array:
         if population.operands:
             masks = [self.holds(self._operand(name, population)) for name in population.operands]
@@ -64,7 +70,7 @@ class GateTree:
             raise ValueError("it has no gate")
         else:
             names = population.channels
-            columns, axes = [self._column(n) for n in names], [self._axis(n) for n in names]
+            columns, axes = [self.column(n) for n in names], [self.axis(n) for n in names]
             held = inside(population.gate, columns, axes)
         return ~held if population.kind == "NotNode" else held
 
@@ -73,22 +79,26 @@ class GateTree:
         known = self.sample.populations
         return sibling if name not in known and sibling in known else self.sample.population(name)
 
-    def _axis(self, name: str) -> Axis | None:
-        if name in self.sample.axes:
-            return self.sample.axes[name]
-        stored = self.file.amplifier(self._channel(name)[0])
+    def axis(self, name: str) -> Axis | None:
+        """Return a channel's axis. A compensated one that has none takes its detector's."""
+        channel = self._channel(name)[0]
+        for known in (name, channel.replace("/", "_")):
+            if known in self.sample.axes:
+                return self.sample.axes[known]
+        stored = self.file.amplifier(channel)
         return Linear(0, stored.range) if stored else None
 
     def _channel(self, name: str) -> tuple[str, bool]:
         """Return the file's channel behind one of FlowJo's, and whether it is to be compensated."""
         channels, (prefix, suffix) = self.file.channels, self.sample.affixes
-        plain = name.removeprefix(prefix).removesuffix(suffix)
+        plain = self.sample.detector(name)
+        unmarked = bool(self.sample.spillover) and not (prefix or suffix)
         for written in (name, plain):
             if (place := detector(channels, written)) is not None:
-                return channels[place].name, written != name
-        return channels[self.file.find(plain)].name, plain != name
+                return channels[place].name, written != name or unmarked
+        return channels[self.file.find(plain)].name, plain != name or unmarked
 
-    def _column(self, name: str) -> Array:
+    def column(self, name: str) -> Array:
         """Return a channel in the units of FlowJo's gates."""
         if name not in self._columns:
             channel, compensated = self._channel(name)
@@ -98,10 +108,14 @@ class GateTree:
 
     def _unit(self, name: str, channel: str) -> float:
         """FlowJo shows time in seconds, and may leave an amplifier's gain in."""
-        axis, stored = self._axis(name), self.file.amplifier(channel)
-        if not isinstance(axis, Linear) or not stored:
+        axis, stored = self.axis(name), self.file.amplifier(channel)
+        if not stored or stored.decades:
             return 1.0
+        if not isinstance(axis, Linear):
+            return stored.gain
+        if axis.gain != 1 and stored.gain == 1:  # As for time, whatever its channel is called.
+            return axis.gain
         if channel.casefold() == "time":
-            return axis.gain if axis.gain != 1 else float(self.file.keywords.get("$TIMESTEP") or 1)
+            return float(self.file.keywords.get("$TIMESTEP", "").replace(",", ".") or 1)
         undone = abs(axis.high - stored.range / stored.gain) < abs(axis.high - stored.range)
-        return 1.0 if undone or stored.decades else stored.gain
+        return 1.0 if undone else stored.gain
