@@ -32,9 +32,9 @@ class Estimator(Component, ABC):
     wrappers: ClassVar[tuple[type[WrappedModel], ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        """Keep an inherited `fit_each` or `refit_each` from passing over its own method."""
+        """Keep an inherited method for many fits from passing over its own method."""
         super().__init_subclass__()
-        for one, many in (("fit", "fit_each"), ("refit", "refit_each")):
+        for one, many in (("fit", "fit_each"), ("refit", "refit_each"), ("refit", "reweighted")):
             if one in vars(cls) and many not in vars(cls):
                 setattr(cls, many, vars(Estimator)[many])
 
@@ -59,6 +59,13 @@ class Estimator(Component, ABC):
     ) -> list[Fit]:
         """As `fit_each`, for `refit`."""
         return list(map(self.refit, problems, starts, rngs))
+
+    def reweighted(self, fit: Fit, counts: Array) -> list[Array] | None:
+        """Return the optima when rows count (resample, row) times, less any that were not found.
+
+        The fit is to one condition, with noise that goes `row_by_row`. With None, `refit` is used.
+        """
+        return None
 
     def inference(self) -> Inference:
         """Say how its fits are scored and tested. Override it if it has an objective of its own."""

@@ -60,6 +60,9 @@ class Noise(Component, ABC):
 
     #: The kind of data that it suits, or None for any.
     assay: ClassVar[str | None] = None
+    #: True if `bind` always gives each row a residual that depends on no other row. Resampling
+    #: units then only reweights rows, which is far quicker.
+    row_by_row: ClassVar[bool] = False
 
     @abstractmethod
     def bind(self, data: Dataset, point: Array) -> Residuals:

@@ -71,7 +71,7 @@ class Study:
         None, "An endpoint named in advance, which is tested on its own.", metavar="QUANTITY"
     )
     shortcuts: bool = option(
-        True, "With many conditions, fit only the leading models to most, and give linear limits."
+        True, "Save work on trailing models, and with many conditions give linear limits."
     )
     #: The files and options as they were asked for, laid out as in a study file. It is never
     #: stored, and a copy made by `attrs.evolve` has none, since it would no longer be true.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -23,9 +23,11 @@ from ..inference.shown_profiles import with_profiles
 from ..model import model_for
 from ..results import Entry, Failure, Results
 from ..runtime.parallel import as_finished, worker_count
+from ..runtime.rehearsal import rehearsing
 from ..study import Candidate, Study
 from ..treatments.analysis import analysed
-from .shortlist import fit_shortlisted, is_large
+from .rehearsal import rehearse
+from .shortlist import fit_shortlisted, has_pacesetter, hopeless_below, is_large
 from .tasks import Outcome, Task, attempt, errors_attributed_to, group_count, prepare
 
 if TYPE_CHECKING:
@@ -45,10 +47,13 @@ def run_study(
     `finished` hears of each new fit as it ends. Those that `checkpoints` holds are not made again.
     """
     fits = _Fits(study, jobs, finished, checkpoints)
-    if large := fits.large:
-        noted = attrs.evolve(study, notes=(*study.notes, *fit_shortlisted(study, fits.ranked)))
-        study = noted.answering(study.request) if study.request else noted
-    ranked = fits.ranked(() if large else product(fits.groups, fits.candidates))
+    with rehearsing(partial(rehearse, fits.bare)) if jobs == 1 else nullcontext():
+        if large := fits.large:
+            noted = attrs.evolve(study, notes=(*study.notes, *fit_shortlisted(study, fits.ranked)))
+            study = noted.answering(study.request) if study.request else noted
+        elif has_pacesetter(study):
+            fits.set_pace()
+        ranked = fits.ranked(() if large else product(fits.groups, fits.candidates))
     if fits.errors and not any(ranked.values()):
         # If even the smallest model fails, its reason says most about the data.
         raise min(fits.errors, key=lambda failed: _size(*failed[:2]))[2]
@@ -88,9 +93,26 @@ class _Fits:
         self.entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
         self.errors: list[tuple[Candidate, Dataset, KineticsError]] = []
         self._tried: set[tuple[str, str]] = set()
+        self._hopeless = dict.fromkeys(self.groups, -math.inf)
+
+    def set_pace(self) -> None:
+        """Fit the largest model, and note for each group how poor a fit is then hopeless."""
+        data, sizes = next(iter(self.groups.values())), dict.fromkeys(self.candidates, 0)
+        for label, candidate in self.candidates.items():
+            with suppress(KineticsError):  # Its own fit will say why.
+                sizes[label] = _size(candidate, data)
+        self._fit(product(self.groups, [max(sizes, key=sizes.__getitem__)]))
+        for group in self.groups:
+            for entry in self.entries[group]:
+                self._hopeless[group] = hopeless_below(entry, self.bare.criteria[0].name)
 
     def ranked(self, pairs: Iterable[tuple[str, str]]) -> dict[str, list[Entry]]:
         """Fit those of some (group, candidate) pairs that are new, and rank every condition."""
+        self._fit(pairs)
+        with np.errstate(all="ignore"):
+            return {name: rank(fits, self.bare.criteria) for name, fits in self.entries.items()}
+
+    def _fit(self, pairs: Iterable[tuple[str, str]]) -> None:
         fresh = [pair for pair in pairs if pair not in self._tried]
         self._tried.update(fresh)
         tasks, order = [], {pair: i for i, pair in enumerate(fresh)}
@@ -99,6 +121,7 @@ class _Fits:
                 count = group_count(self.bare, candidate, groups)
                 parts = (groups[i : i + count] for i in range(0, len(groups), count))
                 tasks += [Task.of(self.bare, candidate, part) for part in parts]
+        tasks = [t._replace(hopeless=self._hopeless[t.groups[0].conditions[0]]) for t in tasks]
         tasks.sort(key=lambda task: order[task.groups[0].conditions[0], task.candidate.label])
         found = {
             (data.conditions[0], task.candidate.label): outcome
@@ -111,8 +134,6 @@ class _Fits:
                 continue
             for entry in outcome:
                 self.entries[entry.condition].append(entry)
-        with np.errstate(all="ignore"):
-            return {name: rank(fits, self.bare.criteria) for name, fits in self.entries.items()}
 
 
 def _size(candidate: Candidate, data: Dataset) -> int:

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ..arrays import Array
-from ..runtime.jit import compiled
+from ..runtime.jit import compiled, inlined
 from ..runtime.progress import check_cancelled
 
 #: Takes trial points and their numbers in the batch; returns what `Problem.gram` does.
@@ -143,7 +143,7 @@ def _advance(
     return proposed[:count], going[:count]
 
 
-@compiled
+@inlined
 def _update_correction(correction: Array, step: Array, old: Array, new: Array, gain: float) -> bool:
     """Update the curvature that Gauss–Newton leaves out, which matters where a model misfits.
 
@@ -177,20 +177,21 @@ def _update_correction(correction: Array, step: Array, old: Array, new: Array, g
     return slow and abs(plain - extra - gain) < abs(plain - gain)
 
 
-@compiled
+@inlined
 def _step(
     gram: Array, x: Array, lower: Array, upper: Array, damping: float, step: Array, work: Array
 ) -> float:
     """Fill `step`, holding coordinates that meet a limit; return the gain that it promises."""
     size = len(x)
-    held, curvatures = np.zeros(size, np.bool_), np.empty(size)
+    held, curvatures = np.empty(size, np.bool_), 0.0
     for i in range(size):
-        slope, curvatures[i] = gram[1 + i, 0], gram[1 + i, 1 + i]
+        slope = gram[1 + i, 0]
+        curvatures += gram[1 + i, 1 + i]
         held[i] = (x[i] <= lower[i] and slope > 0) or (x[i] >= upper[i] and slope < 0)
         step[i] = 0.0
     # Coordinates are on comparable scales, so damping is the same for all: that keeps a
     # parameter with little effect from running off. The cap guards against one stiff penalty.
-    scale = min(abs(curvatures.sum()) / max(size, 1), 1e3 * gram[0, 0]) + 1e-300
+    scale = min(abs(curvatures) / max(size, 1), 1e3 * gram[0, 0]) + 1e-300
     for _ in range(4):
         for i in range(size):
             for j in range(i + 1):
@@ -222,15 +223,16 @@ def _step(
     return promised
 
 
-@compiled
+@inlined
 def _solve(matrix: Array, vector: Array) -> bool:
     """Solve in place by Cholesky's method, from the lower triangle.
 
     Each row's leading zeros are skipped, so a joint fit costs its blocks and not their square.
     """
     size = len(vector)
-    first = np.zeros(size, np.int64)
+    first = np.empty(size, np.int64)
     for i in range(size):
+        first[i] = 0
         while first[i] < i and matrix[i, first[i]] == 0:
             first[i] += 1
         for j in range(first[i], i + 1):

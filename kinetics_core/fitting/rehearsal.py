@@ -14,7 +14,7 @@ def rehearse(study: Study) -> None:
     point, gram = np.zeros((1, 1)), np.eye(2)[None]
     descend(lambda *_: gram, point, point[0] - 1, point[0] + 1, iterations=0, tolerance=1.0)
     first = type(study.problem(study.candidates[0], data).blocks[0].evaluate)
-    for candidate in reversed(study.candidates):
+    for candidate in study.candidates:
         with suppress(Exception):  # The run itself reports it.
             problem = study.problem(candidate, data)
             if type(problem.blocks[0].evaluate) is not first:

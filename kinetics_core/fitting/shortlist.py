@@ -1,4 +1,4 @@
-"""Which fits a study of many conditions can do without."""
+"""Which fits, and which profiles, a study of many models can do without."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ Fitter = Callable[[Iterable[tuple[str, str]]], Mapping[str, Sequence["Entry"]]]
 _PILOT = 4
 #: A comparison of so few models is left as it was asked for.
 _FEW = 5
+#: A fit that misses the data this many times as far as another is hopeless.
+_FAR_BEHIND = 2.5
 
 
 def is_large(study: Study) -> bool:
@@ -31,6 +33,20 @@ def is_large(study: Study) -> bool:
     many = study.data.assay.many_conditions
     plain = study.shortcuts and not study.bootstrap
     return plain and len(study.data.conditions) > many and len(study.candidates) > _FEW
+
+
+def has_pacesetter(study: Study) -> bool:
+    """Say whether the largest model is fitted first, to show which others are hopeless."""
+    by_likelihood = study.criteria[0].has_weights and study.intervals
+    return study.shortcuts and by_likelihood and len(study.candidates) > _FEW
+
+
+def hopeless_below(pacesetter: Entry, criterion: str) -> float:
+    """Return the log-likelihood under which no saving of parameters could let a model catch up."""
+    fit = pacesetter.whole
+    if pacesetter.criteria[criterion] is None or not 0 < 4 * fit.n_free <= len(fit.data):
+        return -np.inf
+    return fit.log_likelihood - len(fit.data) * np.log(_FAR_BEHIND)
 
 
 def _reach(best: Entry) -> float:

@@ -26,13 +26,22 @@ from ..trained import Trained
 
 #: One group's entries, or why it has none.
 Outcome = list[Entry] | KineticsError
+_BEHIND = Doubt(
+    "far-behind",
+    "This model is so far behind that its limits take it as linear near its fit. Fit it alone, or "
+    "turn off shortcuts, for better ones.",
+)
 
 
 class Task(NamedTuple):
-    """Groups of conditions, each to be fitted on its own. `study` holds the first, and no more."""
+    """Groups of conditions, each to be fitted on its own. `study` holds the first, and no more.
+
+    A lone group's fit whose log-likelihood is below `hopeless` is neither profiled nor resampled.
+    """
 
     study: Study
     groups: Sequence[Dataset]
+    hopeless: float = -math.inf
 
     @classmethod
     def of(cls, study: Study, candidate: Candidate, groups: Sequence[Dataset]) -> Task:
@@ -58,7 +67,11 @@ def group_count(study: Study, candidate: Candidate, groups: Sequence[Dataset]) -
 
 
 def fit_candidate(
-    study: Study, candidate: Candidate, jobs: int = 1, earlier: Sequence[Trained] = ()
+    study: Study,
+    candidate: Candidate,
+    jobs: int = 1,
+    earlier: Sequence[Trained] = (),
+    hopeless: float = -math.inf,
 ) -> Any:
     """Return one candidate's `Fit` to all of a study's data, or the `Trained` surrogate.
 
@@ -72,9 +85,13 @@ def fit_candidate(
         if isinstance(study.estimator, Trainer):
             return study.estimator.train(candidate.model, study.data, rng, earlier)
         fit = solve(study.problem(candidate, study.data), study.estimator, rng)
-        if study.bootstrap is None:
+        if study.bootstrap is None or _is_below(fit, hopeless):
             return fit
         return bootstrapped(fit, study.bootstrap, stream(study.seed, "bootstrap", *names), jobs)
+
+
+def _is_below(fit: Fit, log_likelihood: float) -> bool:
+    return log_likelihood > -math.inf and fit.log_likelihood < log_likelihood
 
 
 @contextmanager
@@ -95,13 +112,16 @@ def attempt(task: Task, jobs: int, earlier: Sequence[Trained], profiled: bool) -
     try:
         with errors_attributed_to(candidate.label):
             if len(task.groups) == 1:
-                fits = [fit_candidate(study, candidate, jobs, earlier)]
+                fits = [fit_candidate(study, candidate, jobs, earlier, task.hopeless)]
             else:
                 rngs = [stream(study.seed, candidate.label, *d.conditions) for d in task.groups]
                 problems = [study.problem(candidate, data) for data in task.groups]
                 fits = solve_each(problems, study.estimator, rngs)
                 prepare(fits, profiled and study.intervals)
-            outcomes = describe_fits(fits, candidate.label, study, profiled)
+            behind = len(fits) == 1 and _is_below(fits[0], task.hopeless)
+            outcomes = describe_fits(fits, candidate.label, study, profiled and not behind)
+            if behind and study.intervals:
+                outcomes = [[attrs.evolve(e, doubts=[*e.doubts, _BEHIND]) for e in outcomes[0]]]
             for entries in outcomes:  # These are cached, so the worker pays and not its parent.
                 _ = [(entry.values, entry.fit.residuals) for entry in entries]
     except Cancelled:

@@ -69,11 +69,21 @@ def bootstrapped(fit: Fit, bootstrap: Bootstrap, rng: np.random.Generator, jobs:
 
 def _refits(task: tuple[Fit, str, int, np.random.Generator]) -> list[Array]:
     fit, method, size, rng = task
-    draw = _wells(fit.data) if method == "wells" else _noisy(fit, method == "parametric")
+    if method == "wells":
+        choose = _wells(fit.data)
+        chosen = [choose(rng) for _ in range(size)]
+        if fit.problem.noise.row_by_row and len(fit.problem.blocks) == 1:
+            counts = [np.bincount(np.concatenate(wells), None, len(fit.data)) for wells in chosen]
+            if (found := fit.estimator.reweighted(fit, np.array(counts))) is not None:
+                return found
+        resamples = (_of_wells(fit.data, wells) for wells in chosen)
+    else:
+        draw = _noisy(fit, method == "parametric")
+        resamples = (draw(rng) for _ in range(size))
     points = []
-    for _ in range(size):
+    for data in resamples:
         try:
-            points.append(fit.refit(draw(rng), rng).x)
+            points.append(fit.refit(data, rng).x)
         except (FitError, InputError):
             continue
     return points
@@ -118,7 +128,8 @@ def wells_freedom(data: Dataset, pulls: Array, within: bool) -> Array:
     return np.maximum(freedom, 2)
 
 
-def _wells(data: Dataset) -> Callable[[np.random.Generator], Dataset]:
+def _wells(data: Dataset) -> Callable[[np.random.Generator], list[Array]]:
+    """Return what draws wells anew, each as its rows."""
     first, unit = label_rows(data.unit)
     rows = np.split(np.argsort(unit, kind="stable"), np.cumsum(np.bincount(unit))[:-1])
     stratum = data.assay.strata(data)[first]
@@ -131,10 +142,13 @@ def _wells(data: Dataset) -> Callable[[np.random.Generator], Dataset]:
             option="bootstrap_method",
         )
 
-    def draw(rng: np.random.Generator) -> Dataset:
+    def draw(rng: np.random.Generator) -> list[Array]:
         # Drawing one well fewer than there are makes the variance unbiased (Rao and Wu).
-        chosen = [rows[w] for wells in strata for w in rng.choice(wells, max(len(wells) - 1, 1))]
-        units = np.repeat(np.arange(len(chosen)), [len(well) for well in chosen])
-        return attrs.evolve(data.take(np.concatenate(chosen)), unit=units)
+        return [rows[w] for wells in strata for w in rng.choice(wells, max(len(wells) - 1, 1))]
 
     return draw
+
+
+def _of_wells(data: Dataset, wells: list[Array]) -> Dataset:
+    units = np.repeat(np.arange(len(wells)), [len(rows) for rows in wells])
+    return attrs.evolve(data.take(np.concatenate(wells)), unit=units)

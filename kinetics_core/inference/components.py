@@ -91,9 +91,8 @@ def components(
         if layout.shape[1] == 1 and not members:
             inverse = 1 / own[..., None, None]
         else:
-            covariance = (shared * (sizes[:, None] @ source.T)[:, None]) @ shared.swapaxes(2, 3)
-            np.einsum("muii->mui", covariance)[:] += own.reshape(-1, *layout.shape)
-            inverse = np.linalg.inv(covariance)
+            factors = shared * np.sqrt(sizes[:, None] @ source.T)[:, None]
+            inverse = _inverse(own.reshape(-1, *layout.shape), factors)
         weighted = layout.times(inverse, along)
         spread = np.linalg.inv(along @ weighted.swapaxes(1, 2))
         fitted = left @ weighted.swapaxes(1, 2) @ spread
@@ -162,6 +161,15 @@ def mean_squares(
     own = (levels * (levels - sums[sets] / count[..., None])).sum(axis=(1, 2))
     within = np.maximum((white**2).sum(axis=1) - between, np.maximum(1e-12 * between, 1e-300))
     return between, within, points + own, weight.sum(axis=1) - points - own
+
+
+def _inverse(diagonal: Array, factors: Array) -> Array:
+    """Invert a diagonal plus `factors` times their transpose, by Woodbury's identity."""
+    scaled = factors / diagonal[..., None]
+    core = np.eye(factors.shape[3]) + factors.swapaxes(2, 3) @ scaled
+    inverse = (scaled @ -np.linalg.inv(core)) @ scaled.swapaxes(2, 3)
+    np.einsum("muii->mui", inverse)[:] += 1 / diagonal
+    return inverse
 
 
 def _rows(columns: Array) -> Array:

@@ -143,3 +143,25 @@ def test_results_of_format_1_get_answers_with_no_fit(folder, name, monkeypatch):
     stored = next(e for e in (*entry.parameters.values(), *entry.derived) if e.name == name)
     found = answer(results, "cycle", entry.condition)
     assert found.low < found.value == pytest.approx(stored.value, rel=1e-4)
+
+
+def test_only_hopeless_models_go_without_profiles():
+    table = wells(cyton2())
+    models = [
+        "survival",
+        "birth-death",
+        "smith-martin",
+        "cyton2",
+        "cyton2-loss",
+        "branching-destiny",
+    ]
+    quick, full = (kinetics.compare(table, models, shortcuts=on) for on in (True, False))
+    behind = {e.model for e in quick if any(doubt.code == "far-behind" for doubt in e.doubts)}
+    assert behind == set(models[:3])
+    assert quick.to_frame().equals(full.to_frame())
+    assert quick.answers[0] == full.answers[0]
+    for ours, profiled in zip(quick, full):
+        if ours.model not in behind:
+            assert ours.parameters == profiled.parameters
+    linear = [p for e in quick if e.model in behind for p in e.parameters.values()]
+    assert sum(p.low < p.value < p.high for p in linear if p.low and p.high) >= 3

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem, option
 from kinetics_core.arrays import Array
 from kinetics_core.fitting.descent import descend
-from kinetics_core.fitting.stack import Stack
+from kinetics_core.fitting.stack import Stack, products
 from kinetics_core.runtime.batches import by_kind
 
 # With no more free parameters than this, one race finds the optimum.
@@ -47,6 +47,22 @@ class LeastSquares(Estimator):
         self, problems: Sequence[Problem], starts: Sequence[Array], rngs: Sequence[Generator]
     ) -> list[Fit]:
         return by_kind(list(zip(problems, starts)), lambda task: _kind(task[0]), self._refit)
+
+    def reweighted(self, fit: Fit, counts: Array) -> list[Array] | None:
+        problem, roots = fit.problem, np.sqrt(counts)
+        (block,) = problem.blocks
+
+        def gram(x: Array, members: Array) -> Array:
+            distinct = x[:1] if (x == x[0]).all() else x  # They all start at the fit.
+            residuals = block.residuals(problem.predicted(block, distinct, Accuracy.FIT))
+            return products(residuals * roots[members, None], 0.0)
+
+        starts, box = np.tile(fit.x, (len(counts), 1)), (problem.lower, problem.upper)
+        # A gain of one row's share of the objective is a move of about one standard error.
+        tolerance = 0.002 / counts.shape[1]
+        with np.errstate(all="ignore"):
+            found = descend(gram, starts, *box, iterations=50, tolerance=tolerance, damping=1e-5)
+        return list(found.x[np.isfinite(found.cost)])
 
     def _fit(self, tasks: Sequence[tuple[Problem, Generator]]) -> list[Fit]:
         search, (problem, rng) = _Search([task[0] for task in tasks]), tasks[0]

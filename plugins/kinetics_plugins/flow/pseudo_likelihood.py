@@ -25,6 +25,7 @@ class PseudoLikelihood(Noise):
     """
 
     assay = "dye-histograms"
+    row_by_row = True
 
     dispersion: tuple[float, float, float] = option(
         (4.0, 4.0, 9.0),

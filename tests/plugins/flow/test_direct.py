@@ -6,6 +6,7 @@ import pytest
 
 import kinetics_registry as kinetics
 from kinetics_core import Accuracy
+from kinetics_core.inference.bootstrap import Bootstrap, bootstrapped
 from kinetics_plugins.flow.demo import TRUTH
 from kinetics_plugins.flow.pseudo_likelihood import PseudoLikelihood
 
@@ -128,3 +129,18 @@ def test_the_simulator_averages_to_its_model(registry):
     )
     expected = model.predict(values, design)
     assert drawn.reshape(400, 4).mean(axis=0) == pytest.approx(expected[:4], rel=0.03)
+
+
+class Refitted(PseudoLikelihood):
+    row_by_row = False
+
+
+def test_reweighting_rows_finds_what_refitting_resampled_wells_does(histograms):
+    quick = kinetics.fit(histograms, "activation", bootstrap=0)
+    noise = Refitted(quick.problem.noise.dispersion, 0)
+    slow = attrs.evolve(quick, problem=attrs.evolve(quick.problem, noise=noise))
+    ours, refits = (
+        bootstrapped(fit, Bootstrap(8, "wells"), np.random.default_rng(3)).samples
+        for fit in (quick, slow)
+    )
+    assert (np.abs(ours - refits) < 0.15 * refits.std(axis=0)).all()
