@@ -18,10 +18,11 @@ ROOT = Path(__file__).resolve().parent
 VENV = Path(os.environ.get("KINETICS_VENV") or ROOT / ".venv").resolve()
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
-#: What was installed: a digest of the configuration, and then the word "test" if its extras were.
+#: What was installed: a digest of the configuration, and the extras that were needed.
 STAMP = VENV / "installed.txt"
-#: Not every platform has builds of these. Tests that need a missing one are skipped, and say so.
-OPTIONAL = ("sbml", "cluster")
+#: The extras that a command needs, and those that it can do without, since not every platform has
+#: builds of them. Tests that need a missing one are skipped, and say so.
+EXTRAS = {"test": (("test", "app"), ("sbml", "cluster")), "app": (("app",), ("sbml",))}
 
 
 def say(text: str) -> None:
@@ -45,20 +46,22 @@ def digest() -> str:
     return hashlib.sha256(b"\0".join([*parts, bytes(ROOT), bytes(VENV)])).hexdigest()
 
 
-def set_up(testing: bool) -> None:
-    wanted = [digest(), "test"] if testing else [digest()]
-    if PYTHON.exists() and STAMP.exists() and set(wanted) <= set(STAMP.read_text().split()):
+def set_up(command: str) -> None:
+    needed, optional = EXTRAS.get(command, ((), ()))
+    wanted = {digest(), *needed}
+    stamped = set(STAMP.read_text().split()) if PYTHON.exists() and STAMP.exists() else set()
+    if wanted <= stamped:
         return
     say(f"Installing into {VENV}. This takes a minute or two, once.")
     if not succeeds(sys.executable, "-m", "venv", VENV):
         sys.exit(f"Could not create {VENV}; the reason is above.")
-    if not (testing and install("test", *OPTIONAL)):
-        if not (install("test") if testing else install()):
+    if not (optional and install(*needed, *optional)):
+        if not install(*needed):
             sys.exit("The installation failed; pip's reason is above.")
-        for extra in OPTIONAL if testing else ():
+        for extra in optional:
             if not install(extra):
-                say(f"The {extra} extra does not install here, so its tests will be skipped.")
-    STAMP.write_text(" ".join(wanted))
+                say(f"The {extra} extra does not install here. All else will work.")
+    STAMP.write_text(" ".join(wanted | stamped if digest() in stamped else wanted))
 
 
 def main(arguments: list) -> int:
@@ -68,7 +71,7 @@ def main(arguments: list) -> int:
         say(__doc__)
         return 2
     testing = arguments[0] == "test"
-    set_up(testing)
+    set_up(arguments[0])
     # -P keeps files in the working folder from standing in for installed modules.
     module = ["pytest", *arguments[1:]] if testing else ["kinetics_registry", *arguments]
     path = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", os.defpath)])

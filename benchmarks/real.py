@@ -8,6 +8,7 @@ import kinetics_registry as kinetics
 
 from . import named
 from .case import Case
+from .cases.app import in_browser
 
 SEEDS = range(1, 6)
 
@@ -58,6 +59,8 @@ def cases(folder: Path, data: Path) -> Iterator[Case]:
         "the 170 series of the coeliac workbooks, with the report",
         command=["compare", *media, *donors_table, "--out", folder / "coeliac"],
     )
+
+    yield from in_browser(folder, path, "cyton2", donors)
 
     liver = found("hepatocytes.csv")
     compounds = kinetics.read(liver)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import socket
 import sys
 import threading
@@ -48,6 +49,7 @@ def serve(
             _open_browser(guard.address, workspace.root / "open.html")
         # Fits run in threads. Shorter turns let the page answer between their steps.
         sys.setswitchinterval(0.001)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Either ends it tidily.
         with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
             asyncio.run(uvicorn.Server(config).serve([listener]))
 

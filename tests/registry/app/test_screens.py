@@ -24,7 +24,12 @@ def counts(tmp_path):
     """Two conditions that differ in their rate of division, and a study of them."""
     tables = [
         kinetics.simulate(
-            "birth-death", {"division_rate": rate}, times=[0, 24, 48, 72], replicates=3, seed=1
+            "birth-death",
+            {"division_rate": rate},
+            times=[0, 24, 48, 72],
+            replicates=3,
+            seed=1,
+            dead=False,
         ).assign(condition=name)
         for name, rate in (("WT", 0.04), (MARKUP, 0.02))
     ]
@@ -100,7 +105,7 @@ def test_the_explorer_redraws_and_refits_within_locks_and_bounds(user, counts):
     best, drawn = float(rate.input_value()), picture.inner_html()
     assert best == pytest.approx(0.04, rel=0.1)
 
-    page.get_by_role("slider", name="division_rate").focus()
+    page.get_by_role("slider", name="division_rate", exact=True).focus()
     page.keyboard.press("PageUp")
     expect(page.locator(".k-score")).to_contain_text("Misfit ×")
     assert float(rate.input_value()) > best and picture.inner_html() != drawn
@@ -119,10 +124,10 @@ def test_the_explorer_redraws_and_refits_within_locks_and_bounds(user, counts):
 def test_a_well_is_left_out_and_put_back_by_keyboard_and_by_its_cross(user, counts):
     user.open(counts, counts.with_name("study.toml"))
     user.go("Explore")
-    user.find_well(user.chart("total"), 8)
+    user.find_well(user.chart("total"), 5)
     user.page.keyboard.press("Enter")
     expect(user.chart("total")).to_contain_text("Left out")
-    cross = user.chart("total").locator('path[stroke="#d55e00"]').bounding_box()
+    cross = user.chart("total").locator('path[fill="#d55e00"]').bounding_box()
     # The path also holds the legend's cross, which is above it and to its left.
     user.page.mouse.click(cross["x"] + cross["width"] - 4, cross["y"] + cross["height"] - 4)
     expect(user.page.locator(".k-chip")).to_have_count(0)

@@ -74,6 +74,7 @@ class ParameterRow:
     def write(self, value: float) -> None:
         rounding = abs(value) < 1e-12 * abs(self.trial.parameters[self.name].value)
         _put(self.entry, 0.0 if rounding else value)
+        self.slider.props["aria-valuetext"] = self.entry.value
 
     def _show_lock(self) -> None:
         locked = self.trial.settings[self.name].fixed is not None
