@@ -11,7 +11,7 @@ import numpy as np
 
 from .arrays import Array, Design, label_rows, texts
 from .errors import InputError, suggest
-from .factors import CONDITION_LEVEL, ColumnRole, Factor
+from .factors import COLUMN_ROLES, CONDITION_LEVEL, ColumnRole, Factor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,7 +152,7 @@ class Dataset:
         if "condition" not in table or not factors:
             return table
         names, which = np.unique(table["condition"], return_inverse=True)
-        columns = {"condition": table.pop("condition")}
+        columns, roles = {"condition": table.pop("condition")}, []
         for factor in factors:
             heading = (
                 CONDITION_LEVEL if factor.heading.casefold() == "condition" else factor.heading
@@ -160,4 +160,7 @@ class Dataset:
             while heading in table or heading in columns:
                 heading += " level"
             columns[heading] = np.array([factor.levels.get(n, "") for n in names.tolist()])[which]
-        return columns | table
+            if not factor.evident:
+                roles.append(f"{heading}={'factor' if factor.kind == 'category' else factor.kind}")
+        stated = {COLUMN_ROLES: np.full(len(which), " | ".join(roles))} if roles else {}
+        return columns | table | stated

@@ -7,6 +7,8 @@ import attrs
 
 #: The heading, in a printed table, of a factor that is itself called `condition`.
 CONDITION_LEVEL = "condition level"
+#: The heading of a printed table's column that holds `HEADING=ROLE`, with " | " between several.
+COLUMN_ROLES = "column roles"
 
 
 @attrs.frozen
@@ -23,6 +25,8 @@ class Factor:
     kind: Literal["category", "dose", "donor"] = "category"
     doses: Mapping[str, float] = attrs.field(factory=dict)
     unit: str = ""
+    #: Whether its heading and levels show its kind, so that a printed table need not state it.
+    evident: bool = attrs.field(default=True, eq=False)
 
 
 @attrs.frozen

@@ -23,7 +23,6 @@ _DATE = re.compile(
 )
 _NUMBERED = re.compile(r"(\D*?)[\s_#.-]*(\d{1,9})")
 WELL = re.compile(r"[a-p](?:0?[1-9]|1\d|2[0-4])", re.IGNORECASE)
-#: Structure cannot tell donors that got every treatment from cell lines that did; only words can.
 DONOR = re.compile(
     r"\b(?:donors?|mouse|mice|patients?|subjects?|animals?|rats?|individuals?|participants?|"
     r"volunteers?|spender|maus|tier|proband|donneur|souris|donante|rat[oó]n|paciente|donatore)\b"
@@ -145,6 +144,33 @@ class Column:
         """Whether the names are 1, 2, 3, …."""
         numbers = self.numbers
         return numbers is not None and set(numbers.tolist()) == set(range(1, len(numbers) + 1))
+
+    @property
+    def enumerated(self) -> bool:
+        """Whether three or more names count up after one stem, as `Line 2` to `Line 4` do.
+
+        `IL-2`, `IL-7` and `IL-15` do not, and nor do `Th0`, `Th1` and `Th2`.
+        """
+        if self.stem is None or len(self.filled) < 3:
+            return False
+        digits = [found[2] for name in self.filled if (found := _NUMBERED.fullmatch(name))]
+        least, most = min(map(int, digits)), max(map(int, digits))
+        padded = any(text.startswith("0") for text in digits)
+        # Bare numbers such as 6, 7, 8 are more likely amounts.
+        counted = least > 0 and bool(self.stem or least == 1 or least > 100)
+        return counted and (padded or most - least < 1.5 * len(digits))
+
+    @property
+    def tagged(self) -> bool:
+        """Whether the names are enumerated as donors' are: `D1`, `HD07` or `101`."""
+        short = len(self.stem or "") < 3 and " " not in "".join(self.filled)
+        return self.enumerated and short and not self.serial
+
+    @property
+    def huddled(self) -> bool:
+        """Whether the numbers lie close together and far from zero, as viabilities do."""
+        known = [] if self.numbers is None else self.numbers[np.isfinite(self.numbers)].tolist()
+        return bool(known) and min(known) > max(4, 0.6 * max(known))
 
     @property
     def rounded(self) -> bool:

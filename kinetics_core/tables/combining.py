@@ -1,7 +1,7 @@
 """Several files as one experiment."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
@@ -58,7 +58,8 @@ def combined(parts: Sequence[Dataset], heading: str = "file") -> Dataset:
             files.append(Column.of(title, [level[i] for i, _ in rows], sheet, 1000 + n))
     kinds |= dict.fromkeys(files, "")
     fixed = kinds.keys() - set(files)
-    crossing = cross(kinds, fixed, np.arange(len(rows)), len(rows), rows[0][1])
+    units = "concentration" not in parts[0].columns
+    crossing = cross(kinds, fixed, np.arange(len(rows)), len(rows), rows[0][1], units)
     columns = _joined_columns(parts, numbered=_overlap(parts, [crossing.codes[c] for c in own]))
     columns["condition"] = np.array(crossing.names)[crossing.codes][np.concatenate(own)]
     offsets = np.cumsum([0, *(part.unit.max(initial=0) + 1 for part in parts)])
@@ -80,6 +81,17 @@ def combined(parts: Sequence[Dataset], heading: str = "file") -> Dataset:
         roles=(*_roles(parts, crossing), *roles),
     )
     _check_pooling(data)
+    return data
+
+
+def every_sheet(sheets: Sequence[Sheet], read: Callable[[Sheet], Dataset]) -> Dataset:
+    """Read each of a workbook's sheets, but for exact copies, and join them as files would be."""
+    unique = [s for i, s in enumerate(sheets) if all(s.rows != other.rows for other in sheets[:i])]
+    parts = [attrs.evolve(read(sheet), origin=Origin(sheet.name)) for sheet in unique]
+    data = combined(parts, "sheet")
+    if copies := [repr(sheet.name) for sheet in sheets if all(sheet is not s for s in unique)]:
+        note = f"{sheets[0].title}: sheets not read (copies of another): {some(copies)}."
+        return attrs.evolve(data, notes=(*data.notes, note))
     return data
 
 

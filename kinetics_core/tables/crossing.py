@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from ..arrays import Array
@@ -22,13 +23,19 @@ class Crossing(NamedTuple):
 
 
 def cross(
-    found: Mapping[Column, str], fixed: Collection[Column], rows: Array, size: int, name: str
+    found: Mapping[Column, str],
+    fixed: Collection[Column],
+    rows: Array,
+    size: int,
+    name: str,
+    units: bool = False,
 ) -> Crossing:
     """Drop the columns that repeat others, give the rest their kinds, and name the conditions.
 
     `found` has each column's kind, if that is known; a "spare" one is a factor only if a column
     headed `condition` needs it. The `fixed` are factors by their heading or the user's word. Only
-    `rows` decide. With no factor, the one condition is called `name`.
+    `rows` decide. With no factor, the one condition is called `name`. With `units`, levels may be
+    donors that each got every treatment.
     """
     kinds = dict(sorted(found.items(), key=lambda item: item[0].position or 0))
     codes = {column: column.codes[rows] for column in kinds}
@@ -54,18 +61,34 @@ def cross(
     present = np.argsort(first).tolist()
     deciding = set(np.unique(combined[rows]).tolist())
     factors = []
-    for column, own in zip(columns, levels):
-        others = [codes[c] for c in columns if c is not column and kinds[c] != "donor"]
-        mine = column.take(rows)
-        kind = kinds[column] or kind_of(mine, others, column in fixed)
-        factor = as_factor(mine, {names[i]: own[i] for i in present if i in deciding}, kind)
+    taken = {column.take(rows): column for column in columns}
+    judged = kinds_of(
+        {mine: kinds[c] for mine, c in taken.items()},
+        [mine for mine, c in taken.items() if c in fixed],
+        units,
+    )
+    for (mine, column), own in zip(taken.items(), levels):
+        factor = as_factor(
+            mine, {names[i]: own[i] for i in present if i in deciding}, judged, units
+        )
         factors.append(factor)
         roles[column] = "factor", described(factor)
     return Crossing(names, combined, columns, tuple(factors), roles)
 
 
-def as_factor(column: Column, levels: Mapping[str, str], kind: Any) -> Factor:
-    """Make a factor of a column, given each condition's level. An empty level is `none`."""
+def as_factor(
+    column: Column, levels: Mapping[str, str], kinds: Mapping[Column, Any], units: bool
+) -> Factor:
+    """Make a factor of one of some columns, given each condition's level. An empty one is `none`.
+
+    With `units`, it is marked if the columns' headings and levels alone would give another kind.
+    """
+    named = [c for c in kinds if c.heading.casefold() == "condition"]
+    evident = not units or kinds_of(dict.fromkeys(kinds, ""), named, True)[column] == kinds[column]
+    return attrs.evolve(_factor(column, levels, kinds[column]), evident=evident)
+
+
+def _factor(column: Column, levels: Mapping[str, str], kind: Any) -> Factor:
     heading = "condition" if column.heading == CONDITION_LEVEL else column.heading or "column"
     if kind == "donor":
         return Factor(heading, {name: level for name, level in levels.items() if level}, kind)
@@ -145,6 +168,25 @@ def _drop_repeats(
             drop(column, *coarser)
         elif finer and not any(kinds[c] or c.coded for c in finer):
             drop(column, finer[0])
+
+
+def kinds_of(
+    known: Mapping[Column, str], fixed: Collection[Column], units: bool
+) -> dict[Column, str]:
+    """Give a kind to each factor that has none yet."""
+    kinds = {
+        column: kind
+        or kind_of(
+            column,
+            [c.codes for c in known if c is not column and known[c] != "donor"],
+            column in fixed,
+        )
+        for column, kind in known.items()
+    }
+    tagged = [c for c in known if not known[c] and c not in fixed and c.tagged]
+    if units and len(tagged) == 1 < len(kinds) and "donor" not in kinds.values():
+        return kinds | {c: "donor" for c in tagged if not c.header.unit}
+    return kinds
 
 
 def kind_of(column: Column, others: Sequence[Array], fixed: bool) -> str:

@@ -24,6 +24,7 @@ from .columns import (
     words,
 )
 from .crossing import Crossing, cross
+from .evidence import Evidence
 from .headers import is_concentration
 from .limits import MAX_NAME
 from .names import EXTENSION, split_names
@@ -32,10 +33,10 @@ from .table import Table, occurrence
 
 #: The roles that `--column` may give in any table, besides the names of its standard columns.
 ROLES = ("factor", "ignore", "donor", "dose", "replicate")
-#: Unnamed replicates differ by less than this share of the values' size.
-_ALIKE = 0.15
-#: Nor is their F ratio above this.
-_STEADY = 4.0
+#: The chance below which readings shift too steadily for replicates, and plainly follow a column.
+_STEADY, _PLAIN = 0.03, 0.001
+#: A measurement with more values than this does not pass for a code.
+_FEW = 20
 
 
 def _are_wells(column: Column) -> bool:
@@ -287,6 +288,7 @@ class Judge:
         whole = bool((own.numbers % 1 == 0).all())
         recurs, even = self.regularity(own)
         series = own.diluted and not own.serial and distinct(self.point) == 1
+        shown = self.evidence(own)
         if dosed and (recurs or own.rounded):
             self.factors[column] = "dose"
         elif follows(own.codes, *self.factor_codes()):
@@ -294,6 +296,8 @@ class Judge:
             self.factors[column] = "spare"
         elif follows(own.codes, self.key()):
             self.note(column, "ignore", "it separates no wells")
+        elif own.huddled and self.is_incidental(own, shown):
+            self.note(column, "ignore", "numbers that vary by chance from well to well")
         elif not recurs and len(own.names) < 4 and whole and self.repeated() and not series:
             self.ask(column, "separates some wells", "factor", "ignore")
         elif not recurs and not (series and self.repeated() and len(own.names) < 13):
@@ -312,13 +316,29 @@ class Judge:
         elif not even:
             self.ask(column, "separates wells, but unevenly", "factor", "ignore")
         elif own.serial and not self.repeats and not self.repeated(column):
-            self.judge_serial(column, own)
+            self.judge_serial(column, own, shown)
         elif self.standard(column) == "sample" and not self.repeated(column):
             self.as_replicate(column)
-        elif own.rounded or whole:
+        elif (own.rounded or whole) and self.is_code(column, own, shown):
             self.factors[column] = ""
         else:
             self.ask(column, "separates wells, but looks measured", "factor", "ignore")
+
+    def is_incidental(self, own: Column, shown: Evidence) -> bool:
+        """Say whether a few numbers recur in no pattern, and the readings do not follow them."""
+        if len(own.names) > _FEW or distinct(own.codes, self.part) == len(own.codes):
+            return False
+        if self.repeats and self.repeated():
+            return False
+        return not (shown.is_orderly or shown.is_planned or shown.chance_of_shift < _PLAIN)
+
+    def is_code(self, column: Column, own: Column, shown: Evidence) -> bool:
+        """Say whether numbers recur as no measurement would. Those like 97 and 98 must prove it."""
+        if len(own.names) > _FEW or (shown.is_orderly and not own.huddled) or shown.is_planned:
+            return True
+        if self.repeats and self.repeated() and not self.repeated(column):
+            return True
+        return (shown.is_orderly or not own.huddled) and shown.chance_of_shift < _PLAIN
 
     def regularity(self, own: Column) -> tuple[bool, bool]:
         """Say whether each number comes back over times and doses, and with as many wells at each.
@@ -346,36 +366,28 @@ class Judge:
         within = codes_of(own.codes, *self.factor_codes())
         return bool(self.repeats) and spread(within, self.repeats[0].codes[self.rows]).min() > 1
 
-    def judge_serial(self, column: Column, own: Column) -> None:
+    def judge_serial(self, column: Column, own: Column, shown: Evidence) -> None:
         """Judge numbers 1, 2, … that are all that tells some rows apart."""
         key = self.key()
         if (
             np.mean(np.bincount(key) > len(own.names) / 2) < 0.7
         ):  # Replicates would share their times and doses.
             self.factors[column] = "category"
-        elif self.standard(column) == "sample" or (len(own.names) > 2 and self.alike(key, own)):
+        elif self.standard(column) == "sample" or (
+            len(own.names) > 2 and shown.is_close and shown.chance_of_shift > _STEADY
+        ):
             self.as_replicate(column)
         elif self.table.sheet.made.get(column.position or 0) and own.heading != "table":
             self.factors[column] = "category"
         else:
             doubt = f"({some(own.names)}) may number replicates, or stand for conditions"
-            self.ask(column, doubt, "replicate", "factor")
+            donors = ["donor"] * (bool(self.factors) and not self.wants_runs)
+            self.ask(column, doubt, "replicate", "factor", *donors)
 
-    def alike(self, key: Array, own: Column) -> bool:
-        """Say whether every level's readings stay close to the mean of all levels."""
-        if self.values is None:
-            return True
-        values = np.nan_to_num(self.values[self.rows]).reshape(len(key), -1)
-        means = np.column_stack([(np.bincount(key, v) / np.bincount(key))[key] for v in values.T])
-        apart, size = (np.bincount(own.codes, abs(v).sum(axis=1)) for v in (values - means, means))
-        # The variance between levels, against that within them, shows a small but steady shift.
-        residuals, wells = (values - means).sum(axis=1), np.bincount(own.codes)
-        shifts = np.bincount(own.codes, residuals) / wells
-        between = wells @ shifts**2 / (len(wells) - 1)
-        spare = max(len(key) - distinct(key) - len(wells) + 1, 1)
-        within = ((residuals - shifts[own.codes]) ** 2).sum() / spare
-        steady = distinct(self.part) == 1 and between > _STEADY * within
-        return bool((apart <= _ALIKE * size).all()) and not steady
+    def evidence(self, own: Column) -> Evidence:
+        settled = (column.codes[self.rows] for column in (*self.factors, *self.runs))
+        values = None if self.values is None else self.values[self.rows]
+        return Evidence(own.codes, codes_of(self.place, *settled), self.point, self.part, values)
 
     def judge_names(self, column: Column, own: Column, numbered: bool = True) -> None:
         """Split names into levels. Those of single wells may be `numbered`."""
@@ -438,14 +450,29 @@ class Judge:
             self.factors[full] = self.factors.pop(column)
         fixed = {c for c in self.factors if self.standard(c) not in ("", "sample")}
         name = self.constants.get(-1 if named is None else named) or "all"
-        crossing = cross(self.factors, fixed, self.rows, len(self.table.rows), name)
+        crossing = cross(
+            self.factors, fixed, self.rows, len(self.table.rows), name, not self.wants_runs
+        )
         for column, (role, detail) in crossing.roles.items():
             earlier = self.roles.get(column.position or 0, ("", ""))
             if earlier[0] == "factor":
                 detail = f"{earlier[1]}; {detail}"
             if role != "ignore" or not earlier[0]:
                 self.note(column, role, detail)
+        if not self.wants_runs:
+            self.ask_about_units(crossing)
         return crossing
+
+    def ask_about_units(self, crossing: Crossing) -> None:
+        """Ask about numbered levels that each got every treatment, as donors and clones both do."""
+        if len(crossing.factors) < 2 or any(f.kind == "donor" for f in crossing.factors):
+            return
+        for column, factor in zip(crossing.columns, crossing.factors):
+            own = column.take(self.rows)
+            judged = column in self.open and column.position not in self.table.sheet.made
+            if judged and factor.kind == "category" and own.enumerated:
+                doubt = f"({some(own.names)}) may number donors, or conditions to compare"
+                self.ask(column, doubt, "donor", "factor")
 
     def replicates(self, group: Array, part: Array) -> Array:
         """Name each row's replicate as the table does, or else number them in order."""

@@ -211,21 +211,38 @@ def _blocks(first: Table, required: Callable[[Table], bool]) -> list[tuple[Table
                 tables.append(_with_groups(table))
     if len(tables) == 1:
         return _sections(first)
-    tops = [_title_row(sheet, table.header_row) for table in tables]
-    ends = [top if top is not None else t.header_row for top, t in zip(tops[1:], tables[1:])]
+    lines = [_lines_above(sheet, table.header_row) for table in tables]
+    ends = [min(own, default=table.header_row) for own, table in zip(lines[1:], tables[1:])]
     return [
-        (attrs.evolve(table, end=end), "" if top is None else _title(sheet, top))
-        for table, top, end in zip(tables, tops, [*ends, None])
+        (attrs.evolve(table, end=end), title)
+        for table, title, end in zip(tables, _titles(sheet, lines), [*ends, None])
     ]
 
 
-def _title_row(sheet: Sheet, header_row: int) -> int | None:
-    above = next((r for r in range(header_row - 1, -1, -1) if sheet.filled(r)), None)
-    if above is None:
-        return None
-    cells = [cell for cell in sheet.rows[above] if cell is not None]
-    labelled = len(cells) == 2 < sheet.filled(header_row) and not is_number(cells[0])
-    return above if len(cells) == 1 or (labelled and str(cells[0]).endswith(":")) else None
+def _lines_above(sheet: Sheet, header_row: int) -> list[int]:
+    """Return the rows above a header that could be its title, the nearest first."""
+    rows = []
+    for row in filter(sheet.filled, range(header_row - 1, -1, -1)):
+        cells = [cell for cell in sheet.rows[row] if cell is not None]
+        labelled = len(cells) == 2 < sheet.filled(header_row) and not is_number(cells[0])
+        lone = len(cells) == 1 and not (rows and is_number(cells[0]))
+        if not (lone or (labelled and str(cells[0]).endswith(":"))):
+            break
+        rows.append(row)
+    return rows
+
+
+def _titles(sheet: Sheet, lines: Sequence[Sequence[int]]) -> list[str]:
+    """Choose each table's title among its lines: one of its own, and most like the others'."""
+    texts = [[_title(sheet, row) for row in rows[:5]] for rows in lines]
+    common = set(texts[0]).intersection(*texts[1:])
+    texts = [[text for text in own if text not in common] for own in texts]
+    fewest = min(filter(None, texts), key=len, default=[""])
+    if all(len(own) == len(fewest) for own in texts):  # A name is shorter than a remark.
+        sizes = [sum(map(len, line)) for line in zip(*texts)]
+        return [own[sizes.index(min(sizes))] for own in texts]
+    size = min(map(len, fewest))
+    return [min(own, key=lambda text: abs(len(text) - size), default="") for own in texts]
 
 
 def _title(sheet: Sheet, row: int) -> str:
@@ -236,8 +253,8 @@ def _sections(table: Table) -> list[tuple[Table, str]]:
     """Split a table at lone names, if the rows under each begin the same series again."""
     sheet, rows = table.sheet, table.rows
     tops = [row for row in table.remarks if rows and row < rows[-1]]
-    if tops and tops[0] > rows[0] and (above := _title_row(sheet, table.header_row)) is not None:
-        tops.insert(0, above)
+    if tops and tops[0] > rows[0]:
+        tops = _lines_above(sheet, table.header_row)[:1] + tops
     if len(tops) < 2 or tops[0] > rows[0]:
         return [(table, "")]
     parts = []

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Array, label_rows
 from ..errors import Place
+from ..factors import COLUMN_ROLES
 from .headers import Header, name_key, split_header
 from .limits import MAX_NAME
 from .numbers import is_number, parse_numbers
@@ -65,7 +66,7 @@ def table_at(sheet: Sheet, row: int, columns: Mapping[str, Sequence[str]]) -> Ta
     known = {key for words in keys.values() for key in words}
     headers = [_header(cell, known) for cell in sheet.rows[row]]
     told: dict[int, str] = {}
-    for heading, role in sheet.told.items():
+    for heading, role in {**_stated_roles(sheet, row), **sheet.told}.items():
         # Where doses are the design, `dose` is their column; elsewhere it is a kind of factor.
         role = "concentration" if role == "dose" and "concentration" in keys else role
         told |= dict.fromkeys(headed(sheet, headers, heading), role)
@@ -73,6 +74,16 @@ def table_at(sheet: Sheet, row: int, columns: Mapping[str, Sequence[str]]) -> Ta
     free = [Header("", "", "") if at in told else header for at, header in enumerate(headers)]
     index = _matched(free, {name: words for name, words in keys.items() if name not in given})
     return Table(sheet, row, headers, index | given, told=told, wanted=columns)
+
+
+def _stated_roles(sheet: Sheet, row: int) -> dict[str, str]:
+    """Return the roles that a printed table records for its own columns."""
+    for at, cell in enumerate(sheet.rows[row]):
+        if isinstance(cell, str) and cell.casefold() == COLUMN_ROLES:
+            below = (cells[at] for cells in sheet.rows[row + 1 :] if cells[at] is not None)
+            pairs = (part.rpartition("=") for part in name_of(next(below, None)).split(" | "))
+            return {cell: "ignore"} | {name: role.casefold() for name, _, role in pairs if name}
+    return {}
 
 
 def headed(sheet: Sheet, headers: Sequence[Header], heading: str) -> list[int]:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import attrs
 import numpy as np
@@ -24,10 +25,12 @@ _DOSE_WORD = re.compile(r"(?:^|[\s_.-]+)(?:dose|conc|concentration)(?:$|[\s_.-]+
 
 
 class Spelling(dict[str, str]):
-    """Gives names that differ only in letter case the spelling that came first."""
+    """Gives names that differ only in case, spacing or a full stop their first spelling."""
 
     def __call__(self, name: str) -> str:
-        return self.setdefault(name.casefold(), name)
+        return self.setdefault(
+            " ".join(normalize("NFKC", name).casefold().split()).rstrip("."), name
+        )
 
 
 @attrs.define

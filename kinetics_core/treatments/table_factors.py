@@ -10,7 +10,7 @@ from ..dataset import Dataset
 from ..factors import ColumnRole, Factor
 from ..tables import Table, name_of
 from ..tables.columns import Column, distinct, follows
-from ..tables.crossing import as_factor, described, kind_of
+from ..tables.crossing import as_factor, described, kind_of, kinds_of
 from .dose_columns import BLANKS, Spelling
 
 
@@ -43,9 +43,12 @@ def with_factors(
             kinds[column] = (
                 role if role in ("donor", "dose") else kind_of(column, others, bool(role))
             )
-    added = []
-    for column, kind in sorted(kinds.items(), key=lambda item: item[0].position or 0):
-        added.append(factor := as_factor(column, dict(zip(rows, column.text.tolist())), kind))
+    added, units = [], "concentration" not in data.columns
+    guessed = [c for c in kinds if c.position not in {*standard, *table.told}]
+    kinds = kinds_of(kinds | {c: "" for c in guessed if c.tagged}, (), units)
+    for column in sorted(kinds, key=lambda column: column.position or 0):
+        levels = dict(zip(rows, column.text.tolist()))
+        added.append(factor := as_factor(column, levels, kinds, units))
         roles[column.position or 0] = "factor", described(factor)
     replaced = len(rows) == len(data.conditions) and _says_all(kinds, names)
     replaced = (

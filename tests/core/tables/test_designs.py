@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -122,6 +123,105 @@ def test_crossed_ids_are_units_by_their_word_or_the_users():
     assert "mouse strain" in kinds(kinetics.read(plain.rename(columns={"zqx": "mouse strain"})))
 
 
+@pytest.mark.parametrize("wells, points", [(1, [72]), (3, None)])
+@pytest.mark.parametrize(
+    "levels, kind",
+    [
+        (["D1", "D2", "D4"], "donor"),
+        (["HD07", "HD12", "HD31"], "donor"),
+        ([101, 102, 103, 104], "donor"),
+        (["CD4", "CD8", "CD19"], "category"),
+        (["Th0", "Th1", "Th2"], "category"),
+        (["A549", "K562", "U937"], "category"),
+    ],
+)
+def test_crossed_tags_that_count_up_are_donors(levels, kind, wells, points):
+    frame = experiment({"zqx": levels, "Rx": ["PBS", "IL-2"]}, wells=wells, points=points)
+    assert kinds(kinetics.read(frame)) == {"zqx": kind, "Rx": "category"}
+
+
+@pytest.mark.parametrize("levels", [[1, 2, 3], ["Dárce 1", "Dárce 2", "Dárce 3"]])
+@pytest.mark.parametrize("role, kind", [("donor", "donor"), ("factor", "category")])
+def test_other_crossed_numbers_are_asked_about_once(levels, role, kind):
+    frame = experiment({"zqx": levels, "Rx": ["PBS", "IL-2"]})
+    with pytest.raises(InputError, match=f'--column "zqx={role}"'):
+        kinetics.read(frame)
+    data = kinetics.read(frame, column={"zqx": role})
+    assert kinds(data)["zqx"] == kind
+    assert kinetics.read(saved(data.to_frame())).factors == data.factors
+
+
+@pytest.mark.parametrize(
+    "levels, role", [(["Anna", "Ben"], "donor"), (["D1", "D2", "D3"], "factor"), ([0, 5], "dose")]
+)
+def test_the_printed_table_keeps_the_roles_that_were_given(levels, role):
+    frame = experiment({"zqx": levels, "Rx": ["PBS", "IL-2"]})
+    data = kinetics.read(frame, column={"zqx": role})
+    assert data.factors != kinetics.read(frame).factors
+    again = kinetics.read(saved(data.to_frame()))
+    assert again.factors == data.factors and again.to_frame().equals(data.to_frame())
+    assert "column roles" not in kinetics.read(frame).to_frame()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("values", [(96, 100), (97, 99), (7, 10)])
+def test_a_measurement_of_few_whole_numbers_is_no_factor(shape, values):
+    found = []
+    for rng in map(np.random.default_rng, range(5)):
+        frame = experiment(STRAINS, shape, 5, zqx=lambda _, rng=rng: rng.integers(*values))
+        with suppress(InputError):  # One in a hundred falls into a pattern, and is asked about.
+            found.append(kinetics.read(frame).conditions)
+    assert len(found) >= 4 and set(found) == {("WT", "KO")}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_close_numbers_that_were_laid_out_are_a_factor_though_nothing_differs(shape):
+    frame = experiment({}, shape, 8, zqx=lambda well: (37, 39)[well["r"] % 2])
+    gapped = frame.drop(frame.index[[0, 15]]) if shape != "tidy" else frame.iloc[4:]
+    numbered = gapped.assign(
+        rep=gapped.groupby([*gapped.filter(regex="^(zqx|ti|con|gene)")]).cumcount()
+    )
+    for table in (gapped, numbered.sample(frac=1, random_state=0)):
+        assert set(kinetics.read(table).conditions) == {"37", "39"}
+
+
+@pytest.mark.parametrize("shape", ["wide", "tidy"])
+def test_numbers_from_1_are_not_pooled_if_their_profiles_differ_a_little(shape):
+    frame = experiment({}, points=[24, 36, 48, 60, 72], zqx=lambda well: well["r"])
+    moved = 0.06 * (frame["zqx"] - 1) * frame["Gen 2"]
+    frame["Gen 2"], frame["Gen 1"] = frame["Gen 2"] - moved, frame["Gen 1"] + moved
+    if shape == "tidy":
+        frame = frame.melt(["time", "zqx"], var_name="generation", value_name="count")
+    with pytest.raises(InputError, match="may number replicates"):
+        kinetics.read(frame)
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        (["WT", "cells per well"], ["KO", "cells per well"]),
+        (["WT"], ["KO", "checked by Kim"]),
+        (["Experiment 12, March", "WT"], ["KO"]),
+        (["WT", "counted on Monday"], ["KO", "counted on Tuesday"]),
+    ],
+)
+def test_remarks_beside_the_titles_of_stacked_tables_name_no_condition(before, after):
+    table = experiment({}).to_csv(index=False)
+    text = "\n".join([*before, table, *after, table])
+    assert kinetics.read(text.encode()).conditions == ("WT", "KO")
+
+
+def test_an_undivided_peak_headed_1_is_told_from_a_cell_line_that_has_divided_once():
+    def table(*later):
+        rows = [[24, 12, 86, 2, 0, 0, 0], [72, *later]]
+        return pd.DataFrame(rows, columns=["time", *(f"Gen {g} (%)" for g in range(6))])
+
+    lingering, moving = table(1, 7, 6, 16, 50, 20), table(0, 1, 14, 60, 25, 0)
+    assert kinetics.read(lingering).to_frame()["count"].tolist()[:5] == [98, 2, 0, 0, 0]
+    for data in (kinetics.read(moving), kinetics.read(lingering, undivided=0)):
+        assert data.to_frame()["count"].tolist()[:3] == [12, 86, 2]
+
+
 def test_doses_are_numbers_in_one_unit():
     [factor] = kinetics.read(experiment({"zqx": ["none", "10 nM", "1 µM"]})).factors
     assert (factor.doses, factor.unit) == ({"none": 0, "10 nM": 10, "1 µM": 1000}, "nM")
@@ -218,6 +318,12 @@ def test_a_conditions_table_adds_factors_to_each_file():
     assert kinetics.read(data.to_frame()).factors == data.factors
     named = kinetics.read(files, conditions=b"file,medium\na.csv,TCM\nb.csv,IL-2\n")
     assert set(kinds(named)) == {"medium", "condition"}
+
+
+def test_a_slip_in_a_donors_name_makes_no_new_donor():
+    table = b"condition,donor\np,Anna\nq,anna.\nr,Ben\ns,Ben\n"
+    data = kinetics.read(experiment({"condition": list("pqrs")}), conditions=table)
+    assert set(data.factors[0].levels.values()) == {"Anna", "Ben"}
 
 
 def test_a_tables_control_is_the_one_in_the_same_file():

@@ -44,6 +44,24 @@ def test_every_public_workbook_reads_as_its_csv(shared, table):
             assert found[name] == [kind(row[name]) for row in rows], (path.name, name)
 
 
+def test_every_solver_sheet_is_read_but_for_copies_and_empty_ones(book, table):
+    first, second = (solver(block("A", first=n))[SOLVER] for n in (100, 500))
+    sheets = {"WT": first, "KO": second, "WT (2)": first, "new": [["A note"]]}
+    found = table(book({f"{SOLVER} {name}": rows for name, rows in sheets.items()}))
+    assert dict(zip(found["condition"][::9], found["count"][::9])) == {"WT": 100, "KO": 500}
+    assert "copies of another" in found["notes"]
+
+
+def test_every_cohort_template_is_read(book, table):
+    sheets = {
+        name: cohort([[24, "WT", 1000, _, n, 5], [24, 0.1, 1000, _, n, 6]])["Sheet1"]
+        for name, n in (("CD4", 70), ("CD8", 90))
+    }
+    found = table(book(sheets))
+    assert found["condition"][::2] == ["WT, CD4", "0.1, CD4", "WT, CD8", "0.1, CD8"]
+    assert found["count"] == [70, 5, 70, 6, 90, 5, 90, 6]
+
+
 def test_blocks_differ_in_width_and_keep_apart_under_one_name(book, table):
     found = table(book(solver(block("A  "), block("A", [48], 500))))
     assert found["condition"] == ["A"] * 9 + ["A (2)"] * 3

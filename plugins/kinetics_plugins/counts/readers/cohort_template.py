@@ -9,6 +9,7 @@ from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.arrays import Array
 from kinetics_core.generations.grid import MAX_GENERATION
 from kinetics_core.tables import Problems, Sheet, hours_per, name_key, name_of, occurrence
+from kinetics_core.tables.combining import every_sheet
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.problems import some
 from kinetics_core.tables.sheet import shown
@@ -44,9 +45,12 @@ class CohortTemplate(CountReader):
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         if not (templates := _templates(source)):
             raise InputError.at(source.place, f"expected {self.expects}.")
-        (sheet, top), problems = templates[0], Problems()
-        if others := some([repr(other.name) for other, _ in templates[1:]]):
-            problems.note(sheet.title, f"only this sheet was read, not the similar {others}.")
+        tops = {sheet.name: top for sheet, top in reversed(templates)}
+        filled = [s for s, top in templates if any(s.cell(top + n, NAME) for n in range(1, 20))]
+        return every_sheet(filled or [templates[0][0]], lambda s: self._read_sheet(s, tops[s.name]))
+
+    def _read_sheet(self, sheet: Sheet, top: int) -> Dataset:
+        problems = Problems()
         width = _width(sheet, top, problems)
         rows = _sample_rows(sheet, top, width, problems)
         names, condition = _conditions(sheet, top, rows, problems)

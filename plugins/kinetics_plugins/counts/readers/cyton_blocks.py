@@ -4,8 +4,8 @@ import attrs
 
 from kinetics_core import Dataset, ReadOptions
 from kinetics_core.tables import Problems, Sheet, name_key, name_of
+from kinetics_core.tables.combining import every_sheet
 from kinetics_core.tables.numbers import is_number
-from kinetics_core.tables.problems import some
 from kinetics_core.tables.source import Source
 
 from .blocks import block_dataset, read_blocks, starts_block
@@ -27,11 +27,12 @@ class CytonBlocks(CountReader):
         )
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
-        sheet, *copies = _marked(source) or source.sheets[:1]
+        sheets = _marked(source) or source.sheets[:1]
+        filled = [s for s in sheets if any(is_number(cell) for row in s.rows for cell in row)]
+        return every_sheet(filled or sheets[:1], self._read_sheet)
+
+    def _read_sheet(self, sheet: Sheet) -> Dataset:
         problems = Problems()
-        if copies:
-            others = some([repr(copy.name) for copy in copies])
-            problems.note(sheet.title, f"only this sheet was read, not the similar {others}.")
         data = block_dataset(read_blocks(sheet.flush_left(), problems), problems)
         return with_scale(data, self.relative)
 
@@ -53,6 +54,5 @@ def _opens_with_a_block(sheet: Sheet) -> bool:
     if head is None or len(sheet.rows) < head + 4 or not starts_block(sheet, head):
         return False
     plate = [name_of(cell) for cell in sheet.rows[head][1:7]] == list("123456")
-    return not plate and all(
-        row[0] is None and is_number(row[1]) for row in sheet.rows[head + 1 : head + 4]
-    )
+    below = [sheet.rows[r] for r in range(head + 1, len(sheet.rows))[:6] if sheet.filled(r)][:3]
+    return not plate and len(below) == 3 and all(r[0] is None and is_number(r[1]) for r in below)

@@ -120,18 +120,35 @@ def _why_relative(data: Dataset) -> str:
     return ""
 
 
-def with_undivided_at(data: Dataset, peak: int) -> Dataset:
-    """Add the cells that are brighter than the undivided peak to it, or say if there seem to be."""
+def _undivided_peak(data: Dataset) -> tuple[int, str]:
+    """Find the undivided peak, and say why if it is or may be the one headed generation 1.
+
+    Cell lines do divide once within a day. But they move on, whereas cells that never respond stay
+    in the undivided peak to the end.
+    """
     generation, time = data["generation"], data["time"]
+    early, late = (
+        np.bincount(generation[rows], np.nan_to_num(data.observed[rows]), 3)
+        for rows in ((time == end) & (data["status"] == "live") for end in (time.min(), time.max()))
+    )
+    if not data.meta.get("timed", True) or time.min() >= _EARLY or early[1] <= 0.7 * early.sum():
+        return 0, ""
+    seen = f"At {time.min():g} h, {early[1] / early.sum():.0%} of the cells are in generation 1"
+    if late.argmax() > 2 and late[1] > max(2 * late[0], late[2] / 2, 0.005 * late.sum()):
+        return 1, (
+            f"{seen} already, and cells linger there to the last harvest. So it is read as the "
+            "undivided peak, with generation 0 added to it. --undivided 0 reads it as headed."
+        )
+    return 0, f"{seen} already. If that is the undivided peak, give --undivided 1."
+
+
+def with_undivided_at(data: Dataset, peak: int | None) -> Dataset:
+    """Add the cells that are brighter than the undivided peak to it. None leaves it to be found."""
+    generation = data["generation"]
+    if peak is None and len(data):
+        peak, note = _undivided_peak(data)
+        data = attrs.evolve(data, notes=(*data.notes, note)) if note else data
     if not peak:
-        early = (time == time.min()) & (data["status"] == "live")
-        shares = np.bincount(generation[early], np.nan_to_num(data.observed[early]), 2)
-        if data.meta.get("timed", True) and time.min() < _EARLY and shares[1] > 0.7 * shares.sum():
-            note = (
-                f"At {time.min():g} h, {shares[1] / shares.sum():.0%} of the cells are in "
-                "generation 1 already. If that is the undivided peak, give --undivided 1."
-            )
-            return attrs.evolve(data, notes=(*data.notes, note))
         return data
     if (generation[data["pooled"]] <= peak).any():
         raise InputError("No generation follows the undivided peak.", option="undivided")

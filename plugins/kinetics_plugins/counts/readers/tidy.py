@@ -89,7 +89,7 @@ def tidy_dataset(table: Table, reader: CountTableReader) -> Dataset:
     if lowest + shift == 1:
         columns = _with_undivided(columns, list(values))
     data = found.onto(count_dataset(**columns, notes=table.problems.notes))
-    data = with_undivided_at(data, reader.undivided and reader.undivided + shift)
+    data = with_undivided_at(data, reader.undivided_peak(shift))
     relative = reader.relative or (shares and factor is None and "generation" in table)
     return with_scale(data, relative, settled=marks is not None or factor is not None)
 

@@ -207,9 +207,17 @@ class CountTableReader(CountReader):
         "In a table that starts at generation 1, how many times those cells have divided.",
         choices=(0, 1),
     )
-    undivided: int = option(
-        0, "The table's number for the undivided peak; brighter cells are added to it.", minimum=0
+    undivided: int | None = option(
+        None,
+        "The table's number for the undivided peak; brighter cells are added to it.",
+        minimum=0,
     )
+
+    def undivided_peak(self, shift: int) -> int | None:
+        """Return the generation of the undivided peak after a shift, if the user has said."""
+        if self.undivided is None:
+            return None if self.first_generation is None else 0
+        return self.undivided and self.undivided + shift
 
     def shift(self, table: Table, lowest: int) -> int:
         """Return what to add to a table's generations so that 0 means undivided."""

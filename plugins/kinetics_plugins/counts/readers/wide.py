@@ -77,7 +77,7 @@ class WideCounts(CountTableReader):
             notes=table.problems.notes,
             relative=None if marks is None else marks.repeat(width),
         )
-        data = with_undivided_at(found.onto(data), self.undivided and self.undivided + shift)
+        data = with_undivided_at(found.onto(data), self.undivided_peak(shift))
         relative = self.relative or (stated and factor is None)
         return with_scale(data, relative, settled=marks is not None or "total" in table)
 
