@@ -77,7 +77,15 @@ class User:
     def choose(self, label, option):
         self.page.get_by_role("combobox", name=label, exact=True).locator("..").click()
         self.page.get_by_role("option", name=option, exact=True).click()
-        self.page.get_by_role("listbox").wait_for(state="detached")
+        self.page.locator(".q-menu").wait_for(state="detached")
+
+    def drag(self, *pixels):
+        self.page.mouse.move(*pixels[0])
+        self.page.mouse.down()
+        for pixel in pixels[1:]:
+            self.page.mouse.move(*pixel)
+            self.page.wait_for_timeout(60)  # A page reports the pointer only so often.
+        self.page.mouse.up()
 
     def download(self, name, folder):
         """Press a button, and return the path of the file that it gives."""
