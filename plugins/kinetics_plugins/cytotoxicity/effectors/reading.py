@@ -5,11 +5,9 @@ import numpy as np
 
 from kinetics_core import Dataset
 
+from ..plates.percentages import are_percentages, as_survivors
 from ..wells import wells_of
 from .assay import EffectorKilling
-
-#: Percentages of killed cells lie within these limits, and the highest is above the middle one.
-_PERCENT = (-25, 10, 120)
 
 
 def as_killing(data: Dataset, told: bool, notes: list[str]) -> Dataset:
@@ -28,33 +26,14 @@ def as_killing(data: Dataset, told: bool, notes: list[str]) -> Dataset:
             return attrs.evolve(data, assay=EffectorKilling())
         notes.append("Without wells of target cells alone, there is no specific lysis.")
         return data
-    least, middle, most = _PERCENT
-    if told or np.nanmin(value) < least or not middle < np.nanmax(value) < most:
+    if told or not are_percentages(value):
         notes.append(
-            "The signal rises with the ratio, and no lysis wells say how far it can: "
-            "there is no specific lysis."
+            "The signal rises with the ratio, and no lysis wells say how far it can: there is no "
+            "specific lysis. If the values are percentages killed, give --signal killed."
         )
         return data
     notes.append(
         "The values rise with the ratio, and are read as percentages of targets "
         "killed; --signal inside says otherwise."
     )
-    data = attrs.evolve(data, assay=EffectorKilling(), observed=100 - value)
-    if (dose == 0).any():
-        return data
-    # Nothing is killed without effectors, so each group gets that as its control.
-    first = wells_of(data).first
-    whole = data.take(np.append(np.arange(len(data)), first))
-    added = np.arange(len(whole)) >= len(data)
-    columns = {**whole.columns, "concentration": np.where(added, 0.0, whole["concentration"])}
-    columns |= {
-        name: np.where(added, "", whole[name]) for name in ("replicate", "well") if name in columns
-    }
-    unit = np.where(added, data.unit.max() + 1 + np.arange(len(whole)), whole.unit)
-    return attrs.evolve(
-        whole,
-        columns=columns,
-        observed=np.where(added, 100.0, whole.observed),
-        unit=unit,
-        meta={"normalised": True},
-    )
+    return as_survivors(attrs.evolve(data, assay=EffectorKilling(), observed=100 - value), notes)

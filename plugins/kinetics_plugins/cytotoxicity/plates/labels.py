@@ -1,6 +1,7 @@
 """What people write in a plate map: wells, roles, doses and effector:target ratios."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -106,10 +107,23 @@ def read_labels(labels: Iterable[str], doses: bool = True) -> dict[str, Label]:
     killers = {p.name for p in found.values() if p.ratio and p.own and not _ALONE.fullmatch(p.name)}
     dosed = {p.name for p in found.values() if p.dose and p.own}
     common = any(p.role == "control" for p in found.values())
+    strengths = Counter(p.name for p in found.values() if p.dose)
     for label, parts in found.items():
         if parts.role is None:
-            found[label] = _with_role(parts, killers, dosed, common)
+            solvent = strengths[parts.name] == 1 and _own_solvent(parts, dosed)
+            found[label] = solvent or _with_role(parts, killers, dosed, common)
     return found
+
+
+def _own_solvent(parts: Label, dosed: set[str]) -> Label | None:
+    """Read `HeLa DMSO 0.1%`, beside `HeLa APAP 1 mM`, as the control of those cells."""
+    if not re.fullmatch(r"(?:0?[.,]\d+|1) %", parts.dose or ""):
+        return None
+    for name, words in _halves(parts.name):
+        others = (other for other in dosed if other != parts.name)
+        if role_of(words) == "control" and any(words_of(name) <= words_of(o) for o in others):
+            return Label(name, "control")
+    return None
 
 
 def _split(label: str, doses: bool) -> Label:

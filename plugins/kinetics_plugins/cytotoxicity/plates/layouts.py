@@ -1,5 +1,7 @@
 """What is in each well, from the columns of a plate map or of a tidy table."""
 
+import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -40,7 +42,7 @@ RATIO = "Effector:target ratio"
 #: Its units: effector cells for each target cell, or in a well.
 EFFECTOR_UNITS = ("E:T", "effectors")
 #: Ratios that are all this small are dilutions, of a serum or a supernatant.
-_DILUTION = 0.1
+DILUTION = 0.1
 
 
 def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -60,12 +62,18 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, An
     cells = [{"control": 0.0}.get(words[cell] or "") if words[cell] else cell for cell in cells]
     units: dict[str, Any] = {}
     if len(ratios := np.unique(ratio[ratio > 0])) > 1:
+        # Mock or control cells at a series of ratios are effectors like any others.
+        series = Counter(p for p, r in set(zip(parts, ratio.tolist())) if r > 0)
+        parts = [
+            Label(label) if p.role == "control" and series[p] > 1 and _is_mock(label) else p
+            for p, label in zip(parts, labels)
+        ]
         # A compound that is added too belongs to the name.
         parts = [
             p._replace(name=_with_dose(table, p.name, c)) if p.own else p
             for p, c in zip(parts, cells)
         ]
-        dose, killing = ratio, ratios[-1] > _DILUTION or "effector_ratio" in table
+        dose, killing = ratio, ratios[-1] > DILUTION or "effector_ratio" in table
         counted = (
             "effector_ratio" in table
             and "number" in table.headers[table.index["effector_ratio"]].key
@@ -105,6 +113,11 @@ def describe(table: Table, default: str) -> tuple[dict[str, Array], dict[str, An
         if name in table:
             columns[name] = table.text(name, missing=True)
     return columns, {name: unit for name, unit in units.items() if unit}
+
+
+def _is_mock(label: str) -> bool:
+    """Tell control effectors from target cells alone, which some maps repeat at each ratio."""
+    return not re.search(r"target|spont|only|alone|\b(?:no|low|untreated)\b", label, re.IGNORECASE)
 
 
 def _dose_cells(table: Table) -> list[Any]:

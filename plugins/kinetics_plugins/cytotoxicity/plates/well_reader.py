@@ -16,6 +16,7 @@ from .backgrounds import backgrounds, spread
 from .controls import Plate
 from .labels import ROLES
 from .layouts import EFFECTOR_UNITS, RATIO
+from .percentages import as_survivors
 from .quality import plate_records, warnings
 from .repeats import is_followed, well_numbers
 from .roles import RoleCheck, assign
@@ -29,9 +30,9 @@ class WellReader(Reader):
 
     signal: str | None = option(
         None,
-        "Whether readings come from inside living cells or were released by dead ones; by default, "
-        "as the lysis wells show.",
-        choices=("inside", "released"),
+        "Whether readings come from inside living cells, were released by dead ones, or are "
+        "percentages killed; by default, as the lysis wells or the heading show.",
+        choices=("inside", "released", "killed"),
     )
     role: Mapping[str, str] = option(
         {}, "The role of the wells with a label; repeatable.", metavar="LABEL=ROLE", choices=ROLES
@@ -52,6 +53,8 @@ class WellReader(Reader):
         `levels` gives each row's level of any factors besides `condition`, by heading. `followed`
         says that the wells were read repeatedly, which is otherwise judged from the readings.
         """
+        if killed := self.signal == "killed":
+            columns = {**columns, "value": 100 - columns["value"]}
         plate, meta = Plate(columns, levels or {}), dict(units)
         if not len(plate.role):
             raise InputError(f"{file}: every well is empty. Name the wells' conditions.")
@@ -59,7 +62,7 @@ class WellReader(Reader):
         plate.followed = followed or is_followed(plate)
         if check.dosed and (name := plate.share_lone_control()):
             notes.append(f"{name} has concentration 0 only, and serves as the others' control.")
-        released, dosed = check.released(self.signal), check.dosed
+        released, dosed = check.released("inside" if killed else self.signal), check.dosed
         if not plate.followed and ("well" in columns or (plate.role == "lysis").any()):
             plate.reject_failed(released)
         meta["plates"] = plate_records(plate) if "well" in columns else []
@@ -94,6 +97,7 @@ class WellReader(Reader):
             (~np.isnan(times)).sum() > 1 and not {"sample", "control", "lysis"} <= present
         ):
             data = survival_dataset(plate, released, dosed, notes, file)
+            data = as_survivors(data, notes) if killed and dosed and not plate.followed else data
             named = present - {"sample", "control"}
             if dosed and plate.followed and (wells := well_numbers(plate)) is not None:
                 data = attrs.evolve(data, assay=LiveCell(), unit=wells[data.unit])

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.tables import Header, Sheet, Table, find_table, name_of, parse_numbers
+from kinetics_core.tables.columns import words
 from kinetics_core.tables.headers import concentration_unit_in
 from kinetics_core.tables.series import (
     RATIO,
@@ -20,7 +22,8 @@ from kinetics_core.tables.series import (
 
 from ..plates.grids import find_blocks
 from ..plates.labels import role_of
-from ..plates.layouts import DESCRIPTION
+from ..plates.layouts import DESCRIPTION, DILUTION, EFFECTOR_UNITS
+from .across import dose_columns, with_doses_down
 
 _SIGNALS = ["ldh", "ldh activity", "activity", "signal", "reading", "response", "viability", "od"]
 COLUMNS = DESCRIPTION | {
@@ -35,6 +38,7 @@ COLUMNS = DESCRIPTION | {
     "alive": ["survivors", "survived", "surviving", "live", "live cells", "number alive"],
     "total": ["n", "exposed", "tested", "total cells"],
 }
+_COUNTS = ("dead", "alive", "total")
 _LOG = re.compile(
     r"(?<![a-z])(?:(ln)|log ?_?(2)|log(?: ?_?10)?|lg)(?![a-z\d])|^log(?=conc|dose)", re.I
 )
@@ -46,14 +50,23 @@ def is_dose_table(table: Table) -> bool:
     """Say whether a header is that of doses or times with readings, and find them if unnamed."""
     if "generation" in table or len(table.headers) > 2000:
         return False
+    if dose_columns(table):
+        return True
     named = "value" in table
     find_axes(table)
-    if "concentration" not in table:
+    if not {"concentration", "effector_ratio"} & table.index.keys():
         _find_doses(table)
     if named:
         return any(name in table for name in ("concentration", "time", "role", "effector_ratio"))
-    if "concentration" not in table or not glance(table, table.index["concentration"]):
+    axis = table.index.get("concentration", table.index.get("effector_ratio"))
+    if axis is None or not glance(table, axis):
         return False
+    _find_counts(table, axis)
+    parts = [name for name in ("dead", "alive") if name in table]
+    shares = [name for name in parts if "%" in table.headers[table.index[name]].text]
+    if shares or (parts and not _is_counted(table)):  # `% dead` and `live cells` are readings.
+        table.claim("value", table.index.pop((shares or parts)[-1]))
+        return True
     return _is_counted(table) or bool(readings(table))
 
 
@@ -73,15 +86,65 @@ def _find_doses(table: Table) -> None:
         table.claim("concentration", guess[0])
 
 
+def _find_counts(table: Table, axis: int) -> None:
+    """Find whole numbers under headings such as `No. dead`, and the part that goes with a total."""
+    whole = {at: _whole_numbers(table, at) for at in unclaimed(table)[:50]}
+    whole = {at: counts for at, counts in whole.items() if len(counts)}
+    for name in (name for name in _COUNTS if name not in table):
+        own = {name, *COLUMNS[name]} - {"n"}
+        for at in whole:
+            text = table.headers[at].text
+            if "%" not in text and own & set(words(text).split()) and name not in table:
+                table.claim(name, at)
+    if "total" not in table or _is_counted(table):
+        return
+    total = _whole_numbers(table, table.index["total"])
+    dose = parse_numbers(glance(table, axis), table.sheet)[0]
+    parts = {
+        at: counts / np.maximum(total, 1)
+        for at, counts in whole.items()
+        if len(counts) == len(total) == len(dose) and at in readings(table) + list(whole)[-1:]
+    }
+    known = ~np.isnan(dose)
+    for at, share in parts.items() if known.any() else ():
+        first, last = (share[dose == end(dose[known])].mean() for end in (np.min, np.max))
+        if at in unclaimed(table) and share.max() <= 1 and abs(last - first) > 0.25:
+            table.claim("dead" if last > first else "alive", at)
+            return
+
+
+def _whole_numbers(table: Table, at: int) -> Array:
+    """Return a column's first cells if they are all counts, and else none."""
+    values = parse_numbers(glance(table, at), table.sheet)[0]
+    return values if ((values >= 0) & (values % 1 == 0)).all() else values[:0]
+
+
 def _is_counted(table: Table) -> bool:
-    return sum(name in table for name in ("dead", "alive", "total")) > 1
+    return sum(name in table for name in _COUNTS) > 1
 
 
 def with_one_value(table: Table) -> Table:
     """Give a table one column of readings, unless it counts the dead and the living."""
-    if "value" not in table and _is_counted(table):
+    if columns := dose_columns(table):
+        return with_doses_down(table, columns)
+    if "value" in table or not _is_counted(table):
+        return long_form(table, "value")
+    # The dead may have been counted at several times, or in several vessels.
+    part = "dead" if "dead" in table else "alive"
+    stem = words(table.headers[table.index[part]].text).split()[:1]
+    alike = [
+        at
+        for at in (table.index[part], *unclaimed(table))
+        if words(text := table.headers[at].text).split()[:1] == stem and re.search(r"\d", text)
+    ]
+    if len(alike) < 2:
         return table
-    return long_form(table, "value")
+    if {"dead", "alive"} <= table.index.keys():
+        advice = "Give each count of the dead and the living a row, with its time or replicate."
+        table.problems.add(table.heading_place(), f"several columns count the {part}. {advice}")
+        return table
+    table = attrs.evolve(table, told={**table.told, **dict.fromkeys(alike, part)})
+    return long_form(table, part)
 
 
 def plain_doses(table: Table) -> None:
@@ -96,7 +159,9 @@ def plain_doses(table: Table) -> None:
     unit = concentration_unit_in(_LOG.sub(" ", header.text))
     new = {}
     if ratios:
-        new, unit = {cell: float(m[1]) / float(m[2]) for cell, m in ratios.items()}, "E:T"
+        new = {cell: float(m[1]) / float(m[2]) for cell, m in ratios.items()}
+        diluted = max(new.values()) <= DILUTION or "dilut" in header.key
+        unit = "" if diluted else EFFECTOR_UNITS[0]
         new |= {cell: 0.0 for cell in distinct if _ALONE.search(name_of(cell))}
     elif logged or (len(numbers) > 3 and numbers.max() < 0 and numbers.min() > -16):
         base = np.e if logged and logged[1] else 2.0 if logged and logged[2] else 10.0
@@ -153,7 +218,7 @@ def _has_roles(table: Table, at: int | None) -> bool:
 
 def survivors(table: Table) -> tuple[Array, Array]:
     """Return the share alive and the total, from any two of the dead, the living and the total."""
-    counts = {n: table.numbers(n, missing=True) for n in ("dead", "alive", "total") if n in table}
+    counts = {n: table.numbers(n, missing=True) for n in _COUNTS if n in table}
     for name, values in counts.items():
         table.reject(values < 0, name, "numbers cannot be negative")
     total = counts["total"] if "total" in counts else counts["dead"] + counts["alive"]

@@ -2,6 +2,7 @@
 
 import re
 from functools import reduce
+from typing import Any
 
 import attrs
 import numpy as np
@@ -22,6 +23,7 @@ from kinetics_core.tables.source import Source
 from kinetics_core.tables.timed import settle_time, trim
 
 from ..plates.layouts import describe
+from ..plates.percentages import percent_per_unit
 from ..plates.well_reader import WellReader
 from .dose_tables import (
     COLUMNS,
@@ -62,20 +64,50 @@ class TidyCytotoxicity(WellReader):
         settle_time(table)
         plain_doses(table)
         choose_names(table)
-        columns, units = describe(table, "all")
-        columns |= _readings(table)
-        _check_filled(table, columns)
-        columns |= _places(table)
-        table.problems.raise_if_any()
+        columns, units = _described(table)
+        if _settle_days(table, columns):
+            columns, units = _described(table)
         design = _design(table, columns := dict(before := columns))
         if "time" not in table and design.hours is not None:
             units["time_unit"] = "h"
             design = _design(table, columns := before | {"time": design.hours})
-        _note_days(table, columns)
         table.problems.raise_if_any()
-        data = self.dataset(columns, units, list(table.problems.notes), source.origin.name)
+        reader, notes = self, list(table.problems.notes)
+        if self.signal is None and (scale := _percent_killed(table, columns)):
+            reader = attrs.evolve(self, signal="killed")
+            columns["value"] = scale * columns["value"]
+            notes.append(
+                "By their heading the readings are the share killed, so each value is the "
+                "percentage left; --signal inside says otherwise."
+            )
+        # Only a live-cell export has its wells in headings.
+        followed = table.index.get("well") in table.sheet.made
+        data = reader.dataset(columns, units, notes, source.origin.name, followed=followed)
         timed = {} if "time" in columns else {"timed": False}
         return attrs.evolve(design.onto(data), meta={**data.meta, **timed})
+
+
+def _described(table: Table) -> tuple[dict[str, Array], dict[str, Any]]:
+    columns, units = describe(table, "all")
+    columns |= _readings(table)
+    _check_filled(table, columns)
+    columns |= _places(table)
+    table.problems.raise_if_any()
+    return columns, units
+
+
+def _percent_killed(table: Table, columns: dict[str, Array]) -> float | None:
+    """Return what turns the readings into percentages killed, if their heading says they are."""
+    if "value" not in table or not np.isin(columns["role"], ("sample", "control", "empty")).all():
+        return None
+    dose = np.where(columns["role"] == "control", 0.0, columns["concentration"])
+    headings = [text for text, role in table.folded.items() if role == "value"]
+    sign = "%" * any(type(cell) is str and cell.endswith("%") for cell in table.cells("value"))
+    scales = {
+        percent_per_unit(heading + sign, columns["value"], dose)
+        for heading in headings or [table.headers[table.index["value"]].text]
+    }
+    return scales.pop() if len(scales) == 1 and (dose > 0).any() else None
 
 
 def _readings(table: Table) -> dict[str, Array]:
@@ -195,13 +227,39 @@ def _share_untreated(columns: dict[str, Array]) -> None:
             columns["own"] = columns["own"] & ~rows
 
 
-def _note_days(table: Table, columns: dict[str, Array]) -> None:
+def _settle_days(table: Table, columns: dict[str, Array]) -> bool:
+    """Say what days 1, 2, 3, … are taken for. Return True if they were made the runs."""
     if "time" not in table or table.index["time"] in table.told:
-        return
+        return False
     header, days = table.headers[table.index["time"]], np.unique(columns["time"])
-    if header.key == "day" and len(days) > 1 and (days == np.arange(1, len(days) + 1)).all():
-        table.problems.note(
-            table.sheet.title,
-            f"{header.text!r} is read as days of exposure. If it numbers the days on which the "
-            f'experiment was repeated, give --column "{header.text}=replicate".',
+    if header.key != "day" or len(days) < 2 or (days != np.arange(1, len(days) + 1)).any():
+        return False
+    if runs := "group" not in table and _are_runs(columns):
+        table.claim("group", table.index.pop("time"))
+        text = (
+            "is read as the days on which the experiment was repeated, since each has its own "
+            "plates and the effect goes up and down between them. If they are days of exposure, "
+            f'give --column "{header.text}=time".'
         )
+    else:
+        text = (
+            "is read as days of exposure. If it numbers the days on which the experiment was "
+            f'repeated, give --column "{header.text}=replicate".'
+        )
+    table.problems.note(table.sheet.title, f"{header.text!r} {text}")
+    return runs
+
+
+def _are_runs(columns: dict[str, Array]) -> bool:
+    """Say whether days of several plates each show no trend, as a longer exposure would."""
+    day, value = columns["time"].astype(int) - 1, columns["value"]
+    if "plate" not in columns or spread(day, codes_of(columns["plate"])).min() < 2:
+        return False
+    with np.errstate(invalid="ignore", divide="ignore"):
+        treated, control = (
+            np.bincount(day, np.where(rows, value, 0)) / np.bincount(day, rows)
+            for role in ("sample", "control")
+            for rows in [(columns["role"] == role) & ~np.isnan(value)]
+        )
+        effect = np.abs(1 - treated / control)
+    return bool(effect[-1] <= effect[0] and (np.diff(effect) > 0).any())

@@ -1,0 +1,124 @@
+"""Tables of doses as laboratories lay them out, against the truths that they were made from."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kinetics_registry as kinetics
+
+DOSES = np.array([0, 0.05, 0.15, 0.5, 1.5, 5, 15, 50])
+RATIOS = np.array([16, 8, 4, 2, 1, 0.5])
+
+
+def alive(dose, half=3.0):
+    return 1 / (1 + (dose / half) ** 1.4)
+
+
+def noisy(values, sd=1.0):
+    return values + np.random.default_rng(len(values)).normal(0, sd, np.shape(values))
+
+
+def halves(table, **options):
+    found = kinetics.compare(table, **options).answers
+    return {(a.condition, a.time): a.value for a in found if a.quantity == "lc50"}
+
+
+def near(*values):
+    return pytest.approx(list(values), rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("heading", "full", "first"),
+    [("% dead", 100, 0), ("Growth inhibition", 100, 3), ("mortality", 1, 0), ("Lysis (%)", 100, 2)],
+)
+def test_a_share_killed_has_an_lc50(heading, full, first):
+    dose = np.repeat(DOSES[first:], 3)
+    table = pd.DataFrame({"dose": dose, heading: noisy(full * (1 - alive(dose)), full / 100)})
+    assert list(halves(table).values()) == near(3)
+    assert not halves(table, signal="inside")
+
+
+@pytest.mark.parametrize("heading", ["% CD69+", "LDH release (OD)", "dead cells"])
+def test_other_rising_signals_have_none_unless_told(heading):
+    dose = np.repeat(DOSES, 3)
+    table = pd.DataFrame({"dose": dose, heading: noisy(100 - 95 * alive(dose))})
+    assert not halves(table)
+    assert list(halves(table, signal="killed").values()) == near(3)
+
+
+def test_an_inactive_compound_among_percentages_is_kept():
+    dose = np.tile(np.repeat(DOSES, 3), 2)
+    active = np.arange(len(dose)) < len(dose) / 2
+    effect = noisy(100 * (1 - alive(dose)) * active - 2)
+    table = pd.DataFrame({"drug": np.where(active, "A", "B"), "dose": dose, "% inhibition": effect})
+    (inactive,) = (a for a in kinetics.compare(table).answers if a.low == 50)
+    assert (inactive.condition, inactive.quantity, inactive.value) == ("B", "lc50", None)
+
+
+def test_ratios_beside_groups_of_columns_with_mock_effectors():
+    killed = noisy(np.column_stack([0 * RATIOS + 3] * 2 + [100 * (1 - alive(RATIOS))] * 2))
+    names = [f"{r:g}:1" if r >= 1 else "1:2" for r in RATIOS]
+    table = pd.DataFrame(killed, pd.Index(names, name="E:T ratio"), ["Mock", "Mock", "NK", "NK"])
+    found = halves(table.to_csv().encode())
+    assert found == {("Mock", None): None, ("NK", None): pytest.approx(3, rel=0.1)}
+
+
+def test_killing_beyond_100_percent_does_not_move_the_ratio():
+    ratio = np.repeat([0, *RATIOS], 4)
+    killed = noisy(np.where(ratio == 16, 170, 100 * (1 - alive(ratio))))
+    table = pd.DataFrame({"E:T": ratio, "% specific lysis": killed})
+    assert list(halves(table).values()) == near(3)
+
+
+def test_dilutions_are_not_effectors():
+    fold = np.repeat([2, 4, 8, 16, 32, 64], 2)
+    table = pd.DataFrame({"Serum dilution": [f"1:{n}" for n in fold]})
+    table["OD"] = noisy(alive(1 / fold, 0.1), 0.01)
+    assert {a.unit for a in kinetics.compare(table).answers} == {""}
+
+
+@pytest.mark.parametrize("unit", ["", " nM"])
+def test_doses_may_head_the_columns(unit):
+    half = np.repeat([1, 8], 3)[:, None]
+    table = pd.DataFrame(noisy(100 * alive(DOSES, half)), columns=[f"{d:g}{unit}" for d in DOSES])
+    table.insert(0, "Inhibitor", np.repeat(["P", "Q"], 3))
+    assert list(halves(table).values()) == near(1, 8)
+
+
+@pytest.mark.parametrize(
+    ("total", "part", "dies"),
+    [("No. tested", "No. dead", True), ("total", "immobile", True), ("n", "swimming", False)],
+)
+def test_counts_are_found_by_what_they_do(total, part, dies):
+    left = (400 * alive(DOSES)).round()
+    table = pd.DataFrame({"ppm": DOSES, total: 400, part: 400 - left if dies else left})
+    assert "total" in kinetics.read(table).columns
+    assert list(halves(table).values()) == near(3)
+
+
+def test_the_dead_may_be_counted_at_several_times():
+    table = pd.DataFrame({"mg/L": DOSES, "exposed": 200})
+    for hours, half in ((24, 6), (72, 1)):
+        table[f"dead {hours} h"] = (200 * (1 - alive(DOSES, half))).round()
+    assert halves(table) == pytest.approx({("all", 24): 6, ("all", 72): 1}, rel=0.05)
+
+
+@pytest.mark.parametrize(("by_day", "curves"), [((3, 5, 3.5), 1), ((5, 3, 2), 3), ((2, 3, 5), 3)])
+def test_days_are_runs_only_without_a_trend(by_day, curves):
+    plate, dose = (grid.ravel() for grid in np.meshgrid(range(6), np.repeat(DOSES, 2)))
+    value = noisy(100 * alive(dose, np.array(by_day)[plate // 2]))
+    table = pd.DataFrame({"day": plate // 2 + 1, "plate": plate, "conc": dose, "value": value})
+    assert len(halves(table)) == curves
+    assert len(halves(table, column={"day": "time"})) == 3
+
+
+def test_an_incucyte_export_of_means():
+    hours, cells = np.arange(0, 49, 6), "U2OS (1) 3K / well"
+    labels = [f"{cells} DMSO 0.1%", *(f"{cells} AZD {dose:g} µM" for dose in DOSES[1:])]
+    means = noisy(10 * (6 * alive(DOSES)) ** (hours[:, None] / 48), 0.05)
+    table = pd.DataFrame({"Date Time": "5/3/2024", "Elapsed": hours, **dict(zip(labels, means.T))})
+    table[[f"{label} (Std Err Well)" for label in labels]] = means / 20
+    export = "Metric: Confluence\n\n" + table.to_csv(sep="\t", index=False)
+    results = kinetics.compare(export.encode())
+    last = {a.quantity: a.value for a in results.answers if a.time == 48}
+    assert [last["lc50"]] == near(3) and last["gr50"]
