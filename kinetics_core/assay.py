@@ -111,6 +111,10 @@ class Assay(Component, Presentation, ABC):
         """Return the prepared data to fit, where that depends on the models which a user named."""
         return data
 
+    def suited(self, data: Dataset, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+        """Choose, from the models of a default comparison, those to fit to one of its groups."""
+        return candidates
+
     def untreated(self, data: Dataset) -> str | None:
         """Name the level that others are compared with by default, if the data mark one."""
         return None

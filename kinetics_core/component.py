@@ -1,5 +1,6 @@
 """What every plugin has in common."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeAlias
@@ -48,10 +49,14 @@ def component_field(kind: str, default: Any = attrs.NOTHING, help: str = "") -> 
 
 def plain(value: Any) -> Any:
     """Convert to what strict JSON can hold; numbers that are not finite become None."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value) is float:
+        return value if math.isfinite(value) else None
     if isinstance(value, Component):
         return {"use": value.name, **value.options()}
-    if attrs.has(type(value)):
-        return plain(attrs.asdict(value, recurse=False))
+    if type(value) is not dict and attrs.has(type(value)):
+        value = attrs.asdict(value, recurse=False)
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if hasattr(value, "tolist"):
@@ -59,5 +64,5 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, float):
-        return value if abs(value) < float("inf") else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+        return plain(float(value))
+    return value if isinstance(value, str | int) else str(value)

@@ -124,9 +124,20 @@ class Dataset:
 
     def select(self, conditions: str | Iterable[str]) -> Dataset:
         """Return the rows of one or more conditions."""
-        names = [conditions] if isinstance(conditions, str) else dict.fromkeys(conditions)
-        rows = [self.rows_of(name) for name in names]
-        return self.take(rows[0] if len(rows) == 1 else np.concatenate(rows))
+        names = [conditions] if isinstance(conditions, str) else list(dict.fromkeys(conditions))
+        rows, known = [self.rows_of(name) for name in names], self._selected
+        if len(rows) != 1:
+            data = self.take(np.concatenate(rows))
+            data._selected.update((name, known[name]) for name in data.conditions if name in known)
+            return data
+        if (name := str(names[0]).strip()) not in known:
+            known[name] = self.take(rows[0])
+        return known[name]
+
+    @cached_property
+    def _selected(self) -> dict[str, Dataset]:
+        """The single conditions that were selected, kept so that what is known of each is too."""
+        return {}
 
     def without(self, mask: Array, reason: str) -> Dataset:
         """Leave out the rows of a mask, and record why."""

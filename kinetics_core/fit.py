@@ -203,7 +203,8 @@ class Fit(Fitted):
             doubts.append(Doubt("not-converged", text))
         if self.too_few_draws:
             text = (
-                f"There are no intervals: 95% limits need at least {FEWEST_DRAWS} different draws."
+                f"There are no intervals: 95% limits need at least {FEWEST_DRAWS} draws, "
+                "with 10 different draws among them."
             )
             doubts.append(Doubt("few-draws", text))
         if lost := self.lost_replicates:
@@ -279,12 +280,17 @@ def solve_each(
         starts, streams = [fits[i].x for i in going], [rngs[i] for i in going]
         for i, fit in zip(going, estimator.refit_each(list(refined.values()), starts, streams)):
             fits[i] = fit
-    fits = list(map(_canonical, fits))
-    for fit, at_points in zip(fits, _at_points(fits)):
-        vars(fit)["at_points"] = at_points
+    predict_together(fits := list(map(_canonical, fits)))
+    for fit in fits:
         if not np.isfinite(fit.unscaled).all():
             raise FitError(f"Model {fit.model.name!r} gave no finite prediction for these data.")
     return fits
+
+
+def predict_together(fits: Sequence[Fit]) -> None:
+    """Work out several fits' `at_points` in one go."""
+    for fit, at_points in zip(fits, _at_points(fits)):
+        vars(fit)["at_points"] = at_points
 
 
 def _at_points(fits: Sequence[Fit]) -> list[list[Array]]:

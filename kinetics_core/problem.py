@@ -14,7 +14,7 @@ from .dataset import Dataset
 from .errors import InputError
 from .fitting.coordinates import Coordinates
 from .fitting.levels import at_levels
-from .fitting.stack import products, stack_width
+from .fitting.stack import Objectives, products, stack_width
 from .model import Accuracy, Evaluator, Model
 from .noise import Noise, Residuals
 from .parameter import Parameter, Setting, check_names
@@ -87,8 +87,8 @@ class Problem:
         if count == 1:
             return np.arange(len(self.coordinates.free))[None]
         own = len(self.coordinates.free) - shared
-        common = np.broadcast_to(count * own + np.arange(shared), (count, shared))
-        return np.hstack([common, np.arange(count * own).reshape(count, own)])
+        common = range(count * own, count * own + shared)
+        return np.array([[*common, *range(i * own, (i + 1) * own)] for i in range(count)], int)
 
     @cached_property
     def size(self) -> int:
@@ -109,7 +109,7 @@ class Problem:
         blocks = []
         for condition, index in zip(self.data.conditions, self.index):
             rows = self.data.rows_of(condition)
-            data = self.data if len(self.index) == 1 else self.data.take(rows)
+            data = self.data if len(self.index) == 1 else self.data.select(condition)
             design, point = data.points
             evaluate = at_levels(self.model, data).bind(design)
             residuals = self.noise.bind(data, point)
@@ -120,6 +120,15 @@ class Problem:
             )
             blocks.append(Block(data, rows, index, evaluate, residuals, design_size(design), kind))
         return tuple(blocks)
+
+    @property
+    def kind(self) -> Hashable:
+        """What it must have in common with other problems to be evaluated with them."""
+        return self.coordinates.n_shared, *(block.kind for block in self.blocks)
+
+    @cached_property
+    def _objectives(self) -> Objectives:
+        return Objectives([self])
 
     def part(self, condition: str) -> Problem:
         """Return the problem of one condition alone."""
@@ -143,7 +152,8 @@ class Problem:
         x = np.empty(self.size)
         x[self.index] = coordinates
         if shared := self.coordinates.n_shared:
-            x[self.index[0, :shared]] = np.median(coordinates[:, :shared], axis=0)
+            ordered, count = np.sort(coordinates[:, :shared], axis=0), len(coordinates)
+            x[self.index[0, :shared]] = (ordered[count // 2] + ordered[(count - 1) // 2]) / 2
         return x
 
     def guesses(self) -> Array:
@@ -210,10 +220,4 @@ class Problem:
         `[:, 0, 0]` is the objective, `[:, 1:, 0]` is Jᵀr and `[:, 1:, 1:]` is JᵀJ.
         """
         with np.errstate(all="ignore"):
-            if len(self.blocks) == 1:
-                return self.blocks[0].gram(self.predicted(self.blocks[0], x, accuracy))
-            gram = np.zeros((len(x), 1 + self.size, 1 + self.size))
-            for block in self.blocks:
-                at = np.append(0, 1 + block.index)
-                gram[:, at[:, None], at] += block.gram(self.expected(block, x, accuracy))
-        return gram
+            return self._objectives.gram(x, np.zeros(len(x), np.intp), accuracy)

@@ -34,6 +34,8 @@ class Candidate:
     label: str
     model: Model
     settings: Mapping[str, Setting] = attrs.field(factory=dict)
+    #: True if nobody named it, so that the assay may spare it a condition which it does not suit.
+    by_default: bool = False
 
 
 @attrs.frozen(eq=False)

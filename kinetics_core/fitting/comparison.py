@@ -93,6 +93,10 @@ class _Fits:
         self.entries: dict[str, list[Entry]] = {name: [] for name in study.data.conditions}
         self.errors: list[tuple[Candidate, Dataset, KineticsError]] = []
         self._tried: set[tuple[str, str]] = set()
+        if len(study.candidates) > 1 and all(c.by_default for c in study.candidates):
+            for name, data in self.groups.items():
+                suited = {c.label for c in data.assay.suited(data, study.candidates)}
+                self._tried.update((name, label) for label in self.candidates.keys() - suited)
         self._hopeless = dict.fromkeys(self.groups, -math.inf)
 
     def set_pace(self) -> None:

@@ -90,6 +90,38 @@ class Stack:
         return np.ascontiguousarray(expected[..., : self.blocks[member].size])
 
 
+class Objectives:
+    """The objectives of some problems of one `kind`, each over one condition or several."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self.index = problems[0].index
+        self.stacks = [Stack(problems, blocks) for blocks in zip(*(p.blocks for p in problems))]
+
+    def gram(self, x: Array, owner: Array, accuracy: Accuracy) -> Array:
+        """As `Problem.gram`, for the problem `owner[i]` at `x[i]`."""
+        if len(self.stacks) == 1:
+            return self.stacks[0].gram(self.stacks[0].predicted(x, owner, accuracy), owner)
+        gram = np.zeros((len(x), 1 + x.shape[1], 1 + x.shape[1]))
+        for stack, index in zip(self.stacks, self.index):
+            at, own = np.append(0, 1 + index), x.take(index, axis=1)
+            gram[:, at[:, None], at] += stack.gram(stack.predicted(own, owner, accuracy), owner)
+        return gram
+
+
+def lowest_each(points: Sequence[tuple[Problem, Array]], accuracy: Accuracy) -> list[Array]:
+    """Return, of equally many points for each problem, the one where its objective is least."""
+
+    def lowest(alike: list[tuple[Problem, Array]]) -> Array:
+        problems, x = [problem for problem, _ in alike], np.array([x for _, x in alike])
+        each = np.arange(len(x))
+        with np.errstate(all="ignore"):
+            gram = Objectives(problems).gram(np.concatenate(x), each.repeat(x.shape[1]), accuracy)
+        cost = np.where(np.isnan(gram[:, 0, 0]), np.inf, gram[:, 0, 0])
+        return x[each, cost.reshape(len(x), -1).argmin(axis=1)]
+
+    return by_kind(points, lambda point: point[0].kind, lowest)
+
+
 def predicted_each(
     points: Sequence[tuple[Problem, Block, Array]], accuracy: Accuracy, slopes: bool
 ) -> list[Array]:

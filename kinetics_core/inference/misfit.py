@@ -57,7 +57,8 @@ def misfit_of(entry: Entry, widening: Mapping[str, float]) -> Misfit:
         np.bincount(point, rows) / count
         for rows in (data.assay.on_model_scale(data), fitted, fit.residuals)
     )
-    worst = int(np.argmax(residual**2 * count))
+    # Controls that define the scale miss a fitted level only, and not their expectation.
+    worst = int(np.argmax(residual**2 * count * ~np.isclose(observed, expected, 1e-9, 0)))
     return Misfit(
         entry.condition,
         entry.model,

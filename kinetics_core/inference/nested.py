@@ -13,7 +13,7 @@ from scipy.special import chdtrc, fdtrc
 from ..arrays import Array
 from ..errors import InputError
 from ..runtime.batches import padded
-from .linear import BlockSlopes, block_slopes
+from .linear import BlockSlopes
 from .variance import orthonormals
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def rao_scott_test(restricted: Fit, full: Fit, boundary: int) -> NestedTest:
         restricted = restricted.estimator.refit(problem, restricted.x, np.random.default_rng(0))
 
     linear = full.uncertainty.linear
-    narrow = block_slopes([(restricted, block) for block in restricted.problem.blocks])
+    narrow = restricted.uncertainty.slopes
     # A condition's rows move in a few ways only, so a basis of those stands in for the rows.
     bases = [
         np.linalg.qr(np.hstack([a.slopes, b.slopes]))[0] for a, b in zip(linear.blocks, narrow)

@@ -21,7 +21,7 @@ from ..runtime.batches import by_kind
 from ..sampling import Sampling
 from .bootstrap import wells_freedom
 from .identifiability import undetermined
-from .linear import Linear, linears
+from .linear import BlockSlopes, Linear, block_slopes, linears
 from .profile import Profile, Profiled, Profiler, shared_quadratics
 from .quantities import Quantities
 from .variance import LackOfFit
@@ -54,7 +54,7 @@ class Uncertainty:
 
     @classmethod
     def prepare(cls, members: Sequence[Uncertainty], profiled: bool = True) -> None:
-        """Work out together what several fits to one condition each need for their reports."""
+        """Work out several fits' precision together; if `profiled`, each has one condition."""
         fresh = [member for member in members if "linear" not in vars(member)]
         for member, linear in zip(fresh, linears([member.fit for member in fresh])):
             vars(member)["linear"] = linear
@@ -67,6 +67,18 @@ class Uncertainty:
             pairs = [(member, member._subject(0)) for member in members]
             for member, found in zip(members, by_kind(pairs, lambda pair: pair[1].kind(), limits)):
                 member._limits[0] = found
+
+    @staticmethod
+    def prepare_slopes(members: Sequence[Uncertainty]) -> None:
+        """Work out several fits' `slopes` together."""
+        found = iter(block_slopes([(m.fit, b) for m in members for b in m.fit.problem.blocks]))
+        for member in members:
+            vars(member)["slopes"] = [next(found) for _ in member.fit.problem.blocks]
+
+    @cached_property
+    def slopes(self) -> list[BlockSlopes]:
+        """Each condition's linearised residuals, without their variance."""
+        return block_slopes([(self.fit, block) for block in self.fit.problem.blocks])
 
     @cached_property
     def linear(self) -> Linear:
@@ -99,8 +111,12 @@ class Uncertainty:
 
     def contrast(self, gradient: Array) -> tuple[float, float]:
         """Return the standard error and degrees of freedom of a linear function of `x`."""
-        error, freedom, _ = self.linear.contrasts(np.asarray(gradient, dtype=float)[None])
+        error, freedom = self.contrasts(np.asarray(gradient, dtype=float)[None])
         return float(error[0]), float(freedom[0])
+
+    def contrasts(self, gradients: Array) -> tuple[Array, Array]:
+        """As `contrast`, for each row."""
+        return self.linear.contrasts(gradients)[:2]
 
     @cached_property
     def influence(self) -> Array:

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 #: Up to these numbers of conditions, each shows every model's estimates; and their list is open.
 _EVERY_MODEL, _LISTED = 4, 16
 _FOREST_PANELS = 8
+#: With more conditions than this, the tables alone hold each one's estimates.
+_MOST_CONDITIONS = 120
 _BARS = (
     "Bars are 95% intervals. A dashed bar has an open end, at its arrow; a solid bar with an arrow "
     "ends beyond the scale. "
@@ -43,6 +45,9 @@ def estimates_section(results: Results) -> Section:
     groups = results.by_condition
     if not any(estimates(entry) for entry in results.fits):
         return Section("Estimates", [])
+    if len(groups) > _MOST_CONDITIONS:
+        text = "Every condition's estimates are in parameters.csv and derived.csv."
+        return Section("Estimates", [Text(text)])
     lead = overall_best_fits(results)
     if len(groups) == 1:
         title = f"Estimates under {shown_fit(results.fits).model}"

@@ -6,8 +6,10 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from typing import Any
 
+import attrs
 import jinja2
 
 from ..errors import Cancelled
@@ -18,6 +20,8 @@ from .svg import XML_HEADER, printable
 
 _NUMERIC = re.compile(rf"(?:[-−+<>≤≥ ]*[\d.,×⁻⁰¹²³⁴⁵⁶⁷⁸⁹∞]+%?|{DASH}|)")
 _WITH_INTERVAL = re.compile(r"[-−+×\d][^()]{0,20} \([^()]{1,20} to [^()]{1,20}\)( \*)?")
+#: Longer tables are cut, so that a page opens at once.
+_MOST_ROWS = 1000
 
 
 def document_files(document: Document) -> dict[str, str]:
@@ -54,7 +58,11 @@ def _shown(part: Part, images: dict[str, str]) -> dict[str, Any]:
     if isinstance(part, Section):
         return {"kind": "section", "of": part, "parts": [_shown(p, images) for p in part.parts]}
     if isinstance(part, Table):
-        columns = [[cell(value) for value in part.columns[name]] for name in part.columns]
+        whole = [part.columns[name] for name in part.columns]
+        columns = [list(map(cell, islice(column, _MOST_ROWS))) for column in whole]
+        if (count := max(map(len, whole), default=0)) > _MOST_ROWS:
+            cut = f"These are the first {_MOST_ROWS:,} of {count:,} rows; the CSV tables have all."
+            part = attrs.evolve(part, caption=f"{part.caption} {cut}".strip())
         styles = list(map(_column_style, columns))
         return {"kind": "table", "of": part, "rows": list(zip(*columns)), "styles": styles}
     if not isinstance(part, Chart | Figure):

@@ -23,7 +23,7 @@ _FLAGS = {
 
 def surrogate(document: Document) -> Document | None:
     header = {key: document.pop(key, None) for key in ("type", "format", "sha256")}
-    return document if header["sha256"] == checksum(json.dumps(document), True) else None
+    return document if header["sha256"] == checksum(document, True) else None
 
 
 def results(document: Document) -> Document | None:

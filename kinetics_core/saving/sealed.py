@@ -12,6 +12,7 @@ from ..errors import InputError, KineticsError
 from ..files import File
 
 FORMAT = 2
+_PIECE = 500
 RESULTS_TYPE = "cell-kinetics results"
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, RuntimeError, zlib.error)
 
@@ -37,7 +38,8 @@ class Seal:
     ) -> str:
         """Write content as JSON. `default` converts what JSON cannot hold."""
         text = json.dumps(content, default=default, allow_nan=False, separators=(",", ":"))
-        header = {"type": self.type, "format": FORMAT, "checksum": checksum(text, self.unordered)}
+        digest = checksum(content, self.unordered, default)
+        header = {"type": self.type, "format": FORMAT, "checksum": digest}
         return f"{json.dumps(header)[:-1]},\n{text[1:]}"
 
     @contextmanager
@@ -70,14 +72,30 @@ class Seal:
             document = self.upgrade(document)
         else:
             header = {key: document.pop(key, None) for key in ("type", "format", "checksum")}
-            if header["checksum"] != checksum(json.dumps(document), self.unordered):
+            if header["checksum"] != checksum(document, self.unordered):
                 document = None
         if document is None:
             raise InputError(f"it was damaged or edited, and fails its checksum. {self.remedy}")
         return document
 
 
-def checksum(text: str, unordered: bool) -> str:
+def checksum(
+    content: Mapping[str, Any], unordered: bool, default: Callable[[Any], Any] | None = None
+) -> str:
     """Hash the values in JSON and not their spelling, so that a reformatted file still loads."""
-    values = json.loads(text, parse_int=float)
-    return hashlib.sha256(json.dumps(values, sort_keys=unordered).encode()).hexdigest()
+
+    def spelt(value: Any) -> bytes:
+        values = json.loads(json.dumps(value, default=default), parse_int=float)
+        return json.dumps(values, sort_keys=unordered).encode()
+
+    # This is the hash of `spelt(content)`, without a second copy of all of it.
+    digest = hashlib.sha256(b"{")
+    for i, key in enumerate(sorted(content) if unordered else content):
+        digest.update(b", " * bool(i) + spelt(key) + b": ")
+        if isinstance(items := content[key], list):
+            digest.update(b"[")
+            for at in range(0, len(items), _PIECE):
+                digest.update(b", " * bool(at) + spelt(items[at : at + _PIECE])[1:-1])
+        digest.update(b"]" if isinstance(items, list) else spelt(items))
+    digest.update(b"}")
+    return digest.hexdigest()

@@ -56,14 +56,18 @@ class Packer:
 
     def __call__(self, value: Any, expected: Sequence[type] = ()) -> Any:
         """Pack a value. Its records need no name if unpacking will be told to expect them."""
+        if value is None or type(value) in (str, int, bool):
+            return value
         match value:
+            case tuple() if not value:
+                return []
             case Enum():
                 return self(value.value)
             case np.generic():
                 return self(value.item())
             case float() if not math.isfinite(value):
                 return {"$": "float", "text": repr(value)}
-            case None | str() | int() | float():
+            case str() | int() | float():
                 return value
             case os.PathLike():
                 return os.fspath(value)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .sheet import name_of
@@ -34,6 +35,7 @@ def concentration_unit_in(heading: str) -> str:
     return next((t for t in tokens if t not in ("%", "mm", "um", "µm") and is_concentration(t)), "")
 
 
+@lru_cache(4096)
 def name_key(text: str) -> str:
     """Reduce a name to its letters and digits in lower case, for matching."""
     return re.sub(r"[\W_]+", "", text.casefold())

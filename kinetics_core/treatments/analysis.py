@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -21,14 +22,44 @@ from .rows import Rows, combination_rows, group_rows, interaction_rows, treatmen
 if TYPE_CHECKING:
     from ..results import Entry, Results
 
+#: In a screen of more conditions, parameters are compared when those tables are first read.
+_MANY = 100
+
+
+class _Deferred(Mapping[str, Mapping[str, Any]]):
+    """Tables that are made when they are first read."""
+
+    def __init__(self, make: Callable[[], dict[str, Mapping[str, Any]]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _tables(self) -> dict[str, Mapping[str, Any]]:
+        with np.errstate(all="ignore"):
+            return self._make()
+
+    def __getitem__(self, name: str) -> Mapping[str, Any]:
+        return self._tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self._tables,)
+
 
 def analysed(results: Results, jobs: int = 1) -> Results:
-    """Add every table that takes further fits, so that nothing which follows has to fit."""
+    """Add every table that takes further fits, so that saved results need none."""
     results = answered(results)
     with np.errstate(all="ignore"):
         comparer = Comparer(results)
         changes = list(map(change_of, comparer.tested(comparer.design.comparisons)))
-        results = attrs.evolve(results, changes=changes, treatments=_tables(comparer))
+        deferred = _Deferred(partial(_tables, comparer))
+        screen = results.study.data.assay.together > 1 and len(results.by_condition) > _MANY
+        treatments = deferred if screen else dict(deferred)
+        results = attrs.evolve(results, changes=changes, treatments=treatments)
     return attrs.evolve(results, analyses=analyses(results, jobs))
 
 

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from ..fit import Fit
+from ..fit import Fit, predict_together
 from ..fitting.shortlist import is_large
+from ..fitting.stack import lowest_each
 from ..inference.claims import NO_DIVISION, doubt, free_names
 from ..inference.nested import nested_test
 from ..inference.special_cases import Restrictable, SpecialCase
+from ..inference.uncertainty import Uncertainty
 from ..model import Accuracy
 from ..runtime.parallel import map_tasks
 from ..runtime.streams import stream
@@ -25,6 +27,9 @@ if TYPE_CHECKING:
     from ..results import Entry, Results
     from ..study import Study
 
+#: So many pairs of conditions are refitted at once.
+_TOGETHER = 500
+
 
 def overall_rows(
     study: Study, entries: Mapping[str, Entry], pairs: Iterable[tuple[str, str]]
@@ -33,26 +38,50 @@ def overall_rows(
 
     Parameters that trade off can leave each one's change in doubt when the curves plainly differ.
     """
-    rows = []
-    for name, control in pairs:
-        if name in entries and control in entries:
-            with suppress(*FAILURES):
-                test = _test(*_alike_and_apart(study, [entries[control], entries[name]]), 0)
-                rows.append({"condition": name, "control": control} | test)
-    return _judged(rows, "differs")
+    fitted = [(entries[b], entries[a]) for a, b in pairs if a in entries and b in entries]
+    count = _TOGETHER if study.data.assay.together > 1 else 1
+    parts = (fitted[i : i + count] for i in range(0, len(fitted), count))
+    return _judged([row for part in parts for row in _overall(study, part)], "differs")
 
 
-def _alike_and_apart(study: Study, pair: Sequence[Entry]) -> tuple[Fit, Fit]:
-    """Refit two conditions together: with every parameter shared, and as the study shares them."""
-    candidate = next(c for c in study.candidates if c.label == pair[0].model)
-    apart = study.problem(candidate, study.data.select([entry.condition for entry in pair]))
-    alike = attrs.evolve(apart, shared=apart.names)
-    typical = apart.model.parameters
-    values = np.array([[e.values.get(p.name, p.value) for p in typical] for e in pair])
-    refit, rng = study.estimator.refit, stream(study.seed, "overall", pair[1].condition)
-    starts = np.array([alike.point(values[rows]) for rows in ([0, 1], [0, 0], [1, 1])])
-    start = starts[alike.objective(starts, Accuracy.SEARCH).argmin()]
-    return refit(alike, start, rng), refit(apart, apart.point(values), rng)
+def _overall(study: Study, pairs: Sequence[tuple[Entry, Entry]]) -> list[dict[str, Any]]:
+    """Test some pairs of a control and a condition. One whose test fails has no row."""
+    try:
+        return [
+            {"condition": entry.condition, "control": control.condition} | _test(alike, apart, 0)
+            for (control, entry), alike, apart in zip(pairs, *_alike_and_apart(study, pairs))
+        ]
+    except FAILURES:
+        half = len(pairs) // 2
+        return _overall(study, pairs[:half]) + _overall(study, pairs[half:]) if half else []
+
+
+def _alike_and_apart(
+    study: Study, pairs: Sequence[tuple[Entry, Entry]]
+) -> tuple[list[Fit], list[Fit]]:
+    """Refit each pair together: with every parameter shared, and as the study shares them."""
+    candidate = next(c for c in study.candidates if c.label == pairs[0][0].model)
+    apart, starts, trials = [], [], []
+    for pair in pairs:
+        problem = study.problem(candidate, study.data.select([entry.condition for entry in pair]))
+        values = np.array(
+            [[e.values.get(p.name, p.value) for p in problem.parameters] for e in pair]
+        )
+        apart.append(problem)
+        starts.append(problem.point(values))
+        problem = attrs.evolve(problem, shared=problem.names)
+        ends = problem.coordinates.encode(values)
+        trials.append((problem, np.array([(ends[0] + ends[1]) / 2, *ends])))
+    refit = study.estimator.refit_each
+    rngs = [stream(study.seed, "overall", entry.condition) for _, entry in pairs]
+    restricted = refit(
+        [problem for problem, _ in trials], lowest_each(trials, Accuracy.SEARCH), rngs
+    )
+    full = refit(apart, starts, rngs)
+    predict_together(restricted + full)
+    Uncertainty.prepare_slopes([fit.uncertainty for fit in restricted])
+    full[0].uncertainty.prepare([fit.uncertainty for fit in full], profiled=False)
+    return restricted, full
 
 
 def sharing_rows(entry: Entry, seed: int) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -62,6 +62,13 @@ class _Reading:
         return self.differentiate()
 
     @cached_property
+    def errors(self) -> Mapping[Key, StandardError]:
+        """The precision of each quantity if the model were linear."""
+        slopes = np.reshape(list(self.slopes.values()), (len(self.slopes), self.fit.n_free))
+        error, freedom = self.fit.uncertainty.contrasts(slopes)
+        return dict(zip(self.slopes, map(StandardError, error.tolist(), freedom.tolist())))
+
+    @cached_property
     def root(self) -> Array:
         """A square root of the covariance of the fit's point."""
         sizes, axes = np.linalg.eigh(self.fit.uncertainty.covariance)
@@ -87,6 +94,21 @@ class _Reading:
         return limit_gap(estimate)
 
 
+class _Term(NamedTuple):
+    """A linear function of a fit's point: `factor` times `slopes`, which have this precision."""
+
+    slopes: Array
+    factor: float
+    precision: StandardError
+
+    def times(self, weight: float) -> _Term:
+        return _Term(self.slopes, self.factor * weight, self.precision)
+
+    @property
+    def gradient(self) -> Array:
+        return self.factor * self.slopes
+
+
 def _own(entry: Entry, results: Results) -> _Reading:
     """Read a model's parameters and derived figures."""
     fit, model = entry.whole, entry.whole.model
@@ -103,11 +125,11 @@ def _own(entry: Entry, results: Results) -> _Reading:
     values = dict(zip(problem.names, box.decode(np.ascontiguousarray(points))[0].T))
     moved: dict[Key, Any] = {(name, ()): column for name, column in values.items()}
     kinds: dict[Key, tuple[bool, bool]] = {
-        (p.name, ()): (False, p.lower >= 0 and not p.is_probability) for p in model.parameters
+        (p.name, ()): (False, p.lower >= 0 and not p.is_probability) for p in problem.parameters
     }
     for quantity in model.derived(values, entry.fit.data):
-        moved[_key(quantity)] = np.broadcast_to(quantity.value, len(points))
-        kinds[_key(quantity)] = (True, quantity.positive)
+        moved[key := _key(quantity)] = np.full(len(points), quantity.value)
+        kinds[key] = (True, quantity.positive)
 
     slopes: dict[Key, Array] = {}
     for key in filter(estimates.__contains__, moved):
@@ -148,7 +170,7 @@ class Readings(Intervals):
     model: str
     entries: Mapping[str, Entry]
     quantities: Mapping[str, Quantity] | None = None
-    _stretched: dict[tuple[str, Key], Array] = attrs.field(factory=dict, init=False)
+    _stretched: dict[tuple[str, Key], list[_Term]] = attrs.field(factory=dict, init=False)
 
     @cached_property
     def _readings(self) -> dict[str, _Reading]:
@@ -219,7 +241,7 @@ class Readings(Intervals):
         """Correlations between conditions come from the linearised fits."""
         return [
             self._spread(
-                {n: w * self._sides(n, endpoint)[int(w * way > 0)] for n, w in weights.items()}
+                {n: self._sides(n, endpoint)[int(w * way > 0)].times(w) for n, w in weights.items()}
             )
             for way in (-1, 1)
         ]
@@ -228,13 +250,16 @@ class Readings(Intervals):
         parts: dict[Any, Any] = defaultdict(float)
         for name, weight in weights.items():
             reading = self._readings[name]
-            parts[reading.fit] += weight * self._sides(name, endpoint).mean(axis=0) @ reading.root
+            parts[reading.fit] += (
+                self._sides(name, endpoint)[2].times(weight).gradient @ reading.root
+            )
         return np.concatenate(list(parts.values()))
 
     def covariance(self, conditions: Sequence[str], endpoint: Endpoint) -> tuple[Array, Array]:
         """Return the covariance of conditions' scaled values, and their degrees of freedom."""
-        slopes = [self._sides(name, endpoint).mean(axis=0) for name in conditions]
-        errors, freedoms = np.array([self._spread({c: s}) for c, s in zip(conditions, slopes)]).T
+        terms = [self._sides(name, endpoint)[2] for name in conditions]
+        slopes = [term.gradient for term in terms]
+        errors, freedoms = np.array([self._spread({c: t}) for c, t in zip(conditions, terms)]).T
         covariance = np.diag(errors**2)
         for (i, a), (j, b) in combinations(enumerate(conditions), 2):
             fit = self._readings[a].fit
@@ -244,36 +269,43 @@ class Readings(Intervals):
                 covariance[i, j] = covariance[j, i] = slopes[i] @ block @ slopes[j]
         return covariance, freedoms
 
-    def _spread(self, slopes: Mapping[str, Array]) -> StandardError:
+    def _spread(self, terms: Mapping[str, _Term]) -> StandardError:
         """Describe a sum of linear functions, each of the point of one condition's fit."""
-        by_fit: dict[Any, Any] = defaultdict(float)
-        for name, gradient in slopes.items():
-            by_fit[self._readings[name].fit] += gradient
-        parts = [
-            StandardError(*fit.uncertainty.contrast(g)) for fit, g in by_fit.items() if g.any()
-        ]
+        by_fit: dict[Any, list[_Term]] = defaultdict(list)
+        for name, term in terms.items():
+            by_fit[self._readings[name].fit].append(term)
+        parts = []
+        for fit, (term, *others) in by_fit.items():
+            if not others:
+                error, freedom = term.precision
+                parts += [StandardError(abs(term.factor) * error, freedom)] * bool(
+                    error * term.factor
+                )
+            elif (gradient := sum((other.gradient for other in others), term.gradient)).any():
+                parts.append(StandardError(*fit.uncertainty.contrast(gradient)))
         variances = [part.error**2 for part in parts]
         shared = sum(
-            slopes[a] @ block @ slopes[b]
-            for a, b in combinations(slopes, 2)
+            terms[a].gradient @ block @ terms[b].gradient
+            for a, b in combinations(terms, 2)
             if (block := self._copies.covariance(a, b)) is not None
         )
         freedom = satterthwaite(variances, [part.degrees_of_freedom for part in parts])
         total = sum(variances)
-        if len(parts) == len(slopes) > 1:
-            errors = dict(zip(slopes, (part.error for part in parts)))
+        if len(parts) == len(terms) > 1:
+            errors = dict(zip(terms, (part.error for part in parts)))
             cancelled = sum(
-                2 * errors[a] * errors[b] * self._likeness(a, slopes[a], b, slopes[b])
-                for a, b in combinations(slopes, 2)
+                2 * errors[a] * errors[b] * self._likeness(a, terms[a], b, terms[b])
+                for a, b in combinations(terms, 2)
             )
             total = min(max(total + cancelled, (1 - _CANCELLED) * total), total)
         return StandardError(math.sqrt(max(total + 2 * shared, 0.0)), freedom)
 
-    def _likeness(self, first: str, along: Array, second: str, and_along: Array) -> float:
+    def _likeness(self, first: str, one: _Term, second: str, other: _Term) -> float:
         """Return the correlation of two fits' misfits, as they bear on a function of each."""
         ours, theirs = self._readings[first].misses, self._readings[second].misses
         if not (common := [point for point in ours if point in theirs]):
             return 0.0
+        along, and_along = one.gradient, other.gradient
         a, b = np.array([ours[p] for p in common]), np.array([theirs[p] for p in common])
         sizes = [
             np.linalg.norm(np.array(list(misses.values())) @ slopes)
@@ -281,15 +313,15 @@ class Readings(Intervals):
         ]
         return float((a @ along) @ (b @ and_along) / max(sizes[0] * sizes[1], 1e-300))
 
-    def _sides(self, condition: str, endpoint: Endpoint) -> Array:
-        """Return a value's slopes twice: stretched to give its lower limit, and its upper one."""
+    def _sides(self, condition: str, endpoint: Endpoint) -> list[_Term]:
+        """Return a value's slopes, stretched to its lower limit, its upper one, and their mean."""
         if (key := (condition, endpoint.key)) not in self._stretched:
-            slopes = self._readings[condition].slopes[endpoint.key]
-            half_widths = np.array(self.half_widths(condition, endpoint))
-            linear = self._spread({condition: slopes}).half_width
-            if not linear and half_widths.any():
+            reading, (down, up) = self._readings[condition], self.half_widths(condition, endpoint)
+            slopes, precision = reading.slopes[endpoint.key], reading.errors[endpoint.key]
+            if not (linear := precision.half_width if precision.error else 0.0) and (down or up):
                 raise FitError(f"{endpoint.name} has no slope in {condition}.")
-            self._stretched[key] = np.outer(half_widths / (linear or np.inf), slopes)
+            stretches = (width / (linear or math.inf) for width in (down, up, (down + up) / 2))
+            self._stretched[key] = [_Term(slopes, stretch, precision) for stretch in stretches]
         return self._stretched[key]
 
     @cached_property

@@ -188,7 +188,7 @@ def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candida
         if reason:
             left_out.setdefault(reason, []).append(name)
         else:
-            candidates.append(Candidate(name, model))
+            candidates.append(Candidate(name, model, by_default=True))
     for reason, names in left_out.items():
         if not candidates and len(left_out) == 1:
             notes.append(f"No model is fitted: {reason}. Name one to fit it all the same.")
@@ -265,7 +265,7 @@ def _configured(
             with concerning(option=options.option_for(name)):
                 setting.limits(parameters[name])
         known.update(parameters, model.optional_parameters)
-        configured.append(Candidate(candidate.label, model, own))
+        configured.append(attrs.evolve(candidate, model=model, settings=own))
     owner = f"Model {candidates[0].label!r}" if len(candidates) == 1 else "This set of models"
     for name in asked:
         with concerning(option=options.option_for(name) or "share"):

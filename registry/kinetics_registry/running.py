@@ -56,7 +56,7 @@ def run_batch(
                 checkpoints,
             )
     except (KeyboardInterrupt, KineticsError) as error:
-        if checkpoints and (kept := len(checkpoints.paths)):
+        if checkpoints and (kept := sum(checkpoints.paths.values())):
             error.add_note(f"{kept} finished fit(s) are kept in {out}; run this again to resume.")
         raise
     if out is not None and checkpoints:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -11,13 +12,14 @@ import numpy as np
 from kinetics_core import Assay, Dataset, InputError, Plan, Presentation, Scatter, option
 from kinetics_core.answers import Answer, Quantity
 from kinetics_core.arrays import Array, label_rows
+from kinetics_core.model import model_for
 
 from .effects import answered
 from .outliers import without_outliers
 from .wells import DESIGN, wells_of, with_controls
 
 if TYPE_CHECKING:
-    from kinetics_core import Doubt, Estimate, Fit, Results
+    from kinetics_core import Candidate, Doubt, Estimate, Fit, Results
 
 #: The columns that a table may have after `value`.
 OPTIONAL = ("total", "group", "donor", "well", "maximum", "lysis_wells")
@@ -81,6 +83,16 @@ class Cytotoxicity(Assay):
             data = attrs.evolve(data, meta={**data.meta, "effects": percents})
         return data if self.keep_outliers or wells_of(data).counted else without_outliers(data)
 
+    def suited(self, data: Dataset, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+        """Judge each condition as if it were alone, since one time says nothing of kinetics."""
+
+        def suits(candidate: Candidate) -> bool:
+            with suppress(Exception):  # Its fit will then fail, and say why.
+                return not model_for(candidate.model, data).unsuited(data)
+            return True
+
+        return list(filter(suits, candidates)) or candidates
+
     def on_model_scale(self, data: Dataset) -> Array:
         return wells_of(data).ratio
 
@@ -89,6 +101,9 @@ class Cytotoxicity(Assay):
 
     def strata(self, data: Dataset) -> Array:
         return wells_of(data).replicates
+
+    def repeats(self, data: Dataset) -> Array:
+        return self.strata(data) if tuple(data.design_columns) == DESIGN else super().repeats(data)
 
     def folds(self, data: Dataset, rng: np.random.Generator) -> Array:
         # Leaving out one of two times would ask for an extrapolation that no model can make.

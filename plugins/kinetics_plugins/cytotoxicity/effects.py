@@ -1,6 +1,7 @@
 """The concentrations that sum up a dose–response curve."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from kinetics_core import Dataset
@@ -36,7 +37,12 @@ def answered(percents: Iterable[float]) -> list[Effect]:
     return [Effect(lethal, p) for p in dict.fromkeys((50, *percents)) for lethal in (True, False)]
 
 
-def effects_of(data: Dataset) -> dict[str, Effect]:
+def effects_of(data: Dataset) -> Mapping[str, Effect]:
     """Return all that a curve reports, by name: the lethal concentrations first, in order."""
-    effects = {Effect(True, 10), Effect(True, 90), *answered(data.meta.get("effects", ()))}
+    return _reported(tuple(data.meta.get("effects", ())))
+
+
+@lru_cache(16)
+def _reported(percents: tuple[float, ...]) -> Mapping[str, Effect]:
+    effects = {Effect(True, 10), Effect(True, 90), *answered(percents)}
     return {e.name: e for e in sorted(effects, key=lambda e: (not e.lethal, e.percent))}

@@ -26,6 +26,8 @@ from .wells import wells_of
 
 #: Beyond this many conditions, only the tables hold the rest.
 _MOST_DRAWN = 120
+#: Of more, so many of the most potent have a panel each.
+_MOST_POTENT = 36
 #: So many conditions each get a sentence, and so many outlying wells are named, at the top.
 _MOST_SAID = 4
 _MARKS = "Dots are wells, rings their means, and shading is the fitted curve's 95% band."
@@ -127,7 +129,8 @@ def _potency(entry: Entry) -> float:
 
 def _response(results: Results) -> Section:
     best, data = _best(results), results.study.data
-    drawn, rows, effects = best[:_MOST_DRAWN], [], effects_of(data)
+    drawn = best if len(best) <= _MOST_DRAWN else sorted(best, key=_potency)[:_MOST_POTENT]
+    rows, effects = [], effects_of(data)
     names = [n for n in effects if any(d.name == n for entry in best for d in entry.derived)]
     for entry in best:
         figures = {(d.at.get("time"), d.name): d for d in entry.derived if d.name in effects}
@@ -146,7 +149,7 @@ def _response(results: Results) -> Section:
         height = 2.0 if len(best) < 3 else 1.5
         parts.append(Chart("dose-response", _MARKS, panels, min(len(best), 3), height, True))
     if len(drawn) < len(best):
-        parts.append(Text(f"The first {len(drawn)} conditions are drawn; curves.csv has them all."))
+        parts.append(Text(f"The {len(drawn)} most potent are drawn; curves.csv has them all."))
     if rows:
         unit = data.meta.get("concentration_unit")
         caption = (

@@ -18,10 +18,11 @@ def unresolved(estimate: Estimate, effect: Effect, fit: Fit, model: Logistic) ->
     time, low, high = estimate.at.get("time", 1.0), estimate.low, estimate.high
     if estimate.value is None or (low is None and high is None) or time not in model.tested:
         return estimate
-    ec50, h, floor, *_ = map(float, model.at_times(fit.values, np.array(time)))
+    names = model.names_at(time)
+    ec50, h, floor = (fit.values[name] for name in names[:3])
     if not effect.lethal and model.shape == "falling" and floor < model.lowest + 1e-6:
         return attrs.evolve(estimate, high=None, note="the lower plateau was not reached")
-    if model.slope_name(time) in fit.problem.settings or h < 0.95 * model.scales.steepest:
+    if names[1] in fit.problem.settings or h < 0.95 * model.scales.steepest:
         return estimate
     # A steeper curve through the same wells draws everything towards the dose nearest its middle.
     doses = wells_of(fit.data).doses_at(time)

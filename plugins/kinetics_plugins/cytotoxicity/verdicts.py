@@ -1,5 +1,6 @@
 """Plain statements about what a fit can and cannot say."""
 
+import math
 from typing import Any
 
 import attrs
@@ -40,7 +41,7 @@ def doubts(fit: Fit) -> list[Doubt]:
     design, mean, count = wells.means
     what = "concentration" if len(wells.doses) else "time"
     top = design[what] == design[what].max()
-    risen = np.average(mean[top], weights=count[top]) > _RISEN
+    risen = mean[top] @ count[top] > _RISEN * count[top].sum()
     if is_flat(fit):
         lost = "potency" if len(wells.doses) else "rate"
         text = f"The signal changes with {what} by no more than chance, so it gives no {lost}."
@@ -89,15 +90,18 @@ def is_flat(fit: Fit) -> bool:
     if not size:
         return False
     level = np.average(data.observed, weights=data["total"]) if wells_of(data).counted else 1.0
-    flat = np.square(noise.residuals(data, np.full(len(data), level))).sum()
-    left = np.square(fit.residuals).sum()
+    unmoved = noise.residuals(data, np.full(len(data), level))
+    flat, left = unmoved @ unmoved, fit.residuals @ fit.residuals
     freedom = len(data) - size - len(wells_of(data).first)
     if np.abs(fit.expected - level).max() < 1e-3 or flat <= left:
         return True
     if wells_of(data).counted:
         return bool(chdtrc(size, (flat - left) / max(left / max(freedom, 1), 1)) > 0.05)
+    wells = wells_of(data)
+    if wells.rises and wells.means[1][-1] <= max(wells.means[1][0], 0):
+        return True
     # However ill the curve fits, wells that are plainly dead are not flat.
-    if (wells := wells_of(data)).exposed and wells.means[1][-1] + 3 * wells.error < 0.5:
+    if wells.exposed and not wells.rises and wells.means[1][-1] + 3 * wells.error < 0.5:
         return False
     # With no replicates to spare the test has no power, and a fall by half speaks for itself.
     if freedom < 1 or (freedom < 5 and fit.expected.min() < 0.5):
@@ -135,6 +139,8 @@ def _bracketed(estimate: Estimate, fit: Fit, level: float) -> Estimate:
     if not at.any():
         return estimate
     dose = design["concentration"][at]
+    if not ((low is None and dose[0] < value) or (not high and dose[-1] > value)):
+        return estimate
     least, most = fit.uncertainty.band({name: column[at] for name, column in design.items()})
     alive = dose[(dose < value) & (np.minimum(least, mean[at]) > level)].tolist()
     dead = dose[(dose > value) & (np.maximum(most, mean[at]) < level)].tolist()
@@ -147,7 +153,9 @@ def _bracketed(estimate: Estimate, fit: Fit, level: float) -> Estimate:
 def _noted(estimate: Estimate, remarks: list[Remark], **changes: Any) -> Estimate:
     """Replace an estimate's note and flags."""
     note = "; ".join(remark[0] for remark in remarks if remark[0])
-    flags = [flag for remark in remarks for flag in remark[1:]]
+    flags = tuple(flag for remark in remarks for flag in remark[1:])
+    if not changes and (note, flags) == (estimate.note, estimate.flags):
+        return estimate
     return attrs.evolve(estimate, note=note, flags=flags, **changes)
 
 
@@ -168,9 +176,11 @@ def _waiting(estimate: Estimate, fit: Fit) -> Estimate:
 
 def _surplus(estimate: Estimate, fit: Fit) -> float:
     """Return how much more the wells at the highest dose keep than a lethal one leaves, or NaN."""
-    design, mean, _ = wells_of(fit.data).means
-    effect, own = effects_of(fit.data)[estimate.name], mean[design["time"] == _time(estimate)]
-    return float(own[-1] - effect.remaining) if effect.lethal and len(own) else np.nan
+    effect, curve = (
+        effects_of(fit.data)[estimate.name],
+        wells_of(fit.data).curve_at(_time(estimate)),
+    )
+    return float(curve[1][-1]) - effect.remaining if effect.lethal and curve else math.nan
 
 
 def _time(estimate: Estimate) -> float:
@@ -180,8 +190,8 @@ def _time(estimate: Estimate) -> float:
 def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     """Withhold a lethal concentration that was not reached, and mark one that is extrapolated."""
     wells, time, value = wells_of(fit.data), _time(estimate), estimate.value
-    tested, remarks = wells.doses_at(time), list[Remark]()
-    lowest, highest = (f"{dose:g} {estimate.unit}".strip() for dose in tested[[0, -1]])
+    tested, remarks = wells.doses_at(time).tolist(), list[Remark]()
+    lowest, highest = (f"{dose:g} {estimate.unit}".strip() for dose in (tested[0], tested[-1]))
     above = (f"not reached: above the highest tested concentration, {highest}", Flag.ABOVE_RANGE)
     below = f"below the lowest tested concentration, {lowest}"
     if not wells.times[0] <= time <= wells.times[-1]:
@@ -190,8 +200,8 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
             return _noted(estimate, [("one tested time says nothing of another",)])
     # Wells that are plainly short of it make the highest dose a limit, whatever the curve.
     surplus = _surplus(estimate, fit)
-    least = float(tested[-1]) if surplus > 2 * np.nan_to_num(wells.error, nan=0.05) else None
-    least = least if wells.counted or wells.control.any() else None
+    short = surplus > 2 * (0.05 if math.isnan(wells.error) else wells.error)
+    least = tested[-1] if short and (wells.counted or wells.control.any()) else None
     if is_flat(fit):
         no_fall = (f"not estimable: no effect up to the highest tested concentration, {highest}",)
         remarks = [above if least else no_fall]

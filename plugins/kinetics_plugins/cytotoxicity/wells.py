@@ -1,7 +1,10 @@
 """How the wells of a cytotoxicity dataset hang together: groups, controls and tested ranges."""
 
+import math
 from functools import cached_property
+from itertools import pairwise
 
+import attrs
 import numpy as np
 
 from kinetics_core import Dataset
@@ -26,7 +29,8 @@ class ControlGroups:
     def __init__(self, data: Dataset) -> None:
         self.time, self.dose, self.observed = data["time"], data["concentration"], data.observed
         names = [name for name in ("donor", "group") if name in data.columns]
-        condition = label_rows(data["condition"])[1]
+        alone = len(data.conditions) == 1
+        condition = np.zeros(len(data), np.intp) if alone else label_rows(data["condition"])[1]
         #: Whether each row's condition was tested at some concentration above 0.
         self.dosed = (np.bincount(condition, self.dose) > 0)[condition]
         self.control = np.where(self.dosed, self.dose == 0, self.time == 0)
@@ -43,20 +47,26 @@ class ControlGroups:
         #: Whether each value is the share of a counted `total` that survived.
         self.counted = "total" in data.columns
         self._condition, self._has_unit = condition, bool(data.meta.get("time_unit"))
+        self._from_zero = bool(data.meta.get("from_zero"))
 
     @cached_property
     def exposed(self) -> bool:
         """True if some well had a compound for some time."""
         return bool((self.dose * self.time > 0).any())
 
-    @property
+    @cached_property
     def endpoint(self) -> bool:
         """True if each condition's doses were read at one time only."""
-        later = self.time > 0
-        read = self._condition[later][label_rows(self._condition[later], self.time[later])[0]]
-        return self.exposed and len(read) == len(np.unique(read))
+        return self.exposed and (len(self.times) == 1 or bool(self.times_read.max() == 1))
 
-    @property
+    @cached_property
+    def times_read(self) -> Array:
+        """For each condition, at how many times after 0 it was read."""
+        later = self.time > 0
+        first = label_rows(self._condition[later], self.time[later])[0]
+        return np.bincount(self._condition[later][first])
+
+    @cached_property
     def timed(self) -> bool:
         """False if no time was given, so that the exposure counts as 1."""
         return self._has_unit or self.times.tolist() != [1]
@@ -64,7 +74,12 @@ class ControlGroups:
     @property
     def logistic_only(self) -> bool:
         """True for counts and rising signals, which the other models cannot follow."""
-        return self.counted or bool(self.rising.mean() > 0.5)
+        return self.counted or self.rises
+
+    @cached_property
+    def rises(self) -> bool:
+        """True if most rows are `rising`."""
+        return 2 * np.count_nonzero(self.rising) > len(self.rising)
 
     @cached_property
     def uncontrolled(self) -> Array:
@@ -72,8 +87,9 @@ class ControlGroups:
         return self.dosed & (np.bincount(self._condition, self.control) == 0)[self._condition]
 
     def _mean(self, chosen: Array, sets: Array) -> Array:
-        with np.errstate(invalid="ignore"):
-            return np.bincount(sets, np.where(chosen, self.observed, 0)) / np.bincount(sets, chosen)
+        count = np.bincount(sets, chosen)
+        count[count == 0] = np.nan
+        return np.bincount(sets, np.where(chosen, self.observed, 0)) / count
 
     @cached_property
     def _extremes(self) -> tuple[Array, Array]:
@@ -85,7 +101,12 @@ class ControlGroups:
 
     @cached_property
     def rising(self) -> Array:
-        """Whether each row's condition has a signal that the top dose more than doubles."""
+        """Whether each row's condition has a signal that the top dose more than doubles.
+
+        Where effects are measured from 0, as in percent inhibition, every compound counts as one.
+        """
+        if self._from_zero:
+            return self.dosed
         low, high, control = (
             self._mean(chosen, self._condition) for chosen in (*self._extremes, self.control)
         )
@@ -106,7 +127,22 @@ class ControlGroups:
         if self.uncontrolled.any():
             doses = np.bincount(self._condition[label_rows(self._condition, self.dose)[0]])
             chosen &= ~self.uncontrolled | (doses >= _SERIES)[self._condition]
-        return self._mean(chosen, self.group)
+        mean = self._mean(chosen, self.group)
+        if not self._from_zero:
+            return mean
+        # An inactive compound's top dose may read 0 or less.
+        size = np.sqrt(np.bincount(self.group, self.observed**2) / np.bincount(self.group))
+        return np.maximum(mean, np.where(size > 0, size, 1.0))
+
+    @property
+    def starts_at_zero(self) -> bool:
+        """True if the controls cannot be told from 0, and some compound plainly rises from them."""
+        if self.counted or not (self.rising & ~self.uncontrolled).any():
+            return False
+        middle = np.median(controls := self.observed[self.control])
+        scatter = 1.5 * np.median(np.abs(controls - middle))
+        highest = np.nanmax(self._mean(self._extremes[1], self._condition))
+        return bool(abs(middle) <= 2 * scatter and highest > middle + 5 * scatter)
 
     @cached_property
     def ratio(self) -> Array:
@@ -121,12 +157,12 @@ class ControlGroups:
     @cached_property
     def times(self) -> Array:
         """The tested times after 0."""
-        return np.unique(self.time[self.time > 0])
+        return _above_zero(self.time)
 
     @cached_property
     def doses(self) -> Array:
         """The tested concentrations above 0."""
-        return np.unique(self.dose[self.dose > 0])
+        return _above_zero(self.dose)
 
     @cached_property
     def means(self) -> tuple[Design, Array, Array]:
@@ -134,7 +170,8 @@ class ControlGroups:
         first, point = label_rows(self.time, self.dose)
         count = np.bincount(point)
         design = {"time": self.time[first], "concentration": self.dose[first]}
-        return design, np.bincount(point, np.nan_to_num(self.ratio, nan=1.0)) / count, count
+        ratio = np.where(np.isfinite(self.ratio), self.ratio, 1.0)
+        return design, np.bincount(point, ratio) / count, count
 
     @cached_property
     def error(self) -> float:
@@ -142,7 +179,7 @@ class ControlGroups:
         count = np.bincount(sets := self.replicates)
         squares = np.square(self.ratio - (np.bincount(sets, self.ratio) / count)[sets]).sum()
         freedom = len(sets) - len(count)
-        return float(np.sqrt(squares / freedom / count.mean())) if freedom else np.nan
+        return math.sqrt(squares / freedom * len(count) / len(sets)) if freedom else np.nan
 
     @cached_property
     def steepest(self) -> float:
@@ -150,20 +187,40 @@ class ControlGroups:
 
         With one dose at the midpoint, a steeper curve moves the next by a fifth of its error.
         """
-        step = np.diff(np.log(self.doses)).min(initial=np.log(10))
-        error = max(np.nan_to_num(self.error, nan=0.02), 1e-12)
-        return float(np.clip(np.log(5 / error) / step, 3, 20).round(1))
+        doses = self.doses.tolist()
+        step = math.log(min([10, *(high / low for low, high in pairwise(doses))]))
+        error = 0.02 if math.isnan(self.error) else max(self.error, 1e-12)
+        return round(min(max(math.log(5 / error) / max(step, 1e-12), 3.0), 20.0), 1)
 
     def levels(self, expected: Array) -> Array:
         """Give each well the level of its group that best fits a curve, by least squares."""
         along = np.bincount(self.group, expected * self.observed)
         return (along / np.bincount(self.group, expected**2))[self.group]
 
+    @cached_property
+    def _by_time(self) -> dict[float, tuple[Array, Array, Array]]:
+        design, mean, count = self.means
+        curves = design["concentration"], mean, count
+        return {
+            time: (curves[0][at], curves[1][at], curves[2][at])
+            for time in dict.fromkeys(design["time"].tolist())
+            for at in [design["time"] == time]
+        }
+
+    def curve_at(self, time: float) -> tuple[Array, Array, Array] | None:
+        """Return the doses tested at a time, 0 included, with their mean ratios and well counts."""
+        return self._by_time.get(time)
+
     def doses_at(self, time: float) -> Array:
         """Return the concentrations tested at a time; at an untested time, all of them."""
-        design = self.means[0]
-        doses = design["concentration"][(design["time"] == time) & (design["concentration"] > 0)]
-        return doses if len(doses) else self.doses
+        if (curve := self.curve_at(time)) is None or not curve[0][-1]:
+            return self.doses
+        return curve[0][0 if curve[0][0] else 1 :]
+
+    @cached_property
+    def middle_dose(self) -> float:
+        """The `half_dose` of the middle time."""
+        return self.half_dose(self.times[len(self.times) // 2])
 
     def half_dose(self, time: float) -> float:
         """Read roughly where the response at a time crosses half, as a starting value."""
@@ -178,11 +235,17 @@ class ControlGroups:
         return float(np.exp(np.interp(0.5, falling, np.log(doses[::-1]))))
 
 
+def _above_zero(values: Array) -> Array:
+    return np.array(sorted(value for value in set(values.tolist()) if value > 0), float)
+
+
 wells_of = remembered(ControlGroups)
 
 
 def with_controls(data: Dataset) -> Dataset:
     """Leave out the groups that have nothing to be divided by, and name them."""
+    if len(data.conditions) > 1 and wells_of(data).starts_at_zero:
+        data = attrs.evolve(data, meta={**data.meta, "from_zero": True})
     wells = wells_of(data)
     causes = (
         (np.isnan(wells.reference), "No controls"),

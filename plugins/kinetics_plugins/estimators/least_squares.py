@@ -10,7 +10,7 @@ from numpy.random import Generator
 from kinetics_core import Accuracy, Estimator, Fit, FitError, Problem, option
 from kinetics_core.arrays import Array
 from kinetics_core.fitting.descent import descend
-from kinetics_core.fitting.stack import Stack, products
+from kinetics_core.fitting.stack import Objectives, products
 from kinetics_core.runtime.batches import by_kind
 
 # With no more free parameters than this, one race finds the optimum.
@@ -46,7 +46,7 @@ class LeastSquares(Estimator):
     def refit_each(
         self, problems: Sequence[Problem], starts: Sequence[Array], rngs: Sequence[Generator]
     ) -> list[Fit]:
-        return by_kind(list(zip(problems, starts)), lambda task: _kind(task[0]), self._refit)
+        return by_kind(list(zip(problems, starts)), lambda task: task[0].kind, self._refit)
 
     def reweighted(self, fit: Fit, counts: Array) -> list[Array] | None:
         problem, roots = fit.problem, np.sqrt(counts)
@@ -97,7 +97,7 @@ def _kind(problem: Problem) -> Hashable:
     """Joint problems and hard ones are searched alone."""
     if len(problem.blocks) > 1 or problem.size > _EASY or _is_sparse(problem):
         return id(problem)
-    return problem.blocks[0].kind
+    return problem.kind
 
 
 class _Ends(NamedTuple):
@@ -119,8 +119,7 @@ class _Search:
         self.evaluations = np.zeros(len(problems), int)
         self.lower = np.array([problem.lower for problem in problems])
         self.upper = np.array([problem.upper for problem in problems])
-        joint = len(self.problem.blocks) > 1
-        self.stack = None if joint else Stack(problems, [p.blocks[0] for p in problems])
+        self.objectives = Objectives(problems)
 
     def run(
         self,
@@ -130,14 +129,12 @@ class _Search:
         tolerance: float,
         damping: float = 0.03,
     ) -> _Ends:
-        stack, given = self.stack, _given(starts)
+        given = _given(starts)
         owner, tried = given.nonzero()[0], []
 
         def gram(x: Array, members: Array) -> Array:
             tried.append(own := owner[members])
-            if stack is None:
-                return self.problem.gram(x, accuracy)
-            return stack.gram(stack.predicted(x, own, accuracy), own)
+            return self.objectives.gram(x, own, accuracy)
 
         with np.errstate(all="ignore"):
             found = descend(

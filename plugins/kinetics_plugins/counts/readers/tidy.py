@@ -117,9 +117,12 @@ def _find_generations(table: Table) -> None:
         concentration_unit_in(t) or re.search("dos[ei]|[ck]on[cz]", t.lower()) for t in texts
     )
     for at in unclaimed(table):
-        found = [generation_of(cell) for cell in glance(table, at)[:60]]
+        cells = glance(table, at)[:60] if texts[at] else []
+        if [g and g.number for g in map(generation_of, cells[:3])] != [0, 1, 2]:
+            continue
+        found = list(map(generation_of, cells))
         numbers = [generation.number for generation in found if generation]
-        if not texts[at] or len(numbers) < max(len(found), 3) or numbers[:3] != [0, 1, 2]:
+        if len(numbers) < len(found):
             continue
         cycling = numbers.count(0) > 1 and all(b in (0, a + 1) for a, b in pairwise(numbers))
         if all(g and g.labelled for g in found) or (cycling and not dosed and _counted(table, at)):

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import attrs
@@ -43,6 +44,9 @@ class CytotoxicityModel(Model):
     scales: Scales = attrs.field(default=Scales(), repr=False, kw_only=True)
 
     def adapted(self, data: Dataset) -> Self:
+        return attrs.evolve(self, scales=self._scales(data))
+
+    def _scales(self, data: Dataset) -> Scales:
         wells = wells_of(data)
         if reason := self.design_fault(data):
             raise InputError(f"{reason}.")
@@ -51,10 +55,10 @@ class CytotoxicityModel(Model):
             # The least potent of several compounds, so that the others lie on the log scale.
             many = len(data.conditions) > 1
             parts = map(wells_of, map(data.select, data.conditions)) if many else [wells]
-            dose = max(p.half_dose(p.times[len(p.times) // 2]) for p in parts if len(p.times))
+            dose = max(part.middle_dose for part in parts if len(part.times))
             dose = wells.doses[np.abs(np.log(wells.doses / dose)).argmin()]
         time_unit, dose_unit = (data.meta.get(f"{name}_unit") or name for name in DESIGN)
-        scales = Scales(
+        return Scales(
             float(wells.times[-1]),
             float(dose),
             len(wells.times),
@@ -62,7 +66,6 @@ class CytotoxicityModel(Model):
             dose_unit,
             wells.steepest,
         )
-        return attrs.evolve(self, scales=scales)
 
     def unsuited(self, data: Dataset) -> str | None:
         return self.design_fault(data)
@@ -122,7 +125,7 @@ class DoseResponse(CytotoxicityModel):
         wells = wells_of(data)
         if wells.endpoint:
             return "the wells were read at one time only"
-        if wells.exposed and wells.rising.mean() > 0.5:
+        if wells.exposed and wells.rises:
             return "it cannot describe a signal that rises"
         return self.design_fault(data)
 
@@ -138,14 +141,14 @@ class DoseResponse(CytotoxicityModel):
     def derived_each(self, values: Values, data: Dataset, which: Array) -> Array:
         effects = self.effects(data)
         time, effect = np.divmod(which, len(effects))
-        lethal, left = _columns(effects)[:, effect]
+        lethal, left = _columns(tuple(effects)).take(effect, axis=1)
         with np.errstate(all="ignore"):
             return self.concentrations(values, self.reported_times(data)[time], lethal > 0, left)
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         times, effects = self.reported_times(data), self.effects(data)
         spread = {name: np.asarray(value)[..., None, None] for name, value in values.items()}
-        lethal, left = _columns(effects)[..., None]
+        lethal, left = _columns(tuple(effects))[..., None]
         with np.errstate(all="ignore"):
             doses = self.concentrations(spread, times, lethal > 0, left)
         unit, timed = data.meta.get("concentration_unit", ""), wells_of(data).timed or self.times
@@ -156,5 +159,6 @@ class DoseResponse(CytotoxicityModel):
         ]
 
 
-def _columns(effects: Sequence[Effect]) -> Array:
+@lru_cache(16)
+def _columns(effects: tuple[Effect, ...]) -> Array:
     return np.array([(effect.lethal, effect.remaining) for effect in effects]).T

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -26,6 +26,9 @@ _MOST_TIMES = 4
 _SHIFT = 0.1
 Shape = Literal["falling", "rising", "counted", "corrected"]
 _SLOPES = np.array([0.8, 1.5, 3.0, 7.0])
+_MIDDLES = 32
+_TOP = Parameter("top", 1, 1, 1, "", "signal at low doses")
+_FREE_TOP = attrs.evolve(_TOP, lower=0.3, upper=10)
 
 
 class _Sketch(NamedTuple):
@@ -39,17 +42,29 @@ class _Sketch(NamedTuple):
     @classmethod
     def of(cls, dose: Array, mean: Array, count: Array, lowest: float) -> Self:
         """Try midpoints at and between the doses, each with the plateaus that suit it best."""
-        tested, weight = dose[dose > 0] if dose.any() else np.ones(1), count / count.sum()
-        middles = np.geomspace(tested.min() / 2, tested.max() * 2, 32)
-        u = 1 / (1 + (dose / middles[:, None]) ** _SLOPES[:, None, None])
-        centred = u - (u @ weight)[..., None]
-        spread = np.maximum(centred**2 @ weight, 1e-12)
-        height = (centred * mean) @ weight / spread
-        end = mean @ weight - height * (u @ weight)
-        gain = height**2 * spread * (np.minimum(end, end + height) >= lowest - 0.1)
-        slope = np.argsort(-gain.max(axis=1))
-        best = slope, gain.argmax(axis=1)[slope]
-        return cls(middles[best[1]], _SLOPES[slope], (end + height)[best], end[best])
+        middles, u = _trials(tuple(dose.tolist()))
+        weight = count / count.sum()
+        level, weighted = u @ weight, mean * weight
+        average = weighted.sum()
+        spread = np.maximum((u * u) @ weight - level**2, 1e-12)
+        height = (u @ weighted - level * average) / spread
+        end = average - height * level
+        start = end + height
+        gain = (height**2 * spread * (np.minimum(end, start) >= lowest - 0.1)).reshape(-1, _MIDDLES)
+        middle = gain.argmax(axis=1)
+        best = middle + _MIDDLES * np.arange(len(gain))
+        slope = (-gain.take(best)).argsort()
+        return cls(middles[middle[slope]], _SLOPES[slope], start[best[slope]], end[best[slope]])
+
+
+@lru_cache(64)
+def _trials(doses: tuple[float, ...]) -> tuple[Array, Array]:
+    """Return some midpoints, and a curve over the doses for each slope and midpoint."""
+    tested = [dose for dose in doses if dose] or [1.0]
+    least, most = min(tested) / 2, max(tested) * 2
+    middles = least * (most / least) ** (np.arange(_MIDDLES) / (_MIDDLES - 1))
+    own, others = ((x / least) ** _SLOPES[:, None] for x in (np.array(doses), middles))
+    return middles, (others[..., None] / (others[..., None] + own[:, None])).reshape(-1, len(doses))
 
 
 def _shifted(dose: Array, mean: Array, count: Array, lowest: float) -> bool:
@@ -64,10 +79,9 @@ def _shifted(dose: Array, mean: Array, count: Array, lowest: float) -> bool:
 
 def _by_time(data: Dataset, times: Sequence[float]) -> Iterator[tuple[Array, Array, Array]]:
     """Yield each time's doses, mean ratios and numbers of wells; all of them if it has none."""
-    design, mean, count = wells_of(data).means
-    for time in times:
-        at = (design["time"] == time) | (time not in design["time"])
-        yield design["concentration"][at], mean[at], count[at]
+    wells = wells_of(data)
+    design, mean, count = wells.means
+    return (wells.curve_at(time) or (design["concentration"], mean, count) for time in times)
 
 
 class _Curves(Stackable):
@@ -147,20 +161,20 @@ class Logistic(DoseResponse):
     shifted: tuple[float, ...] = attrs.field(default=(), converter=tuple, repr=False)
 
     def adapted(self, data: Dataset) -> Self:
-        wells, model = wells_of(data), super().adapted(data)
-        design, mean, _ = wells.means
-        shape: Shape = "rising" if wells.rising.mean() > 0.5 else "falling"
+        wells, scales = wells_of(data), self._scales(data)
+        shape: Shape = "rising" if wells.rises else "falling"
         if wells.counted and shape == "falling":
             total = data["total"] * wells.control
             lost = total @ (1 - data.observed) >= _CORRECTED * total.sum() > 0
             shape = "corrected" if lost else "counted"
-        times, lowest = wells.times.tolist(), min(float(mean.min()), 0.0) - 0.2
+        times, lowest = wells.times.tolist(), min(*wells.means[1].tolist(), 0.0) - 0.2
         curves = zip(times, _by_time(data, times)) if shape == "falling" else ()
         return attrs.evolve(
-            model,
+            self,
+            scales=scales,
             shape=shape,
             tested=times,
-            points=min(int((design["time"] == time).sum()) for time in wells.times),
+            points=min(len(doses) for doses, _, _ in _by_time(data, times)),
             lowest=0.0 if wells.counted else lowest,
             shifted=[time for time, curve in curves if _shifted(*curve, lowest)],
             highest=float(wells.doses[-1]),
@@ -173,7 +187,7 @@ class Logistic(DoseResponse):
     def unsuited(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         unfit = len(wells.times) > _MOST_TIMES or self.points < 5
-        if unfit and wells.exposed and not (wells.endpoint or wells.logistic_only):
+        if unfit and wells.exposed and not (1 in wells.times_read or wells.logistic_only):
             return "a curve for each time needs few times, and four concentrations at each"
         return self.design_fault(data)
 
@@ -204,9 +218,7 @@ class Logistic(DoseResponse):
         ]
         kinds = [[parameter] * len(self.tested) for parameter in curve]
         if self.shape == "falling":
-            held = Parameter("top", 1, 1, 1, "", "signal at low doses")
-            free = attrs.evolve(held, lower=0.3, upper=10)
-            kinds.append([free if time in self.shifted else held for time in self.tested])
+            kinds.append([_FREE_TOP if time in self.shifted else _TOP for time in self.tested])
         if len(self.tested) == 1:
             return [parameter for (parameter,) in kinds]
         return [
@@ -230,26 +242,26 @@ class Logistic(DoseResponse):
     def derives_like(self, data: Dataset) -> Hashable:
         return self.shape, self.tested, self.times, tuple(effects_of(data))
 
-    def slope_name(self, time: float) -> str:
-        """Name the Hill slope of a tested time."""
-        return self._names[len(self.tested) + self.tested.index(time)]
+    def names_at(self, time: float) -> list[str]:
+        """Name the parameters of a tested time's curve."""
+        return self._names[self.tested.index(time) :: len(self.tested)]
 
     def effects(self, data: Dataset) -> list[Effect]:
         return [e for e in super().effects(data) if not (e.lethal and self.shape == "rising")]
 
     def at_times(self, values: Values, time: Array) -> list[Array]:
-        """Return each kind of parameter at some times; NaN at any that was not tested."""
-        found: list[Any] = [np.nan] * (len(self._names) // len(self.tested))
-        for i, name in enumerate(self._names):
-            kind, own = divmod(i, len(self.tested))
-            found[kind] = np.where(time == self.tested[own], values[name], found[kind])
+        """Return each kind of parameter at some times; ec50 is NaN at any that was not tested."""
+        found = [values[name] for name in self.names_at(self.tested[0])]
+        found[0] = np.where(time == self.tested[0], found[0], np.nan)
+        for own in self.tested[1:]:
+            found = [np.where(time == own, values[n], f) for n, f in zip(self.names_at(own), found)]
         return found
 
     def concentrations(self, values: Values, time: Array, lethal: Array, left: Array) -> Array:
         ec50, h, third, *rest = self.at_times(values, time)
         top, floor = (np.where(lethal, rest[0], 1.0), third * lethal) if rest else (1.0, 0.0)
         dose = ec50 * (np.maximum(top - left, 0) / (left - floor)) ** (1 / h)
-        return np.where(floor >= left, np.inf, dose)
+        return np.where(floor >= left, np.inf * ec50, dose)
 
     def lethal(self, values: Values, time: Array, surviving: Array) -> Array:
         return self.concentrations(values, time, np.array(True), surviving)

@@ -49,9 +49,9 @@ class _Pilot(NamedTuple):
 
 
 @remembered
-def _last_bound(data: Dataset) -> list[tuple[Noise, _Projection]]:
-    """Hold the noise that was last bound to each of a dataset's rows, which is asked for often."""
-    return []
+def _last_bound(data: Dataset) -> dict[bytes, tuple[Noise, _Projection]]:
+    """Hold the noise that was last bound to a dataset in each way, as it is asked for often."""
+    return {}
 
 
 @attrs.frozen
@@ -65,15 +65,13 @@ class GroupLevels(Noise):
         """Return each reading's variance, and that of the lysis mean that its group subtracted."""
 
     def bind(self, data: Dataset, point: Array) -> _Projection:
-        return _Projection(data, point, *self.variances(data))
+        last, key = _last_bound(data), point.tobytes()
+        if key not in last or last[key][0] is not self:
+            last[key] = self, _Projection(data, point, *self.variances(data))
+        return last[key][1]
 
     def by_row(self, data: Dataset) -> _Projection:
-        last = _last_bound(data)
-        for noise, bound in last:
-            if noise is self:
-                return bound
-        last[:] = [(self, bound := self.bind(data, np.arange(len(data))))]
-        return bound
+        return self.bind(data, np.arange(len(data)))
 
     def log_likelihood(self, data: Dataset, expected: Array) -> float:
         residuals, count = self.residuals(data, expected), len(data)
