@@ -124,7 +124,7 @@ def well_readings(data: Dataset) -> Readings:
     alone = tested & (wells.ratio == 0) & ~np.isnan(values[index])
     # Responders that hardly divided leave nothing to suppress.
     least = 2.0 if index.startswith("percent") else 0.03
-    pairs = controls(tested, alone)
+    pairs = ((i, _responding(c, wells, values[index])) for i, c in controls(tested, alone))
     suppression = Suppression(index, {i: c for i, c in pairs if values[index][c].mean() > least})
     values["suppression"] = np.full(len(held), np.nan)
     for i, own in suppression.controls.items():
@@ -134,6 +134,13 @@ def well_readings(data: Dataset) -> Readings:
     for own in suppression.controls.values():
         values["suppression"][own[0]] -= np.nansum(values["suppression"][own])
     return Readings(values, suppression)
+
+
+def _responding(controls: Array, wells: AnalysedWells, values: Array) -> Array:
+    """Drop a condition that hardly divided beside another: it is a control that was not named."""
+    codes = np.unique(wells.condition[controls], return_inverse=True)[1]
+    means = np.bincount(codes, values[controls]) / np.bincount(codes)
+    return controls[means[codes] >= min(means.max(), 0.25 * means.max())]
 
 
 def quantities(data: Dataset, found: Readings) -> list[Quantity]:

@@ -72,6 +72,16 @@ def test_kinds_of_suppressor_and_short_names_of_donors_are_kept_apart(registry, 
     assert [found["Treg, D2, 1:1"], found["Tconv, D2, 1:1"]] == pytest.approx([92, 0], abs=4)
 
 
+@pytest.mark.parametrize("ratios", [("1/2", "1/4"), (".5", "2.5e-1")])
+def test_an_unnamed_resting_well_is_not_among_the_responders_alone(registry, plate, ratios):
+    files = plate({"a": (1,), "b": (0.2, 0.8), "c": (0.6, 0.4), "d": (1 / 3, 2 / 3)})
+    rows = "a.fcs,neg,\nb.fcs,pos,\nc.fcs,Treg,{}\nd.fcs,Treg,{}\n".format(*ratios)
+    sheet = File("sheet.csv", f"file,condition,ratio\n{rows}".encode())
+    data = registry.read([sheet, *files], dye="CTV")
+    assert AnalysedWells.of(data).ratio[2:].tolist() == [0.5, 0.25]
+    assert well_readings(data).values["suppression"][1:] == pytest.approx([0, 62.5, 25], abs=2)
+
+
 def test_names_give_the_order_of_a_ratio(registry, plate):
     names = ("Tconv alone", "Tconv-Treg 1to2", "Tconv-Treg 1to4")
     data = registry.read(plate(dict.fromkeys(names, DIVIDED)), dye="CTV")

@@ -95,6 +95,8 @@ def read_samples(table: Table, folder: Path, given: Mapping[str, File]) -> Sampl
         table.problems.add(table.sheet.title, problem)
     table.problems.raise_if_any()
 
+    if column is not None and "role" in table:  # A control that has no ratio is called by its role.
+        table = _filled(table, column, role.tolist())
     design = _design(table, time, analysed, column, [file.file.name for file in files])
     if design.hours is not None and "time" not in table:
         time = np.nan_to_num(design.hours)
@@ -149,12 +151,18 @@ def _files(table: Table, folder: Path, given: Mapping[str, File]) -> list[EventF
 def _times(table: Table, role: Array) -> Array:
     """Read the times. A control need not state one, unless there are several to choose from."""
     stated = [cell for cell in table.cells("time") if cell is not None]
-    rows, at = list(table.sheet.rows), table.index["time"]
-    for row, own in zip(table.rows, role.tolist()):
-        optional = own and (own != w.UNSTIMULATED or len(set(stated)) == 1)
-        if rows[row][at] is None and optional and stated:
-            rows[row] = [*rows[row][:at], stated[-1], *rows[row][at + 1 :]]
-    return attrs.evolve(table, sheet=attrs.evolve(table.sheet, rows=rows)).hours("time")
+    optional = (role != "") & ((role != w.UNSTIMULATED) | (len(set(stated)) == 1))
+    cells = [stated[-1] if own and stated else "" for own in optional]
+    return _filled(table, table.index["time"], cells).hours("time")
+
+
+def _filled(table: Table, at: int, cells: Sequence[object]) -> Table:
+    """Put each row's cell, unless it is "", into a column where that is empty."""
+    rows = list(table.sheet.rows)
+    for row, cell in zip(table.rows, cells):
+        if rows[row][at] is None and cell != "":
+            rows[row] = [*rows[row][:at], cell, *rows[row][at + 1 :]]
+    return attrs.evolve(table, sheet=attrs.evolve(table.sheet, rows=rows))
 
 
 def _roles(table: Table, files: Sequence[EventFile]) -> tuple[Array, list[str]]:

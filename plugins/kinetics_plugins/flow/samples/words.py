@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -35,6 +36,7 @@ def word(pattern: str) -> re.Pattern[str]:
 
 def role_in(name: str) -> str:
     """Return the role that a name states, or nothing."""
+    name = normalize("NFKC", name)
     said = [role for role, pattern in ROLES.items() if word(pattern).search(name)]
     # The unstained tube among the compensation controls is often beads.
     return IGNORED if IGNORED in said and not word("fmo").search(name) else next(iter(said), "")
@@ -67,7 +69,9 @@ def suppressor_ratios(cells: Sequence[str], heading: str) -> Array:
     for pair, cell, found in zip(pairs, cells, find_ratios(cells)):
         if found:
             pair[:] = float(found[1]), float(found[2])
-        elif re.fullmatch(r"\d+[.,]?\d*", cell):
+        elif fraction := re.fullmatch(r"(\d+) ?/ ?(\d+)", cell):
+            pair[:] = float(fraction[1]), float(fraction[2])
+        elif re.fullmatch(r"(\d+[.,]?|[.,]\d)\d*(e[+-]?\d+)?", cell, re.IGNORECASE):
             pair[:] = float(cell.replace(",", ".")), 1
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = pairs[:, 0] / pairs[:, 1]
