@@ -69,6 +69,8 @@ def reading_notes(wells: AnalysedWells, anchored: bool) -> list[str]:
     if len(wells.histograms) == 2:
         dead = shares[k.DEAD] / shares[[k.LIVE, k.DEAD]].sum()
         notes.append(f"{dead:.1%} of the cells are dead by {channel}.")
+    elif len(wells.picture.get("thresholds", ())):
+        notes.append(f"The gate leaves out most dead cells ({channel}), so none is counted.")
     elif channel:
         notes.append(f"{channel} shows no separate dead cells, so all cells count as live.")
     else:

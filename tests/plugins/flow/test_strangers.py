@@ -49,6 +49,12 @@ def test_dead_cells_are_no_generation_without_a_viability_dye(registry, plate):
     assert shares(data, "stim.fcs", 5) == pytest.approx(DIVIDED, abs=0.03)
 
 
+def test_a_gate_on_live_cells_does_not_show_that_none_died(registry, harvest):
+    sheet = harvest()
+    assert "dead" in registry.read(sheet, dye="CTV", cells="CTV > 100").to_frame()
+    assert "dead" not in registry.read(sheet, dye="CTV", cells="R780-A < 1500").to_frame()
+
+
 def test_a_control_that_seems_to_have_divided_is_flagged_in_the_conclusion(registry, plate):
     data = registry.read(plate({"unstim": (0.8, 0.2), "stim": DIVIDED}), dye="CTV")
     assert "flagged control (unstim.fcs)" in " ".join(data.assay.caveats(data))

@@ -127,8 +127,21 @@ def acquire(samples: Samples, choices: Choices, storage: Storage) -> Acquisition
     picture = gate_pictures(choices, gatings, glimpses)
     for own, drawn in zip(picture["wells"], drawings):
         own |= {"workspace": drawn} if drawn else {}
-    has_dead = any(has_gate(gating, "dead") for gating in gatings)
+    has_dead = _keeps_dead(gatings, glimpses)
     return Acquisition(tally, beads, dyes, picture, has_dead, flags, notes)
+
+
+def _keeps_dead(gatings: Sequence[Gating], glimpses: Sequence[Events]) -> bool:
+    """Say whether dead cells can be counted. A user's gate on live cells leaves too few."""
+    pairs = [pair for pair in zip(gatings, glimpses) if has_gate(pair[0], "dead")]
+    if not pairs:
+        return False
+    if not any(k.IN_POPULATION in events or "cells" in gating.gates for gating, events in pairs):
+        return True
+    kind = np.concatenate([gating.sort(events)[0] for gating, events in pairs])
+    dead = np.concatenate([gating.gates["dead"].holds(events) for gating, events in pairs])
+    inside, whole = np.isin(kind, (k.LIVE, k.DEAD)), np.isin(kind, (k.LIVE, k.DEAD, k.OUTSIDE))
+    return bool(dead[inside].sum() * whole.sum() >= 0.25 * dead[whole].sum() * inside.sum())
 
 
 def _part_unlabelled(
