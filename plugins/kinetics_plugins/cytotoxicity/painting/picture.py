@@ -17,7 +17,7 @@ from .series import Place, block
 
 #: Each role's name on the screen, its name in a well, and its colour.
 ROLES = {
-    "control": ("Untreated", "Untreated", "#8fd0ae"),
+    "control": ("Untreated", "Control", "#8fd0ae"),
     "lysis": ("Full lysis", "Lysis", "#f09a8c"),
     "blank": ("Blank", "Blank", "#f3e3a1"),
     "positive": ("Positive control", "Positive", "#e5b2cf"),
@@ -142,7 +142,7 @@ def plate_chart(
             panel.text(column, 0.05 - row, shortened(amount, 11), INK, 9.5)
             panel.text(column, -0.19 - row, reading, RED if unusable else "#3d4856", 8)
         else:
-            text = "×" if unusable else amount or shortened(name, 6) or reading
+            text = "×" if unusable else amount or shortened(name, 7) or reading
             panel.text(column, 0.05 - row, reading if by == READINGS else text, INK, 6.5)
     for shade, places in fills.items():
         down, across = np.transpose(places)

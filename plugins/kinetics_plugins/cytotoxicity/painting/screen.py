@@ -55,7 +55,9 @@ class PlateScreen:
                 self.status = column(2).props("role=status")
             with column(10).classes("k-card"):
                 with row(4, wrap=False):
-                    self.typed = ui.input("Selected wells", placeholder="A1:C4, H12")
+                    self.typed = ui.input(
+                        "Selected wells", placeholder="A1:C4, H12", value=wells_text(self.selected)
+                    )
                     self.typed.props(FIELD).classes("col")
                     self.typed.on("keydown.enter", self._type).on("blur", self._type)
                     button("Clear", self._clear, look="flat dense")
@@ -98,7 +100,7 @@ class PlateScreen:
     def _show(self) -> None:
         with self.choices.clear():
             self._choices()
-        self.select(set(self.selected))
+        self._draw()
 
     def _status(self) -> None:
         bench, roles = self.bench, {own.get(ROLE) for own in self.painted.wells.values()}
@@ -151,8 +153,12 @@ class PlateScreen:
     def select(self, wells: set[str]) -> None:
         self.selected.clear()
         self.selected.update(wells)
-        self.view.show(self._chart())
         self.typed.value = wells_text(wells)
+        self._draw()
+
+    def _draw(self) -> None:
+        self.view.show(self._chart())
+        wells = self.selected
         painted = self.painted.on(self.plate.name)
         ordered = sorted(wells, key=position)
         held = dict.fromkeys(

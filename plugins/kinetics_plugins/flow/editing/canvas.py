@@ -10,12 +10,21 @@ from nicegui import ui
 from kinetics_core import InputError
 from kinetics_core.editor import Drag, Pointer, Workbench
 from kinetics_core.report import Chart, Panel
+from kinetics_core.wording import capitalised
 
 from ...widgets import ARROWS, FIELD, button, column, explained, keyed, problem, row, toggle
 from ..gating.gates import OPEN, parse_gate
 from ..peaks.review import FLAGS
 from . import edits
-from .pictures import STEPS, GateView, generations, peaks_panel, undivided, usual_channels
+from .pictures import (
+    STEPS,
+    GateView,
+    generations,
+    peaks_panel,
+    set_aside,
+    undivided,
+    usual_channels,
+)
 from .shapes import REACH, Shape
 from .survey import Survey
 
@@ -48,12 +57,11 @@ class Canvas:
                 ui.label("Changes apply to").classes("k-muted")
                 scopes = {False: "This well", True: "All wells"}
                 toggle("Changes apply to", scopes, self.memory.get("all", False), self._scope)
-        self.doubts = column(4)
         with ui.tabs(value=self.name).props(
             "dense no-caps align=left active-color=primary"
         ) as tabs:
             self.tabs = {name: ui.tab(name, step.title) for name, step in STEPS.items()}
-        self.bar = tabs.on_value_change(lambda event: self._turn_to(event.value))
+        tabs.on_value_change(lambda event: self._turn_to(event.value))
         with row(6):
             self.tools = toggle("Tool", _TOOLS, "move", lambda _: self._hint())
             with button("Limits", None, look="flat dense"):
@@ -61,11 +69,12 @@ class Canvas:
             button("No gate", lambda: self.set_gate(STEPS[self.name].off), look="flat dense")
             self.reset = button("Reset gate", lambda: self.set_gate(None), look="flat dense")
             self.copy = button("Copy to all wells", self._copy, look="flat dense")
-        self.hint = ui.label().classes("k-muted")
+        self.hint = ui.label().classes("k-muted ellipsis")
         with keyed(_KEYS, [*ARROWS, " ", "Enter", "Escape"], self._key):
             self.view = bench.chart(
                 Chart("gate-and-peaks", "", [Panel()], 1, 3.2), self._click, self._drag
             )
+        self.doubts = column(4)
         with row(wrap=False):
             self.axes = [ui.select([], label=label) for label in ("Across", "Up")]
             for axis in self.axes:
@@ -131,12 +140,11 @@ class Canvas:
         self.title.text = survey.title(well) or survey.keys[well]
         self.reach.visible = len(survey.keys) > 1
         with self.doubts.clear():
-            for flag in survey.flags(well):
-                ui.label(f"Doubtful: {FLAGS[flag]}.").classes("k-note q-py-xs")
+            if doubts := [f"{capitalised(FLAGS[flag])}." for flag in survey.flags(well)]:
+                ui.label(" ".join(doubts)).classes("k-note q-py-xs")
+        lost = set_aside(survey, well)
         for name, tab in self.tabs.items():
-            tally, step = survey.tally.get(well), STEPS[name]
-            lost = 0 if tally is None else tally[list(step.aside)].sum() / max(tally.sum(), 1)
-            tab.props["label"] = f"{step.title} −{lost:.1%}" if lost else step.title
+            tab.props["label"] = STEPS[name].title + (f" −{lost[name]:.1%}" if name in lost else "")
         file, shown = survey.samples.wells[well].file, self.gated.plane.channels
         names = {file.find(name): name for name in shown}
         listed = {names.get(i, c.name): str(c) for i, c in enumerate(file.channels) if c.name}
@@ -157,7 +165,7 @@ class Canvas:
         source = (
             "This well's own gate." if own else "Your gate." if shared else "Found automatically."
         )
-        source = source if isinstance(self.gate, Mapping) else "No gate."
+        source = source if isinstance(self.gate, Mapping) else "No gate yet."
         self.hint.text = f"{source} {STEPS[self.name].does} {_HINTS[self.tools.value]}"
         self.reset.enabled = own or (self.everywhere and shared)
         self.copy.visible = len(self.survey.keys) > 1 and isinstance(self.gate, Mapping)
@@ -175,7 +183,7 @@ class Canvas:
             cells = survey.analysed.histograms[0, survey.rows[self.well]].sum()
             panels.append(peaks_panel(survey, self.well, f"Generations of {cells:,} live cells"))
             caption += " Drag ◆ to the undivided peak."
-        height = 3.2 if len(survey.order) > 1 else 2.7  # Alone, it has the page's whole width.
+        height = 3.0 if len(survey.order) > 1 else 2.5  # Alone, it has the page's whole width.
         self.view.show(Chart("gate-and-peaks", caption, panels, 2, height, aspect=1.5))
 
     def _cancel(self) -> None:
@@ -303,6 +311,10 @@ class Canvas:
     def _number(self, place: float | None) -> None:
         if self.everywhere:
             changes = edits.for_harvest(self.bench.options, self.survey, self.well, place)
+            if place and np.ptp(times := self.survey.samples.time):
+                ui.notify(
+                    f"Set for the wells of {times[self.well]:g} h, since dye fades with time."
+                )
         else:
             changes = edits.for_well(self.bench.options, self.survey, self.well, "undivided", place)
         self.bench.change("Move the undivided peak", **changes)

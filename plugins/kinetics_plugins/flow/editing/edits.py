@@ -1,7 +1,7 @@
 """The changes to a study's options that each gesture stands for."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .survey import Survey
@@ -52,6 +52,13 @@ def for_harvest(options: Options, survey: Survey, well: int, place: float | None
         "undivided": {repr(t).removesuffix(".0"): at for t, at in places.items() if at is not None},
         "per_well": _without(options, "undivided", keys),
     }
+
+
+def for_populations(options: Options, known: Iterable[str], chosen: Mapping[str, str]) -> Options:
+    """Analyse the `chosen` names, which go by path. The others' own gates go with them."""
+    gone = tuple(f", {path}" for path in known if path not in chosen)
+    kept = {key: own for key, own in options.get("per_well", {}).items() if not key.endswith(gone)}
+    return {"population": list(chosen.values()), "per_well": kept}
 
 
 def on_files_scale(survey: Survey, brightness: float) -> float:

@@ -43,6 +43,23 @@ _DENSITY = ("#2b3f9e", "#1d8fd1", "#2fb67c", "#e8d22b", "#e8452c")
 _ASIDE = "#aab3bd"
 
 
+def first_gate(survey: Survey) -> str:
+    """Name the gate to show first: one that is in use, or else the one most often drawn."""
+    gates = survey.gates[survey.order[0]]
+    return next((n for n in ("debris", "singlets", "dead") if gate_channels(gates.get(n))), "cells")
+
+
+def set_aside(survey: Survey, well: int) -> dict[str, float]:
+    """Return the share of a well's events that each of its gates takes out."""
+    if (tally := survey.tally.get(well)) is None:
+        return {}
+    gates = {n: on for n, gate in survey.gates[well].items() if (on := gate_channels(gate))}
+    kinds = {name: STEPS[name].aside for name in gates}
+    if "cells" in gates and set(gates["cells"]) <= set(survey.choices.light):
+        kinds |= {"cells": kinds.pop("debris", (k.DEBRIS,))}  # What it leaves out is debris too.
+    return {name: tally[list(own)].sum() / max(tally.sum(), 1) for name, own in kinds.items()}
+
+
 def usual_channels(survey: Survey, well: int, name: str) -> tuple[str, str]:
     """Choose the plane on which a gate lies, or would be drawn."""
     choices, file = survey.choices, survey.samples.wells[well].file
@@ -122,21 +139,24 @@ def peaks_panel(survey: Survey, well: int, title: str, handle: bool = True) -> P
     wells, row = survey.analysed, survey.rows[well]
     assert wells
     panel = well_panel(wells, row, 0, wells.peaks().take(np.array([row])).shares[0])
-    counts, *peaks, _ = panel.marks
+    counts, *peaks, total = panel.marks
+    shares = 100 * np.nan_to_num(wells.counts(row)[0]) / max(wells.cells[0, row], 1e-300)
     top = max(float(counts.y.max()), 1.0)
     panel.title, panel.marks = title, [mark._replace(label="") for mark in panel.marks]
-    panel.y.high, last = 1.22 * top, len(peaks) - 1
+    panel.y.high, last = 1.25 * top, len(peaks) - 1
     for generation, peak in enumerate(peaks):
         if np.nan_to_num(peak.y).max() > 0.02 * top:
             seen = ~np.isnan(peak.y)
             panel.band(peak.x[seen], 0, peak.y[seen], peak.style.colour)
             at = int(np.nanargmax(peak.y))
-            height = counts.y[max(at - 1, 0) : at + 2].max() + 0.06 * top
-            name = f"{generation}{'+' * (generation == last)}"
-            panel.text(peak.x[at], height, name, peak.style.colour, 9.5 if handle else 7.5)
+            height = np.maximum(counts.y, total.y)[max(at - 2, 0) : at + 3].max()
+            name, shade = f"{generation}{'+' * (generation == last)}", peak.style.colour
+            panel.text(peak.x[at], height + 0.09 * top, name, shade, 10 if handle else 7.5)
+            if handle and wells.usable[row]:
+                panel.text(peak.x[at], height + 0.035 * top, f"{shares[generation]:.0f}%", INK, 7)
     if handle:
-        panel.points(panel.x_rules[0], 1.17 * top, INK, marker="D", size=8)
-        panel.points(panel.x_rules[0], 1.17 * top, WHITE, marker="|", size=5)
+        panel.points(panel.x_rules[0], 1.2 * top, INK, marker="D", size=8)
+        panel.points(panel.x_rules[0], 1.2 * top, WHITE, marker="|", size=5)
     return panel
 
 
@@ -161,12 +181,15 @@ def dye_chart(wells: Mapping[str, Events], channels: Sequence[Channel]) -> Chart
     panels = []
     for channel in channels:
         seen = {label: own[channel.name] for label, own in wells.items() if channel.name in own}
-        scale = channel_scale("", np.concatenate(list(seen.values())), False)
+        every = np.concatenate(list(seen.values()))
+        scale = channel_scale("", every.clip(np.quantile(every, 0.02)), False)
         knee = scale.knee or 1.0
         edges = np.linspace(*np.arcsinh(np.array([scale.low, scale.high]) / knee), 110)
         panels.append(panel := Panel(str(channel), scale, Scale(low=0, ticks={})))
         for i, (label, values) in enumerate(seen.items()):
-            counts = np.histogram(np.arcsinh(values / knee), edges)[0]
+            counts = np.convolve(
+                np.histogram(np.arcsinh(values / knee), edges)[0], [1, 2, 1], "same"
+            )
             middles = knee * np.sinh((edges[1:] + edges[:-1]) / 2)
             panel.line(middles, counts / max(counts.max(), 1), colour(i), label, width=0.9)
     return Chart("channels", "Each channel in a few of the wells.", panels, 4, 1.15, aspect=2.2)

@@ -8,21 +8,28 @@ from nicegui import ui
 
 from kinetics_core import InputError
 from kinetics_core.editor import Pointer, Workbench
-from kinetics_core.report import Table, Text
 from kinetics_core.wording import counted
 
 from ...widgets import FIELD, button, column, keyed, problem, row
 from ..events import EventFile
-from ..workspace.counting import count_populations
 from . import edits
 from .canvas import Canvas
-from .pictures import dye_chart, gallery
-from .survey import Survey, Viewer, first_file, fluorescence, glimpse, populations, survey
+from .pictures import dye_chart, first_gate, gallery
+from .populations import population_counts, population_tree
+from .sheet_dialog import edit_sheet
+from .survey import Survey, first_file, fluorescence, glimpse, survey
 
 _STEPS = {"ArrowDown": 1, "ArrowUp": -1, "PageDown": 12, "PageUp": -12}
 _PAGE = 12
+#: Scrolls the list of wells to one of them, and leaves the page where it is.
+_REVEAL = """{{
+    const item = document.getElementById("{}"), list = item?.parentElement;
+    if (!item) return;
+    const least = item.offsetTop + item.offsetHeight - list.clientHeight;
+    list.scrollTop = Math.max(Math.min(list.scrollTop, item.offsetTop), least);
+}}"""
 #: The options that are seldom needed.
-_MORE = ("log10", "per_decade", "compensate", "spillover", "workspace", "last_generation")
+_MORE = ("log10", "per_decade", "compensate", "spillover", "workspace", "layout", "last_generation")
 
 
 class GatesScreen:
@@ -58,7 +65,6 @@ class GatesScreen:
             self._header(first)
         with self.errors.clear():
             self._explain(error)
-        self.errors.visible = bool(error)
         if isinstance(found, Survey):
             self.survey = found
             await self._wells()
@@ -67,15 +73,16 @@ class GatesScreen:
         with self.body.clear():
             if found and first:
                 self._choose_dye(first, found)
+            elif error and error.option == "population" and options.get("workspace"):
+                with column().classes("k-card").style("max-width: 560px"):
+                    population_tree(bench)
             if options.get("workspace"):
-                self._counts()
+                population_counts(bench)
 
     def _explain(self, error: Any) -> None:
-        if error and error.option == "population" and not self.bench.options.get("population"):
-            ui.label("Choose above which of the workspace's populations to analyse.").classes(
-                "k-note"
-            )
-        elif error:
+        asks = error and error.option == "population" and not self.bench.options.get("population")
+        self.errors.visible = bool(error) and not asks
+        if self.errors.visible:
             problem(str(error))
             if error.option in ("ignore_voltages", *_MORE):
                 self.bench.form(error.option)
@@ -93,8 +100,11 @@ class GatesScreen:
 
         ui.label("Gates and peaks").classes("k-title text-no-wrap")
         ui.space()
+        button("Sample sheet", partial(edit_sheet, bench), look="flat dense")
         if options.get("workspace"):
-            self._populations()
+            tree = button("Populations", None, look="flat dense")
+            with tree, ui.menu(), column().classes("q-pa-md").style("width: 440px"):
+                population_tree(bench)
         channels = {c.name: str(c) for c in fluorescence(first.channels)} if first else {}
         field("dye", "Division dye", channels, None)
         field(
@@ -105,40 +115,6 @@ class GatesScreen:
             bench.form(*_MORE)
         onward = button("See results", lambda: bench.go("results"), look="unelevated")
         onward.enabled = bench.study is not None
-
-    def _populations(self) -> None:
-        try:
-            paths = populations(self.bench.options["workspace"])
-        except InputError:
-            return
-        chosen = list(Viewer.of(self.bench.options).population)
-        made = ui.select(list(dict.fromkeys([*paths, *chosen])), label="Populations", multiple=True)
-        made.props(FIELD).style("width: 200px").value = chosen
-
-        def choose() -> None:
-            if made.value != chosen:
-                # A well's own gates go by its population's name.
-                own = self.bench.options.get("per_well", {})
-                gone = tuple(f", {path}" for path in paths if path not in made.value)
-                kept = {key: value for key, value in own.items() if not key.endswith(gone)}
-                self.bench.change("Choose populations", population=made.value, per_well=kept)
-
-        made.on("popup-hide", choose)
-
-    def _counts(self) -> None:
-        """List the workspace's populations when asked to, since every file must be read for it."""
-
-        async def count() -> None:
-            options = self.bench.options
-            work = partial(count_populations, options["workspace"], options["data"])
-            if fold.value and (found := await self.bench.work("Counting", work)):
-                titles = ("File", "Population", "Events", "Events in FlowJo")
-                notes = [Text(note, "warning") for note in found[1]]
-                with fold.clear():
-                    self.bench.show([*notes, Table(dict(zip(titles, found[0].values())))])
-
-        fold = ui.expansion("The workspace's populations, counted", on_value_change=count)
-        fold.classes("k-card k-fold q-py-xs")
 
     def _choose_dye(self, first: EventFile, wells: Any) -> None:
         def choose(at: Pointer) -> None:
@@ -166,12 +142,13 @@ class GatesScreen:
                     with column(6).classes("k-card q-px-sm").style("flex: 0 0 206px") as self.side:
                         self.count = ui.label().classes("k-h q-px-sm")
                         self.list = keyed("Wells", list(_STEPS), self._key).props("role=listbox")
-                        self.list.style("max-height: 580px; overflow-y: auto")
+                        self.list.style("max-height: 580px; overflow-y: auto; position: relative")
                     with column(6).classes("k-card col q-py-sm"):
+                        self.memory.setdefault("gate", first_gate(found))
                         self.canvas = Canvas(self.bench)
                 self.others = column().classes("k-card")
                 if self.bench.options.get("workspace"):
-                    self._counts()
+                    population_counts(self.bench)
         doubtful = sum(bool(found.flags(well)) for well in found.order)
         self.count.text = counted(len(found.order), "well") + f", {doubtful} doubtful" * bool(
             doubtful
@@ -209,8 +186,7 @@ class GatesScreen:
                 item.classes(toggle="bg-blue-1 text-weight-medium")
         self.list.props["aria-activedescendant"] = name = self.items[well].html_id
         if self.list.client.has_socket_connection:
-            script = f"document.getElementById('{name}')?.scrollIntoView({{block: 'nearest'}})"
-            self.list.client.run_javascript(script)
+            self.list.client.run_javascript(_REVEAL.format(name))
         assert self.canvas
         await self.canvas.show(found, well)
         start = found.order.index(well) // _PAGE * _PAGE
@@ -224,4 +200,8 @@ class GatesScreen:
                         if 0 <= at < len(found.order):
                             button(word, partial(self.open, found.order[at]), look="flat dense")
                 with column().classes("cursor-pointer"):
-                    self.bench.chart(gallery(found, page), lambda at: self.open(page[at.panel]))
+                    self.bench.chart(gallery(found, page), self._pick)
+
+    async def _pick(self, at: Pointer) -> None:
+        ui.run_javascript(f"getHtmlElement({self.header.id}).scrollIntoView({{block: 'end'}})")
+        await self.open(self.page[at.panel])

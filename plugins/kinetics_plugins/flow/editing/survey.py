@@ -1,11 +1,12 @@
 """An experiment's wells and events, as far as they can be read even while an option is wrong."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -21,6 +22,7 @@ from ..events import EventFile, Events, open_samples
 from ..files.channels import Channel
 from ..files.spillover import read_spillover
 from ..gating.gates import Ranges, parse_gate
+from ..gating.kinds import IN_POPULATION, OFF_SCALE
 from ..gating.loading import Storage
 from ..gating.strategy import GATES, Choices, Gating
 from ..reader import SampleSheet
@@ -50,12 +52,12 @@ def _events_in(path: Path) -> EventFile | None:
     return None
 
 
-def _paths(given: Iterable[Any]) -> list[Path]:
+def paths_of(given: Iterable[Any]) -> list[Path]:
     return [own.path for item in given for own in files_in(File.of(item)) if own.path]
 
 
 def first_file(given: Iterable[Any]) -> EventFile | None:
-    return next(filter(None, map(_events_in, _paths(given))), None)
+    return next(filter(None, map(_events_in, paths_of(given))), None)
 
 
 def named_dye(channels: Sequence[Channel]) -> str | None:
@@ -100,19 +102,21 @@ class Viewer(SampleSheet):
         return self._per_decade
 
     def samples(self, given: Iterable[Any]) -> Samples:
-        return self.wells([Source(path) for path in _paths(given)]).samples
+        return self.wells([Source(path) for path in paths_of(given)]).samples
 
     def choices(self, samples: Samples) -> Choices:
         return self._choices(samples)
 
     def events(self, well: Well, choices: Choices, channels: Iterable[str]) -> Events:
-        """Return some evenly spread events."""
+        """Return some evenly spread events of the well's population."""
         wanted = Ranges(tuple((name, -np.inf, np.inf) for name in channels))
         matrix = self.compensate and (self.spillover is None or read_spillover(self.spillover))
         storage = Storage(self._per_decade, matrix)
         events = storage.load(well, attrs.evolve(choices, gates=[{"cells": wanted}]), 0).events
-        size = len(next(iter(events.values())))
-        some = np.linspace(0, size - 1, min(size, _DRAWN)).astype(int)
+        rows = np.flatnonzero(events.get(IN_POPULATION, np.ones_like(events[OFF_SCALE])))
+        if not len(rows):
+            raise InputError(f"{key_of(well)} has no events.", option="population")
+        some = rows[np.linspace(0, len(rows) - 1, min(len(rows), _DRAWN)).astype(int)]
         return {name: values[some] for name, values in events.items()}
 
 
@@ -193,6 +197,27 @@ def glimpse(options: Mapping[str, Any]) -> dict[str, Events]:
     return found
 
 
-def populations(workspace: Any) -> list[str]:
-    samples = read_workspace(workspace).samples
-    return list(dict.fromkeys(path for sample in samples for path in sample.populations))
+class Branch(NamedTuple):
+    """A population: the shortest `name` that means it alone, and its events in all files."""
+
+    title: str
+    name: str
+    depth: int
+    count: int
+
+
+def populations(workspace: Any) -> dict[str, Branch]:
+    """Return a workspace's populations by path, each after its parent."""
+    every = [
+        own for sample in read_workspace(workspace).samples for own in sample.populations.values()
+    ]
+    counts, lines = Counter[str](), dict[str, list[str]]()
+    for own in every:
+        counts[own.path] += own.count or 0
+        lines[own.path] = [*lines.get(own.parent, ()), own.path.removeprefix(f"{own.parent}/")]
+    found = {}
+    for path, line in lines.items():
+        endings = ("/".join(line[start:]) for start in reversed(range(len(line))))
+        alone = (e for e in endings if sum(f"/{p}".endswith(f"/{e}") for p in lines) == 1)
+        found[path] = Branch(line[-1], next(alone, path), len(line) - 1, counts[path])
+    return found

@@ -47,7 +47,11 @@ def response_chart(
             panel.points(at[along], truth[j], INK, marker="x", size=7)
     caption = "The surrogate's outputs along one input, with 95% bands. × marks the equations' own."
     return Chart(
-        "responses", caption, panels, 3 if len(panels) > 4 else 2, 1.9 if len(panels) < 7 else 1.2
+        "responses",
+        caption,
+        panels,
+        3 if len(panels) > 4 else 2,
+        3.4 if len(panels) < 3 else 1.9 if len(panels) < 7 else 1.2,
     )
 
 

@@ -10,7 +10,7 @@ import attrs
 from kinetics_core import InputError
 from kinetics_core.command import Host
 from kinetics_core.output import csv_text
-from kinetics_core.report import Part, Text
+from kinetics_core.report import Part, Section, Text
 from kinetics_core.surrogate import Runs
 
 from ...sbml.document import Symbol
@@ -60,7 +60,10 @@ class Recipe:
         results, predictor, _ = train(host, runs, distil=self.distil or None)
         warnings = [Text(str(text), "warning") for text in results.best().warnings]
         table = csv_text(runs.assay.table(runs))
-        return Outcome(predictor.to_json(), table, [*warnings, *accuracy(results)])
+        parts = accuracy(results)
+        details = Section("Errors in detail", [p for p in parts if not isinstance(p, Text)], True)
+        said = [part for part in parts if isinstance(part, Text)]
+        return Outcome(predictor.to_json(), table, [*said, *warnings, details])
 
     def commands(self, file: Path) -> str:
         """Return the commands that make the same surrogate."""
