@@ -103,12 +103,14 @@ class Brushes(NamedTuple):
 
         def field(made: Any, key: str) -> Any:
             made.value = own[key]
-            made.on_value_change(lambda event: (own.update({key: event.value}), preview()))
+            made.on_value_change(lambda event: own.update({key: event.value}))
+            made.on_value_change(preview)
             if not isinstance(made, ui.select):
                 made.on("keydown.enter", apply)
             return made.props(FIELD).style("min-width: 0")
 
-        field(ui.input("Effector cells" if unit is None else "Compound or sample"), "name")
+        label = "Effector cells" if unit is None else "Compound or sample"
+        field(ui.input(label, placeholder="Empty keeps the wells' names"), "name")
         with row(wrap=False):
             label = "Top E:T, or a list" if unit is None else "Top dose, or a list"
             field(ui.input(label), "amounts").classes("col")

@@ -18,6 +18,7 @@ from kinetics_core.tables.source import Source
 
 from ..plates.amounts import conversion
 from ..plates.exports import PLACE, listed_wells, well_list
+from ..plates.joining import plate_in_map
 from ..plates.labels import role_of
 from ..plates.layouts import DESCRIPTION, EFFECTOR_UNITS
 from ..plates.maps import PlateMap, Shape, read_map
@@ -93,17 +94,24 @@ class Painted:
                 f"{unit or 'a bare number'} "
                 "cannot be converted. Use one kind of unit, or put this amount in the name."
             )
-        common = {ROLE: role} | ({NAME: name} if name else {})
-        entries = {well: common | {DOSE: written(dose * factor)} for well, dose in doses.items()}
-        return attrs.evolve(self.with_entries(plate, entries), unit=kept)
+        converted = {well: dose * factor for well, dose in doses.items()}
+        return attrs.evolve(self._with_amounts(plate, DOSE, converted, name, role), unit=kept)
 
     def with_ratios(
         self, plate: str, ratios: Mapping[str, float], name: str, role: str = "sample"
     ) -> Painted:
-        common = {ROLE: role} | ({NAME: name} if name else {})
-        return self.with_entries(
-            plate, {well: common | {RATIO: written(ratio)} for well, ratio in ratios.items()}
-        )
+        return self._with_amounts(plate, RATIO, ratios, name, role)
+
+    def _with_amounts(
+        self, plate: str, heading: str, amounts: Mapping[str, float], name: str, role: str
+    ) -> Painted:
+        # What a control was called, such as DMSO, is no name for a treatment.
+        names = {w: own.get(NAME, "") for w, own in self.on(plate).items() if own.get(ROLE) == role}
+        entries = {
+            well: {ROLE: role, NAME: name or names.get(well, ""), heading: written(amount)}
+            for well, amount in amounts.items()
+        }
+        return self.with_entries(plate, entries)
 
     def with_level(self, plate: str, wells: Iterable[str], factor: str, level: str) -> Painted:
         if not name_key(factor):
@@ -185,8 +193,12 @@ def _as_understood(found: PlateMap, roles: Mapping[str, str]) -> Painted:
     return Painted(wells, unit if amount == DOSE else "")
 
 
-def current(options: Mapping[str, Any], shape: Shape) -> Painted:
-    """Return the map that reading with these options would use."""
+def current(options: Mapping[str, Any], shape: Shape, plates: list[str]) -> Painted:
+    """Return the map that reading would use, with its plates named as the exports name them."""
     layout = options.get("layout")
     source = Source(Path(layout)) if layout else own_map(Source(Path(options["data"][0])))
-    return load(source, shape, options.get("role")) if source else Painted()
+    painted = load(source, shape, options.get("role")) if source else Painted()
+    mapped = list(dict.fromkeys(plate for plate, _ in painted.wells))
+    names = {} if painted.shared else {plate_in_map(p, plates, mapped): p for p in plates}
+    wells = {(names.get(plate, plate), well): own for (plate, well), own in painted.wells.items()}
+    return attrs.evolve(painted, wells=wells)

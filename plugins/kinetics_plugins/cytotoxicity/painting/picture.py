@@ -125,12 +125,13 @@ def plate_chart(
     low, span = min(0.0, *known), (max(known) - min(0.0, *known)) or 1.0
     paint = {} if by == READINGS else _paint(wells, by)
     stops = ("#fffbe6", "#fdc46b", "#f2694a") if by == READINGS else ("#f6f8fa", "#b4bec9")
+    shades = blend(stops, np.linspace(0, 1, 11))
     fills: dict[str, list[Place]] = {}
-    bars, key = [], {"Reading" if by == READINGS else "Not painted": blend(stops, [0.4])[0]}
+    bars, key = [], {"Reading" if by == READINGS else "Not painted": shades[4]}
     for well in sorted(block((0, 0), (rows - 1, columns - 1)), key=position):
         (row, column), value = position(well), plate.values.get(well, math.nan)
         share = 0.0 if math.isnan(value) else (value - low) / span
-        title, full, shade = paint.get(well) or ("", "", blend(stops, [round(share, 1)])[0])
+        title, full, shade = paint.get(well) or ("", "", shades[round(10 * share)])
         key |= {title: full} if title else {}
         fills.setdefault(shade, []).append((row, column))
         bars.append((column - 0.4, column - 0.4 + 0.8 * share, -row - 0.4, -row - 0.35))
@@ -168,4 +169,5 @@ def _outline(panel: Panel, places: Collection[Place]) -> None:
         for end in (-1, 1, math.nan)
     ]
     if edges:
-        panel.line(*np.transpose(edges), BLUE, width=2.4)
+        x, y = np.transpose(edges)
+        panel.line(x, y, BLUE, width=2.4)

@@ -61,7 +61,7 @@ class PlateScreen:
                     self.typed.props(FIELD).classes("col")
                     self.typed.on("keydown.enter", self._type).on("blur", self._type)
                     button("Clear", self._clear, look="flat dense")
-                self.held = ui.label().classes("k-muted").props("aria-live=polite")
+                self.held = ui.label().classes("k-muted ellipsis").props("aria-live=polite")
                 self.brushes.build(self.painted)
         self.update()
         bench.on_change(self.update)
@@ -69,7 +69,8 @@ class PlateScreen:
     def _load(self) -> None:
         self.exports, self.unread = exports(self.bench.options), ""
         try:
-            self.painted = current(self.bench.options, lambda: self.plate.shape)
+            names = list(dict.fromkeys(plate.name for plate in self.exports.plates))
+            self.painted = current(self.bench.options, lambda: self.plate.shape, names)
         except InputError as error:
             self.painted, self.unread = Painted(), str(error)
 
@@ -106,7 +107,7 @@ class PlateScreen:
         bench, roles = self.bench, {own.get(ROLE) for own in self.painted.wells.values()}
         if self.unread:
             problem(self.unread)
-        elif bench.error and bench.error.option in ("channel", "kinetic"):
+        elif self._unchosen():
             problem("Choose above the plate which of its readings to use.")
         elif not roles & {"sample"}:
             ui.label("Paint the treated wells, and the untreated ones.").classes("k-note")
@@ -119,6 +120,10 @@ class PlateScreen:
             ui.label(f"Ready, with {found}.").classes("text-positive text-weight-medium")
             for note in (*data.excluded, *data.notes):
                 ui.label(str(note)).classes("k-muted")
+
+    def _unchosen(self) -> bool:
+        error = self.bench.error
+        return bool(error and error.option in {"channel", "kinetic"} - set(self.bench.options))
 
     def _choices(self) -> None:
         def look(**values: Any) -> None:
@@ -165,13 +170,13 @@ class PlateScreen:
             picture.describe(painted.get(w, {}), self.painted.unit) for w in ordered
         )
         if not wells:
-            self.held.text = "Drag across wells, or click a row's letter or a column's number."
+            self.held.text = "Drag across wells, or click a row or column."
         elif len(wells) == 1 and ordered[0] in self.plate.values:
             reading = number(self.plate.values[ordered[0]])
-            self.held.text = f"{ordered[0]} reads {reading}: {next(iter(held))}."
+            self.held.text = f"{ordered[0]} reads {reading}: {next(iter(held))}"
         else:
-            what = next(iter(held)) if len(held) == 1 else f"{len(held)} kinds"
-            self.held.text = f"{counted(len(wells), 'well')}: {what}."
+            what = next(iter(held)) + ", …" * (len(held) > 1)
+            self.held.text = f"{counted(len(wells), 'well')}: {what}"
         for preview in self.brushes.previews:
             preview()
 
@@ -179,8 +184,8 @@ class PlateScreen:
         self._drag(Drag([at], True))
 
     def _drag(self, drag: Drag) -> None:
-        ends = [picture.place_at(at.x, at.y) for at in (drag.start, drag.end)]
-        self.anchor, self.cursor = picture.spanned(*ends, self.plate.shape)
+        first, last = (picture.place_at(at.x, at.y) for at in (drag.start, drag.end))
+        self.anchor, self.cursor = picture.spanned(first, last, self.plate.shape)
         if not drag.done:
             self.view.outline(0, *picture.frame(self.anchor, self.cursor))
             return

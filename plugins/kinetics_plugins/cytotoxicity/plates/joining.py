@@ -109,7 +109,7 @@ def joined(
 ) -> tuple[dict[str, Array], Array]:
     """Return the map's columns for each mapped reading, its value and flag, and its map row."""
     plates, mapped = (list(dict.fromkeys(p.tolist())) for p in (readings.plate, layout["plate"]))
-    match = {plate: _plate_in_map(plate, plates, mapped) for plate in plates}
+    match = {plate: plate_in_map(plate, plates, mapped) for plate in plates}
     if len(plates) > 1 and len(mapped) == 1 and None not in match.values():
         notes.append(f"The one map is applied to each of the plates {some(plates, repr)}.")
     rows = {place: i for i, place in enumerate(zip(layout["plate"], layout["well"]))}
@@ -145,7 +145,7 @@ def joined(
     return columns, row[row >= 0]
 
 
-def _plate_in_map(plate: str, plates: list[str], mapped: list[str]) -> str | None:
+def plate_in_map(plate: str, plates: list[str], mapped: list[str]) -> str | None:
     if mapped == [""] or len(plates) == len(mapped) == 1:
         return mapped[0]
 

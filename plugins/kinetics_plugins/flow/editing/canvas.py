@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,9 @@ class Canvas:
                 ui.label("Changes apply to").classes("k-muted")
                 scopes = {False: "This well", True: "All wells"}
                 toggle("Changes apply to", scopes, self.memory.get("all", False), self._scope)
-        with ui.tabs(value=self.name).props(
-            "dense no-caps align=left active-color=primary"
-        ) as tabs:
+        with ui.tabs().props("dense no-caps align=left active-color=primary") as tabs:
             self.tabs = {name: ui.tab(name, step.title) for name, step in STEPS.items()}
+        tabs.set_value(self.name)
         tabs.on_value_change(lambda event: self._turn_to(event.value))
         with row(6):
             self.tools = toggle("Tool", _TOOLS, "move", lambda _: self._hint())
@@ -83,7 +83,7 @@ class Canvas:
                 self.place = ui.number("Undivided peak", format="%.5g").props(FIELD)
                 self.place.style("width: 130px").on("keydown.enter", self._typed_place)
                 for text, factor in (("÷ 2", 0.5), ("× 2", 2.0)):
-                    made = button(text, lambda f=factor: self._step(f), look="flat dense")  # type: ignore[misc]
+                    made = button(text, partial(self._step, factor), look="flat dense")
                     made.tooltip(f"One division {'brighter' if factor > 1 else 'dimmer'}")
                 button("Reset peak", lambda: self.set_undivided(None), look="flat dense")
         self.table = column()
@@ -193,7 +193,7 @@ class Canvas:
 
     def _outline(self, corners: Any, closed: bool = True) -> None:
         if corners is None:
-            self.view.outline(0) if hasattr(self, "gated") else None
+            self.view.outline(0)
         else:
             self.view.outline(0, *self.gated.plane.values(np.asarray(corners)), closed)
 

@@ -64,11 +64,11 @@ def usual_channels(survey: Survey, well: int, name: str) -> tuple[str, str]:
     """Choose the plane on which a gate lies, or would be drawn."""
     choices, file = survey.choices, survey.samples.wells[well].file
     own = gate_channels(survey.gates[well].get(name))
-    usual = {
+    usual: Sequence[str | None] = {
         "singlets": choices.light[::2],
         "dead": [*choices.scatter[:1], choices.viability],
         "unlabelled": [*choices.scatter[:1], choices.dye],
-    }.get(name, choices.scatter)
+    }.get(name, choices.scatter)  # type: ignore[assignment]
     wanted = [*choices.scatter[:1], *own] if len(own) == 1 else own or usual
     spare = [*choices.scatter, choices.dye, *(channel.name for channel in file.channels)]
     names = {file.find(n): n for n in reversed([*own, *wanted, *spare]) if n}
@@ -184,7 +184,8 @@ def dye_chart(wells: Mapping[str, Events], channels: Sequence[Channel]) -> Chart
         every = np.concatenate(list(seen.values()))
         scale = channel_scale("", every.clip(np.quantile(every, 0.02)), False)
         knee = scale.knee or 1.0
-        edges = np.linspace(*np.arcsinh(np.array([scale.low, scale.high]) / knee), 110)
+        low, high = np.arcsinh(np.array([scale.low, scale.high]) / knee)
+        edges = np.linspace(low, high, 110)
         panels.append(panel := Panel(str(channel), scale, Scale(low=0, ticks={})))
         for i, (label, values) in enumerate(seen.items()):
             counts = np.convolve(

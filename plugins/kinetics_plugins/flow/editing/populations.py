@@ -34,7 +34,7 @@ def population_tree(bench: Workbench) -> None:
             with row(wrap=False).style(f"padding-left: {20 * own.depth}px"):
                 ticked = any(f"/{path}".endswith(f"/{name}") for name in named)
                 boxes[path] = ui.checkbox(own.title, value=ticked).props("dense").classes("col")
-                ui.label(f"{own.count:,}" * bool(own.count)).classes("k-muted")
+                ui.label(f"{own.events:,}" * bool(own.events)).classes("k-muted")
     with row():
         button("Analyse these", apply, look="unelevated")
         ui.label("Several are compared with one another.").classes("k-muted")

@@ -1,6 +1,7 @@
 """The sample sheet in a grid that can be typed into."""
 
 from functools import partial
+from typing import Any
 
 from nicegui import ui
 
@@ -25,7 +26,10 @@ async def edit_sheet(bench: Workbench) -> None:
 
     def definitions() -> list[dict[str, object]]:
         choice = {"cellEditor": "agSelectCellEditor", "cellEditorParams": {"values": _ROLES}}
-        own = {"file": {"editable": False, "flex": 2, "minWidth": 190}, "role": choice}
+        own: dict[str, Any] = {
+            "file": {"editable": False, "flex": 2, "minWidth": 190},
+            "role": choice,
+        }
         return [
             {"field": f"c{i}", "headerName": heading, **own.get(name_key(heading), {})}
             for i, heading in enumerate(headings)

@@ -190,8 +190,8 @@ def glimpse(options: Mapping[str, Any]) -> dict[str, Events]:
     samples = viewer.samples(options["data"])
     order = np.argsort(samples.time, kind="stable")
     found = {}
-    for i in np.unique(np.linspace(0, 0.999 * len(order), 4).astype(int)[:3]):
-        well = samples.wells[order[i]]
+    for i in order[:: max(len(order) // 3, 1)][:3].tolist():
+        well = samples.wells[i]
         names = [channel.name for channel in fluorescence(well.file.channels)]
         found[well.file.label] = viewer.events(well, Choices(None, (), None, None, []), names)
     return found
@@ -203,7 +203,7 @@ class Branch(NamedTuple):
     title: str
     name: str
     depth: int
-    count: int
+    events: int
 
 
 def populations(workspace: Any) -> dict[str, Branch]:
