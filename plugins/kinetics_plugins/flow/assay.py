@@ -20,6 +20,7 @@ from .counts import as_counts, counts_table
 from .direct import HistogramModel, on_counts
 from .indices import well_readings
 from .notes import caveats, flag_notes
+from .samples.words import UNSTIMULATED
 from .wells import AnalysedWells
 
 if TYPE_CHECKING:
@@ -54,6 +55,17 @@ class DyeHistograms(Assay):
         enough = (np.bincount(condition, replicated) >= 0.75 * np.bincount(condition)).all()
         bootstrap = {"bootstrap": Bootstrap(200, "wells")} if enough else {}
         return {**super().defaults(data), "noise": "pseudo-likelihood", **bootstrap}
+
+    def untreated(self, data: Dataset) -> str | None:
+        """Of two levels, one of which is the unstimulated wells, that is the control."""
+        wells = AnalysedWells.of(data)
+        resting = set(wells.condition[wells.role == UNSTIMULATED].tolist())
+        for factor in data.factors:
+            own = {level for name, level in factor.levels.items() if name in resting}
+            others = {level for name, level in factor.levels.items() if name not in resting}
+            if len(own) == len(others) == 1 and own != others:
+                return own.pop()
+        return None
 
     def prepared(self, data: Dataset) -> Dataset:
         if self.indices_only or not data["time"].any():

@@ -55,6 +55,11 @@ def test_a_gate_on_live_cells_does_not_show_that_none_died(registry, harvest):
     assert "dead" not in registry.read(sheet, dye="CTV", cells="R780-A < 1500").to_frame()
 
 
+def test_a_sample_is_compared_with_its_unstimulated_control(registry, plate):
+    changes = registry.compare(plate({"PHA": DIVIDED, "US": (1,)}), dye="CTV").changes
+    assert {(change.condition, change.control) for change in changes} == {("PHA", "US")}
+
+
 def test_a_control_that_seems_to_have_divided_is_flagged_in_the_conclusion(registry, plate):
     data = registry.read(plate({"unstim": (0.8, 0.2), "stim": DIVIDED}), dye="CTV")
     assert "flagged control (unstim.fcs)" in " ".join(data.assay.caveats(data))
