@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .wording import number
+from .wording import number, with_unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,7 +52,7 @@ class Presentation:
         for name in ("time", "concentration"):
             if name in point:
                 (label, unit), value = self.axis(data, name), number(point[name], 4)
-                parts.append(f"{value} {unit}" if unit else f"{label} {value}")
+                parts.append(with_unit(value, unit) if unit else f"{label} {value}")
         return f"at {' and '.join(parts)}" if parts else ""
 
     def highlights(self, results: Results) -> Mapping[str, Mapping[str, Any]]:

@@ -1,6 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 import math
+import re
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -56,7 +57,9 @@ def capitalised(text: str) -> str:
 
 
 def with_unit(text: str, unit: str) -> str:
-    """Write "9 h" or "9%"."""
+    """Write "9 h" or "9%", or "9:1" if the unit is a ratio of two things, as in A:B."""
+    if re.fullmatch(r"\w+:\w+", unit):
+        return f"{text}:1"
     return f"{text}{'' if unit in ('', '%') else ' '}{unit}"
 
 

@@ -6,7 +6,7 @@ from scipy.special import stdtrit
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array
-from kinetics_core.wording import number
+from kinetics_core.wording import number, with_unit
 
 from .wells import PLACE, wells_of
 
@@ -48,7 +48,7 @@ def _described(data: Dataset, row: int, usual: float) -> str:
     of = f" of {data['condition'][row]}" * (len(data.conditions) > 1)
     place = [f"time {data['time'][row]:g}"] * (len(wells.times) > 1)
     place += [f"{n} {data[n][row]}" for n in ("donor", "group") if n in data.columns]
-    dose = f"{data['concentration'][row]:g} {unit}".strip()
+    dose = with_unit(f"{data['concentration'][row]:g}", unit)
     # Released LDH was read as the lysis mean less the value.
     reads, near = (
         data["maximum"][row] - value if "maximum" in data.columns else value

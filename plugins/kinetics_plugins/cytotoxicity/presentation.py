@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from kinetics_core import Presentation, Results
+from kinetics_core import Dataset, Presentation, Results
 
 from .plates.report import plate_tables
 from .plots import curves, panels
 from .report import opening, sections
 from .summaries import highlights, tables
+from .wells import wells_of
 
 
 class CytotoxicityPresentation(Presentation):
@@ -19,6 +20,10 @@ class CytotoxicityPresentation(Presentation):
     highlights = staticmethod(highlights)
     opening = staticmethod(opening)
     sections = staticmethod(sections)
+
+    def place(self, data: Dataset, point: Mapping[str, Any]) -> str:
+        timed = wells_of(data).timed
+        return super().place(data, {n: at for n, at in point.items() if timed or n != "time"})
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
         return {**tables(results), **plate_tables(results.study.data)}

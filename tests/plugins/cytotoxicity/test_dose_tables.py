@@ -1,10 +1,13 @@
 """Tables of doses as laboratories lay them out, against the truths that they were made from."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import kinetics_registry as kinetics
+from kinetics_registry.terminal import summary
 
 DOSES = np.array([0, 0.05, 0.15, 0.5, 1.5, 5, 15, 50])
 RATIOS = np.array([16, 8, 4, 2, 1, 0.5])
@@ -122,3 +125,47 @@ def test_an_incucyte_export_of_means():
     results = kinetics.compare(export.encode())
     last = {a.quantity: a.value for a in results.answers if a.time == 48}
     assert [last["lc50"]] == near(3) and last["gr50"]
+
+
+def test_the_report_writes_ratios_as_such_and_invents_no_time(tmp_path):
+    ratio = np.repeat([0, *RATIOS], 4)
+    wavy = 100 * (1 - alive(ratio)) + 8 * (ratio == 1)
+    table = pd.DataFrame({"cells": "NK", "E:T": ratio, "% lysis": noisy(wavy, 0.3)})
+    idle = table.assign(cells="B", **{"% lysis": noisy(0 * wavy, 0.3)})
+    text = summary(kinetics.compare(pd.concat([idle, table])))
+    assert "at least 16:1" in text and re.search(r"worst miss is at [\d.]+:1,", text)
+    assert not re.search(r"\b1 h\b|time[ =]1\b", text)
+
+
+@pytest.mark.parametrize("dark", ["lysis buffer only", "Triton X-100"])
+def test_lysis_buffer_without_cells_corrects_the_maximum(dark):
+    levels = {"RPMI": 0.1, "untreated": 0.4, "HL60 maximum": 1.5, dark: 0.2, "toxin": 0.9}
+    table = pd.DataFrame({"label": np.repeat(list(levels), 3)})
+    table["well"] = [f"{row}{column}" for column in range(1, 6) for row in "ABC"]
+    export = table[["well"]].assign(A490=table.label.map(levels) + np.tile([-0.01, 0, 0.01], 5))
+    found = {a.condition: a.value for a in kinetics.compare(export, layout=table).answers}
+    assert found["toxin"] == pytest.approx(100 * (0.8 - 0.3) / (1.3 - 0.3))
+
+
+@pytest.mark.parametrize(
+    ("headings", "doses", "assay"),
+    [
+        (["pSTAT5", "CD25"], [0, 10], "time-course"),
+        (["pSTAT5"], [1, 10], "time-course"),
+        (["pSTAT5 (MFI)", "CD25 (MFI)"], [], "time-course"),
+        (["line A", "line B"], [0, 1, 10, 100], "cytotoxicity"),
+    ],
+)
+def test_outputs_over_time_are_not_taken_for_survival_or_cells(headings, doses, assay):
+    time, dose = (grid.ravel() for grid in np.meshgrid([1, 2, 4, 8, 24] * 2, doses or [1]))
+    table = pd.DataFrame({"time": time, "dose": dose} if doses else {"time": time})
+    for i, heading in enumerate(headings, 1):
+        table[heading] = noisy(900 * i * alive(dose * time, 50), 20).round(2 * bool(doses))
+    assert kinetics.read(table).assay.name == assay
+
+
+def test_a_cell_counters_viability_does_not_displace_its_counts():
+    time = np.repeat([0, 24, 48, 72], 3)
+    cells = noisy(1e4 * 2 ** (time / 24), 300).round()
+    table = pd.DataFrame({"time": time, "cells": cells, "viability": noisy(97 + 0 * time).round(1)})
+    assert sorted(kinetics.read(table).observed) == sorted(cells)

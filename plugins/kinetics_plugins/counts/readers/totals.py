@@ -7,6 +7,7 @@ import numpy as np
 
 from kinetics_core import Dataset, InputError, ReadOptions
 from kinetics_core.tables import Table, find_table, parse_numbers, whole_table
+from kinetics_core.tables.headers import is_concentration
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.series import glance, long_form, readings
 from kinetics_core.tables.source import Source
@@ -18,6 +19,7 @@ _COLUMNS = {name: words for name, words in COLUMNS.items() if name != "total"}
 _COLUMNS["count"] = [*COLUMNS["count"][:8], "total", *COLUMNS["total"], "viable cells"]
 #: Whole numbers that reach this are taken for cells, whatever their heading.
 _MANY = 200
+_SIGNAL = re.compile(r"a\.? ?u\.?|r[fl]u|g?mfi|cpm|dpm|copies.*|molecules.*", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 
 
@@ -35,6 +37,12 @@ class TotalCounts(CountTableReader):
         table = whole_table(source.sheets, _COLUMNS, _has_totals, lambda t: long_form(t, "count"))
         if table is None:
             raise InputError.at(source.place, f"expected {self.expects}.")
+        if "time" in table and not find_table(source.sheets, _COLUMNS, ["count"]):
+            table.problems.note(
+                table.sheet.title,
+                "the whole numbers are read as cells. If they measure something else, give "
+                "--assay time-course.",
+            )
         return tidy_dataset(table, self)
 
 
@@ -49,7 +57,11 @@ def _has_totals(table: Table) -> bool:
         return len(counts) > 1 and all(map(is_number, counts)) and not listed
     if "count" in table or not glance(table, table.index["time"]):
         return "count" in table
-    cells = [cell for at in readings(table) for cell in glance(table, at)]
+    columns = readings(table)
+    units = [table.unit(at) for at in columns]
+    if any(is_concentration(unit) or _SIGNAL.fullmatch(unit) for unit in units):
+        return False
+    cells = [cell for at in columns for cell in glance(table, at)]
     values = parse_numbers(
         [_THOUSANDS.sub("", c) if type(c) is str else c for c in cells], table.sheet
     )[0]

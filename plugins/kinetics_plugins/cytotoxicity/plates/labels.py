@@ -32,7 +32,7 @@ _ROLES = {
     "spiked": rf"(?:substance|compound){_CONTROL}(?:ii|2)|spiked",
     "substance": rf"(?:substance|compound)(?:{_CONTROL}i?|blank|only|alone)|substance",
     "positive": r"(?:ldh)?pos(?:itive)?|ldhstandard",
-    "medium": r"(?:culture)?medi(?:um|a)|pbs|water|h2o|saline",
+    "medium": r"(?:culture)?medi(?:um|a)|pbs|hbss|water|h2o|saline|[dei]?mem|imdm|rpmi(?:1640)?",
     "empty": r"empty|unused",
     "sample": r"sample|treated|test|treatment|compound|unknown|experimental",
 }

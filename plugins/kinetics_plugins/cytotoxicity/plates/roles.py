@@ -82,6 +82,7 @@ class RoleCheck:
         """Settle the roles that only readings can, and say whether the signal rises with death."""
         role = self.plate.role
         self.settle_medium()
+        self.settle_buffer()
         start, end = self.ends()
         base = start if np.isnan(self.of("control")) else self.of("control")
         killed = "lysis" if (role == "lysis").any() else "positive"
@@ -121,6 +122,20 @@ class RoleCheck:
             )
             self.plate.recast(role == killed, "lysis")
         return signal == "released" or (not inside and bool((role == "lysis").any()))
+
+    def settle_buffer(self) -> None:
+        """Beside wells that released their LDH, dark ones of `lysis buffer` hold no cells."""
+        wells, untreated = self.labels(self.plate.role == "lysis"), self.of("control")
+        if (self.plate.role == "volume").any() or not any(
+            self.level(rows) > untreated for rows in wells.values()
+        ):
+            return
+        for label, rows in wells.items():
+            if self.level(rows) < untreated and not self.plate["own"][rows].any():
+                self.notes.append(
+                    f"{label!r} reads less than untreated wells, so it is taken to hold no cells."
+                )
+                self.plate.recast(rows, "volume")
 
     def settle_medium(self) -> None:
         """Wells of `medium` or `PBS` may hold untreated cells, or none."""

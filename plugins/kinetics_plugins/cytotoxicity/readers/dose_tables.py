@@ -57,7 +57,8 @@ def is_dose_table(table: Table) -> bool:
     if not {"concentration", "effector_ratio"} & table.index.keys():
         _find_doses(table)
     if named:
-        return any(name in table for name in ("concentration", "time", "role", "effector_ratio"))
+        dosed = any(name in table for name in ("concentration", "role", "effector_ratio"))
+        return dosed or ("time" in table and not _is_from_counter(table))
     axis = table.index.get("concentration", table.index.get("effector_ratio"))
     if axis is None or not glance(table, axis):
         return False
@@ -67,7 +68,32 @@ def is_dose_table(table: Table) -> bool:
     if shares or (parts and not _is_counted(table)):  # `% dead` and `live cells` are readings.
         table.claim("value", table.index.pop((shares or parts)[-1]))
         return True
-    return _is_counted(table) or bool(readings(table))
+    return _is_counted(table) or (bool(readings(table)) and not _is_course(table, axis))
+
+
+def _is_from_counter(table: Table) -> bool:
+    """Say whether `viability` only goes with the numbers of cells, as a cell counter gives it."""
+    at = table.index["value"]
+    if at in table.told or table.headers[at].key != "viability":
+        return False
+    return any(
+        {"cells", "count", "counts"} & set(words(header.text).split())
+        and len(set(_whole_numbers(table, column).tolist())) > 2
+        for column, header in enumerate(table.headers)
+    )
+
+
+def _is_course(table: Table, axis: int) -> bool:
+    """Say whether outputs were followed over time at a dose or two, which make no curve."""
+    if "time" not in table or "effector_ratio" in table:
+        return False
+    times, doses = (
+        {row[at] for row in table.sheet.rows[table.header_row + 1 :] if row[at] is not None}
+        for at in (table.index["time"], axis)
+    )
+    numbers = parse_numbers(list(doses), table.sheet)[0]
+    outputs = {words(table.headers[at].text) for at in readings(table)} - {""}
+    return len(times) > 3 and len(doses) < 4 and (len(outputs) > 1 or bool((numbers > 0).all()))
 
 
 def has_dose_table(sheets: Sequence[Sheet]) -> bool:
