@@ -11,6 +11,7 @@ from kinetics_core.files import File
 from kinetics_core.tables.source import Source
 from kinetics_plugins.cytotoxicity.painting.editor import PlateMapEditor
 from kinetics_plugins.cytotoxicity.painting.painted import Painted, load
+from kinetics_plugins.cytotoxicity.painting.picture import ROLES
 from kinetics_plugins.cytotoxicity.painting.plates import exports
 from kinetics_plugins.cytotoxicity.painting.series import (
     block,
@@ -19,6 +20,7 @@ from kinetics_plugins.cytotoxicity.painting.series import (
     parse_wells,
     wells_text,
 )
+from kinetics_plugins.cytotoxicity.plates.maps import read_map
 
 KILLING = """,1,2,3,4,5,6,7
 A,1.75,1.11,0.72,0.50,0.30,1.31,0.10
@@ -116,6 +118,12 @@ def test_a_half_painted_map_is_kept_word_for_word(name):
     painted = painted.with_level("p 2", wells("A1"), "time (h)", "24")
     painted = painted.with_level("p 1", wells("P24"), "cell line", name)
     assert load(Source(file(painted.to_csv()))) == painted
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_every_role_that_can_be_painted_is_read(role):
+    painted = Painted().with_role("", ["A1"], role).with_doses("", {"A2": 1}, "µM", "X")
+    assert read_map(Source(file(painted.to_csv()))).columns["role"].tolist() == [role, "sample"]
 
 
 def test_units_are_converted_or_refused():

@@ -68,7 +68,7 @@ class Label(NamedTuple):
 def role_of(label: str) -> str | None:
     """Return the role that a label names, if it says nothing else."""
     key = name_key(label)
-    if key == "effector":
+    if key in _ROLES:
         return key
     return next((role for role, words in _PATTERNS.items() if words.fullmatch(key)), None)
 

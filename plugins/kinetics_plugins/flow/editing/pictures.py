@@ -92,9 +92,11 @@ class GateView(NamedTuple):
         scales = []
         for own in channels:
             channel = file.channels[file.find(own)]
-            scale = channel_scale(str(channel), events[own], channel not in glowing)
+            # Wells share their scales, so that a gate drawn on one suits the others.
+            values = pooled if len(pooled := survey.everywhere(own)) > 3000 else events[own]
+            scale = channel_scale(str(channel), values, channel not in glowing)
             if not scale.knee:  # A few huge events would squeeze all the rest into a corner.
-                scale.high = max(1.25 * float(np.quantile(events[own], 0.985)), 1e-9)
+                scale.high = max(1.2 * float(np.quantile(values, 0.99)), 1e-9)
             scales.append(scale)
 
         def live(names: Sequence[str]) -> Array:

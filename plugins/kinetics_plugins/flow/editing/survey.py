@@ -155,6 +155,11 @@ class Survey:
         same = (own.condition == own.condition[well]) & (own.time == own.time[well])
         return ", ".join(filter(None, [*parts, str(own.replicate[well]) * int(same.sum() > 1)]))
 
+    def everywhere(self, channel: str) -> Array:
+        """Return some values of a channel from all wells, if gating has looked at it."""
+        wells = self.analysed.picture["wells"] if self.analysed else ()
+        return np.concatenate([[], *(own["values"].get(channel, ()) for own in wells)])
+
     def gating(self, well: int) -> Gating:
         parsed = {name: parse_gate(spec, name) for name, spec in self.gates[well].items()}
         return Gating({n: gate for n, gate in parsed.items() if gate}, light=self.choices.light)
