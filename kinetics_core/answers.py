@@ -33,6 +33,8 @@ class Quantity:
     #: For the time that something takes to halve, the measured quantities that show it falling,
     #: best first. Where that time is open-ended, the verdict may rest on how fast they fall.
     halving_of: tuple[str, ...] = ()
+    #: Whether models give it at each condition's last harvest, so that those must match.
+    at_last_harvest: bool = False
 
 
 @attrs.frozen(eq=False)

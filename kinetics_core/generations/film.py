@@ -43,6 +43,7 @@ FILMED = (
         "divisions",
         "mean division number",
         "The mean number of divisions of the surviving founders, at the last harvest.",
+        at_last_harvest=True,
     ),
     Quantity(
         "survival",

@@ -158,7 +158,8 @@ class Column:
         padded = any(text.startswith("0") for text in digits)
         # Bare numbers such as 6, 7, 8 are more likely amounts.
         counted = least > 0 and bool(self.stem or least == 1 or least > 100)
-        return counted and (padded or most - least < 1.5 * len(digits))
+        long = bool(self.stem) and least > max(1000, 0.9 * most)
+        return counted and (padded or long or most - least < 1.5 * len(digits))
 
     @property
     def tagged(self) -> bool:

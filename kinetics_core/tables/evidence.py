@@ -45,8 +45,8 @@ class Evidence:
         return codes_of(self.level[first]), self.condition[first], codes_of(cell)
 
     @cached_property
-    def is_planned(self) -> bool:
-        """Whether levels are spread more evenly, or follow a stricter order, than by chance."""
+    def chance_of_layout(self) -> float:
+        """How often shuffled levels are spread as evenly, or follow as strict an order."""
         level, condition, cell = self._wells
         rng = np.random.default_rng(0)
 
@@ -61,9 +61,7 @@ class Evidence:
             ]
         )
         changes = np.count_nonzero(np.diff(shuffled(cell)), axis=1)
-        return any(
-            (found[1:] <= found[0]).mean() < 0.002 for found in (crowding, changes, -changes)
-        )
+        return min(float((own[1:] <= own[0]).mean()) for own in (crowding, changes, -changes))
 
     @cached_property
     def is_orderly(self) -> bool:

@@ -35,6 +35,8 @@ from .table import Table, occurrence
 ROLES = ("factor", "ignore", "donor", "dose", "replicate")
 #: The chance below which readings shift too steadily for replicates, and plainly follow a column.
 _STEADY, _PLAIN = 0.03, 0.001
+#: The chance below which an orderly layout was planned; any other must pass `_PLAIN`.
+_ORDERLY = 0.02
 #: A measurement with more values than this does not pass for a code.
 _FEW = 20
 
@@ -330,11 +332,13 @@ class Judge:
             return False
         if self.repeats and self.repeated():
             return False
-        return not (shown.is_orderly or shown.is_planned or shown.chance_of_shift < _PLAIN)
+        return not shown.is_orderly and min(shown.chance_of_layout, shown.chance_of_shift) > _PLAIN
 
     def is_code(self, column: Column, own: Column, shown: Evidence) -> bool:
         """Say whether numbers recur as no measurement would. Those like 97 and 98 must prove it."""
-        if len(own.names) > _FEW or (shown.is_orderly and not own.huddled) or shown.is_planned:
+        if len(own.names) > _FEW or (shown.is_orderly and (own.tagged or not own.huddled)):
+            return True
+        if shown.chance_of_layout < (_ORDERLY if shown.is_orderly else _PLAIN):
             return True
         if self.repeats and self.repeated() and not self.repeated(column):
             return True

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ..answers import Change, Measurement, comparable
 from ..inference.claims import doubt, estimates
-from ..wording import listed
+from ..wording import listed, number
 from .design import Comparison, Design
 from .effects import Effect, Endpoints, adjust, effects
-from .endpoints import Endpoint, Key, key_of
+from .endpoints import Endpoint, Key, Outcome, key_of
 from .intervals import Stated
 from .nesting import overall_rows
 from .panel import Panel, by_retention, common_model, middle
@@ -23,6 +24,9 @@ from .wells import TIME_COURSE, Wells
 
 if TYPE_CHECKING:
     from ..results import Entry, Results
+
+#: Last harvests within this factor of each other count as one time.
+_SAME_TIME = 1.05
 
 
 class Comparer:
@@ -128,15 +132,33 @@ class Comparer:
                     key := (effect.comparison, effect.endpoint.key)
                 ) in votes or model == self.model:
                     votes[key].append(effect)
-        return [self._confirmed(middle(own)) for own in votes.values()]
+        return [self._at_one_time(self._confirmed(middle(own))) for own in votes.values()]
 
-    def family(self, endpoint: Endpoint) -> tuple[bool, ...]:
+    def _at_one_time(self, effect: Effect) -> Effect:
+        """Withhold the test of a value at the last harvest, if that came sooner on one side."""
+        quantity = self.quantities.get(effect.endpoint.name)
+        if not (quantity and quantity.at_last_harvest):
+            return effect
+        data = self.study.data
+        ends = [
+            fmean(data["time"][data.rows_of(n)].max() for names in members.values() for n in names)
+            for _, members in effect.comparison.terms
+        ]
+        if max(ends) <= _SAME_TIME * min(ends):
+            return effect
+        times = listed(dict.fromkeys(map(number, sorted(ends))))
+        outcome = Outcome(None, f"the last harvests differ, at {times} h", effect.outcome.means)
+        return attrs.evolve(effect, outcome=outcome, p_value=None, p_adjusted=None, votes=())
+
+    def family(self, effect: Effect) -> tuple[Any, ...]:
         """Tell apart the primary endpoint, the other quantities, parameters and derived figures.
 
-        Each restates the others, so one family would count most questions several times.
+        Each restates the others, so one family would count most questions several times. The
+        primary endpoint has a family for each factor, as each is a question of its own.
         """
-        name, derived = endpoint.name, endpoint.derived
-        return name == self.study.primary, derived, derived and name in self.quantities
+        name, derived = effect.endpoint.name, effect.endpoint.derived
+        factor = effect.comparison.factor if name == self.study.primary else None
+        return factor, derived, derived and name in self.quantities
 
     def tested(self, comparisons: Sequence[Comparison], everything: bool = False) -> list[Effect]:
         """Test the assay's quantities, or with `everything` the model's other figures too."""

@@ -165,7 +165,7 @@ class Design:
             return levels[0]
         if self._untreated in levels:
             return self._untreated
-        usual = [level for level in levels if folded(level) in _CONTROL_NAMES]
+        usual = [level for level in levels if folded(level.partition(" (")[0]) in _CONTROL_NAMES]
         if len(usual) == 1:
             return usual[0]
         replicated = len(self.cells) < len(self.conditions)

@@ -110,8 +110,8 @@ def _outcome(source: Source, comparison: Comparison, endpoint: Endpoint) -> Outc
         return Outcome(None, "its standard error cannot be estimated")
 
 
-def adjust(found: Sequence[Effect], family: Callable[[Endpoint], Hashable]) -> None:
-    """Correct the p-values for being many, in each family of endpoints apart."""
+def adjust(found: Sequence[Effect], family: Callable[[Effect], Hashable]) -> None:
+    """Correct the p-values for being many, in each family apart."""
     families: dict[Hashable, dict[Effect, Test]] = defaultdict(dict)
     for e in found:
         if e.p_value is not None and (contrast := e.outcome.contrast):
@@ -120,7 +120,7 @@ def adjust(found: Sequence[Effect], family: Callable[[Endpoint], Hashable]) -> N
                 contrast = Contrast(contrast.value, spread, spread)
             group, direction = (e.comparison, bool(e.model)), e.outcome.direction
             test = Test(contrast.p_value or 0.0, group, direction, contrast.degrees_of_freedom)
-            families[family(e.endpoint)][e] = test
+            families[family(e)][e] = test
     for tests in families.values():
         for effect, p_value in zip(tests, step_down(list(tests.values())).tolist()):
             effect.p_adjusted = max(p_value, effect.p_value or 0.0)

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+import attrs
+
 from ..answers import Answer, Quantity
 from ..arrays import Array
 from ..findings import Estimate
@@ -18,6 +20,8 @@ from .statistics import Contrast, StandardError, critical_t
 
 #: The degrees of freedom of an interval that is taken as it stands.
 _MANY = 1e4
+#: A ratio's interval that reaches zero has no end on that side; this share stands in for one.
+_NEAR_ZERO = 1e-3
 
 
 def open_end(estimate: Estimate) -> int:
@@ -37,6 +41,13 @@ def limit_gap(estimate: Estimate) -> str:
 def has_ratio(estimates: Iterable[Estimate]) -> bool:
     """True unless one of them may be zero."""
     return all((e.high or 0.0 if e.low is None else e.low) > 0 for e in estimates)
+
+
+def above_zero(estimate: Estimate) -> Estimate:
+    """Open the lower end of an estimate that a limit or value of zero would leave with no ratio."""
+    if estimate.low is None or estimate.low > 0 or (estimate.value and estimate.high):
+        return estimate
+    return attrs.evolve(estimate, low=None, high=estimate.high or None)
 
 
 class Intervals(Source):
@@ -61,7 +72,8 @@ class Intervals(Source):
     def half_widths(self, condition: str, endpoint: Endpoint) -> list[float]:
         """Return how far a determined value's interval reaches, down and up."""
         e: Any = self.estimate(condition, endpoint)
-        return [abs(endpoint.scaled(end) - endpoint.scaled(e.value)) for end in (e.low, e.high)]
+        low = _NEAR_ZERO * e.value if endpoint.ratio and e.low <= 0 else e.low
+        return [abs(endpoint.scaled(end) - endpoint.scaled(e.value)) for end in (low, e.high)]
 
     def value(self, condition: str, endpoint: Endpoint) -> Value | None:
         if self.gap(condition, endpoint):
@@ -104,6 +116,9 @@ class Intervals(Source):
             below = above = StandardError(1e-9, _MANY)
         if not all(0 < side.half_width < math.inf for side in (below, above)):
             return Outcome(None, "its standard error cannot be estimated", means)
+        if endpoint.ratio:
+            zeros = (name for name in sure if not self.estimate(name, endpoint).low)
+            ways |= {-math.copysign(1, weights[name]) for name in zeros}
         total = sum(weight * values[name].value for name, weight in weights.items())
         notes = ((name, self.estimate(name, endpoint).note.rstrip(".")) for name in sure)
         return Outcome(

@@ -41,5 +41,8 @@ def sentences(results: Results) -> list[str]:
             "for the correlation between quantities; verdicts are at the 5% level."
         )
     if tested and (primary := results.study.primary):
-        said.append(f"The primary endpoint, {primary}, was named in advance and corrected apart.")
+        each = ", for each factor" * (len({change.factor for change in tested}) > 1)
+        said.append(
+            f"The primary endpoint, {primary}, was named in advance and corrected apart{each}."
+        )
     return said + [text for table, text in _TABLES.items() if table in results.treatments]

@@ -99,7 +99,8 @@ def by_retention(effect: Effect, kept: Contrast, label: str) -> Effect:
     cautious = max(found, key=lambda e: e.p_value or 0.0, default=None)
     share, low, high = (number(math.exp(x), 2) for x in (kept.value, *kept.limits))
     note = (
-        f"the share of the {label} left at the end is {share} times the control's ({low} to {high})"
+        f"at the last harvest, the share of the {label} that is left is {share} times the "
+        f"control's ({low} to {high})"
     )
     test = f"t test of the fall in {label} over the harvests"
     outcome = Outcome(kept, note, effect.outcome.means, test=test)

@@ -23,7 +23,7 @@ from .design import Comparison
 from .donors import donor_fits, donor_names
 from .effects import FAILURES
 from .endpoints import Endpoint, Key, Outcome
-from .intervals import Intervals, has_ratio, limit_gap, open_end
+from .intervals import Intervals, above_zero, has_ratio, limit_gap, open_end
 from .statistics import StandardError, satterthwaite
 from .units import across_units
 
@@ -149,7 +149,11 @@ def _answered(entry: Entry, results: Results, quantities: Mapping[str, Quantity]
     fit, answers = entry.whole, entry.answers
     if answers and not results.study.intervals:
         answers = fit.uncertainty.answers(entry.condition, profiled=False)
-    estimates = {_key(e): e for e in answers if e.name in quantities}
+    estimates = {
+        _key(e): above_zero(e) if quantities[e.name].ratio else e
+        for e in answers
+        if e.name in quantities
+    }
 
     def slopes() -> dict[Key, Array]:
         known = fit.uncertainty.answer_slopes(entry.condition)
@@ -191,17 +195,17 @@ class Readings(Intervals):
 
     @cached_property
     def endpoints(self) -> list[Endpoint]:
-        """What may differ between conditions. One that may be zero somewhere has no ratio."""
+        """What may differ between conditions. A parameter that may be zero has no ratio."""
         holders: dict[Key, list[_Reading]] = defaultdict(list)
         for reading in self._readings.values():
             for key in reading.kinds:
                 holders[key].append(reading)
-        endpoints = []
+        endpoints, asked = [], self.quantities is not None
         for key, readings in holders.items():
             derived, positive = readings[0].kinds[key]
             known = [r.estimates[key] for r in readings if not r.gap(key)]
             unit = readings[0].estimates[key].unit
-            endpoints.append(Endpoint(key, unit, derived, positive and has_ratio(known)))
+            endpoints.append(Endpoint(key, unit, derived, positive and (asked or has_ratio(known))))
         return sorted(endpoints, key=lambda endpoint: endpoint.derived)
 
     def has(self, condition: str, endpoint: Endpoint) -> bool:

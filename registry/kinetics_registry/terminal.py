@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from textwrap import TextWrapper
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -22,18 +23,32 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def summary(results: Results) -> str:
-    """Give the conclusion and the answers, and then the models' ranking and own estimates."""
+def summary(results: Results, width: int | None = None) -> str:
+    """Give the conclusion and the answers, and then the models' ranking and own estimates.
+
+    With a `width`, sentences and the table of answers are broken to fit it.
+    """
     from kinetics_core.report.prose import treatments
 
-    parts = [*_headline(results), *_highlights(results)]
+    parts = [*_headline(results, width), *_highlights(results)]
     parts += (
-        _each_condition(results) if len(results.by_condition) <= _IN_FULL else _overall(results)
+        _each_condition(results, width)
+        if len(results.by_condition) <= _IN_FULL
+        else _overall(results, width)
     )
-    return "\n\n".join(filter(None, [*parts, treatments.summary(results)]))
+    parts.append(_wrapped(treatments.summary(results).splitlines(), width))
+    return "\n\n".join(filter(None, parts))
 
 
-def _headline(results: Results) -> list[str]:
+def _wrapped(lines: Iterable[str], width: int | None) -> str:
+    """Indent what runs over, so that each sentence still stands out."""
+    if not width:
+        return "\n".join(lines)
+    wrapper = TextWrapper(width, subsequent_indent="  ", break_on_hyphens=False)
+    return "\n".join(wrapper.fill(line) if len(line) > width else line for line in lines)
+
+
+def _headline(results: Results, width: int | None) -> list[str]:
     from kinetics_core.report.answer_sections import summary_columns
     from kinetics_core.report.digest import Digest
     from kinetics_core.report.groups import Groups
@@ -41,17 +56,19 @@ def _headline(results: Results) -> list[str]:
     from kinetics_core.report.text_table import text_table
 
     digest, groups = Digest(results), Groups(results)
-    lines = "\n".join("warning: " * (t.style == "warning") + t.text for t in conclusion(digest))
+    lines = _wrapped(
+        ("warning: " * (t.style == "warning") + t.text for t in conclusion(digest)), width
+    )
     total = len(groups.members if groups.by_donor else digest.data.conditions)
     more = f"\n… and {total - _ROWS:,} more; --out DIR writes them all." * (total > _ROWS)
     tables = [summary_columns(digest, groups, names, _ROWS) for names in digest.headed]
-    return [lines, *(text_table(_turned(t) if total == 1 else t) + more for t in tables)]
+    return [lines, *(text_table(_turned(t) if total == 1 else t, width) + more for t in tables)]
 
 
 def _turned(row: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     """One condition's quantities read better one under another."""
     (name, *values), titles = (column[0] for column in row.values()), list(row)
-    return {name: titles[1:], "value (95% interval)": values}
+    return {"Quantity" if name == "all" else name: titles[1:], "value (95% interval)": values}
 
 
 def _highlights(results: Results) -> list[str]:
@@ -62,7 +79,7 @@ def _highlights(results: Results) -> list[str]:
     return parts
 
 
-def _overall(results: Results) -> list[str]:
+def _overall(results: Results, width: int | None) -> list[str]:
     """Rank the models over conditions that are too many to show one by one."""
     from kinetics_core.inference.claims import standings
 
@@ -73,10 +90,10 @@ def _overall(results: Results) -> list[str]:
         "Each condition's own ranking, parameters and warnings are in the report that --out DIR "
         "writes; --condition NAME prints one's."
     )
-    return [aligned([heading, *rows]) * (len(rows) > 1), more]
+    return [aligned([heading, *rows]) * (len(rows) > 1), _wrapped([more], width)]
 
 
-def _each_condition(results: Results) -> list[str]:
+def _each_condition(results: Results, width: int | None) -> list[str]:
     """Give each condition's ranking, and its best model's estimates and warnings."""
     from kinetics_core.inference.claims import estimates, shown_fit, unsupported
 
@@ -98,7 +115,7 @@ def _each_condition(results: Results) -> list[str]:
             heading_row = (best.model, "value", "95% interval", "unit", "")
             parts.append(aligned([heading_row, *map(_estimate, shown)]))
         if best.warnings:
-            parts.append("\n".join(f"warning: {warning}" for warning in best.warnings))
+            parts.append(_wrapped((f"warning: {warning}" for warning in best.warnings), width))
     return parts
 
 

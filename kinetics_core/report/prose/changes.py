@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...answers import Change
+from ...inference.claims import NO_DIVISION, doubt
 from ...wording import capitalised, counted, listed, number, with_unit
 from ..digest import Digest, QuantityAt, grouped_by
 from .sizes import percentage, with_limits
@@ -16,6 +17,10 @@ SENTENCES, _CLAUSES = 12, 3
 #: The room that the first screen has for those sentences.
 _LETTERS = 1400
 _VAGUE = "The data as a whole differ for"
+#: That is a second chance of a false finding, so it is said only below this p-value.
+_PLAINLY = 0.001
+#: A bound within this factor would belittle a change that the wells show plainly.
+_SLIGHT = 1.25
 
 
 class Compared(NamedTuple):
@@ -61,7 +66,7 @@ def change_sentences(digest: Digest) -> list[str]:
     overall = {
         (row["condition"], row["control"])
         for row in rows_of(digest.results, "overall")
-        if row["verdict"] == "differs"
+        if row["p_adjusted"] < _PLAINLY
     }
     vague = {c for c in groups if c not in found and (c.condition, c.control) in overall}
     if len(groups) <= 4:
@@ -127,6 +132,23 @@ def sentence(
     """Say what one treatment changed, with figures for the first few changes."""
     if (words := digest.quantity(found[0].quantity).comparatives) and found[0].measure == "ratio":
         return _comparative(digest, comparison, found[0], words[found[0].verdict == "higher"])
+    if _hardly_divides(digest, comparison):
+        kept = [change for change in found if digest.quantity(change.quantity).halving_of]
+        also = f" {_stated(digest, comparison, kept, against, most)}" if kept else ""
+        return f"Cells hardly divide in {comparison.condition}.{also}"
+    return _stated(digest, comparison, found, against, most)
+
+
+def _hardly_divides(digest: Digest, comparison: Compared) -> bool:
+    """Say whether a condition alone has next to no division, so that ratios of it say nothing."""
+    fits = digest.results.by_condition
+    ours, theirs = (doubt(fits.get(name, ()), NO_DIVISION) for name in comparison[1:3])
+    return bool(ours and not theirs)
+
+
+def _stated(
+    digest: Digest, comparison: Compared, found: Sequence[Change], against: bool, most: int
+) -> str:
     setting = [f"in {comparison.within}"] * bool(comparison.within)
     setting += [f"compared with {comparison.control}"] * against
     shown = found[:most]
@@ -144,7 +166,13 @@ def sentence(
     ]
     others = [digest.quantity(change.quantity).label for change in found[most:]]
     more = f" It also changes {listed(others)}." * bool(others)
-    return f"{opening} {listed(clauses)}{f', {common}' * bool(common)}.{more}"
+    kept = "".join(f" {capitalised(c.note)}." for c in shown if _is_retention(digest, c))
+    return f"{opening} {listed(clauses)}{f', {common}' * bool(common)}.{kept}{more}"
+
+
+def _is_retention(digest: Digest, change: Change) -> bool:
+    """Say whether a halving time's verdict rests on what the wells kept, which its note gives."""
+    return bool(digest.quantity(change.quantity).halving_of and change.note and not change.models)
 
 
 def _comparative(digest: Digest, comparison: Compared, change: Change, word: str) -> str:
@@ -203,21 +231,27 @@ def _size(digest: Digest, change: Change) -> tuple[str, str]:
     sign, ratio = 1 if up else -1, change.measure == "ratio"
     sure = change.effect is not None and far is not None
     stated = change.effect if sure else near
-    if stated is None:
+    if stated is None or (_is_retention(digest, change) and 1 / _SLIGHT < stated < _SLIGHT):
         return "", ""
     fold = ratio and (stated >= 2 if up else stated <= 0.05) and 0 not in (stated, near, far)
 
-    def amount(value: float) -> str:
+    def amount(value: float, digits: int) -> str:
         if fold:
-            return number(value**sign, 2)
-        return percentage(sign * 100 * (value - 1)) if ratio else number(sign * value, 2)
+            return number(value**sign, digits)
+        return (
+            percentage(sign * 100 * (value - 1), digits) if ratio else number(sign * value, digits)
+        )
+
+    ends = [end for end in (near, far) if end is not None]
+    digits = 3 if len({amount(end, 2) for end in ends}) < len(ends) else 2
 
     unit = _difference_unit(digest, change)
-    text = f"{amount(stated)}-fold" if fold else with_unit(amount(stated), "%" if ratio else unit)
+    text = amount(stated, digits)
+    text = f"{text}-fold" if fold else with_unit(text, "%" if ratio else unit)
     by = "" if fold else "by "
     if not sure or far is None:
         return f"{by}at least {text}", ""
-    return by + text, "" if near is None else f"{amount(near)} to {amount(far)}"
+    return by + text, "" if near is None else f"{amount(near, digits)} to {amount(far, digits)}"
 
 
 def _difference_unit(digest: Digest, change: Change) -> str:

@@ -37,7 +37,7 @@ def primary_sentences(digest: Digest) -> list[str]:
     shown = _ROOM if len(latest) <= _ROOM else _ROOM - 1
     parts = [
         f"{Compared.of(c).title()} {digest.place(QuantityAt.of(c))}".rstrip() + ", "
-        f"{signed(digest, c)}, {_chances(c)}"
+        f"{signed(digest, c)}, {_chances(c, sum(other.factor == c.factor for other in own))}"
         for c in latest[:shown]
     ]
     more = f"; {len(latest) - shown:,} more are under Changes" * (len(latest) > shown)
@@ -45,9 +45,9 @@ def primary_sentences(digest: Digest) -> list[str]:
     return [f"The primary endpoint is {label}: {'; '.join(parts)}{more}."]
 
 
-def _chances(change: Change) -> str:
+def _chances(change: Change, tests: int) -> str:
     plain, corrected = (p_text(p or 0.0) for p in (change.p_value, change.p_adjusted))
-    return plain if plain == corrected else f"{plain} (corrected, {corrected})"
+    return plain if plain == corrected else f"{plain} ({corrected} corrected for {tests} tests)"
 
 
 def interaction_title(row: Row) -> str:
@@ -74,9 +74,9 @@ def interaction_sentences(digest: Digest) -> list[str]:
         change = clearest(digest, list(found))[0]
         row, others = found[change], len(found) - 1
         said.append(
-            f"The effect of {factor} depends on {across}: on {digest.name(QuantityAt.of(change))}, "
-            f"that of {change.condition} differs by {signed(digest, change)} in "
-            f"{row['across_level']} from that in {row['across_control']}"
+            f"The effect of {factor} depends on {across}: that of {change.condition} on "
+            f"{digest.name(QuantityAt.of(change))} shifts by {signed(digest, change)} from "
+            f"{row['across_control']} to {row['across_level']}"
             + f", with {counted(others, 'more such difference')} under Changes" * bool(others)
             + "."
         )

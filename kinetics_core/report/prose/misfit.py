@@ -66,7 +66,7 @@ def _effect(digest: Digest) -> str:
         return " Read the estimates as a description, not as proof of a mechanism."
     most = digest.quantity(max(folds, key=folds.__getitem__)).label
     span = _span(max(fold, 1) for fold in folds.values())
-    which = f", most for {most}" * (len(folds) > 1)
+    which = f", most for {most}" * (max(folds.values()) > 1.1 * min(folds.values()))
     return f" To allow for it, intervals are made {span} times as wide{which}."
 
 

@@ -26,6 +26,8 @@ def reading_line(data: Dataset) -> str:
     roles = grouped_by((r for r in data.roles if r.heading not in factors), lambda r: r.role)
     headings = {role: list(dict.fromkeys(r.heading for r in own)) for role, own in roles.items()}
     ignored = headings.pop("ignore", [])
+    if replaced := headings.pop("factor", []):  # A table of conditions has spelled these out.
+        headings["condition"] = list(dict.fromkeys([*headings.get("condition", ()), *replaced]))
     plain = [role for role, own in headings.items() if [h.lower() for h in own] == [role]]
     for role, own in headings.items():
         if role in plain:

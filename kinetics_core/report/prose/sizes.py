@@ -3,9 +3,9 @@
 from ...wording import DASH, number, with_unit
 
 
-def percentage(percent: float) -> str:
+def percentage(percent: float, digits: int = 2) -> str:
     """Round a percentage, but never a near-complete loss to 100."""
-    return number(round(percent, 1), 3 if 98 < abs(percent) < 100 else 2)
+    return number(round(percent, 1), 3 if 98 < abs(percent) < 100 else digits)
 
 
 def with_sign(value: float, ratio: bool) -> str:

@@ -35,7 +35,8 @@ _IN_FULL = 8
 def verdict(results: Results) -> list[Text]:
     """Say which model wins and how clearly, and then any grave doubt."""
     groups = results.by_condition
-    idle = {name: d for name, rivals in groups.items() if (d := doubt(rivals, NO_DIVISION))}
+    doubts = {n: doubt([shown_fit(own), *own], NO_DIVISION) for n, own in groups.items()}
+    idle = {name: d for name, d in doubts.items() if d}
     if len(groups) == 1 and idle:
         texts = [Text(d.text, "finding") for d in idle.values()]
     else:
@@ -49,7 +50,10 @@ def verdict(results: Results) -> list[Text]:
             )
             texts.append(Text(text, "warning"))
         else:
-            texts += [Text(f"{name}: {d.text}", "warning") for name, d in idle.items()]
+            texts += [
+                Text(f"In {name}, {d.text[:1].lower()}{d.text[1:]}", "warning")
+                for name, d in idle.items()
+            ]
     for code, wording in _GRAVE.items():
         names = [name for name, rivals in groups.items() if doubt(rivals[:1], code)]
         # Misfits that were measured are worded with their size; results of format 1 hold none.
@@ -87,9 +91,9 @@ def _one(results: Results) -> str:
     best, *rivals = results.fits
     criterion = results.study.criteria[0]
     name, title = criterion.name, criterion_title(criterion.name)
-    about = _in_brief(best)
+    about, subject = _in_brief(best), "the data" if best.condition == "all" else best.condition
     if not rivals:
-        return f"The {best.model} model was fitted to {best.condition}. {about}"
+        return f"The {best.model} model was fitted to {subject}. {about}"
     gaps = {e.model: e.differences[name] for e in rivals if name in e.differences}
     if not gaps:
         return f"{title} could not score enough of the models to rank them; see the warnings."
@@ -112,7 +116,7 @@ def _one(results: Results) -> str:
         strength = f", though {second} is not ruled out ({margin})"
     else:
         strength = f", clearly ahead of {second} ({margin})"
-    lead = f"Of {len(results.fits)} models, {best.model} describes {best.condition} best"
+    lead = f"Of {len(results.fits)} models, {best.model} describes {subject} best"
     return f"{lead}{strength}. {about}"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -125,4 +126,5 @@ def _working(host: Any, model_files: Iterable[str] = ()) -> Iterator[None]:
 def _print(results: Results, as_json: bool, host: Any) -> None:
     failed = [f"{f.model} was not fitted to {f.condition}. {f.reason}" for f in results.failures]
     print_notes(dict.fromkeys([*results.notes, *host.problems, *failed]))
-    print(results.to_json() if as_json else summary(results))
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    print(results.to_json() if as_json else summary(results, width))

@@ -140,3 +140,35 @@ def test_misfit_is_given_a_size_a_place_and_a_consequence(fitted):
     )
     assert said[sentence] == "plain"
     assert "in slow, it is 8.1 h under branching and 10.2 h under cyton2" in " ".join(said)
+
+
+def test_a_lost_last_harvest_is_no_change_in_division_number(counts):
+    table = counts({"none": {}, "short": {}})
+    table = table[(table["condition"] == "none") | (table["time"] < 70)]
+    changes = kinetics.compare(table, ["cyton2"], control="none").changes
+    row = next(change for change in changes if change.quantity == "divisions")
+    assert row.verdict == "none" and "last harvests differ" in row.note
+
+
+def test_resting_cells_are_said_not_to_divide_and_leave_ratios_as_ratios(counts):
+    table = counts({"none": {}, "slow": {"cycle": 13.0}, "rest": {"first_division_mean": 400.0}})
+    results = kinetics.compare(table, ["cyton2", "survival"], control="none")
+    text = summary(results).split("\n\n")[0]
+    assert "Cells hardly divide in rest." in text and "use the survival model" not in text
+    assert {change.measure for change in results.changes} == {"ratio"}
+
+
+def test_what_the_wells_kept_stands_in_for_a_slight_bound_on_survival(fitted):
+    kept = change("survival", 1.6, 1.03, None, "higher", models=(), note="seven times as many")
+    assert findings(fitted, changes=[kept])[0] == "Dex lengthens survival. Seven times as many."
+
+
+def test_close_limits_get_a_further_digit(fitted):
+    said = findings(fitted, changes=[change("cycle", 1.182, 1.179, 1.184, "higher")])
+    assert "by 18.2% (17.9 to 18.4)" in said[0]
+
+
+def test_the_headline_fits_a_narrow_terminal_and_loses_no_word(fitted):
+    wide, narrow = (summary(fitted, width).partition("ranks first")[0] for width in (None, 60))
+    assert max(map(len, narrow.splitlines())) <= 60 < max(map(len, wide.splitlines()))
+    assert set(narrow.split()) == set(wide.split())

@@ -130,6 +130,8 @@ def test_crossed_ids_are_units_by_their_word_or_the_users():
         (["D1", "D2", "D4"], "donor"),
         (["HD07", "HD12", "HD31"], "donor"),
         ([101, 102, 103, 104], "donor"),
+        (["BC2301", "BC2317", "BC2344"], "donor"),
+        (["H1299", "H1975", "H2228"], "category"),
         (["CD4", "CD8", "CD19"], "category"),
         (["Th0", "Th1", "Th2"], "category"),
         (["A549", "K562", "U937"], "category"),
@@ -220,6 +222,16 @@ def test_an_undivided_peak_headed_1_is_told_from_a_cell_line_that_has_divided_on
     assert kinetics.read(lingering).to_frame()["count"].tolist()[:5] == [98, 2, 0, 0, 0]
     for data in (kinetics.read(moving), kinetics.read(lingering, undivided=0)):
         assert data.to_frame()["count"].tolist()[:3] == [12, 86, 2]
+
+
+def test_unmarked_percentages_are_no_cell_numbers():
+    frame = experiment(STRAINS).set_index(["Stamm", "time"])
+    percent = (100 * frame.div(frame.sum(axis=1), axis=0)).round(1)
+    assert kinetics.read(percent.iloc[[9, 21]].reset_index())["relative"].all()
+    gated = percent.mul(np.random.default_rng(0).uniform(0.6, 0.9, len(frame)), axis=0)
+    with pytest.raises(InputError, match="--relative"):
+        kinetics.read(gated.reset_index())
+    assert "relative" not in kinetics.read(gated.assign(relative=0).reset_index()).columns
 
 
 def test_doses_are_numbers_in_one_unit():

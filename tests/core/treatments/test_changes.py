@@ -1,3 +1,5 @@
+from itertools import product
+
 import attrs
 import numpy as np
 import pytest
@@ -94,6 +96,22 @@ def test_the_primary_endpoint_is_tested_on_its_own():
     assert total().p_adjusted > 1.2 * total().p_value
     with pytest.raises(InputError, match="Did you mean 'total'"):
         total(primary="totl")
+
+
+def test_the_primary_endpoint_is_corrected_for_each_factor_apart():
+    cells = product(["WT", "KO"], ["DMSO", "drug"])
+    wells = [(*levels, n) for levels, logs in zip(cells, LOGS) for n in np.exp(logs)]
+    changes = totals("strain drug", wells, primary="total").changes
+    for factor in ("strain", "drug"):
+        weaker = max((c for c in changes if c.factor == factor), key=lambda c: c.p_value)
+        assert weaker.p_adjusted == pytest.approx(weaker.p_value)
+    everything = totals("strain drug", wells).changes
+    assert sum(a.p_adjusted > 1.2 * b.p_adjusted for a, b in zip(everything, changes)) > 1
+
+
+def test_a_control_may_have_a_remark_in_brackets():
+    wells = [(name, n) for name, logs in zip(["KO", "WT (B6)"], LOGS) for n in np.exp(logs)]
+    assert totals("strain", wells).changes[0].control == "WT (B6)"
 
 
 def test_noise_that_a_harvests_wells_share_is_no_change():

@@ -89,21 +89,34 @@ def with_scale(data: Dataset, relative: bool, settled: bool = False) -> Dataset:
     return attrs.evolve(data, columns={**data.columns, **marks}) if marks else data
 
 
+def _unsure(why: str) -> InputError:
+    return InputError(
+        f"{why}. Give --relative to use proportions alone; or, if these are all the cells of each "
+        "well, add a column 'relative' of 0s.",
+        option="relative",
+    )
+
+
 def _why_relative(data: Dataset) -> str:
     live = data["status"] == "live"
     well, count = codes_of(data.unit[live]), np.nan_to_num(data.observed[live])
     sums = np.bincount(well, count)
     whole = (sums > 0) & (np.bincount(well, np.isnan(data.observed[live])) == 0)
-    if whole.sum() < 3 or not ((count > 0.1 * sums[well]) & (count < 0.9 * sums[well])).any():
+    if not whole.any() or not ((count > 0.1 * sums[well]) & (count < 0.9 * sums[well])).any():
         return ""
     totals, typical = sums[whole], float(np.median(sums[whole]))
+    few, fractional = len(totals) < 3, bool((count % 1).any())
     for full in (1, 100):
-        if (
-            totals.max() <= 1.03 * full
-            and typical >= 0.85 * full
-            and np.quantile(totals, 0.1) >= 0.75 * full
-        ):
+        if totals.max() > 1.03 * full or (few and not (fractional and totals.min() > 0.97 * full)):
+            continue
+        if typical >= 0.85 * full and np.quantile(totals, 0.1) >= 0.75 * full:
             return f"Every well adds up to about {full}, as percentages or shares do"
+        if fractional and typical >= 0.5 * full and np.quantile(totals, 0.1) >= 0.4 * full:
+            raise _unsure(
+                f"No well adds up to more than {full}, as with percentages of a wider gate"
+            )
+    if few:
+        return ""
     apart = np.abs(totals / typical - 1)
     divisions = np.bincount(well, count * data["generation"][live])[whole] / totals
     rounded = abs(float(f"{typical:.2g}") / typical - 1) < _FIXED
@@ -111,11 +124,9 @@ def _why_relative(data: Dataset) -> str:
         return f"The wells add up to {typical:,.0f}, as when a fixed number of events is collected"
     harvests = len(np.unique(data["time"]))
     if apart.max() < _NEARLY_FIXED and np.ptp(divisions) > 2 and harvests > 2:
-        raise InputError(
+        raise _unsure(
             f"Every well adds up to about {typical:,.0f} although the cells divide, as when a "
-            "fixed number of events is collected. Give --relative to use proportions alone; or, if "
-            "these are all the cells of each well, add a column 'relative' of 0s.",
-            option="relative",
+            "fixed number of events is collected"
         )
     return ""
 

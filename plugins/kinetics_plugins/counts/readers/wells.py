@@ -155,7 +155,7 @@ def _check_untimed(table: Table, design: TableDesign) -> None:
             table.problems.add(
                 table.heading_place(),
                 f"no column is headed 'time'. Is it {factor.heading!r} ({some(levels)})? Give "
-                f'--column "{factor.heading}=time" for hours, or '
+                f'--column "{factor.heading}=time" for hours, head it "time (d)" for days, or give '
                 f'--column "{factor.heading}=factor".',
                 option="column",
             )
