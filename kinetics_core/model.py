@@ -104,6 +104,10 @@ class Model(Component, ABC):
         """Say why the model is left out of a default comparison on these data, if it is."""
         return None
 
+    def concerns(self, data: Dataset) -> bool:
+        """False if these data are of another kind, so that leaving the model out needs no note."""
+        return True
+
     def guesses(self, data: Dataset) -> Sequence[Mapping[str, float]]:
         """Return starting points taken from one condition's data; each may omit parameters."""
         return ()

@@ -174,6 +174,8 @@ def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candida
                 notes.append(f"To fit a model from a file, name it: --model FILE{cls.suffixes[0]}.")
                 continue
             model = catalog.create(kind, cls)
+            if not model.concerns(data) and model.unsuited(data):
+                continue
             adapted = at_levels(model_for(model, data), data)
             if not (reason := adapted.unsuited(data) or data.assay.unsupported(data, adapted)):
                 _ = [p.name for p in adapted.parameters]

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Assay, Dataset, InputError, Plan, Presentation, Scatter, option
-from kinetics_core.answers import Answer, Quantity
+from kinetics_core.answers import Quantity
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.model import model_for
 
@@ -57,11 +57,6 @@ class Cytotoxicity(Assay):
         wells, unit = wells_of(data), data.meta.get("concentration_unit", "")
         effects = answered(data.meta.get("effects", ())) if wells.exposed else []
         return [e.quantity(unit) for e in effects if not (e.lethal and wells.rising.all())]
-
-    def further_answers(self, results: Results) -> Sequence[Answer]:
-        from .summaries import unreached
-
-        return unreached(results)
 
     def planned(self, plan: Plan, statuses: Sequence[str] = ("live",)) -> Dataset:
         times, doses = (list(dict.fromkeys(x)) for x in (plan.times, plan.concentrations or [0.0]))

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kinetics_core import Entry, Estimate, Flag, Results
-from kinetics_core.answers import Answer
+from kinetics_core import Entry, Estimate, Results
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.treatments.donors import donor_fits
 
@@ -19,21 +18,6 @@ _PLAUSIBLE = 10
 
 def is_plausible(entry: Entry) -> bool:
     return min(entry.differences.values(), default=0) <= _PLAUSIBLE
-
-
-def unreached(results: Results) -> list[Answer]:
-    """Give the highest dose as the lower limit of what a flat response plainly does not reach."""
-    data = results.study.data
-    asked = {quantity.name for quantity in data.assay.quantities(data)}
-    return [
-        Answer(e.condition, d.name, time, None, None, top, None, d.unit, [e.model], d.note)
-        for e, *_ in results.by_condition.values()
-        if any(doubt.code == "flat" for doubt in e.doubts)
-        for d in e.derived
-        if d.name in asked and Flag.ABOVE_RANGE in d.flags
-        for time in [d.at.get("time")]
-        for top in wells_of(e.fit.data).doses_at(time or 1.0)[-1:].tolist()
-    ]
 
 
 def best_chain(fits: Iterable[Entry]) -> Entry | None:

@@ -45,7 +45,10 @@ def doubts(fit: Fit) -> list[Doubt]:
     if is_flat(fit):
         lost = "potency" if len(wells.doses) else "rate"
         text = f"The signal changes with {what} by no more than chance, so it gives no {lost}."
-        withheld = [*fit.problem.names, *(d.name for d in fit.model.derived(fit.values, fit.data))]
+        # A lethal concentration keeps the highest dose as its lower limit.
+        lethal = {name for name, effect in effects_of(fit.data).items() if effect.lethal}
+        derived = (d.name for d in fit.model.derived(fit.values, fit.data))
+        withheld = [*fit.problem.names, *(name for name in derived if name not in lethal)]
         found.append(Doubt("flat", ("" if risen else "The response is flat. ") + text, withheld))
     if (risen and mean[top].min() > 1) or (wells.rising.all() and not is_flat(fit)):
         text = (
@@ -205,7 +208,7 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     if is_flat(fit):
         no_fall = (f"not estimable: no effect up to the highest tested concentration, {highest}",)
         remarks = [above if least else no_fall]
-        return _noted(estimate, remarks, value=None, low=None, high=None)
+        return _noted(estimate, remarks, value=None, low=least, high=None)
     if value is not None and tested[-1] < value < _NEAR * tested[-1] and surplus <= 0:
         remarks.append(
             ("extrapolated just above the highest tested concentration", Flag.EXTRAPOLATED)

@@ -169,3 +169,15 @@ def test_a_cell_counters_viability_does_not_displace_its_counts():
     cells = noisy(1e4 * 2 ** (time / 24), 300).round()
     table = pd.DataFrame({"time": time, "cells": cells, "viability": noisy(97 + 0 * time).round(1)})
     assert sorted(kinetics.read(table).observed) == sorted(cells)
+
+
+def test_an_inactive_compound_is_less_potent_by_at_least_its_top_dose():
+    dose = np.repeat(DOSES, 3)
+    active = pd.DataFrame({"drug": "A", "hours": 48, "dose": dose, "od": noisy(100 * alive(dose))})
+    inactive = active.assign(drug="B", od=noisy(100 + 0 * dose)[::-1])
+    results = kinetics.compare(pd.concat([active, inactive]))
+    assert any(doubt.code == "flat" for doubt in results.by_condition["B"][0].doubts)
+    (change,) = (c for c in results.changes if c.quantity == "lc50")
+    assert (change.verdict, change.high) == ("higher", None)
+    assert [change.low] == near(50 / 3)
+    assert not any("not compared" in note for note in results.notes)

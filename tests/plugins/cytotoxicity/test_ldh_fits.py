@@ -227,7 +227,10 @@ def test_compounds_are_compared_jointly_and_against_a_control(wells):
 def test_a_flat_response_gives_a_statement_and_no_numbers(wells, cv):
     for entry in kinetics.compare(wells(lambda t, c: 1.0 + 0 * c, cv=cv)):
         assert "flat" in entry.warnings[0]
-        assert all(d.value is d.low is d.high is None for d in entry.derived)
+        assert all(d.value is d.high is None for d in entry.derived)
+        top = entry.fit.data["concentration"].max()
+        assert {d.low for d in entry.derived if d.name == "lc50"} == {top}
+        assert all(d.low is None for d in entry.derived if not d.name.startswith("lc"))
 
 
 def test_an_lc50_that_is_not_reached_is_not_given(wells):

@@ -121,6 +121,10 @@ class DoseResponse(CytotoxicityModel):
             return "a dose–response model needs wells that were exposed to a compound"
         return "it describes a signal, and these are counts" if wells.counted else None
 
+    def concerns(self, data: Dataset) -> bool:
+        wells = wells_of(data)
+        return wells.exposed and not (wells.endpoint or wells.counted)
+
     def unsuited(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         if wells.endpoint:

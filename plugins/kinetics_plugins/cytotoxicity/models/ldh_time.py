@@ -54,6 +54,9 @@ class LdhTime(CytotoxicityModel, CellChain):
     def predict(self, values: Values, design: Design) -> Array:
         return np.exp(log_alive(design["time"], *self.rates(values)))
 
+    def concerns(self, data: Dataset) -> bool:
+        return not wells_of(data).dosed.all()
+
     def design_fault(self, data: Dataset) -> str | None:
         wells = wells_of(data)
         if wells.dosed.all():
