@@ -53,7 +53,7 @@ class Fit(Fitted):
     lost_replicates: int = 0
 
     def __getstate__(self) -> dict[str, Any]:
-        return {n: v for n, v in vars(self).items() if n not in ("uncertainty", "readouts")}
+        return {n: v for n, v in vars(self).items() if n != "readouts"}
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value:.4g}" for name, value in self.values.items())

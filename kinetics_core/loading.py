@@ -57,9 +57,8 @@ def load_results(file: File, find: Finder) -> Results:
         )
         if "analyses" in document:
             return results
-        groups = results.by_condition.values()
+        fits = with_rivals(results.by_condition.values(), study, False)
         with np.errstate(all="ignore"):
-            fits = [entry for group in groups for entry in with_rivals(group, study, False)]
             results = answered(attrs.evolve(results, fits=fits), further=False)
         return attrs.evolve(results, analyses=analyses(results))
 

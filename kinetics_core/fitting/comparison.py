@@ -28,7 +28,7 @@ from ..study import Candidate, Study
 from ..treatments.analysis import analysed
 from .rehearsal import rehearse
 from .shortlist import fit_shortlisted, has_pacesetter, hopeless_below, is_large
-from .tasks import Outcome, Task, attempt, errors_attributed_to, group_count, prepare
+from .tasks import Outcome, Task, attempt, errors_attributed_to, prepare, tasks_of
 
 if TYPE_CHECKING:
     from ..saving.checkpoints import Checkpoints
@@ -62,9 +62,8 @@ def run_study(
         for candidate, data, error in fits.errors
         for name in data.conditions
     ]
-    with np.errstate(all="ignore"):
-        entries = [e for group in ranked.values() for e in with_rivals(group, study, not large)]
-    return analysed(with_profiles(Results(study, entries, failures)), jobs)
+    entries = with_rivals(ranked.values(), study, not large, jobs)
+    return analysed(with_profiles(Results(study, entries, failures), jobs), jobs)
 
 
 class _Fits:
@@ -121,10 +120,8 @@ class _Fits:
         self._tried.update(fresh)
         tasks, order = [], {pair: i for i, pair in enumerate(fresh)}
         for label, candidate in self.candidates.items():
-            if groups := [self.groups[group] for group, own in fresh if own == label]:
-                count = group_count(self.bare, candidate, groups)
-                parts = (groups[i : i + count] for i in range(0, len(groups), count))
-                tasks += [Task.of(self.bare, candidate, part) for part in parts]
+            groups = [self.groups[group] for group, own in fresh if own == label]
+            tasks += tasks_of(self.bare, candidate, groups)
         tasks = [t._replace(hopeless=self._hopeless[t.groups[0].conditions[0]]) for t in tasks]
         tasks.sort(key=lambda task: order[task.groups[0].conditions[0], task.candidate.label])
         found = {
@@ -198,7 +195,7 @@ def _outcomes(
             if finished:
                 for entry in entries:
                     finished(entry)
-    for outcome in outcomes:  # Fits from a worker or a file come without their uncertainty.
+    for outcome in outcomes:  # Fits from a file come without their uncertainty.
         if len(outcome) > 1:
             with np.errstate(all="ignore"):
                 prepare([entry.whole for entry in _entries(outcome)], profiled=False)

@@ -66,6 +66,18 @@ def group_count(study: Study, candidate: Candidate, groups: Sequence[Dataset]) -
     return max(min(study.data.assay.together, len(groups) // 8), 1)
 
 
+def tasks_of(study: Study, candidate: Candidate, groups: Sequence[Dataset]) -> list[Task]:
+    count = group_count(study, candidate, groups) if groups else 1
+    return [Task.of(study, candidate, groups[i : i + count]) for i in range(0, len(groups), count)]
+
+
+def fit_groups(study: Study, candidate: Candidate, groups: Sequence[Dataset]) -> list[Outcome]:
+    """Fit and describe other data than a study's own, each on its own, sharing the work."""
+    return [
+        one for task in tasks_of(study, candidate, groups) for one in attempt(task, 1, (), True)
+    ]
+
+
 def fit_candidate(
     study: Study,
     candidate: Candidate,

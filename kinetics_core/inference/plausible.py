@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
+import numpy as np
+
+from ..runtime.parallel import map_tasks
 
 if TYPE_CHECKING:
+    from ..findings import Estimate
+    from ..fit import Fit
     from ..results import Entry
     from ..study import Study
 
@@ -59,15 +64,27 @@ def plausible(entries: Sequence[Entry], criterion: str, reach: float) -> list[En
     return chosen[:MOST]
 
 
-def with_rivals(entries: Sequence[Entry], study: Study, profiled: bool = True) -> list[Entry]:
-    """Mark the plausible fits among a condition's, and give them their answers' own limits."""
-    if not entries or not entries[0].whole.n_free:
-        return list(entries)
-    marked = {}
-    for entry in plausible(entries, study.criteria[0].name, tolerance(entries[0])):
-        answers = entry.whole.uncertainty.answers(entry.condition, study.intervals, profiled)
-        marked[entry] = attrs.evolve(entry, answers=answers, rival=entry is not entries[0])
-    return [marked.get(entry, entry) for entry in entries]
+@np.errstate(all="ignore")
+def with_rivals(
+    groups: Collection[Sequence[Entry]], study: Study, profiled: bool, jobs: int = 1
+) -> list[Entry]:
+    """Mark the plausible fits among each condition's, and give their answers their own limits."""
+    fitted, criterion = [g for g in groups if g and g[0].whole.n_free], study.criteria[0].name
+    rival = {e: e is not g[0] for g in fitted for e in plausible(g, criterion, tolerance(g[0]))}
+    slow = profiled and study.intervals and any(entry.answers for entry in rival)
+    tasks = [(entry.whole, entry.condition, study.intervals, profiled) for entry in rival]
+    found = map_tasks(_answers, tasks, "Profiling", jobs) if slow else map(_answers, tasks)
+    answers = dict(zip(rival, list(found)))
+    return [
+        attrs.evolve(e, answers=answers[e], rival=rival[e]) if e in rival else e
+        for group in groups
+        for e in group
+    ]
+
+
+@np.errstate(all="ignore")
+def _answers(task: tuple[Fit, str, bool, bool]) -> list[Estimate]:
+    return task[0].uncertainty.answers(*task[1:])
 
 
 def alike(one: Entry, other: Entry) -> bool:

@@ -52,6 +52,10 @@ class Uncertainty:
         self._doubted: dict[int, list[Doubt]] = {}
         self._curves: dict[int, list[Profile]] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker hands back what it found, but not the bound models that it used."""
+        return vars(self) | {"_profilers": {}, "_quantified": {}}
+
     @classmethod
     def prepare(cls, members: Sequence[Uncertainty], profiled: bool = True) -> None:
         """Work out several fits' precision together; if `profiled`, each has one condition."""

@@ -49,11 +49,11 @@ def find_tables(
 ) -> list[Table]:
     """As `find_table`, but return the table of every sheet that has one."""
     needed = set() if callable(required) else set(required)
-    found = []
+    found, keys = [], _keys(columns)
     for sheet in sheets:
         filled = (row for row in range(len(sheet.rows)) if sheet.filled(row))
         for _, row in zip(range(HEADER_DEPTH), filled):
-            table = table_at(sheet, row, columns)
+            table = _table_at(sheet, row, columns, *keys)
             if required(table) if callable(required) else needed <= table.index.keys():
                 found.append(table)
                 break
@@ -62,8 +62,21 @@ def find_tables(
 
 def table_at(sheet: Sheet, row: int, columns: Mapping[str, Sequence[str]]) -> Table:
     """Take a row as a header. The roles in `sheet.told` come before what headings say."""
+    return _table_at(sheet, row, columns, *_keys(columns))
+
+
+def _keys(columns: Mapping[str, Sequence[str]]) -> tuple[dict[str, list[str]], set[str]]:
     keys = {name: [name_key(word) for word in (name, *more)] for name, more in columns.items()}
-    known = {key for words in keys.values() for key in words}
+    return keys, {key for words in keys.values() for key in words}
+
+
+def _table_at(
+    sheet: Sheet,
+    row: int,
+    columns: Mapping[str, Sequence[str]],
+    keys: Mapping[str, Sequence[str]],
+    known: set[str],
+) -> Table:
     headers = [_header(cell, known) for cell in sheet.rows[row]]
     told: dict[int, str] = {}
     for heading, role in {**_stated_roles(sheet, row), **sheet.told}.items():

@@ -1,6 +1,6 @@
 """A whole course, and the single times of it to which curves are fitted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import attrs
@@ -9,7 +9,7 @@ import numpy as np
 from kinetics_core import (
     Candidate,
     Dataset,
-    FitError,
+    Entry,
     Flag,
     InputError,
     Noise,
@@ -19,7 +19,7 @@ from kinetics_core import (
 )
 from kinetics_core.answers import Answer
 from kinetics_core.arrays import Array
-from kinetics_core.fitting.tasks import fit_candidate
+from kinetics_core.fitting.tasks import fit_groups
 from kinetics_core.runtime.memo import remembered
 
 from ...noises.constant import Constant
@@ -94,13 +94,14 @@ def comparable(course: Dataset, rows: Array) -> Dataset:
 def earlier_answers(results: Results, course: Dataset, names: set[str]) -> Iterator[Answer]:
     """Fit the best model to each earlier time alone, so that no well counts twice in any fit."""
     study, last = results.study, last_reads(course)
-    candidates = {candidate.label: candidate for candidate in study.candidates}
-    for time in reported_times(course).tolist():
-        if (rows := (course["time"] == time) & ~last).any():
-            for own in _curves(comparable(course, rows)):
-                for best in results.by_condition.get(own.conditions[0], [])[:1]:
-                    found = _answers(study, own, candidates[best.model], study.noise)
-                    yield from (answer for answer in found if answer.quantity in names)
+    best = {name: fits[0].model for name, fits in results.by_condition.items() if fits}
+    times = ((course["time"] == time) & ~last for time in reported_times(course))
+    curves = [own for rows in times if rows.any() for own in _curves(comparable(course, rows))]
+    found: dict[Dataset, list[Answer]] = {}
+    for candidate in study.candidates:
+        led = [own for own in curves if best.get(own.conditions[0]) == candidate.label]
+        found |= zip(led, _answers(study, led, candidate, study.noise))
+    yield from (a for own in curves for a in found.get(own, ()) if a.quantity in names)
 
 
 def gr_answers(study: Study, course: Dataset) -> Iterator[Answer]:
@@ -113,16 +114,14 @@ def gr_answers(study: Study, course: Dataset) -> Iterator[Answer]:
     columns = {n: c for n, c in course.columns.items() if n not in ("maximum", "lysis_wells")}
     rates = attrs.evolve(course, columns=columns, observed=values)
     curve = Candidate(Logistic.name, Logistic(), {"top": Setting(fixed=1.0)})
-    for time in reported_times(course).tolist():
-        if not (rows := (course["time"] == time) & ~np.isnan(values)).any():
-            continue
-        for own in _curves(rates.take(rows)):
-            fits = (_answers(study, own, curve, noise) for noise in (Constant(), EqualWells()))
-            if found := [answer for fit in fits for answer in fit if answer.quantity == "lc50"]:
-                lows, highs = [a.low for a in found], [a.high for a in found]
-                low = None if None in lows else min(filter(None, lows), default=None)
-                high = None if None in highs else max(filter(None, highs), default=None)
-                yield attrs.evolve(found[0], quantity="gr50", low=low, high=high)
+    times = ((course["time"] == time) & ~np.isnan(values) for time in reported_times(course))
+    curves = [own for rows in times if rows.any() for own in _curves(rates.take(rows))]
+    for fits in zip(*(_answers(study, curves, curve, n) for n in (Constant(), EqualWells()))):
+        if found := [answer for fit in fits for answer in fit if answer.quantity == "lc50"]:
+            lows, highs = [a.low for a in found], [a.high for a in found]
+            low = None if None in lows else min(filter(None, lows), default=None)
+            high = None if None in highs else max(filter(None, highs), default=None)
+            yield attrs.evolve(found[0], quantity="gr50", low=low, high=high)
 
 
 def _curves(data: Dataset) -> Iterator[Dataset]:
@@ -135,16 +134,21 @@ def _curves(data: Dataset) -> Iterator[Dataset]:
 
 
 def _answers(
-    study: Study, data: Dataset, candidate: Candidate, noise: Noise | None
-) -> Iterator[Answer]:
-    alone = Study(data, (candidate,), noise, study.estimator, study.criteria, study.seed)
-    try:
-        fit = fit_candidate(alone, candidate)
-    except (InputError, FitError):  # Too few doses are left.
-        return
-    for e in fit.findings(None, study.intervals)[1]:
+    study: Study, curves: Sequence[Dataset], candidate: Candidate, noise: Noise | None
+) -> list[list[Answer]]:
+    """Return each curve's answers; none if too few of its doses are left."""
+    if not curves:
+        return []
+    settled = (candidate,), noise, study.estimator, study.criteria, study.seed
+    outcomes = fit_groups(Study(curves[0], *settled, intervals=study.intervals), candidate, curves)
+    return [list(_given(*entries)) if isinstance(entries, list) else [] for entries in outcomes]
+
+
+def _given(entry: Entry) -> Iterator[Answer]:
+    fit, data = entry.whole, entry.whole.data
+    for e in entry.derived:
         # What is plainly not reached lies above the highest dose.
         beyond = Flag.ABOVE_RANGE in e.flags and e.low is None and is_flat(fit)
         low = float(data["concentration"].max()) if beyond else e.low
         figures = float(data["time"][0]), None, e.value, low, e.high, e.unit
-        yield Answer(data.conditions[0], e.name, *figures, (candidate.label,), e.note)
+        yield Answer(data.conditions[0], e.name, *figures, (entry.model,), e.note)
