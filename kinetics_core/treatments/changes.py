@@ -58,7 +58,10 @@ class Comparer:
         named = (e.name for entry in own.entries.values() for e in estimates(entry))
         found = [(answers, endpoint) for endpoint in answers.endpoints]
         if not wanted.isdisjoint(named):
-            found += [(own, endpoint) for endpoint in own.endpoints if endpoint.name in wanted]
+            # A parameter that is derived again for each time would be compared twice.
+            again = {e.name for e in own.endpoints if e.derived}
+            kept = (e for e in own.endpoints if e.derived or e.name not in again)
+            found += [(own, endpoint) for endpoint in kept if endpoint.name in wanted]
         self._known[model] = found
         return found
 

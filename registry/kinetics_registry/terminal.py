@@ -7,14 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from textwrap import TextWrapper
 from typing import TYPE_CHECKING, Any
 
-import attrs
-
 if TYPE_CHECKING:
     from kinetics_core import Entry, Estimate, Results
 
 #: Conditions that get their own ranking and parameters, and a row of answers.
 _IN_FULL, _ROWS = 16, 40
-_BLANK: dict[str, Any] = {"value": None, "low": None, "high": None, "note": "not estimable"}
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
@@ -110,10 +107,11 @@ def _each_condition(results: Results, width: int | None) -> list[str]:
         heading = ("rank", "model", "parameters", "rss", criterion, "difference", "weight")
         parts.append(aligned([heading, *(_ranking(entry, criterion) for entry in entries)]))
         hidden = unsupported(best, results)
-        shown = [attrs.evolve(e, **_BLANK) if e.name in hidden else e for e in estimates(best)]
-        if shown:
+        if shown := [e for e in estimates(best) if e.name not in hidden]:
             heading_row = (best.model, "value", "95% interval", "unit", "")
             parts.append(aligned([heading_row, *map(_estimate, shown)]))
+        if blank := dict.fromkeys(e.name for e in estimates(best) if e.name in hidden):
+            parts.append(_wrapped([f"not estimable: {', '.join(blank)}"], width))
         if best.warnings:
             parts.append(_wrapped((f"warning: {warning}" for warning in best.warnings), width))
     return parts

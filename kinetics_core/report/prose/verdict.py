@@ -106,6 +106,8 @@ def _one(results: Results) -> str:
             if e.model in gaps
         }
         gaps = {model: 2 * math.log(ratio) for model, ratio in odds.items()}
+        if gaps[second] < min(_PLAUSIBLE, gap - 0.5):
+            margin += f", but {number(gaps[second], 2)} once lack of fit is allowed for"
         gap = gaps[second]
     if not criterion.has_weights:
         strength = f", ahead of {second} ({margin})"

@@ -181,3 +181,5 @@ def test_an_inactive_compound_is_less_potent_by_at_least_its_top_dose():
     assert (change.verdict, change.high) == ("higher", None)
     assert [change.low] == near(50 / 3)
     assert not any("not compared" in note for note in results.notes)
+    assert {c.time for c in results.changes} == {48}
+    assert summary(results).count("not estimable") == 1
