@@ -221,7 +221,7 @@ def _blocks(first: Table, required: Callable[[Table], bool]) -> list[tuple[Table
 
 def _lines_above(sheet: Sheet, header_row: int) -> list[int]:
     """Return the rows above a header that could be its title, the nearest first."""
-    rows = []
+    rows: list[int] = []
     for row in filter(sheet.filled, range(header_row - 1, -1, -1)):
         cells = [cell for cell in sheet.rows[row] if cell is not None]
         labelled = len(cells) == 2 < sheet.filled(header_row) and not is_number(cells[0])
