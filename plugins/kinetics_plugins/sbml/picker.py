@@ -47,6 +47,7 @@ class Picker:
             on_select=lambda event: on_change([row["key"] for row in event.selection]),
         )
         self.table.props("dense flat bordered color=primary :rows-per-page-options=[]")
+        self.table.props[":selected-rows-label"] = "(count) => `${count} ticked`"
         self.table.add_slot("header-selection", "<span></span>")
         self.table.add_slot(
             "body-selection",

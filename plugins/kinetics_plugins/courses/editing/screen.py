@@ -20,7 +20,9 @@ class EstimateScreen:
         self, bench: Workbench, files: Sequence[Path], symbols: Sequence[Mapping[str, Symbol]]
     ) -> None:
         self.bench, self.files = bench, files
-        free = {key: symbol for own in symbols for key, symbol in own.items() if symbol.input}
+        # An estimate's name may stand in a formula.
+        every = (pair for own in symbols for pair in own.items())
+        free = {key if key.isidentifier() else s.id: s for key, s in every if s.input}
         self.keys = {symbol.id: key for key, symbol in free.items()}
         rates_first = sorted(free.items(), key=lambda item: "parameter" not in item[1].kind)
         with row():

@@ -1,7 +1,7 @@
 """Sliders on a surrogate's inputs, with its outputs along one of them."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,18 @@ def axis_of(predictor: Predictor, name: str) -> Axis:
     return Axis(name, predictor.ranges[name], "auto", False)
 
 
+@lru_cache(4)
+def overview(predictor: Predictor) -> tuple[Array, Array, str]:
+    """Return each output's lowest and highest value, and the input that moves them most."""
+    shares = np.random.default_rng(0).uniform(-0.2, 1.2, (len(predictor.inputs), 300)).clip(0, 1)
+    x = {name: axis_of(predictor, name).at(own) for name, own in zip(predictor.inputs, shares)}
+    y = predictor(x)
+    spans = np.maximum(np.ptp(y, axis=0), 1e-300)
+    moves = {name: (abs(predictor(x | {name: x[name][::-1]}) - y) / spans).mean() for name in x}
+    varied = [name for name, (low, high) in predictor.ranges.items() if low < high]
+    return y.min(axis=0), y.max(axis=0), max(varied, key=moves.__getitem__)
+
+
 def response_chart(
     predictor: Predictor, at: Mapping[str, float], along: str, truth: Array | None = None
 ) -> Chart:
@@ -35,11 +47,14 @@ def response_chart(
     rows = {**at, along: x}
     y, (low, high), here = predictor(rows), predictor.band(rows), predictor(list(at.values()))
     knee = axis.high / 100 if axis.spacing == "low-dose" else None
-    panels = []
+    panels, (least, most, _) = [], overview(predictor)
     for j, name in enumerate(predictor.outputs[:_DRAWN]):
         across = Scale(along, axis.spacing == "log", axis.low, axis.high, knee=knee)
         panels.append(panel := Panel(name, across, x_rules=[at[along]]))
-        panel.y.low = 0 if y[:, j].min() > -0.02 * abs(y[:, j]).max() else None
+        # The scale holds still while the sliders move.
+        bottom, top = min(least[j], y[:, j].min()), max(most[j], y[:, j].max())
+        room = 0.05 * (top - bottom or abs(top) or 1)
+        panel.y.low, panel.y.high = bottom - room, top + room
         panel.band(x, low[:, j], high[:, j], colour(j))
         panel.line(x, y[:, j], colour(j), width=1.8)
         panel.points(at[along], here[j], colour(j), size=6)
@@ -71,7 +86,7 @@ class Explorer:
             with column().classes("k-card"):
                 with row():
                     ui.label("Responses").classes("k-h col")
-                    self.along = ui.select(self.varied, label="Along", value=self.varied[0])
+                    self.along = ui.select(self.varied, label="Along", value=overview(predictor)[2])
                     self.along.props(FIELD).style("width: 180px").on_value_change(
                         lambda: self.draw()
                     )
