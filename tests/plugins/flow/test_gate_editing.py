@@ -12,6 +12,7 @@ from kinetics_core.report import Scale
 from kinetics_plugins.flow.editing import edits
 from kinetics_plugins.flow.editing.editor import GatesEditor
 from kinetics_plugins.flow.editing.shapes import Plane, Shape
+from kinetics_plugins.flow.editing.sheets import sheet_of, with_sheet
 from kinetics_plugins.flow.editing.survey import analysis_of, named_dye, survey
 from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.gating.gates import OPEN, parse_gate
@@ -95,3 +96,18 @@ def test_exported_events_ask_for_their_dye(tmp_path):
     with pytest.raises(InputError, match="FL1-A") as caught:
         kinetics.read(path)
     assert caught.value.option == "dye"
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_a_sheet_that_is_saved_unchanged_describes_the_same_wells(harvest, tmp_path, given):
+    sheet = harvest(sheet={"total": [5000.5, 9000], "role": ["unstimulated", ""]})
+    options = {"data": [sheet] if given else sorted(tmp_path.glob("*.fcs")), "dye": "CTV"}
+
+    def store(text):
+        (tmp_path / "elsewhere").mkdir()
+        (path := tmp_path / "elsewhere/samples.csv").write_text(text)
+        return path
+
+    saved = with_sheet(*sheet_of(options), store)
+    before, after = (kinetics.read(own["data"], dye="CTV").to_frame() for own in (options, saved))
+    assert after.equals(before)

@@ -1,6 +1,7 @@
 """An SBML model in a browser: its surrogate, and its fit to a time course."""
 
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def tick(page, name, table=0):
     expect(box).to_be_checked()
 
 
-def test_a_surrogate_is_trained_explored_and_saved(user, model, tmp_path):
+def test_a_surrogate_is_trained_explored_and_saved(user, model, run, tmp_path, monkeypatch):
     page = user.page
 
     def enter(label, text):
@@ -69,9 +70,15 @@ def test_a_surrogate_is_trained_explored_and_saved(user, model, tmp_path):
     expect(page.get_by_role("columnheader", name="Equations")).to_be_visible()
 
     user.visit(page.url)
-    saved = Predictor.load(user.download("Save the surrogate", tmp_path))
+    saved = Predictor.load(user.download("Save the surrogate", tmp_path / "saved"))
     assert saved.ranges == {"dose": (0, 4)}
     assert saved([3.0]) == pytest.approx([1.5], abs=0.02)
+    commands = page.get_by_text("kinetics surrogate sample").inner_text().splitlines()
+    sampling, training = (shlex.split(line.partition(">")[0])[1:] for line in commands)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs.csv").write_text(run(*sampling)[1])
+    assert run(*training)[0] == 0
+    assert Predictor.load("surrogate.json")([3.0]) == pytest.approx(saved([3.0]), rel=1e-6)
     user.press("Undo")
     expect(page.get_by_role("slider")).to_have_count(0)
 

@@ -143,7 +143,7 @@ class PlateScreen:
         ui.space()
         if len(self.exports.channels) > 1:
             option("channel", "Read", self.exports.channels)
-            option("reference", "Less the read", self.exports.channels)
+            option("reference", "Subtract", self.exports.channels)
         if self.exports.kinetic:
             option("kinetic", "Kinetic read", _KINETIC)
         if len(plates := self.exports.plates) > 1:

@@ -52,6 +52,13 @@ class Canvas:
         self.corner: int | None = None
         self.clicked: list[Any] = []
         self._asked = 0
+        self.unread = problem("")
+        with column(6) as self.parts:
+            self._build()
+        self.unread.visible = self.parts.visible = False
+
+    def _build(self) -> None:
+        bench = self.bench
         with row(wrap=False):
             self.title = ui.label().classes("k-h ellipsis col")
             with row(wrap=False).style("width: auto") as self.reach:
@@ -126,11 +133,12 @@ class Canvas:
             gated = await asyncio.to_thread(GateView.of, survey, well, self.name, channels)
         except InputError as error:
             self.memory.pop("planes", None)
-            with self.doubts.clear():
-                problem(str(error))
+            known = str(error) == str(self.bench.error)
+            self.unread.text = "This well's events cannot be shown yet." if known else str(error)
+            self.unread.visible, self.parts.visible = True, False
             return
         if asked == self._asked:
-            self.gated = gated
+            self.gated, self.unread.visible, self.parts.visible = gated, False, True
             self._describe()
             self._cancel()
             self.tools.value = "move" if self.shape else "rectangle"

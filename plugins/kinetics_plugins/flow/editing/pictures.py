@@ -157,6 +157,7 @@ def peaks_panel(survey: Survey, well: int, title: str, handle: bool = True) -> P
             if handle and wells.usable[row]:
                 panel.text(peak.x[at], height + 0.035 * top, f"{shares[generation]:.0f}%", INK, 7)
     if handle:
+        panel.x.high = max(panel.x.high or 0, 2.3 * panel.x_rules[0])  # Room to number it anew.
         panel.points(panel.x_rules[0], 1.2 * top, INK, marker="D", size=8)
         panel.points(panel.x_rules[0], 1.2 * top, WHITE, marker="|", size=5)
     return panel

@@ -14,12 +14,12 @@ from ...widgets import FIELD, button, column, keyed, problem, row
 from ..events import EventFile
 from . import edits
 from .canvas import Canvas
-from .pictures import dye_chart, first_gate, gallery
+from .pictures import STEPS, dye_chart, first_gate, gallery
 from .populations import population_counts, population_tree
 from .sheet_dialog import edit_sheet
 from .survey import Survey, first_file, fluorescence, glimpse, survey
 
-_STEPS = {"ArrowDown": 1, "ArrowUp": -1, "PageDown": 12, "PageUp": -12}
+_KEYS = {"ArrowDown": 1, "ArrowUp": -1, "PageDown": 12, "PageUp": -12}
 _PAGE = 12
 #: Scrolls the list of wells to one of them, and leaves the page where it is.
 _REVEAL = """{{
@@ -141,10 +141,12 @@ class GatesScreen:
                 with row(14, wrap=False).style("align-items: flex-start"):
                     with column(6).classes("k-card q-px-sm").style("flex: 0 0 206px") as self.side:
                         self.count = ui.label().classes("k-h q-px-sm")
-                        self.list = keyed("Wells", list(_STEPS), self._key).props("role=listbox")
+                        self.list = keyed("Wells", list(_KEYS), self._key).props("role=listbox")
                         self.list.style("max-height: 580px; overflow-y: auto; position: relative")
                     with column(6).classes("k-card col q-py-sm"):
-                        self.memory.setdefault("gate", first_gate(found))
+                        at_fault = self.bench.error and self.bench.error.option
+                        gate = at_fault if at_fault in STEPS else first_gate(found)
+                        self.memory.setdefault("gate", gate)
                         self.canvas = Canvas(self.bench)
                 self.others = column().classes("k-card")
                 if self.bench.options.get("workspace"):
@@ -174,7 +176,7 @@ class GatesScreen:
 
     async def _key(self, key: str, _: bool) -> None:
         order = self.survey.order
-        at = order.index(self.survey.keys.index(self.memory["well"])) + _STEPS[key]
+        at = order.index(self.survey.keys.index(self.memory["well"])) + _KEYS[key]
         await self.open(order[min(max(at, 0), len(order) - 1)])
 
     async def open(self, well: int) -> None:

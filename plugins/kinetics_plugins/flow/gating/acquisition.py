@@ -248,6 +248,7 @@ def _refuse_channel_numbers(dye: Array, label: str) -> None:
             "numbers. Export scale values, or, for a logarithmic amplifier, say how many channels "
             "make a decade, as in --per-decade 256.",
             file=label,
+            option="per_decade",
         )
 
 
