@@ -115,8 +115,8 @@ class Dataset:
             )
         return rows
 
-    def take(self, rows: Array) -> Dataset:
-        """Return some rows, given as a mask or as row numbers."""
+    def take(self, rows: Array | slice) -> Dataset:
+        """Return some rows, given as a mask, as row numbers or as a slice."""
         columns = {name: column[rows] for name, column in self.columns.items()}
         return attrs.evolve(
             self, columns=columns, observed=self.observed[rows], unit=self.unit[rows]
@@ -131,7 +131,10 @@ class Dataset:
             data._selected.update((name, known[name]) for name in data.conditions if name in known)
             return data
         if (name := str(names[0]).strip()) not in known:
-            known[name] = self.take(rows[0])
+            first, last = rows[0][[0, -1]].tolist()
+            known[name] = self.take(
+                slice(first, last + 1) if last - first < len(rows[0]) else rows[0]
+            )
         return known[name]
 
     @cached_property

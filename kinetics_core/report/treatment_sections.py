@@ -37,6 +37,8 @@ _HOLM = (
     "Intervals are 95%, each on its own. Verdicts are at the 5% level after correction, made apart "
     "for the parameters, the derived figures and the quantities under Answers."
 )
+#: A chart with a row for more conditions than this could not be read.
+_MOST_DRAWN = 120
 
 
 def sections(results: Results) -> list[Section]:
@@ -87,9 +89,10 @@ def _effect_table(
 
 def _effect_chart(name: str, caption: str, rows: Sequence[Row], combined: bool) -> list[Part]:
     rows = without_restatements(rows)
-    if all(row["effect"] is None for row in rows):
+    count = len(grouped(rows, "condition"))
+    if count > _MOST_DRAWN or all(row["effect"] is None for row in rows):
         return []
-    height = 0.25 + 0.16 * len(grouped(rows, "condition"))
+    height = 0.25 + 0.16 * count
     labels = list(grouped(rows, "label"))
     shown = labels[: max(_PANELS, len({r["label"] for r in rows if r["kind"] == "parameter"}))]
 

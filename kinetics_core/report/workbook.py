@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 Grid = Sequence[Sequence[Any]]
 #: Excel's limit, and the size beyond which a sheet would slow every run that is saved.
 _COLUMNS, _CELLS = 16_384, 100_000
+#: The same for a table that compares the models' own parameters.
+_DETAIL_CELLS = 25_000
 _TOO_LARGE = [["This table is too large for the workbook; the CSV tables hold its values."]]
 
 
@@ -105,7 +107,11 @@ def _sheets(results: Results) -> Iterator[tuple[str, Grid]]:
         },
         "Columns read": roles_columns(data),
     }
-    yield from ((title, _grid(table)) for title, table in further.items() if table)
+    details = {id(table) for table in results.treatments.values()}
+    for title, table in further.items():
+        if table:
+            large = id(table) in details and sum(map(len, table.values())) > _DETAIL_CELLS
+            yield title, _TOO_LARGE if large else _grid(table)
 
 
 def _best_estimates(results: Results) -> Iterator[dict[str, Any]]:

@@ -8,7 +8,7 @@ out by name here goes under its record's `stored`, so a new one is kept with no 
 from __future__ import annotations
 
 import platform
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,6 @@ import attrs
 
 from ..component import plain
 from ..estimator import Estimator, Trainer
-from ..output import as_rows
 from . import format_1
 from .sealed import RESULTS_TYPE, Seal
 from .storage import DISTRIBUTION, Packer
@@ -81,13 +80,12 @@ def pack_study(study: Study, pack: Packer) -> Any:
 
 def dump_results(results: Results) -> str:
     study, data, pack = results.study, results.study.data, Packer(results.study.providers)
-    tables = {key: {n: as_rows(t) for n, t in getattr(results, key).items()} for key in TABLES}
+    listed = {
+        key: map(plain, getattr(results, key))
+        for key in ("answers", "changes", "misfits", "disagreements")
+    }
+    tables = {key: {n: _rows(t) for n, t in getattr(results, key).items()} for key in TABLES}
     readable = {
-        "answers": results.answers,
-        "changes": results.changes,
-        "misfits": results.misfits,
-        "disagreements": results.disagreements,
-        **tables,
         "failures": results.failures,
         "notes": results.notes,
         "excluded": data.excluded,
@@ -98,9 +96,13 @@ def dump_results(results: Results) -> str:
         "versions": results.versions,
     }
     stored = {"study": pack_study(study, pack), "fits": _pack_fits(results.fits, pack)}
-    stored |= pack.fields(results, ("study", "fits", *readable))
-    fits = [_record(entry, pack) for entry in results.fits]
-    return SEAL.sealed({"fits": fits, **plain(readable), "stored": stored})
+    stored |= pack.fields(results, ("study", "fits", *listed, *tables, *readable))
+    fits = (_record(entry, pack) for entry in results.fits)
+    return SEAL.sealed({"fits": fits, **listed, **tables, **plain(readable), "stored": stored})
+
+
+def _rows(table: Mapping[str, Any]) -> Iterator[Any]:
+    return (plain(dict(zip(table, row))) for row in zip(*table.values()))
 
 
 def dump_entries(entries: Sequence[Entry], study: Study) -> str:
@@ -137,9 +139,9 @@ def wrappers(assay: Assay, estimator: Estimator) -> list[type]:
     return [*assay.wrappers.values(), *estimator.wrappers]
 
 
-def _pack_fits(entries: Sequence[Entry], pack: Packer) -> list[dict[str, Any]]:
+def _pack_fits(entries: Sequence[Entry], pack: Packer) -> Iterator[dict[str, Any]]:
     wholes = {id(entry.whole): (entry.model, entry.whole) for entry in entries}
-    return [_pack_fit(label, fit, pack) for label, fit in wholes.values()]
+    return (_pack_fit(label, fit, pack) for label, fit in wholes.values())
 
 
 def _pack_fit(label: str, fit: Fit, pack: Packer) -> dict[str, Any]:

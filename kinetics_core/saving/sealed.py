@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from ..errors import InputError, KineticsError
@@ -36,11 +37,16 @@ class Seal:
     def sealed(
         self, content: Mapping[str, Any], default: Callable[[Any], Any] | None = None
     ) -> str:
-        """Write content as JSON. `default` converts what JSON cannot hold."""
-        text = json.dumps(content, default=default, allow_nan=False, separators=(",", ":"))
-        digest = checksum(content, self.unordered, default)
-        header = {"type": self.type, "format": FORMAT, "checksum": digest}
-        return f"{json.dumps(header)[:-1]},\n{text[1:]}"
+        """Write content as JSON. `default` converts what JSON cannot hold.
+
+        An iterator among its values, or among theirs, is written as a list, a few items at a time.
+        """
+        digest, texts = hashlib.sha256(), []
+        for text, spelling in _pieces(content, self.unordered, default):
+            texts.append(text)
+            digest.update(spelling.encode())
+        header = {"type": self.type, "format": FORMAT, "checksum": digest.hexdigest()}
+        return "".join([f"{json.dumps(header)[:-1]},\n", *texts[1:]])
 
     @contextmanager
     def opened(self, file: File) -> Iterator[Document]:
@@ -79,23 +85,37 @@ class Seal:
         return document
 
 
-def checksum(
-    content: Mapping[str, Any], unordered: bool, default: Callable[[Any], Any] | None = None
-) -> str:
+def checksum(content: Mapping[str, Any], unordered: bool) -> str:
     """Hash the values in JSON and not their spelling, so that a reformatted file still loads."""
-
-    def spelt(value: Any) -> bytes:
-        values = json.loads(json.dumps(value, default=default), parse_int=float)
-        return json.dumps(values, sort_keys=unordered).encode()
-
-    # This is the hash of `spelt(content)`, without a second copy of all of it.
-    digest = hashlib.sha256(b"{")
-    for i, key in enumerate(sorted(content) if unordered else content):
-        digest.update(b", " * bool(i) + spelt(key) + b": ")
-        if isinstance(items := content[key], list):
-            digest.update(b"[")
-            for at in range(0, len(items), _PIECE):
-                digest.update(b", " * bool(at) + spelt(items[at : at + _PIECE])[1:-1])
-        digest.update(b"]" if isinstance(items, list) else spelt(items))
-    digest.update(b"}")
+    digest = hashlib.sha256()
+    for _, spelling in _pieces(content, unordered, None):
+        digest.update(spelling.encode())
     return digest.hexdigest()
+
+
+def _pieces(
+    value: Any, unordered: bool, default: Callable[[Any], Any] | None, depth: int = 3
+) -> Iterator[tuple[str, str]]:
+    """Yield a value's JSON bit by bit: as it is written, and as it is spelt for the checksum."""
+
+    def both(part: Any) -> tuple[str, str]:
+        text = json.dumps(part, default=default, allow_nan=False, separators=(",", ":"))
+        return text, json.dumps(json.loads(text, parse_int=float), sort_keys=unordered)
+
+    if depth and isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        yield "{", "{"
+        for i, key in enumerate(sorted(value) if unordered else value):
+            name = json.dumps(key)
+            yield f"{',' * bool(i)}{name}:", f"{', ' * bool(i)}{name}: "
+            yield from _pieces(value[key], unordered, default, depth - 1)
+        yield "}", "}"
+    elif isinstance(value, list | Iterator):
+        yield "[", "["
+        items, comma = iter(value), False
+        while some := list(islice(items, _PIECE)):
+            text, spelling = both(some)
+            yield "," * comma + text[1:-1], ", " * comma + spelling[1:-1]
+            comma = True
+        yield "]", "]"
+    else:
+        yield both(value)

@@ -35,7 +35,9 @@ class _Deferred(Mapping[str, Mapping[str, Any]]):
     @cached_property
     def _tables(self) -> dict[str, Mapping[str, Any]]:
         with np.errstate(all="ignore"):
-            return self._make()
+            tables = self._make()
+        self._make = tables.copy  # What was needed to make them can then be freed.
+        return tables
 
     def __getitem__(self, name: str) -> Mapping[str, Any]:
         return self._tables[name]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..study import Study
 
 #: So many pairs of conditions are refitted at once.
-_TOGETHER = 500
+_TOGETHER = 300
 
 
 def overall_rows(

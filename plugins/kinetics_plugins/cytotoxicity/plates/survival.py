@@ -54,9 +54,11 @@ def survival_dataset(
     if "donor" in plate.columns:
         columns["donor"] = plate["donor"][source]
     replicate = plate.columns.get("replicate", plate.columns.get("well"))
-    columns["replicate"] = (
-        occurrence(*columns.values()).astype(str) if replicate is None else replicate[rows]
-    )
+    if replicate is None:
+        numbers = occurrence(*columns.values())
+        columns["replicate"] = numbers.astype(f"U{len(str(numbers.max(initial=1)))}")
+    else:
+        columns["replicate"] = replicate[rows]
     columns |= {
         n: plate[n][rows] for n in ("total", "well", "maximum", "lysis_wells") if n in plate.columns
     }
