@@ -87,28 +87,30 @@ def check_targets(paths: Iterable[Path], inputs: Iterable[str | Path] = ()) -> N
 
 
 def write_files(
-    files: Mapping[Path, str | bytes | None], inputs: Iterable[str | Path] = ()
+    files: Mapping[Path, str | bytes | None] | Mapping[str, str | bytes | None],
+    inputs: Iterable[str | Path] = (),
 ) -> None:
     """Write files, and remove those whose content is None: all of them, in order, or none.
 
     Each is written in full beside its target before any is moved into place, so even a kill leaves
     no file half written. No target may be one of `inputs`.
     """
-    check_targets(files, inputs)
-    drafts: dict[Path, Path] = {}
+    changes = [(Path(name), content) for name, content in files.items()]
+    check_targets([path for path, _ in changes], inputs)
+    drafts: dict[int, Path] = {}
     replaced: list[tuple[Path, bytes | None]] = []
     path, placing = Path(), False
     try:
-        for path, content in files.items():
+        for i, (path, content) in enumerate(changes):
             if content is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                drafts[path] = _draft_of(path)
-                drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+                drafts[i] = _draft_of(path)
+                drafts[i].write_bytes(content.encode() if isinstance(content, str) else content)
         placing = True
-        for path in files:
+        for i, (path, _) in enumerate(changes):
             earlier = path.read_bytes() if path.is_file() else None
-            if path in drafts:
-                os.replace(drafts[path], path)
+            if i in drafts:
+                os.replace(drafts[i], path)
             else:
                 path.unlink(missing_ok=True)
             replaced.append((path, earlier))

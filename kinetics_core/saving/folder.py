@@ -64,12 +64,13 @@ def write_folder(
     # Until the new files are all in place, either version of each counts as ours.
     either = {name: earlier.get(name, []) + current.get(name, []) for name in earlier | current}
     kept = _others_files(folder, either)
-    changes: dict[Path, str | bytes | None] = {folder / s: c for s, (_, c) in kept.items()}
-    changes[folder / LISTING] = _listing(either)
+    changes: dict[str, str | bytes | None] = {s: c for s, (_, c) in kept.items()}
+    changes[LISTING] = _listing(either)
     # Removals come first: where letter case is ignored, an old name may also be a new one.
-    changes |= {folder / name: None for name in earlier if name not in current}
-    changes |= {folder / name: content for name, content in contents.items()}
-    write_files(changes, inputs)
+    changes |= {name: None for name in earlier if name not in current}
+    changes |= contents
+    # As text, since on Windows two `Path`s that differ only in case are one key.
+    write_files({str(folder / name): content for name, content in changes.items()}, inputs)
     write_files({folder / LISTING: _listing(current)})
     for spare, (path, _) in kept.items():
         _log.info("%s was written or changed by someone else; it is now %s.", path, spare)

@@ -94,7 +94,7 @@ def test_a_file_held_open_leaves_the_earlier_run_whole(tmp_path, monkeypatch, he
     assert visible(tmp_path) == second | {"edited.kept-1.csv": "mine"}
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 @pytest.mark.parametrize("words", ["read long.csv", "list", "read --help", "--version >&-"])
 def test_output_that_cannot_be_written_is_an_error(tmp_path, words):
     rows = "".join(f"{time},0,5\n" for time in range(1, 2000))
