@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, Design, WithJacobian
+from ..arrays import Array, Design, WithJacobian, label_rows
 from ..errors import InputError
 
 MAX_GENERATION = 60
@@ -16,7 +16,8 @@ class Grid:
     """
 
     def __init__(self, design: Design) -> None:
-        self.times, when = np.unique(np.asarray(design["time"], dtype=float), return_inverse=True)
+        first, when = label_rows(time := np.asarray(design["time"], dtype=float))
+        self.times = time[first]
         generation = np.asarray(design["generation"]).astype(np.intp)
         absent = np.zeros(len(generation), dtype=bool)
         pooled = np.asarray(design.get("pooled", absent), dtype=bool)
@@ -34,6 +35,5 @@ class Grid:
     def rows(self, counts: Array) -> WithJacobian:
         """Pick each row's count."""
         if self._sums:
-            onward = np.flip(np.cumsum(np.flip(counts, axis=3), axis=3), axis=3)
-            counts = np.concatenate([counts, onward], axis=2)
+            counts = np.concatenate([counts, counts[..., ::-1, :].cumsum(3)[..., ::-1, :]], axis=2)
         return counts.reshape(len(counts), counts.shape[1], -1).take(self._place, axis=2)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, Values, WithJacobian
 from ..model import Accuracy
-from ..runtime.jit import compiled
+from ..runtime.jit import compiled, subroutine
 from .clock import Clock, Columns
 
 
@@ -30,7 +30,7 @@ for _n in range(1, len(_GAUSS)):
 
 # Ages below this are lumped into one node, which very skewed distributions need.
 _YOUNGEST = 1e-60
-_AGE, _COMPETITOR_AGE, _TIME, _WEIGHT = range(4)
+_AGE, _COMPETITOR_AGE, _TIME, _WEIGHT, _CELL = range(5)
 _EDGE, _LUMP = -1.0, -2.0
 # Ends for panels that must follow a third clock, wherever it rings. The last stands for never.
 _LADDER = np.append(np.geomspace(10, 300, 18), 1e6)
@@ -66,16 +66,19 @@ def race(
     """
     shape, other = owner.shapes(values), competitor or owner
     competitor_shape = other.shapes(values)
-    marks = owner.family.quantile(_MARKS[accuracy], *shape.T[..., None])
-    if competitor:
-        competitor_marks = competitor.family.quantile(
-            _MARKS[accuracy], *competitor_shape.T[..., None]
-        )
+
+    def marked(clock: Columns, shapes: Array) -> Array:
+        return np.ascontiguousarray(clock.family.quantile(_MARKS[accuracy], *shapes.T[..., None]))
+
+    if competitor and competitor.family is owner.family:
+        both = marked(owner, np.concatenate([shape, competitor_shape]))
+        marks = both[: len(values)], both[len(values) :]
+    elif competitor:
+        marks = marked(owner, shape), marked(competitor, competitor_shape)
     else:
-        competitor_marks = np.empty((len(values), 0))
-    nodes, cell, lumped = _nodes(
-        np.ascontiguousarray(marks),
-        np.ascontiguousarray(competitor_marks),
+        marks = marked(owner, shape), np.empty((len(values), 0))
+    panels = (
+        *marks,
         owner.shifts(values),
         other.shifts(values),
         np.full(len(values), np.inf) if step is None else step,
@@ -84,6 +87,12 @@ def race(
         _ORDER[accuracy],
         _GAUSS,
     )
+    room, needed = 0, 400
+    while needed > room:
+        nodes = np.empty((5, len(values), room := needed))
+        needed, lumped = _nodes(*panels, nodes)
+    nodes = nodes[..., : needed - _ORDER[accuracy] - 2].copy()
+    cell = nodes[_CELL].astype(np.int64)
     density = owner.family.density(nodes[_AGE], shape, slopes)
     if lumped:
         lumps = nodes[_WEIGHT] == _LUMP
@@ -131,80 +140,82 @@ def _nodes(
     width: float,
     order: int,
     gauss: Array,
-) -> tuple[Array, Array, bool]:
-    # The first pass counts the nodes, and the second places them.
-    nodes, cell = np.zeros((4, len(marks), 0)), np.zeros((len(marks), 0), np.int64)
-    most, lumped = 0, False
-    for fill in (False, True):
-        if fill:
-            nodes, cell = np.zeros((4, len(marks), most)), np.full((len(marks), most), -1)
-        for b in range(len(marks)):
-            n, start = 0, shift[b]
-            youngest = marks[b, 0] if marks[b, 0] > _YOUNGEST else _YOUNGEST
-            for repeat in range(1000):
-                lead = start - competitor_shift[b]
-                top = min(max(marks[b, -1], 2 * _YOUNGEST), ends[-1] - start)
-                if competitor_marks.shape[1]:
-                    top = min(top, max(competitor_marks[b, -1], 2 * _YOUNGEST) - lead)
-                if not top > youngest:
-                    break
-                low, end, own, theirs, first = youngest, 0, 0, 0, n
-                while ends[end] - start <= low:
-                    end += 1
-                if youngest == _YOUNGEST:
-                    if fill:
-                        nodes[_AGE, b, n], nodes[_WEIGHT, b, n] = low, _LUMP
-                        cell[b, n] = repeat * len(ends) + end
-                    n, lumped = n + 1, True
-                while low < top:
-                    # The panel runs to the next mark; `scale` is the gap between marks there.
-                    while own < marks.shape[1] - 1 and marks[b, own] <= low:
-                        own += 1
-                    high = min(top, ends[end] - start, low + width)
-                    if marks[b, own] > low:
-                        high = min(high, marks[b, own])
-                    scale = min(width, marks[b, own] - marks[b, own - 1])
-                    while (
-                        theirs < competitor_marks.shape[1]
-                        and competitor_marks[b, theirs] - lead <= low
-                    ):
-                        theirs += 1
-                    if theirs < competitor_marks.shape[1]:
-                        high = min(high, competitor_marks[b, theirs] - lead)
-                        if theirs:
-                            scale = min(
-                                scale, competitor_marks[b, theirs] - competitor_marks[b, theirs - 1]
-                            )
-                    # Near zero, span few powers of the age wherever the integrand bends.
-                    near = min(top, width) * 10.0 ** (2 - order)
-                    high = min(high, max(near, low * max(4.0, np.sqrt(min(top, width) / low))))
-                    span = np.log(high / low) if high > 2 * low else 0.0
+    nodes: Array,
+) -> tuple[int, bool]:
+    """Fill `nodes` as far as it has room; return the room needed, and whether any is a lump."""
+    most, lumped, room, tiny = 0, False, nodes.shape[2] - order - 2, 10.0 ** (2 - order)
+    filled = np.empty(len(marks), np.int64)
+    for b in range(len(marks)):
+        n, start = np.int64(0), shift[b]
+        youngest = marks[b, 0] if marks[b, 0] > _YOUNGEST else _YOUNGEST
+        for repeat in range(1000):
+            lead = start - competitor_shift[b]
+            top = min(max(marks[b, -1], 2 * _YOUNGEST), ends[-1] - start)
+            if competitor_marks.shape[1]:
+                top = min(top, max(competitor_marks[b, -1], 2 * _YOUNGEST) - lead)
+            if not top > youngest:
+                break
+            low, end, own, theirs, first, reach = youngest, 0, 0, 0, n, min(top, width)
+            while ends[end] - start <= low:
+                end += 1
+            if youngest == _YOUNGEST:
+                _place(nodes, b, min(n, room), low, _LUMP, repeat * len(ends) + end)
+                n, lumped = n + 1, True
+            while low < top:
+                # The panel runs to the next mark; `scale` is the gap between marks there.
+                while own < marks.shape[1] - 1 and marks[b, own] <= low:
+                    own += 1
+                high = min(top, ends[end] - start, low + width)
+                if marks[b, own] > low:
+                    high = min(high, marks[b, own])
+                scale = min(width, marks[b, own] - marks[b, own - 1])
+                while (
+                    theirs < competitor_marks.shape[1] and competitor_marks[b, theirs] - lead <= low
+                ):
+                    theirs += 1
+                if theirs < competitor_marks.shape[1]:
+                    high = min(high, competitor_marks[b, theirs] - lead)
+                    if theirs:
+                        gap = competitor_marks[b, theirs] - competitor_marks[b, theirs - 1]
+                        scale = min(scale, gap)
+                if (
+                    high > 4 * low
+                ):  # Near zero, span few powers of the age where the integrand bends.
+                    high = min(high, max(reach * tiny, low * max(4.0, np.sqrt(reach / low))))
+                span, count = 0.0, order
+                if high > 2 * low:
+                    span = np.log(high / low)
+                else:
                     size = min(max((high - low) / scale, (high - low) / (4 * low)), 1.0)
-                    count = order if span else int(np.ceil(order * (0.2 + 0.79 * np.sqrt(size))))
-                    count = min(max(count, 1), order)
-                    if fill:
-                        for i in range(count):
-                            x, weight = gauss[count, 0, i], gauss[count, 1, i]
-                            age = low * np.exp(span * x) if span else low + (high - low) * x
-                            nodes[_AGE, b, n + i] = age
-                            nodes[_WEIGHT, b, n + i] = weight * (age * span if span else high - low)
-                            cell[b, n + i] = repeat * len(ends) + end
-                    n += count
-                    if not high > low:
-                        break
-                    low = high
-                    if low == ends[end] - start:
-                        if fill:
-                            nodes[_AGE, b, n], nodes[_WEIGHT, b, n] = low, _EDGE
-                            cell[b, n] = repeat * len(ends) + end
-                        n, end = n + 1, min(end + 1, len(ends) - 1)
-                if fill:
-                    for i in range(first, n):
-                        nodes[_TIME, b, i] = nodes[_AGE, b, i] + start
-                        nodes[_COMPETITOR_AGE, b, i] = nodes[_AGE, b, i] + lead
-                start += step[b]
-            most = max(most, n)
-    return nodes, cell, lumped
+                    count = min(max(int(np.ceil(order * (0.2 + 0.79 * np.sqrt(size)))), 1), order)
+                cell = repeat * len(ends) + end
+                for i in range(count):
+                    x, weight = gauss[count, 0, i], gauss[count, 1, i]
+                    age = low * np.exp(span * x) if span else low + (high - low) * x
+                    weight *= age * span if span else high - low
+                    _place(nodes, b, min(n, room) + i, age, weight, cell)
+                n += count
+                if not high > low:
+                    break
+                low = high
+                if low == ends[end] - start:
+                    _place(nodes, b, min(n, room), low, _EDGE, cell)
+                    n, end = n + 1, min(end + 1, len(ends) - 1)
+            for i in range(first, min(n, room)):
+                nodes[_TIME, b, i] = nodes[_AGE, b, i] + start
+                nodes[_COMPETITOR_AGE, b, i] = nodes[_AGE, b, i] + lead
+            start += step[b]
+        most, filled[b] = max(most, n), n
+    for b in range(len(marks)):
+        for i in range(filled[b], min(most, room)):
+            for row in range(len(nodes)):
+                nodes[row, b, i] = -1.0 if row == _CELL else 0.0
+    return most + order + 2, lumped
+
+
+@subroutine
+def _place(nodes: Array, b: int, i: int, age: float, weight: float, cell: int) -> None:
+    nodes[_AGE, b, i], nodes[_WEIGHT, b, i], nodes[_CELL, b, i] = age, weight, cell
 
 
 @compiled

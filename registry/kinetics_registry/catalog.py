@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
 from pathlib import PurePath
 from pkgutil import resolve_name
 from threading import RLock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kinetics_core.errors import Cancelled, InputError, KineticsError, PluginError, suggest
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
     from kinetics_core.files import File
     from kinetics_core.saving.storage import Provider
+
+T = TypeVar("T")
 
 
 class Catalog:
@@ -37,9 +40,19 @@ class Catalog:
         self._hooks: pluggy.PluginManager | None = None
         self._lock = RLock()
         self._failed: set[Plugin] = set()
+        self._kept: dict[Hashable, Any] = {}
+
+    def kept(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Return what `work` makes of the plugins, which is done again only once they change."""
+        if key not in (kept := self._kept):
+            kept[key] = work()
+        return cast(T, kept[key])
 
     def plugins(self, kind: str | None = None) -> list[Plugin]:
         """List the plugins of one kind, or of all."""
+        return list(self.kept((None, kind), lambda: self._listed(kind)))
+
+    def _listed(self, kind: str | None) -> list[Plugin]:
         if any(plugin.kind == "hook" for plugin in self._plugins):
             self.hooks  # noqa: B018 - Hook modules may register components.
         return [plugin for plugin in self._plugins if kind in (None, plugin.kind)]
@@ -69,6 +82,7 @@ class Catalog:
         """List a plugin, in place of any of the same kind, name and distribution."""
         with self._lock:
             self._plugins = [*(p for p in self._plugins if p[:3] != plugin[:3]), plugin]
+            self._kept = {}
 
     def _run(self, path: str) -> list[Plugin]:
         if path not in self._files:
@@ -119,7 +133,11 @@ class Catalog:
 
     def load(self, kind: str, name: str | ModelFile) -> Any:
         """Import a plugin's class."""
-        plugin = self.find(kind, name)
+        if isinstance(name, str):
+            return self.kept((kind, name), lambda: self._load(self.find(kind, name)))
+        return self._load(self.find(kind, name))
+
+    def _load(self, plugin: Plugin) -> Any:
         try:
             return self._imported(plugin)
         except PluginError:
@@ -177,8 +195,11 @@ class Catalog:
         """Return what results record of each plugin, by `storage.class_key` of its class."""
         from kinetics_core.saving.storage import Provider, class_key
 
-        targets = [(p.target, p) for p in self.plugins()] + list(self._loaded.copy().items())
-        return {t if isinstance(t, str) else class_key(t): Provider(*p[:4]) for t, p in targets}
+        def named(targets: Iterable[tuple[str | type, Plugin]]) -> dict[str, Provider]:
+            return {t if isinstance(t, str) else class_key(t): Provider(*p[:4]) for t, p in targets}
+
+        listed = self.kept("providers", lambda: named((p.target, p) for p in self.plugins()))
+        return listed | named(self._loaded.copy().items())
 
     def stored_class(self, name: str, provider: Provider | None) -> type | None:
         """Return the plugin that results refer to; with no provider, any class given that name."""
@@ -202,7 +223,8 @@ class Catalog:
         from kinetics_core.files import File, is_file
 
         if isinstance(spec, str) and (
-            not PurePath(spec).suffix[1:].isalpha()
+            "." not in spec
+            or not PurePath(spec).suffix[1:].isalpha()
             or ModelFile.parse(spec)
             or any(plugin.answers_to(spec) for plugin in self.plugins())
         ):
@@ -317,6 +339,7 @@ class Catalog:
         return answers
 
 
+@cache
 def _base(kind: str) -> type:
     if kind not in KINDS:
         raise InputError(f"There is no kind of component named {kind!r}. {suggest(kind, KINDS)}")

@@ -32,8 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Searching the imported libraries for garbage, while they load and again at exit, would take
-    # a fifth of a short run.
-    gc.set_threshold(50_000)
+    # a fifth of a short run. So the first search waits until a run has proved long.
+    gc.set_threshold(700_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     sys.meta_path.insert(0, _Unused())
     spare_core.set(True)
     try:

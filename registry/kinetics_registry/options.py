@@ -193,6 +193,10 @@ def plugin_options(catalog: Catalog) -> dict[str, Option]:
 
     One whose name or flag is already in use can be given only with its component, after `use`.
     """
+    return dict(catalog.kept(plugin_options, lambda: _plugin_options(catalog)))
+
+
+def _plugin_options(catalog: Catalog) -> dict[str, Option]:
     common = options_of(Reading) | fitting_options() | options_of(Running)
     flags = {flag for declared in common.values() for flag in spellings(declared)}
     flags |= {f"--{name}" for name in _ARGUMENTS}

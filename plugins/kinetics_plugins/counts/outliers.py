@@ -23,7 +23,8 @@ def without_outliers(data: Dataset) -> Dataset:
     for condition in data.conditions:
         rows = data.rows_of(condition)
         rows = rows[data["status"][rows] == "live"]
-        for unit, reason in _Wells(data.take(rows)).outliers() if len(rows) else ():
+        live = data if len(rows) == len(data) else data.take(rows)
+        for unit, reason in _Wells(live).outliers() if len(rows) else ():
             outlying |= (own := data.unit == unit)
             replicate, time = data["replicate"][own][0], data["time"][own][0]
             named.append(f"replicate {replicate} of {condition} at {time:g} h {reason}")
@@ -47,7 +48,8 @@ class _Wells:
         counts, first = counts[usable], first[usable]
         self.unit = data.unit[first]
         self.harvest = label_rows(data["time"][first])[1]
-        self.members = [np.flatnonzero(self.harvest == h) for h in np.unique(self.harvest)]
+        ends = np.cumsum(np.bincount(self.harvest)).tolist()
+        self.members = list(map(np.arange, [0, *ends], ends))
         total = counts.sum(axis=1)
         self.shares, self.size = counts / total[:, None], np.log(total)
         self.cohort = np.log(counts @ 0.5 ** np.arange(counts.shape[1]))
@@ -56,14 +58,26 @@ class _Wells:
 
     def outliers(self) -> Iterator[tuple[int, str]]:
         """Yield at most one well a harvest: with more, nothing says which are the right ones."""
-        gaps = [self._gaps(wells) for wells in self.members]
-        for harvest, wells in enumerate(self.members):
+        doubtful = self._doubtful()
+        gaps = [self._gaps(wells) for wells in self.members] if doubtful else []
+        for harvest in doubtful:
+            wells = self.members[harvest]
             others = [g for h, g in enumerate(gaps) if h != harvest and len(self.members[h]) > 1]
             usual = np.median(np.abs(np.hstack(others)), axis=1) if others else None
             if len(wells) > 2:
                 yield from self._among_replicates(wells, gaps[harvest], usual)
             elif self.counted and 0 < harvest < len(self.members) - 1:
                 yield from self._between_harvests(harvest, 0.0 if usual is None else usual[0])
+
+    def _doubtful(self) -> list[int]:
+        """Number the harvests but those whose replicates all lie close together."""
+        if not self.members:
+            return []
+        starts = [wells[0] for wells in self.members]
+        figures = np.hstack([self.size[:, None], self.shares])
+        spans = np.maximum.reduceat(figures, starts) - np.minimum.reduceat(figures, starts)
+        wide = (spans[:, 0] > np.log(_FOLD)) | (spans[:, 1:].sum(axis=1) / 2 > _MOVED)
+        return [h for h, wells in enumerate(self.members) if wide[h] or len(wells) < 3]
 
     def _gaps(self, wells: Array) -> Array:
         """Return each well's distance from the median well: in log cells, and in shares moved."""

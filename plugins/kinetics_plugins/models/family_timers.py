@@ -48,7 +48,7 @@ class FamilyCounts(ABC):
         counts = np.zeros((len(values), rows, self.grid.last + 1, len(times)))
         self.add_responder(counts, values, accuracy)
         if self.respond >= 0:
-            lost = rung(self.clocks[LOSS], values, np.tile(times, (len(values), 1)), slopes)
+            lost = rung(self.clocks[LOSS], values, times[None].repeat(len(values), 0), slopes)
             _add_loss(counts, values, *lost, self.shapes[LOSS], self.shifts[LOSS], self.respond)
         each = counts[:, 0].copy()
         counts *= values[:, self.founders, None, None, None]
@@ -97,7 +97,7 @@ class Cyton2Counts(FamilyCounts):
         cycle = values[:, self.cycle].copy()
         # A family reaches generation g if its first division, g − 1 cycles on, beats its destiny.
         nodes = race(clocks[FIRST], clocks[DESTINY], values, times, accuracy, slopes, step=cycle)
-        dead = rung(clocks[DEATH], values, np.tile(times, (len(values), 1)), slopes)
+        dead = rung(clocks[DEATH], values, times[None].repeat(len(values), 0), slopes)
         depth = 1 + nodes.cell.max(initial=-1) // len(times)
         reached = np.zeros((len(values), depth * len(times), nodes.mass.shape[1]))
         columns = self.shapes, self.shifts, self.cycle
