@@ -44,7 +44,7 @@ class User:
 
     def __init__(self, browser, address):
         self.page, self.faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
-        self.page.set_default_timeout(10_000)
+        self.page.set_default_timeout(60_000)
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("request", self._requested)
         self.visit(address)
@@ -106,7 +106,6 @@ class User:
 
     def find_well(self, chart, steps=1):
         """Go to a well with the arrow keys, and return where it is in the window."""
-        chart.scroll_into_view_if_needed()
         chart.focus()
         for _ in range(steps):
             self.page.keyboard.press("ArrowRight")

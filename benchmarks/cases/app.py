@@ -12,19 +12,26 @@ from kinetics_plugins.counts.demo import CONTROL, simulated_counts
 from kinetics_plugins.cytotoxicity.demo import simulated_plate
 from tests import browsing
 
-#: Does something in the page, and ends at the first frame after a chart's picture has changed.
-_REDRAWN = """async ([name, action, x, y]) => {
-  const picture = () => document.querySelector(`[aria-label^="Chart ${name}"] svg`)?.innerHTML;
+#: Moves the slider in focus by some steps, or else leaves out a chart's next well by keyboard. It
+#: ends at the first frame after the chart's picture has changed.
+_REDRAWN = """async ([name, steps]) => {
+  const chart = () => document.querySelector(`[aria-label^="Chart ${name}"]`);
+  const picture = () => chart()?.querySelector("svg")?.innerHTML;
   const before = picture();
-  const key = (keyCode) => ["keydown", "keyup"].forEach((type) =>
-    document.activeElement.dispatchEvent(new KeyboardEvent(type, { keyCode, bubbles: true })));
-  const at = { clientX: x, clientY: y, bubbles: true, pointerId: 1 };
-  const click = () => ["pointerdown", "pointerup"].forEach((type) =>
-    document.elementFromPoint(x, y).dispatchEvent(new PointerEvent(type, at)));
-  action === "click" ? click() : key(action);
-  while ([before, undefined].includes(picture())) await new Promise(requestAnimationFrame);
+  if (steps) {
+    document.activeElement.stepUp(steps);
+    document.activeElement.dispatchEvent(new Event("input"));
+  } else {
+    for (const key of ["PageDown", "Enter"])
+      chart().dispatchEvent(new KeyboardEvent("keydown", { key }));
+  }
+  const deadline = performance.now() + 10000;
+  while ([before, undefined].includes(picture())) {
+    if (performance.now() > deadline) throw new Error("The chart was not drawn again.");
+    await new Promise(requestAnimationFrame);
+  }
 }"""
-_PAGE_UP, _PAGE_DOWN, _RUNS = 33, 34, 11
+_RUNS = 11
 
 
 def cases(folder: Path, scale: int) -> Iterator[Case]:
@@ -62,7 +69,7 @@ def in_browser(folder: Path, one: Path, model: str, many: Path) -> Iterator[Case
             path.write_text(text)
         user.open(*paths)
         user.go("Data")
-        yield Case("app: a well of a 96-well plate left out", _clicks(user, "plate", 30))
+        yield Case("app: a well of a 96-well plate left out", _clicks(user, "plate"))
 
 
 def _one_model(user: browsing.User, path: Path, model: str, models: list[str]) -> Iterator[Case]:
@@ -70,7 +77,7 @@ def _one_model(user: browsing.User, path: Path, model: str, models: list[str]) -
     if models:
         user.tick("Models", *models)
         user.go("Results")
-        yield Case(f"app: {path.name}, a well left out of the report", _clicks(user, "total", 12))
+        yield Case(f"app: {path.name}, a well left out of the report", _clicks(user, "total"))
     else:
         user.go("Results")
         turns = [partial(user.go, screen) for screen in ("Download", "Results") * 3]
@@ -80,21 +87,20 @@ def _one_model(user: browsing.User, path: Path, model: str, models: list[str]) -
     user.choose("Model", model)
     slider = user.page.get_by_role("slider", name="cycle", exact=True)
     slider.focus()
-    keys = cycle([_PAGE_UP, _PAGE_DOWN])
+    steps = cycle([20, -19])
 
     def slide() -> None:
-        user.page.evaluate(_REDRAWN, ["generations", next(keys), 0, 0])
+        user.page.evaluate(_REDRAWN, ["generations", next(steps)])
 
     yield Case(f"app: {path.name}, a slider moved", [slide] * _RUNS)
     user.press("Reset")
-    yield Case(f"app: {path.name}, a well left out in the explorer", _clicks(user, "total", 3))
+    user.page.get_by_text("At the best fit").wait_for()
+    yield Case(f"app: {path.name}, a well left out in the explorer", _clicks(user, "total"))
 
 
-def _clicks(user: browsing.User, chart: str, steps: int) -> list[partial]:
-    """Click wells that differ, since a well that is put back needs no new fit."""
-    places = [user.find_well(user.chart(chart), steps)]
-    places += [user.find_well(user.chart(chart), 3) for _ in range(4)]
-    return [partial(user.page.evaluate, _REDRAWN, [chart, "click", *place]) for place in places]
+def _clicks(user: browsing.User, chart: str) -> list[partial]:
+    user.chart(chart).focus()
+    return [partial(user.page.evaluate, _REDRAWN, [chart, 0])] * 5
 
 
 def _fail(reason: str) -> None:

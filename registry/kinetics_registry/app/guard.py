@@ -19,8 +19,8 @@ class Guard:
     `/TOKEN/`. A cookie would also go to every other server on this machine, whatever its port.
     """
 
-    def __init__(self, app: ASGIApp, port: int) -> None:
-        self.app, self.token = app, secrets.token_urlsafe(32)
+    def __init__(self, port: int) -> None:
+        self.token = secrets.token_urlsafe(32)
         self.address = f"http://127.0.0.1:{port}/?token={self.token}"
         self.hosts = [name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")]
         sockets = " ".join(f"ws://{host}" for host in self.hosts)
@@ -35,9 +35,9 @@ class Guard:
             "X-Content-Type-Options": "nosniff",
         }
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def answer(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self.app(scope, receive, send)
+            return await app(scope, receive, send)
         headers, root = Headers(scope=scope), f"/{self.token}"
         in_path = self._is_token(scope["path"].lstrip("/").partition("/")[0])
         in_query = parse_qs(scope["query_string"].decode("latin-1")).get("token", [""])[0]
@@ -58,7 +58,7 @@ class Guard:
         # NiceGUI would put a proxy's prefix before every address in the page.
         own = [pair for pair in scope["headers"] if not pair[0].startswith(b"x-forwarded-")]
         path = scope["path"] if in_path else root + scope["path"]
-        await self.app({**scope, "path": path, "root_path": root, "headers": own}, receive, sending)
+        await app({**scope, "path": path, "root_path": root, "headers": own}, receive, sending)
 
     def _is_token(self, text: str) -> bool:
         return secrets.compare_digest(text.encode(errors="replace"), self.token.encode())

@@ -9,21 +9,34 @@ window.kinetics = {
     emit(at.x, at.y, event.shiftKey, event.buttons === 1);
   },
 
+  paint(id, properties) {
+    Object.assign(getHtmlElement(id) ?? {}, properties);
+  },
+
   key(event, emit) {
     if (!/^(Arrow|Page|Enter$| $)/.test(event.key)) return;
     event.preventDefault();
     emit(event.key);
   },
 
-  // A screen is built anew after each change, so find the control of the same name.
+  // A screen is built anew after each change. Find the control of the same name, and keep it
+  // where it was in the window.
   refocus() {
-    setTimeout(() => {
-      if (document.activeElement !== document.body || !kinetics.focused) return;
-      const name = CSS.escape(kinetics.focused);
-      const found = document.querySelector(`[aria-label="${name}"]`);
-      const target = found?.matches("[tabindex], input, button") ? found : found?.querySelector("[tabindex]");
-      target?.focus({ preventScroll: true });
-    }, 30);
+    requestAnimationFrame(() => {
+      const last = kinetics.focused;
+      if (document.activeElement !== document.body || !last || last.element.isConnected) return;
+      const found = document.querySelector(`.k-body [aria-label="${CSS.escape(last.name)}"]`);
+      if (!found) return;
+      document.querySelector(".k-body").scrollBy(0, found.getBoundingClientRect().top - last.top);
+      const control = "[tabindex], input, button";
+      (found.matches(control) ? found : found.querySelector(control))?.focus({ preventScroll: true });
+    });
+  },
+
+  remember(element) {
+    if (!element?.isConnected) return;
+    const top = element.getBoundingClientRect().top;
+    kinetics.focused = { element, name: element.getAttribute("aria-label"), top };
   },
 
   uploaded(id) {
@@ -43,9 +56,8 @@ window.kinetics = {
   },
 };
 
-addEventListener("focusin", (event) => {
-  kinetics.focused = event.target.closest("[aria-label]")?.getAttribute("aria-label");
-});
+addEventListener("focusin", (event) => kinetics.remember(event.target.closest("[aria-label]")));
+addEventListener("scroll", () => kinetics.remember(kinetics.focused?.element), true);
 addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -44,7 +45,7 @@ class Shell:
                 self.body = box("k-body", "main")
         self.drops = uploader(self._dropped).classes("k-drops")
         ui.keyboard(self._pressed, ignore=["input", "textarea"], repeating=False)
-        ui.timer(0.15, self._show_progress)
+        ui.timer(0.25, self._show_progress)
         session.listeners.append(self._changed)
         self.client.on_delete(lambda: session.listeners.remove(self._changed))
         self._changed()
@@ -62,8 +63,9 @@ class Shell:
             self.redo = icon_button("redo", "Redo", lambda: session.move(1))
 
     def _show_progress(self) -> None:
-        self.status.visible = bool(self.session.jobs)
-        for job in self.session.jobs[:1]:
+        long = [job for job in self.session.jobs if time.monotonic() - job.began > 0.3]
+        self.status.visible = bool(long)
+        for job in long[:1]:
             self.doing.text = "Stopping…" if job.stop.is_set() else job.label
             self.bar.value = round(job.share or 0, 2)
             self.bar.props.set_bool("indeterminate", not job.share)

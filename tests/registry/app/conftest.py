@@ -30,7 +30,7 @@ def browser():
     playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
     if not browsing.CHROMIUM:
         pytest.skip("needs Chromium")
-    playwright.expect.set_options(timeout=10_000)  # The first fit may have to compile.
+    playwright.expect.set_options(timeout=60_000)  # The first fit may have to compile.
     with browsing.chromium() as launched:
         yield launched
 

@@ -17,7 +17,7 @@ from ..views.chart import InteractiveChart
 from ..views.parts import Parts
 from ..views.sliders import ParameterRow
 from ..views.wells import WellCharts
-from ..views.widgets import box, button, choice, heading, message, muted, problem
+from ..views.widgets import box, button, choice, heading, message, muted, paint, problem
 from .results import unready
 
 
@@ -33,7 +33,8 @@ def _kinds(fit: Fit) -> dict[str, Any]:
     def observed() -> Panel:
         panel = Panel("", Scale("Model"), Scale("Observed"))
         values = fit.data.assay.on_model_scale(fit.data)
-        panel.line(*[[np.nanmin(values), np.nanmax(values)]] * 2, dashed=True, width=0.8)
+        ends = [np.nanmin(values), np.nanmax(values)]
+        panel.line(ends, ends, dashed=True, width=0.8)
         panel.points(fit.expected, values, size=2.8, where=fit.data.columns)
         return panel
 
@@ -152,7 +153,7 @@ class _Screen:
             if not self.bench.session.is_saved:
                 button("Refit from here", refit, main=True)
             button("Reset", reset).props["title"] = "Back to the fit; then, free of all settings"
-            self.score = muted("").classes("k-grow k-score").props("role=status")
+            self.score = box("k-muted k-grow k-score").props("role=status")
 
     def _draw(self) -> None:
         """Draw two plots, by default the first and the first that is made of other marks."""
@@ -202,15 +203,15 @@ class _Screen:
                     view.show(self.charts.marked(self._chart(kinds, place)))
                 self._show_score(fit)
         except KineticsError as error:
-            self.score.text = message(error)
+            paint(self.score, textContent=message(error))
             return
         for row in (row for row in self.rows if trial.settings[row.name].expr):
             row.write(fit.values[row.name])
 
     def _show_score(self, fit: Fit) -> None:
         trial = self.memory["trial"]
-        if not trial.is_changed:
-            self.score.text = "A first guess" if self.memory["failure"] else "At the best fit"
-        else:
+        words = "A first guess" if self.memory["failure"] else "At the best fit"
+        if trial.is_changed:
             now, best = (float(np.square(own.residuals).sum()) for own in (fit, trial.fit))
-            self.score.text = f"Misfit ×{number(now / best)}" if best else "Not refitted"
+            words = f"Misfit ×{number(now / best)}" if best else "Not refitted"
+        paint(self.score, textContent=words)

@@ -145,5 +145,6 @@ def _so_far(study: Study, finished: Sequence[Entry]) -> list[Part]:
     }
     kinds = study.data.assay.presentation().panels(best[0].fit, best[0]) if study.noise else {}
     caption = f"{best[0].model} on {best[0].condition}."
-    charts = [Chart("so-far", caption, lambda k=k: [kinds[k]()], 1, 1.9) for k in list(kinds)[:1]]  # type: ignore[misc]
-    return [*charts, Table(columns)]
+    if not (panel := next(iter(kinds.values()), None)):
+        return [Table(columns)]
+    return [Chart("so-far", caption, lambda: [panel()], 1, 1.9), Table(columns)]

@@ -7,10 +7,8 @@ from typing import Any
 from uuid import uuid4
 
 import attrs
-import joblib
 
 from kinetics_core import Dataset, Entry, Results, Study
-from kinetics_core.fitting.comparison import run_study
 from kinetics_core.fitting.shortlist import is_large
 from kinetics_core.saving.checkpoints import Checkpoints
 
@@ -36,6 +34,8 @@ class Fits:
 
     def run(self, study: Study, found: Callable[[Entry], object] = id) -> Results:
         """Run a study as `kinetics run` would. `found` hears of each fit, new or recalled."""
+        from kinetics_core.fitting.comparison import run_study
+
         self.entries = dict(list(self.entries.items())[-_MOST_FITS:])
         return run_study(study, 1, found, _Recall(self.entries, study, found))
 
@@ -68,6 +68,8 @@ class _Recall(Checkpoints):
 
     def _digest(self, value: Any) -> str:
         """Tasks share most of their parts. Holding each keeps its id from being used again."""
+        import joblib
+
         if id(value) not in self._digests:
             try:
                 digest = _rows_digest(value) if isinstance(value, Dataset) else joblib.hash(value)

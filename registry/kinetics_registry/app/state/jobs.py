@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
@@ -21,7 +22,7 @@ class Job:
     def __init__(self, label: str) -> None:
         self.label, self.stop = label, threading.Event()
         self.share: float | None = None
-        self._stage = ""
+        self.began, self._stage = time.monotonic(), ""
 
     async def run(self, function: Callable[[], T]) -> T:
         """Call a function in a thread that does not keep the program from ending."""

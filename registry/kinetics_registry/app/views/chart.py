@@ -1,6 +1,7 @@
 """A chart on the page, whose clicks, drags and keys come back on the data's own scales."""
 
 from collections.abc import Callable, Iterator
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from kinetics_core.editor import Drag, Pointer
 from kinetics_core.report import Chart, Drawing, Selection, lay_out, svg_element
 from kinetics_core.report.marks import where_at
 
-from .widgets import box, named
+from .widgets import box, named, paint
 
 #: A press that moves by less, in the drawing's pixels, is a click.
 _STILL = 2.5
@@ -38,11 +39,12 @@ class InteractiveChart:
         self.width, self.caption = width, ui.label().classes("k-muted k-grow")
         self.on_click, self.on_drag, self.describe = on_click, on_drag, describe
         self._path: list[Pointer] = []
-        self._dragging, self._chosen = False, -1
+        self._dragging, self._over = False, ""
+        #: By chart, the mark that the keys have reached. It outlasts this element.
+        self._reached: dict[str, int] = ui.context.client.storage.setdefault("reached", {})
         with named(box("k-chart"), f"Chart {chart.name}") as self.frame:
             self._picture = ui.html(sanitize=False)
-            self._overlay = ui.html(sanitize=False).classes("k-overlay")
-            self._tip = ui.label().classes("k-tip").props("aria-live=polite")
+            self._overlay = box("k-overlay").props("aria-live=polite")
         self.frame.props("role=group")
         if on_click or on_drag:
             self._listen("pointerdown", self._pressed)
@@ -68,17 +70,22 @@ class InteractiveChart:
         if self.width:
             right = max(text.x + 5 * len(text.text) for text in self.drawing.texts)
             self.drawing.width = min(self.drawing.width, max(self.width, right))
-        self._picture.content = svg_element(self.drawing)
-        self._point_at(None)
+        if self._picture.content:
+            paint(self._picture, innerHTML=svg_element(self.drawing))
+            self._draw_over("")
+        else:
+            self._picture.content = svg_element(self.drawing)
 
     def outline(self, panel: int, x: Any = (), y: Any = (), closed: bool = True) -> None:
         xs, ys = self.drawing.panels[panel].to_pixels(np.asarray(x, float), np.asarray(y, float))
         points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(xs, ys))
         self._draw_over(f'<{"polygon" if closed else "polyline"} points="{points}"/>')
 
-    def _draw_over(self, shape: str) -> None:
+    def _draw_over(self, shape: str, tip: str = "") -> None:
         size = f"{self.drawing.width:g} {self.drawing.height:g}"
-        self._overlay.content = shape and f'<svg viewBox="0 0 {size}">{shape}</svg>'
+        if (over := shape and f'<svg viewBox="0 0 {size}">{shape}</svg>{tip}') != self._over:
+            self._over = over
+            paint(self._overlay, innerHTML=over)
 
     def _pointer(self, x: float, y: float, shift: bool, panel: int | None = None) -> Pointer | None:
         """Find a pixel's panel, or hold the pixel within a given one."""
@@ -122,9 +129,7 @@ class InteractiveChart:
     def _point_at(self, pointer: Pointer | None) -> None:
         selection = pointer.selection if pointer else None
         words = self.describe(selection) if selection and self.describe else ""
-        self._tip.text = words
         if not (pointer and words):
-            self.frame.classes(remove="k-pointing")
             return self._draw_over("")
         near = [
             (float(np.hypot(x - pointer.pixel[0], y - pointer.pixel[1])), x, y)
@@ -132,16 +137,17 @@ class InteractiveChart:
             if pointer.selection and where == pointer.selection.where
         ]
         _, x, y = min(near, default=(0, *pointer.pixel))
-        self._draw_over(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="5"/>')
         across, down = 100 * x / self.drawing.width, 100 * y / self.drawing.height
-        self._tip.style(f"left: {across:.1f}%; top: {down:.1f}%; --shift: -{across:.0f}%")
-        self.frame.classes("k-pointing")
+        place = f"left: {across:.1f}%; top: {down:.1f}%; --shift: -{across:.0f}%"
+        tip = f'<div class="k-tip" style="{place}">{escape(words)}</div>'
+        return self._draw_over(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="5"/>', tip)
 
     def _typed(self, event: GenericEventArguments) -> Any:
         if not (marks := list(marks_of(self.drawing))):
             return None
-        self._chosen = max(self._chosen + _STEPS.get(event.args, 0), 0) % len(marks)
-        panel, x, y, where = marks[self._chosen]
+        reached = self._reached.get(self.chart.name, -1) + _STEPS.get(event.args, 0)
+        reached = self._reached[self.chart.name] = max(reached, 0) % len(marks)
+        panel, x, y, where = marks[reached]
         if not (pointer := self._pointer(x, y, False, panel)):
             return None
         pointer = pointer._replace(selection=Selection(where))  # Marks may lie on one another.

@@ -64,7 +64,9 @@ def several_of(title: str, names: Any, chosen: list[Any], setter: Setter) -> ui.
     """A list to tick. It takes effect on closing, so that each tick does not start a fit."""
     select = ui.select(names, label=title, value=chosen, multiple=True)
     select.props(f"{FIELD} options-dense use-chips")
-    select.on("popup-hide", lambda: select.value != chosen and setter(select.value), args=[])
+    select.on(
+        "popup-hide", lambda: setter(select.value) if select.value != chosen else None, args=[]
+    )
     return select.on("remove", lambda: setter(select.value), args=[])
 
 

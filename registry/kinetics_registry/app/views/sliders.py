@@ -1,7 +1,11 @@
-"""A parameter's slider, with its value, lock and bounds."""
+"""A parameter's slider, with its value, lock and bounds.
+
+They are the browser's own inputs, which move without the page being gone over again.
+"""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from nicegui import ui
 
@@ -9,7 +13,9 @@ from kinetics_core import KineticsError
 from kinetics_core.command import number
 
 from ..state.exploring import STEPS, Track, Trial
-from .widgets import FIELD, box, icon_button, muted, named, tell, title_of
+from .widgets import box, icon_button, muted, named, paint, tell, title_of
+
+_VALUE = "(e) => emit(e.target.value)"
 
 
 def _written(value: float | None) -> str:
@@ -20,61 +26,62 @@ class ParameterRow:
     def __init__(self, trial: Trial, name: str, moved: Callable[[], None]) -> None:
         self.trial, self.name, self.moved = trial, name, moved
         parameter, tied = trial.parameters[name], trial.settings[name].expr
-        self.ends: dict[str, ui.input] = {}
         with box("k-parameter"):
             with box("k-line"):
                 label = ui.label(title_of(name)).classes("k-cut k-grow")
                 label.props["title"] = parameter.description
                 self.entry = self._entry(f"Value of {name}", self._typed).classes("k-number")
-                self.entry.props(FIELD)
                 muted(parameter.unit).classes("k-unit k-cut")
                 self.lock = icon_button("lock_open", f"Lock {name}", self._toggle).props("size=sm")
             with box("k-line") as line:
-                self._end("lower", parameter.lower)
-                self.slider = named(ui.slider(min=0, max=STEPS), name).props("dense")
-                # Its own handler waits 50 ms between moves.
-                self.slider.on("update:model-value", lambda e: self._slid(e.args), throttle=0.02)
-                self._end("upper", parameter.upper)
+                self.lower = self._bound("lower", "min", parameter.lower)
+                self.slider = named(box(tag="input"), name).props(f"type=range min=0 max={STEPS}")
+                self.slider.on(
+                    "input", lambda e: self._slid(e.args), js_handler=_VALUE, throttle=0.03
+                )
+                self.upper = self._bound("upper", "max", parameter.upper)
             if tied:
                 muted(f"Tied: {tied}")
-                line.visible = self.lock.enabled = self.entry.enabled = False
-        self.show()
+                line.visible = self.lock.enabled = False
+                self.entry.props("disabled")
+        for element, text in self._texts().items():
+            element.props["defaultValue"] = text
+        self._show_lock()
 
-    def _entry(self, name: str, take: Callable[[float | None], None]) -> ui.input:
-        entry = named(ui.input(), name)
+    def _entry(self, name: str, take: Callable[[float | None], None]) -> ui.element:
+        def commit(event: Any) -> None:
+            try:
+                take(number(event.args) if event.args.strip() else None)
+                self.moved()
+            except KineticsError as error:
+                tell(error)
+            for element, text in self._texts().items():
+                paint(element, value=text)
 
-        def commit() -> None:
-            if entry.value != entry.props.get("data-shown"):
-                try:
-                    take(number(entry.value) if entry.value.strip() else None)
-                    self.moved()
-                except KineticsError as error:
-                    tell(error)
-                self.show()
+        return named(box(tag="input"), name).on("change", commit, js_handler=_VALUE)
 
-        return entry.on("blur", commit, args=[]).on("keydown.enter", commit, args=[])
-
-    def _end(self, end: str, default: float) -> None:
+    def _bound(self, end: str, hint: str, default: float) -> ui.element:
         take = partial(self.trial.bound, self.name, end)
         entry = self._entry(f"{end.capitalize()} bound of {self.name}", take)
-        entry.props["placeholder"] = "min" if end == "lower" else "max"
         entry.props["title"] = f"The {end} bound of the fit; the model's own is {default:g}"
-        self.ends[end] = entry.props("dense borderless").classes("k-bound")
+        return entry.props(f"placeholder={hint}").classes("k-bound")
 
-    def show(self) -> None:
+    def _texts(self) -> dict[ui.element, str]:
+        """Centre the slider's track on the value, and return what each input should hold."""
         trial, name = self.trial, self.name
         setting, value = trial.settings[name], trial.values[name]
         self.track = Track.about(value, trial.parameters[name], trial.limits(name))
-        self.slider.value = self.track.step_of(value)
-        self.write(value)
-        _put(self.ends["lower"], setting.lower)
-        _put(self.ends["upper"], setting.upper)
-        self._show_lock()
+        rounding = abs(value) < 1e-12 * abs(trial.parameters[name].value)
+        return {
+            self.entry: _written(0 if rounding else value),
+            self.slider: str(self.track.step_of(value)),
+            self.lower: _written(setting.lower),
+            self.upper: _written(setting.upper),
+        }
 
     def write(self, value: float) -> None:
-        rounding = abs(value) < 1e-12 * abs(self.trial.parameters[self.name].value)
-        _put(self.entry, 0.0 if rounding else value)
-        self.slider.props["aria-valuetext"] = self.entry.value
+        paint(self.entry, value=_written(value))
+        paint(self.slider, ariaValueText=_written(value))
 
     def _show_lock(self) -> None:
         locked = self.trial.settings[self.name].fixed is not None
@@ -89,12 +96,7 @@ class ParameterRow:
     def _typed(self, value: float | None) -> None:
         self.trial.move(self.name, self.trial.fit.values[self.name] if value is None else value)
 
-    def _slid(self, step: float) -> None:
-        self.slider.value = step
-        self.trial.move(self.name, self.track.value_at(step))
+    def _slid(self, step: str) -> None:
+        self.trial.move(self.name, self.track.value_at(float(step)))
         self.write(self.trial.values[self.name])
         self.moved()
-
-
-def _put(entry: ui.input, value: float | None) -> None:
-    entry.props["data-shown"] = entry.value = _written(value)

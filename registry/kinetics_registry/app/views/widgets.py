@@ -1,5 +1,6 @@
 """Small elements. Users' text goes only where NiceGUI takes it as text."""
 
+import json
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
@@ -60,6 +61,14 @@ def choice(label: str, options: Any, value: Any, on_change: Callable[[Any], Any]
         on_change=lambda event: on_change(event.value),
         with_input=len(options) > 20,
     ).props(f"{FIELD} options-dense")
+
+
+def paint(element: ui.element, **properties: Any) -> None:
+    """Set properties in the browser directly, for what changes as the pointer moves.
+
+    An ordinary update has Vue go over every element of the page.
+    """
+    element.client.run_javascript(f"kinetics.paint({element.id}, {json.dumps(properties)})")
 
 
 def message(error: BaseException) -> str:
