@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 
+import pandas as pd
 import pytest
 
 import kinetics_registry as kinetics
@@ -122,9 +123,12 @@ def test_the_explorer_redraws_and_refits_within_locks_and_bounds(user, counts):
 
 
 def test_a_well_is_left_out_and_put_back_by_keyboard_and_by_its_cross(user, counts):
+    table = pd.read_csv(counts)
+    table["count"] *= 1 + 0.3 * ((table.time == 24) & (table.replicate == 1))  # To stand apart.
+    table.to_csv(counts, index=False)
     user.open(counts, counts.with_name("study.toml"))
     user.go("Explore")
-    user.find_well(user.chart("total"), 5)
+    user.find_well(user.chart("total"), 4)
     user.page.keyboard.press("Enter")
     expect(user.chart("total")).to_contain_text("Left out")
     cross = user.chart("total").locator('path[fill="#d55e00"]').bounding_box()
