@@ -24,12 +24,12 @@ from .findings import Derived as Derived
 from .findings import Doubt as Doubt
 from .findings import Estimate as Estimate
 from .findings import Flag as Flag
+from .findings import Sampling as Sampling
 from .fit import Fit as Fit
 from .fitted import Fitted as Fitted
+from .fitting.trained import Trained as Trained
 from .hooks import hook as hook
 from .lifetime import Lifetime as Lifetime
-from .meaning import Process as Process
-from .meaning import Statistic as Statistic
 from .model import Accuracy as Accuracy
 from .model import BoundModel as BoundModel
 from .model import Model as Model
@@ -39,7 +39,9 @@ from .noise import ScaleNoise as ScaleNoise
 from .noise import Scatter as Scatter
 from .options import option as option
 from .parameter import Parameter as Parameter
+from .parameter import Process as Process
 from .parameter import Setting as Setting
+from .parameter import Statistic as Statistic
 from .parameter import probability as probability
 from .predictor import Predictor as Predictor
 from .presentation import Presentation as Presentation
@@ -48,11 +50,9 @@ from .reader import Reader as Reader
 from .reader import ReadOptions as ReadOptions
 from .results import Entry as Entry
 from .results import Results as Results
-from .sampling import Sampling as Sampling
 from .simulator import Simulator as Simulator
 from .simulator import TreeSimulator as TreeSimulator
 from .study import Candidate as Candidate
 from .study import Study as Study
 from .surrogate import Runs as Runs
 from .surrogate import Surrogate as Surrogate
-from .trained import Trained as Trained

@@ -215,21 +215,21 @@ class Assay(Component, Presentation, ABC):
 
     def panels(self, fit: Fit, entry: Entry | None = None) -> Mapping[str, Callable[[], Panel]]:
         """By default, data and fit along one column, apart for each value of the other columns."""
-        from .report import default_views
+        from .report.sections import default_views
 
         return default_views.panels(fit, entry)
 
     def curves(self, results: Results) -> Mapping[str, Any]:
-        from .report import default_views
+        from .report.sections import default_views
 
         return default_views.curves(results)
 
     def tables(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .report import default_views
+        from .report.sections import default_views
 
         return {"fitted": default_views.fitted(results.fits)} if results.fits else {}
 
     def sections(self, results: Results) -> Sequence[Section]:
-        from .report import default_views
+        from .report.sections import default_views
 
         return default_views.sections(results)

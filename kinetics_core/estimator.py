@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from .arrays import Array
     from .dataset import Dataset
     from .fit import Fit
+    from .fitting.trained import Trained
     from .inference.rules import Inference
     from .model import Model, WrappedModel
     from .parameter import Setting
     from .problem import Problem
-    from .trained import Trained
 
 
 @attrs.frozen

@@ -8,7 +8,7 @@ import attrs
 from attrs.converters import optional
 
 from .arrays import texts
-from .meaning import Process, Statistic
+from .parameter import Process, Statistic
 
 
 @attrs.frozen(eq=False)
@@ -80,3 +80,23 @@ class Doubt:
 
     def __str__(self) -> str:
         return self.text
+
+
+class Sampling(StrEnum):
+    """How `Fit.samples` were drawn. Each value is the label that reports and saved results use."""
+
+    NONE = ""
+    POSTERIOR = "posterior"
+    PARAMETRIC = "bootstrap (parametric)"
+    WELLS = "bootstrap (wells)"
+    RESIDUALS = "bootstrap (residuals)"
+
+    @property
+    def empirical(self) -> bool:
+        """True if the samples vary as the wells did, and not as a model of the noise says."""
+        return self in (Sampling.WELLS, Sampling.RESIDUALS)
+
+    @property
+    def resampled(self) -> bool:
+        """True if the samples are a bootstrap's refits, and not an estimator's own draws."""
+        return self not in (Sampling.NONE, Sampling.POSTERIOR)

@@ -15,13 +15,12 @@ from .arrays import Array, Design, design_size
 from .dataset import Dataset
 from .errors import FitError, InputError
 from .estimator import Estimator
-from .findings import Doubt, Estimate
+from .findings import Doubt, Estimate, Sampling
 from .fitted import Fitted
 from .fitting.levels import at_levels
 from .fitting.stack import predicted_each
 from .model import Accuracy, Model
 from .problem import Problem
-from .sampling import Sampling
 
 if TYPE_CHECKING:
     from .inference.readout import Readout

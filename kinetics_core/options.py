@@ -309,7 +309,7 @@ def _input_file(value: Any) -> Any:
         return Path(value)
     if hasattr(value, "iloc"):
         return value
-    from .files import File, is_file
+    from .saving.files import File, is_file
 
     _require(is_file(value))
     return File.of(value)

@@ -13,7 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from .errors import InputError
-from .files import Writable
+from .saving.files import Writable
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

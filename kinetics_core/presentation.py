@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .wording import number, with_unit
+from .text.wording import number, with_unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

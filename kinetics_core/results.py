@@ -244,7 +244,7 @@ class Results:
 
     def to_xlsx(self) -> bytes:
         """Return the results as an Excel workbook, with sheets shaped for pasting into Prism."""
-        from .report.workbook import workbook
+        from .report.renderers.workbook import workbook
 
         return workbook(self)
 

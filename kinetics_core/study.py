@@ -10,7 +10,6 @@ from typing import Any
 import attrs
 
 from .component import Component, plain
-from .controls import control_levels
 from .criterion import Criterion
 from .dataset import Dataset
 from .errors import InputError, suggest
@@ -24,7 +23,8 @@ from .parameter import Setting
 from .problem import Problem
 from .saving.storage import Provider, class_key
 from .saving.study_toml import study_toml
-from .wording import listed
+from .tables.design.controls import control_levels
+from .text.wording import listed
 
 
 @attrs.frozen

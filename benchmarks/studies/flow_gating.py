@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import kinetics_registry as kinetics
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_plugins.flow.files.fcs import fcs_bytes
 from kinetics_plugins.flow.wells import AnalysedWells
 from kinetics_plugins.simulators.flow_events import CHANNELS, FlowEvents

@@ -23,7 +23,7 @@ from ..inference.shown_profiles import with_profiles
 from ..model import model_for
 from ..results import Entry, Failure, Results
 from ..runtime.parallel import as_finished, worker_count
-from ..runtime.rehearsal import rehearsing
+from ..runtime.precompiling import rehearsing
 from ..study import Candidate, Study
 from ..treatments.analysis import analysed
 from .rehearsal import rehearse

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..inference.claims import NO_DIVISION, doubt
 from ..inference.plausible import CLOSE, alike, misfit_ratio, plausible, tolerance
-from ..wording import listed
+from ..text.wording import listed
 
 if TYPE_CHECKING:
     from ..results import Entry

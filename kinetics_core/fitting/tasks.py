@@ -22,7 +22,7 @@ from ..results import Entry
 from ..runtime.progress import Subject, check_cancelled, working_on
 from ..runtime.streams import stream
 from ..study import Candidate, Study
-from ..trained import Trained
+from .trained import Trained
 
 #: One group's entries, or why it has none.
 Outcome = list[Entry] | KineticsError

@@ -13,9 +13,8 @@ from ..arrays import Array, Design, Values
 from ..errors import InputError
 from ..findings import Derived
 from ..lifetime import Lifetime
-from ..meaning import Process, Statistic
 from ..model import BoundModel, Model
-from ..parameter import Parameter
+from ..parameter import Parameter, Process, Statistic
 
 if TYPE_CHECKING:
     from ..dataset import Dataset

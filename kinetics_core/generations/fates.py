@@ -11,9 +11,8 @@ import attrs
 import numpy as np
 
 from ..arrays import Array, Design, Values
-from ..meaning import Process
 from ..model import Evaluator
-from ..parameter import Parameter
+from ..parameter import Parameter, Process
 from .clock import Clock, ClockModel
 
 _LATER = np.arange(1, 31)

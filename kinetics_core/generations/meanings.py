@@ -12,9 +12,8 @@ from ..arrays import Array
 from ..errors import Cancelled
 from ..findings import Derived
 from ..fitting.levels import at_levels, given
-from ..meaning import Process, Statistic
 from ..model import Accuracy, Model
-from ..parameter import Parameter
+from ..parameter import Parameter, Process, Statistic
 from .clock import ClockModel, clocks_of
 
 if TYPE_CHECKING:

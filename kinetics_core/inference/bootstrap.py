@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arrays import Array, label_rows
 from ..errors import FitError, InputError
+from ..findings import Sampling
 from ..runtime.parallel import map_tasks
-from ..sampling import Sampling
 
 if TYPE_CHECKING:
     from ..dataset import Dataset

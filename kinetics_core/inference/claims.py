@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ..findings import Doubt, Estimate
-from ..wording import DASH, cell, number
+from ..text.wording import DASH, cell, number
 
 if TYPE_CHECKING:
     from ..fit import Fit

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..findings import Doubt, Estimate
-from ..wording import listed
+from ..text.wording import listed
 
 
 def undetermined(estimates: Sequence[Estimate], covariance: Array) -> list[Doubt]:

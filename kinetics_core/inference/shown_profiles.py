@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 from ..errors import Cancelled
+from ..findings import Sampling
 from ..runtime.parallel import map_tasks
-from ..sampling import Sampling
 from .claims import free_names, shown_fit, unsupported
 
 if TYPE_CHECKING:

@@ -13,12 +13,11 @@ from scipy.special import ndtri, stdtrit
 
 from ..arrays import Array, Design, WithJacobian, design_size
 from ..errors import InputError
-from ..findings import Doubt, Estimate, Flag
+from ..findings import Doubt, Estimate, Flag, Sampling
 from ..model import Accuracy
 from ..noise import Scatter
 from ..parameter import check_names
 from ..runtime.batches import by_kind
-from ..sampling import Sampling
 from .bootstrap import wells_freedom
 from .identifiability import undetermined
 from .linear import BlockSlopes, Linear, block_slopes, linears

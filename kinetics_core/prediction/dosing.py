@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError, suggest
 from ..factors import Factor
-from ..tables.dose_names import doses_in_names
+from ..tables.design.dose_names import doses_in_names
 
 if TYPE_CHECKING:
     from ..results import Results

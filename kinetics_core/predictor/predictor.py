@@ -15,8 +15,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, suggest
-from ..files import File, Readable, Writable
 from ..output import write_file
+from ..saving.files import File, Readable, Writable
 from .band import Band
 from .formulas import Network, Scaled, Separate
 from .storage import SEAL, listed, packed, unpacked

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ..answers import Answer, Change, Measurement, Quantity, comparable
-from ..wording import DASH, capitalised, number, with_unit
+from ..text.wording import DASH, capitalised, number, with_unit
 
 if TYPE_CHECKING:
     from ..results import Results

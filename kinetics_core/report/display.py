@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError, suggest
 from ..inference.claims import estimates, free_names, meaningless, shown_fit, unsupported
-from .answer_plots import course, course_panel, dot_panel
-from .answer_sections import summary_columns
+from .charts.panel import Panel, Scale
 from .digest import Digest
 from .document import Chart, Figure, Part, Section, Table, Text
-from .estimates import estimate_table, forest_panels, profile_panel
 from .groups import Groups
-from .panel import Panel, Scale
 from .prose.conclusion import conclusion
-from .ranking import ranking_panel, ranking_section, ranking_table
+from .sections.answer_plots import course, course_panel, dot_panel
+from .sections.answers import summary_columns
+from .sections.estimates import estimate_table, forest_panels, profile_panel
+from .sections.ranking import ranking_panel, ranking_section, ranking_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -165,7 +165,7 @@ def _warnings_and_plot(fit: Fit, doubts: Sequence[Doubt], conditions: int) -> li
 
 
 def _html(opening: list[Part], views: Sequence[_View]) -> str:
-    from .page import fragment
+    from .renderers.page import fragment
 
     parts = opening + [Section(title, make(), len(views) > 1) for title, make in views[:_SHOWN]]
     if len(views) > _SHOWN:

@@ -13,7 +13,7 @@ from ..output import file_stem
 if TYPE_CHECKING:
     import matplotlib.figure
 
-    from .panel import Panel
+    from .charts.panel import Panel
 
 
 @attrs.frozen

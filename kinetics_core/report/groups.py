@@ -14,7 +14,7 @@ from ..arrays import Array, label_rows
 from ..factors import condition_name
 from ..treatments.design import Design
 from ..treatments.statistics import critical_t
-from .colours import INK, PALETTE, colour, ramp
+from .charts.colours import INK, PALETTE, colour, ramp
 from .digest import Digest, QuantityAt, grouped_by
 
 if TYPE_CHECKING:

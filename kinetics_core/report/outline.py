@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 import attrs
 
 from ..errors import Cancelled
-from ..wording import counted
-from . import treatment_sections
-from .answer_sections import answers_section, changes_section
+from ..text.wording import counted
 from .digest import Digest
 from .document import Document, Section, Table, Text
-from .estimates import estimates_section
 from .groups import Groups
-from .page import document_files
-from .predictions import combination_sections
 from .prose.conclusion import conclusion
 from .prose.methods import methods_section
 from .prose.reading import notes_line, reading_section
 from .prose.verdict import warnings_section
-from .ranking import ranking_section
+from .renderers.page import document_files
+from .sections import treatments as treatment_sections
+from .sections.answers import answers_section, changes_section
+from .sections.estimates import estimates_section
+from .sections.predictions import combination_sections
+from .sections.ranking import ranking_section
 
 if TYPE_CHECKING:
     from ..results import Results

@@ -14,8 +14,8 @@ from uuid import uuid4
 import attrs
 
 from ..errors import KineticsError
-from ..files import File
 from ..output import write_files
+from .files import File
 from .results_json import dump_entries, pack_study, versions
 from .storage import Packer
 

@@ -1,4 +1,4 @@
-"""What results.json holds. `kinetics_core.loading` rebuilds results from it.
+"""What results.json holds. `kinetics_core.saving.loading` rebuilds results from it.
 
 `fits` and its neighbours are for anyone to read. `stored` adds what loading needs: the study with
 its data, and each fit's exact point, samples and refined components. A field that is not written

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from ..errors import InputError, KineticsError
-from ..files import File
+from .files import File
 
 FORMAT = 2
 _PIECE = 500

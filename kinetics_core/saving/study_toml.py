@@ -10,7 +10,7 @@ import numpy as np
 
 from ..component import Component
 from ..errors import InputError
-from ..files import File
+from .files import File
 from .storage import Provider, class_key
 
 FORMAT = 1

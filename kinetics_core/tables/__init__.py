@@ -19,9 +19,9 @@ Any other shape: walk `sheet.rows`, convert cells with `parse_numbers` and `name
 `sheet.place(row, column)` to a `Problems`.
 """
 
-from .design import TableDesign, read_design
+from .design.column_roles import TableDesign, read_design
+from .design.sample_names import split_names
 from .headers import Header, name_key, split_header
-from .names import split_names
 from .numbers import parse_numbers
 from .problems import Problems
 from .reshaping import whole_table

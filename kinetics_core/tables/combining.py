@@ -14,8 +14,8 @@ from ..dataset import Dataset, Origin
 from ..errors import InputError
 from ..factors import ColumnRole, Factor
 from .columns import Column, codes_of, follows
-from .crossing import Crossing, cross
-from .names import EXTENSION, split_names
+from .design.crossing import Crossing, cross
+from .design.sample_names import EXTENSION, split_names
 from .problems import some
 from .sheet import Sheet
 

@@ -15,14 +15,14 @@ import attrs
 
 from ..dataset import Origin
 from ..errors import InputError, Place, concerning
-from ..files import File, check_size, is_file
-from .delimited import text_sheet
-from .frames import frame_sheet
+from ..saving.files import File, check_size, is_file
+from .formats.delimited import text_sheet
+from .formats.frames import frame_sheet
+from .formats.prism import is_prism, prism_sheets
+from .formats.workbooks import is_workbook, workbook_sheets
 from .limits import MAX_BYTES
-from .prism import is_prism, prism_sheets
 from .problems import some
 from .sheet import Sheet
-from .workbooks import is_workbook, workbook_sheets
 
 __all__ = ["Sheet", "Source"]
 

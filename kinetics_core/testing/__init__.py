@@ -16,9 +16,9 @@ from ..criterion import Criterion
 from ..dataset import Dataset
 from ..errors import InputError
 from ..estimator import Estimator
-from ..files import Readable, is_file
 from ..model import Model
 from ..reader import Reader
+from ..saving.files import Readable, is_file
 from ..simulator import Simulator
 from ..surrogate import Surrogate
 from .assays import AssayChecks

@@ -10,13 +10,13 @@ from numpy.random import Generator
 
 from ..criterion import Criterion, Declined
 from ..dataset import Dataset
+from ..findings import Sampling
 from ..fit import Fit
+from ..fitting.trained import Trained
 from ..parameter import Setting
 from ..predictor.formulas import Network
 from ..predictor.scaling import Scaling
-from ..sampling import Sampling
 from ..surrogate import Runs, Surrogate
-from ..trained import Trained
 from .check import CheckFailed, Checks, pickled, require, stream, unchanged
 from .experiments import Experiment, Given, fitted
 from .saving import require_saved, results_of

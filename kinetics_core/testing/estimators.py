@@ -7,8 +7,8 @@ import numpy as np
 from ..errors import InputError
 from ..estimator import Estimator, Trainer
 from ..fit import Fit
+from ..fitting.trained import Trained
 from ..parameter import Setting
-from ..trained import Trained
 from .check import CheckFailed, Checks, pickled, require, require_close, stream, unchanged
 from .experiments import Experiment, fitted
 from .saving import require_saved, results_of

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..errors import InputError
-from ..files import File, is_file
 from ..reader import Reader, ReadOptions
+from ..saving.files import File, is_file
 from ..tables.source import Source
 from .assays import require_dataset
 from .check import Checks, pickled, require

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..criterion import Criterion
-from ..files import File
 from ..fit import Fit
 from ..fitting.tasks import describe_fits
-from ..loading import load_results
 from ..results import Results
+from ..saving.files import File
+from ..saving.loading import load_results
 from ..saving.storage import Packer
 from ..study import Candidate, Study
 from .check import require, require_close

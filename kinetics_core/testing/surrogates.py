@@ -9,8 +9,8 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..estimator import Trainer
+from ..fitting.trained import Trained
 from ..surrogate import Runs, Surrogate, predicted_at
-from ..trained import Trained
 from .check import require, stream, unchanged
 from .experiments import Experiment
 from .models import PredictionChecks

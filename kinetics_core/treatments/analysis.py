@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from ..output import as_columns
-from ..wording import listed
+from ..text.wording import listed
 from .answering import answered
 from .changes import Comparer, change_of
 from .doses import dose_responses, dose_rows

@@ -15,7 +15,7 @@ from ..findings import Estimate, Flag
 from ..inference.claims import doubt
 from ..inference.misfit import Disagreement, misfit_of
 from ..inference.plausible import CLOSE, MOST, tolerance
-from ..wording import number
+from ..text.wording import number
 
 if TYPE_CHECKING:
     from ..results import Entry, Results

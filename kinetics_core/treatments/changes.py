@@ -12,7 +12,7 @@ import attrs
 
 from ..answers import Change, Measurement, comparable
 from ..inference.claims import doubt, estimates
-from ..wording import listed, number
+from ..text.wording import listed, number
 from .design import Comparison, Design
 from .effects import Effect, Endpoints, adjust, effects
 from .endpoints import Endpoint, Key, Outcome, key_of

@@ -11,7 +11,7 @@ from ..dataset import Dataset
 from ..errors import InputError, suggest
 from ..factors import Factor
 from ..tables import Table, find_table, name_of
-from ..tables.names import EXTENSION
+from ..tables.design.sample_names import EXTENSION
 from ..tables.series import glance
 from ..tables.source import Source
 from .dose_columns import BLANKS, Spelling, read_doses

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from ..factors import condition_name
-from ..wording import number
+from ..text.wording import number
 from .design import Comparison, Design
 from .effects import FAILURES
 from .endpoints import Endpoint

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from ..factors import Factor
-from ..wording import listed
+from ..text.wording import listed
 
 
 @attrs.frozen(eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..wording import listed
+from ..text.wording import listed
 
 if TYPE_CHECKING:
     from ..results import Results

@@ -12,7 +12,7 @@ import attrs
 
 from ..inference.claims import NO_DIVISION
 from ..inference.plausible import misfit_ratio
-from ..wording import criterion_title, number
+from ..text.wording import criterion_title, number
 from .design import Comparison
 from .effects import Effect
 from .endpoints import Outcome

@@ -10,7 +10,7 @@ from ..dataset import Dataset
 from ..factors import ColumnRole, Factor
 from ..tables import Table, name_of
 from ..tables.columns import Column, distinct, follows
-from ..tables.crossing import as_factor, described, kind_of, kinds_of
+from ..tables.design.crossing import as_factor, described, kind_of, kinds_of
 from .dose_columns import BLANKS, Spelling
 
 

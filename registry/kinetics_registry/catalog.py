@@ -19,7 +19,7 @@ from .model_files import FILE, ModelFile
 if TYPE_CHECKING:
     import pluggy
 
-    from kinetics_core.files import File
+    from kinetics_core.saving.files import File
     from kinetics_core.saving.storage import Provider
 
 T = TypeVar("T")
@@ -220,7 +220,7 @@ class Catalog:
 
     def model_file(self, spec: Any) -> File | None:
         """Return the file of equations, such as SBML, that is given as a model, if one is."""
-        from kinetics_core.files import File, is_file
+        from kinetics_core.saving.files import File, is_file
 
         if isinstance(spec, str) and (
             "." not in spec

@@ -9,17 +9,17 @@ import attrs
 import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, KineticsError, Model, Setting, Study
-from kinetics_core.controls import control_conditions
 from kinetics_core.errors import concerning, suggest
-from kinetics_core.files import File, is_file
 from kinetics_core.fitting.levels import at_levels
 from kinetics_core.fitting.tasks import errors_attributed_to
 from kinetics_core.lifetime import lifetime_of
 from kinetics_core.model import describes, model_for
 from kinetics_core.options import options_of
 from kinetics_core.parameter import check_names
+from kinetics_core.saving.files import File, is_file
+from kinetics_core.tables.design.controls import control_conditions
 from kinetics_core.tables.exclusion import conditions_named
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from . import reading
 from .catalog import Catalog

@@ -71,7 +71,7 @@ def from_results(
         f.table(f.planned(time=asked.times, concentration=concentrations)) for f in forecasts
     )
     if asked.out is not None:
-        from kinetics_core.report.predictions import save_predictions
+        from kinetics_core.report.sections.predictions import save_predictions
 
         save_predictions(asked.out, results, forecasts, asked.times, table)
     return table

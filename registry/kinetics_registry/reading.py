@@ -11,8 +11,8 @@ import attrs
 
 from kinetics_core import Dataset, InputError, KineticsError, Reader, ReadOptions
 from kinetics_core.errors import concerning, suggest
-from kinetics_core.files import File
 from kinetics_core.options import options_of
+from kinetics_core.saving.files import File
 from kinetics_core.tables import name_key, split_header
 from kinetics_core.tables.combining import combined
 from kinetics_core.tables.exclusion import conditions_named, exclude

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from kinetics_core import Candidate, Dataset, Fit, Results, Study
     from kinetics_core.component import Spec
-    from kinetics_core.files import Readable
+    from kinetics_core.saving.files import Readable
 
     Data: TypeAlias = Readable | pd.DataFrame | Dataset
     #: One model, several, or several by label.

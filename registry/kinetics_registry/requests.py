@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 
 from kinetics_core import Assay, Candidate, Component, Dataset, Reader, Setting, Study
-from kinetics_core.files import File
 from kinetics_core.inference.bootstrap import Bootstrap
 from kinetics_core.options import Option, checked, options_of
+from kinetics_core.saving.files import File
 
 from .catalog import Catalog
 from .model_files import ModelFile

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kinetics_core import InputError, KineticsError, Results, Study
-from kinetics_core.files import File, Readable
 from kinetics_core.fitting.comparison import run_study
 from kinetics_core.results import FILES
 from kinetics_core.runtime.cluster import connected
 from kinetics_core.runtime.parallel import worker_count
+from kinetics_core.saving.files import File, Readable
 from kinetics_core.saving.results_json import LIBRARIES, versions
 from kinetics_core.saving.storage import DISTRIBUTION, Packer, Provider
 
@@ -66,9 +66,9 @@ def run_batch(
 
 
 def _checkpoints(catalog: Catalog, study: Study, out: str | os.PathLike[str]) -> Checkpoints:
-    from kinetics_core.loading import load_entries
     from kinetics_core.saving.checkpoints import Checkpoints
     from kinetics_core.saving.folder import check_folder
+    from kinetics_core.saving.loading import load_entries
 
     check_folder(out, study.data.origin.paths, FILES)
     pack = Packer(study.providers)
@@ -101,7 +101,7 @@ def hook_sections(catalog: Catalog, results: Results) -> list[Section]:
 
 def load_results(catalog: Catalog, path: Readable, components: Iterable[type]) -> Results:
     """Load saved results with the registry's plugins, and with any other classes supplied."""
-    from kinetics_core import loading
+    from kinetics_core.saving import loading
 
     supplied = {cls.__name__: cls for cls in components}
 

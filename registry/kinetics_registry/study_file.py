@@ -11,8 +11,8 @@ import attrs
 from kinetics_core import InputError, Setting, Study
 from kinetics_core.component import Spec
 from kinetics_core.errors import concerning, suggest
-from kinetics_core.files import File, Readable
 from kinetics_core.options import Option, options_of
+from kinetics_core.saving.files import File, Readable
 from kinetics_core.saving.study_toml import FORMAT
 
 from .catalog import Catalog

@@ -46,11 +46,11 @@ def _wrapped(lines: Iterable[str], width: int | None) -> str:
 
 
 def _headline(results: Results, width: int | None) -> list[str]:
-    from kinetics_core.report.answer_sections import summary_columns
     from kinetics_core.report.digest import Digest
     from kinetics_core.report.groups import Groups
     from kinetics_core.report.prose.conclusion import conclusion
-    from kinetics_core.report.text_table import text_table
+    from kinetics_core.report.sections.answers import summary_columns
+    from kinetics_core.text.table import text_table
 
     digest, groups = Digest(results), Groups(results)
     lines = _wrapped(

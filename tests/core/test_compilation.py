@@ -25,7 +25,7 @@ RUN = """
 import os, sys, time
 import kernels
 from kinetics_core.runtime.jit import on_first_compilation, spare_core
-from kinetics_core.runtime.rehearsal import rehearsing
+from kinetics_core.runtime.precompiling import rehearsing
 
 assert "numba" not in sys.modules
 spare_core.set(True)

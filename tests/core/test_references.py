@@ -11,9 +11,9 @@ from scipy import stats
 import kinetics_registry as kinetics
 from core.simulated import Independent
 from kinetics_core import Model, Parameter
+from kinetics_core.findings import Sampling
 from kinetics_core.inference.nested import mixture_test, nested_test
 from kinetics_core.inference.special_cases import Restrictable, SpecialCase
-from kinetics_core.sampling import Sampling
 
 TIME = np.repeat([1.0, 2, 3, 4, 6], 3)
 

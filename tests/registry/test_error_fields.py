@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import kinetics_registry as kinetics
 from kinetics_core import InputError
-from kinetics_core.files import File
 from kinetics_core.runtime.parallel import map_tasks
+from kinetics_core.saving.files import File
 
 SPOILT = b'A title\n\nTime (h),Gen,Live cells,note\n24,0,-3,"two\nlines"\n24,1,5,\nsoon,0,9,\n'
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import kinetics_registry as kinetics
 from kinetics_core import InputError, Predictor
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_plugins.flow.events import read_events
 from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.files.fcs import fcs_bytes

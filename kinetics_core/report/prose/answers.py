@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ...wording import capitalised, listed, number, with_unit
+from ...text.wording import capitalised, listed, number, with_unit
 from ..digest import Digest, QuantityAt, grouped_by
 
 #: Up to this many conditions each get a sentence.

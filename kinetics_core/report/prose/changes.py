@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...answers import Change
 from ...inference.claims import NO_DIVISION, doubt
-from ...wording import capitalised, counted, listed, number, with_unit
+from ...text.wording import capitalised, counted, listed, number, with_unit
 from ..digest import Digest, QuantityAt, grouped_by
 from .sizes import percentage, with_limits
 from .treatments import FINDINGS, rows_of

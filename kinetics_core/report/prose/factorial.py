@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from ...answers import Change
-from ...wording import capitalised, counted, listed, p_text
+from ...text.wording import capitalised, counted, listed, p_text
 from ..digest import Digest, QuantityAt, grouped_by
 from .changes import Compared, clearest, joined, signed
 from .treatments import FINDINGS, Row, rows_of

@@ -10,9 +10,9 @@ import numpy as np
 from ...component import Component
 from ...inference.claims import overall_best_fits
 from ...lifetime import lifetime_of
+from ...text.wording import capitalised, counted, criterion_title, listed, summary
 from ...treatments import answering
 from ...treatments import methods as comparing
-from ...wording import capitalised, counted, criterion_title, listed, summary
 from ..digest import Digest
 from ..document import Section, Text
 

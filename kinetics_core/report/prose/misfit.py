@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from statistics import median
 from typing import TYPE_CHECKING
 
-from ...wording import DASH, capitalised, listed, number, p_cell, with_unit
+from ...text.wording import DASH, capitalised, listed, number, p_cell, with_unit
 from ..digest import Digest, QuantityAt, grouped_by
 from ..document import Section, Table, Text
 

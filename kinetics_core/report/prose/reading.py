@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...wording import counted, listed, shortened
+from ...text.wording import counted, listed, shortened
 from ..digest import grouped_by
 from ..document import Section, Table
 

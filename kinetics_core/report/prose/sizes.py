@@ -1,6 +1,6 @@
 """The size of a change, with its sign."""
 
-from ...wording import DASH, number, with_unit
+from ...text.wording import DASH, number, with_unit
 
 
 def percentage(percent: float, digits: int = 2) -> str:

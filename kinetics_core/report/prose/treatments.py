@@ -8,8 +8,8 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ...output import as_rows
+from ...text.wording import listed, number, p_text
 from ...treatments.statistics import LEVEL
-from ...wording import listed, number, p_text
 from ..digest import grouped_by
 from .sizes import with_limits, with_sign
 

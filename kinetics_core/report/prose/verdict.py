@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...inference.claims import NO_DIVISION, doubt, shown_fit, standings
-from ...wording import counted, criterion_title, listed, number, summary
+from ...text.wording import counted, criterion_title, listed, number, summary
 from ..document import Section, Table, Text
 
 if TYPE_CHECKING:

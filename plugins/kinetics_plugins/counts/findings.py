@@ -4,7 +4,7 @@ import numpy as np
 
 from kinetics_core.generations.summaries import FORMULAS, POOLED_LIMIT
 from kinetics_core.report import Table
-from kinetics_core.wording import number
+from kinetics_core.text.wording import number
 
 from .tables import WellCounts
 

@@ -13,8 +13,8 @@ from kinetics_core.arrays import Array, WithJacobian, label_rows
 from kinetics_core.generations import clocks_of, mean_times
 from kinetics_core.generations.summaries import summarise
 from kinetics_core.report import Panel, Scale
-from kinetics_core.report.colours import BLUE, INK, MUTED, RED, colour, ramp
-from kinetics_core.wording import number
+from kinetics_core.report.charts.colours import BLUE, INK, MUTED, RED, colour, ramp
+from kinetics_core.text.wording import number
 
 from .noises.proportions import fitted_as_shares
 from .tables import WellCounts

@@ -20,7 +20,7 @@ from kinetics_core.report import (
     add_means,
     side_by_side,
 )
-from kinetics_core.wording import listed, number
+from kinetics_core.text.wording import listed, number
 
 from .indices import COHORT, TOTAL, WellTable, has_generations
 from .plots import generation_scale

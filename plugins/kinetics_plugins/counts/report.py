@@ -13,7 +13,7 @@ from kinetics_core.generations.summaries import POOLED_LIMIT
 from kinetics_core.inference.claims import NO_DIVISION, doubt, meaningless, shown_fit, withheld
 from kinetics_core.report import Chart, Panel, Section, Text
 from kinetics_core.report.curves import stacked
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from .findings import formula_table, harvest_table, peak_table
 from .indices import has_generations

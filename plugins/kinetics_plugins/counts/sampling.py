@@ -6,7 +6,7 @@ from kinetics_core import Dataset, Doubt, Fit, Model
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.generations import divides
 from kinetics_core.generations.summaries import POOLED_LIMIT
-from kinetics_core.wording import counted
+from kinetics_core.text.wording import counted
 
 from .indices import has_generations, relative_rows
 

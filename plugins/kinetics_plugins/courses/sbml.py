@@ -12,10 +12,10 @@ import numpy as np
 
 from kinetics_core import Accuracy, BoundModel, Dataset, InputError, Parameter, option
 from kinetics_core.arrays import Array, Design, WithJacobian
-from kinetics_core.files import Readable
 from kinetics_core.fitting.levels import numeric_factors
 from kinetics_core.model import Evaluator
 from kinetics_core.runtime.progress import check_cancelled
+from kinetics_core.saving.files import Readable
 
 from ..sbml.document import Symbol
 from ..sbml.file import SbmlFile

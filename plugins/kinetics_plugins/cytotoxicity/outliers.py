@@ -6,7 +6,7 @@ from scipy.special import stdtrit
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array
-from kinetics_core.wording import number, with_unit
+from kinetics_core.text.wording import number, with_unit
 
 from .wells import PLACE, wells_of
 

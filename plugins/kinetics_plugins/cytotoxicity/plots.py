@@ -10,9 +10,9 @@ import numpy as np
 from kinetics_core import Dataset, Entry, Fit, Results
 from kinetics_core.arrays import Array
 from kinetics_core.report import Chart, ColourScale, Panel, Scale
-from kinetics_core.report.colours import BLUE, MUTED, PALETTE, RED, WHITE, colour, ramp
+from kinetics_core.report.charts.colours import BLUE, MUTED, PALETTE, RED, WHITE, colour, ramp
 from kinetics_core.report.curves import stacked
-from kinetics_core.wording import tick_label
+from kinetics_core.text.wording import tick_label
 
 from .models.curves import CytotoxicityModel
 from .noises.levels import GroupLevels

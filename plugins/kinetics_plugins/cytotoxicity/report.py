@@ -7,8 +7,8 @@ from typing import Any
 from kinetics_core import Entry, Estimate, Flag, Results
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Chart, Panel, Part, Section, Table, Text
-from kinetics_core.report.colours import PALETTE
-from kinetics_core.wording import DASH, cell, listed, number
+from kinetics_core.report.charts.colours import PALETTE
+from kinetics_core.text.wording import DASH, cell, listed, number
 
 from .effects import effects_of
 from .plates.report import plate_section

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinetics_core import Results
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
-from kinetics_core.wording import counted, listed, shortened
+from kinetics_core.text.wording import counted, listed, shortened
 
 from .plates.report import plate_section
 from .report import chance, with_limits

@@ -9,8 +9,8 @@ from scipy.special import chdtrc, fdtrc
 
 from kinetics_core import Doubt, Estimate, Fit, Flag
 from kinetics_core.runtime.memo import remembered
+from kinetics_core.text.wording import p_text
 from kinetics_core.treatments.donors import donor_fits, donor_names
-from kinetics_core.wording import p_text
 
 from .effects import effects_of
 from .models.dose_chain import WAITING_TIMES

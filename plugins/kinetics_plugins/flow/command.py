@@ -51,7 +51,7 @@ class Peaks(Command):
         return {"gates and peaks": options_of(SampleSheet) | index}
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        from kinetics_core.files import File
+        from kinetics_core.saving.files import File
         from kinetics_core.saving.folder import check_folder
 
         if self.out is not None:

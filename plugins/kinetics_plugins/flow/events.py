@@ -9,7 +9,7 @@ import numpy as np
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
 from kinetics_core.errors import concerning
-from kinetics_core.files import File, Readable
+from kinetics_core.saving.files import File, Readable
 
 from .files.channels import Channel, find_channel
 from .files.exported import ExportedFile

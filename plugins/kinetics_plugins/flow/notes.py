@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinetics_core import Dataset
-from kinetics_core.wording import counted, listed
+from kinetics_core.text.wording import counted, listed
 
 from ..counts import sampling
 from .counts import as_counts

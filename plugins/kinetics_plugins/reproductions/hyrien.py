@@ -17,7 +17,7 @@ from kinetics_core.fitting.tasks import fit_candidate
 from kinetics_core.generations import Fate
 from kinetics_core.output import as_columns
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
-from kinetics_core.report.colours import INK, colour
+from kinetics_core.report.charts.colours import INK, colour
 
 from ..models.activation import Activation
 from ..models.branching_2 import DIVIDE

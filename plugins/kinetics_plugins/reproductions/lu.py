@@ -73,7 +73,7 @@ class Lu(Command):
 
 
 def _text(item: tuple[str, list[dict[str, Any]]]) -> str:
-    from kinetics_core.report.text_table import text_table
+    from kinetics_core.text.table import text_table
 
     name, rows = item
     return f"{_CAPTIONS[name]}:\n{text_table(as_columns(rows))}"
@@ -82,7 +82,7 @@ def _text(item: tuple[str, list[dict[str, Any]]]) -> str:
 def _sections(study: Protocol, tables: dict[str, list[dict[str, Any]]]) -> list[Section]:
     from kinetics_core.report import Section, Table, Text
     from kinetics_core.surrogate import Runs
-    from kinetics_core.wording import counted
+    from kinetics_core.text.wording import counted
 
     from ..responses import report
 

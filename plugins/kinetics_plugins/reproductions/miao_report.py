@@ -11,8 +11,8 @@ from kinetics_core import Plan
 from kinetics_core.command import Host
 from kinetics_core.output import as_columns
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
-from kinetics_core.report.colours import colour
-from kinetics_core.wording import listed, number
+from kinetics_core.report.charts.colours import colour
+from kinetics_core.text.wording import listed, number
 
 from .miao_published import DEATH_ERROR_WITH_DEAD, ERRORS, ESTIMATES
 from .miao_scenarios import JUDGED, RANGES

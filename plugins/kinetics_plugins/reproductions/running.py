@@ -13,8 +13,8 @@ from kinetics_core.command import Host
 from kinetics_core.fitting.recovery import check_size
 from kinetics_core.output import csv_text
 from kinetics_core.report import Section, Table, Text
-from kinetics_core.report.text_table import text_table
 from kinetics_core.saving.folder import check_folder, write_folder
+from kinetics_core.text.table import text_table
 
 
 @attrs.frozen

@@ -15,11 +15,11 @@ import numpy as np
 from kinetics_core.arrays import Array
 from kinetics_core.dataset import Dataset
 from kinetics_core.errors import InputError, suggest
-from kinetics_core.files import File, is_file
+from kinetics_core.saving.files import File, is_file
 from kinetics_core.tables import Sheet, Table, find_table, name_key
-from kinetics_core.tables.delimited import text_sheet
+from kinetics_core.tables.formats.delimited import text_sheet
+from kinetics_core.tables.formats.workbooks import is_workbook
 from kinetics_core.tables.source import Source
-from kinetics_core.tables.workbooks import is_workbook
 
 #: Bytes of a long text file that are read at once; a shorter file is read whole.
 BLOCK = 500_000

@@ -13,7 +13,7 @@ from kinetics_core.output import as_columns
 from kinetics_core.predictor import Predictor
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
-from kinetics_core.report.colours import MUTED, colour
+from kinetics_core.report.charts.colours import MUTED, colour
 from kinetics_core.surrogate import Runs, Surrogate
 
 from .exporting import export

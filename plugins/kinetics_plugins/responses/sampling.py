@@ -16,9 +16,9 @@ from kinetics_core import Dataset, InputError, Model
 from kinetics_core.arrays import Array
 from kinetics_core.command import Host
 from kinetics_core.dataset import Origin
-from kinetics_core.files import is_file
 from kinetics_core.runtime.parallel import map_tasks, worker_count
 from kinetics_core.runtime.progress import Flag, Progress, monitored
+from kinetics_core.saving.files import is_file
 from kinetics_core.surrogate import Runs, long_design
 
 from .assay import check_names, response_dataset

@@ -12,7 +12,7 @@ import attrs
 
 from kinetics_core import InputError
 from kinetics_core.errors import suggest
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 
 MAX_BYTES = 200_000_000
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kinetics_core.arrays import Array
-from kinetics_core.files import File, Readable
+from kinetics_core.saving.files import File, Readable
 
 from .document import MAX_BYTES, Document, document, text_of
 from .solver import solver_for

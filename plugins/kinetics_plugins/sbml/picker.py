@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from nicegui import ui
 
-from kinetics_core.wording import number
+from kinetics_core.text.wording import number
 
 from ..widgets import FIELD
 from .document import Symbol

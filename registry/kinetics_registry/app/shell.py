@@ -11,7 +11,7 @@ from nicegui import background_tasks, ui
 from nicegui.events import KeyEventArguments
 
 from kinetics_core import Editor
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from .bench import Bench
 from .screens import data, download, explorer, results, start

@@ -98,7 +98,7 @@ class Recover(ModelCommand):
         return {"the experiment": options_of(Recovery), "fitting": fitting}
 
     def run(self, arguments: argparse.Namespace, host: Any) -> None:
-        from kinetics_core.report.text_table import text_table
+        from kinetics_core.text.table import text_table
 
         base, plans = arguments.options, {text: _changes(text) for text in self.plan}
         fitting = {key: base.pop(key) for key in _FITTING if key in base}

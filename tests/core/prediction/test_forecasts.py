@@ -10,7 +10,7 @@ import pytest
 import kinetics_registry as kinetics
 from kinetics_core import Factor, InputError
 from kinetics_core.prediction.dosing import Dosing
-from kinetics_core.tables.dose_names import doses_in_names
+from kinetics_core.tables.design.dose_names import doses_in_names
 
 TIMES = [0, 24, 40, 48, 64, 72, 96, 120]
 DOSES = {"none": (0, 0), "A 10": (10, 0), "A 100": (100, 0), "B 5": (0, 5), "both": (100, 5)}

@@ -12,7 +12,7 @@ from matplotlib.image import imread
 
 from kinetics_core import InputError
 from kinetics_core.report import Chart, Document, Panel, Scale, Section, Table, image, lay_out
-from kinetics_core.report.marks import Cells, ColourScale
+from kinetics_core.report.charts.marks import Cells, ColourScale
 
 
 def every_mark():

@@ -11,7 +11,7 @@ import kinetics_registry as kinetics
 from kinetics_core import InputError, Model, Parameter
 from kinetics_core.inference.claims import withheld
 from kinetics_core.report import report_files
-from kinetics_core.report.estimates import forest_panels
+from kinetics_core.report.sections.estimates import forest_panels
 from kinetics_plugins.counts.plots import CountPlots
 
 IDLE = {"first_division_mean": 400.0, "first_division_sd": 20.0}

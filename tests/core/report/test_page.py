@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from kinetics_core import Estimate
 from kinetics_core.inference.claims import stated
 from kinetics_core.report import Figure, Panel, Scale, Section, Table, Text, chart, page_files
-from kinetics_core.wording import number
+from kinetics_core.text.wording import number
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import kinetics_registry as kinetics
 from kinetics_core import InputError
-from kinetics_core.files import File
-from kinetics_core.tables.dose_names import doses_in_names
+from kinetics_core.saving.files import File
+from kinetics_core.tables.design.dose_names import doses_in_names
 from kinetics_registry.cli import main
 
 STRAINS = {"Stamm": ["WT", "KO"]}

@@ -10,7 +10,7 @@ import kinetics_registry as kinetics
 from kinetics_core import Derived, Model, Parameter, treatments
 from kinetics_core.report import page_files
 from kinetics_core.report.prose.treatments import summary
-from kinetics_core.report.treatment_sections import sections
+from kinetics_core.report.sections.treatments import sections
 from kinetics_core.treatments.analysis import analysed
 from kinetics_core.treatments.readings import Readings
 

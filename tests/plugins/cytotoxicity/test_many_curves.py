@@ -10,7 +10,7 @@ from scipy import optimize
 
 import kinetics_registry as kinetics
 from kinetics_core import Cancelled, Model, Parameter
-from kinetics_core.report import page
+from kinetics_core.report.renderers import page
 from kinetics_core.runtime.progress import monitored
 from kinetics_core.treatments import analysis
 from kinetics_plugins.cytotoxicity.models.logistic import Logistic

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import kinetics_registry as kinetics
 from kinetics_core import InputError
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_core.tables.source import Source
 from kinetics_plugins.cytotoxicity.painting.editor import PlateMapEditor
 from kinetics_plugins.cytotoxicity.painting.painted import Painted, load

@@ -4,7 +4,7 @@ import pytest
 
 import kinetics_registry
 from kinetics_core import Plan
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_plugins.flow.demo import TRUTH
 from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.files.fcs import fcs_bytes

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetics_core import InputError
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_plugins.flow.events import open_samples, read_events
 from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.files.fcs import fcs_bytes

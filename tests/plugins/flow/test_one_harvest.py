@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kinetics_core import InputError
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_core.tables.source import Source
 from kinetics_plugins.flow.reader import SampleSheet
 

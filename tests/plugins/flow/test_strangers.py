@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_plugins.flow.events import read_events
 from kinetics_plugins.flow.files.channels import Channel, find_channel, scatter_channels
 from kinetics_plugins.flow.files.fcs import fcs_bytes

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from kinetics_core import InputError
-from kinetics_core.files import File
 from kinetics_core.report import Chart, lay_out
+from kinetics_core.saving.files import File
 from kinetics_plugins.flow.events import read_events
 from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.files.fcs import fcs_bytes

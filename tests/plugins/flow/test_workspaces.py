@@ -9,7 +9,7 @@ from matplotlib.path import Path
 from scipy.optimize import brentq
 
 from kinetics_core import InputError
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.files.fcs import fcs_bytes
 from kinetics_plugins.flow.gating.gates import in_polygon

@@ -8,7 +8,7 @@ import numpy as np
 from kinetics_core import Dataset
 from kinetics_core.fitting.levels import levels_in
 from kinetics_core.report import Chart, Panel, Scale
-from kinetics_core.report.colours import INK, MUTED, colour
+from kinetics_core.report.charts.colours import INK, MUTED, colour
 
 from ..assay import outputs_of
 from ..sbml import SbmlCourse

@@ -11,7 +11,7 @@ import numpy as np
 from kinetics_core import Dataset, Model, Presentation
 from kinetics_core.answers import Answer, Measurement, Quantity
 from kinetics_core.arrays import Array
-from kinetics_core.wording import listed, number
+from kinetics_core.text.wording import listed, number
 
 from ..assay import Cytotoxicity
 from ..effectors import lysis

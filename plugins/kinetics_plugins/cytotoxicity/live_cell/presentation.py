@@ -10,8 +10,8 @@ import numpy as np
 from kinetics_core import Dataset, Results
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Chart, Panel, Part, Scale, Section
-from kinetics_core.report.colours import INK, colour, ramp
-from kinetics_core.wording import number
+from kinetics_core.report.charts.colours import INK, colour, ramp
+from kinetics_core.text.wording import number
 
 from ..effectors.presentation import KillingPresentation
 from ..plates.report import plate_section

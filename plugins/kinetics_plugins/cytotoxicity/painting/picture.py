@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from kinetics_core.report import Chart, Panel, Scale
-from kinetics_core.report.colours import BLUE, INK, MUTED, RED, WHITE, blend
-from kinetics_core.report.marks import Area, rectangles
+from kinetics_core.report.charts.colours import BLUE, INK, MUTED, RED, WHITE, blend
+from kinetics_core.report.charts.marks import Area, rectangles
 from kinetics_core.tables.grids import ROWS, position
-from kinetics_core.wording import number, shortened
+from kinetics_core.text.wording import number, shortened
 
 from .painted import DOSE, NAME, RATIO, ROLE, Entries
 from .plates import ShownPlate

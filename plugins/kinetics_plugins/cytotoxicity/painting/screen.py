@@ -7,11 +7,11 @@ from nicegui import events, ui
 
 from kinetics_core import InputError
 from kinetics_core.editor import Drag, Pointer, Workbench
-from kinetics_core.files import File
 from kinetics_core.report import Chart
+from kinetics_core.saving.files import File
 from kinetics_core.tables.grids import position
 from kinetics_core.tables.source import Source
-from kinetics_core.wording import counted, listed, number
+from kinetics_core.text.wording import counted, listed, number
 
 from ...widgets import ARROWS, FIELD, button, column, explained, keyed, problem, row, toggle
 from . import picture

@@ -8,7 +8,7 @@ from kinetics_core import Factor
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import Sheet
 from kinetics_core.tables.columns import Column
-from kinetics_core.tables.crossing import cross
+from kinetics_core.tables.design.crossing import cross
 
 from .labels import words_of
 

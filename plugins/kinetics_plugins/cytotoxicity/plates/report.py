@@ -8,9 +8,9 @@ import numpy as np
 from kinetics_core import Dataset, Results
 from kinetics_core.output import as_columns
 from kinetics_core.report import Chart, ColourScale, Panel, Part, Scale, Section, Table, Text
-from kinetics_core.report.colours import BLUE, HEAT, INK, RED, WHITE
+from kinetics_core.report.charts.colours import BLUE, HEAT, INK, RED, WHITE
 from kinetics_core.tables.grids import ROWS, position
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from .quality import has_edge_effect
 

@@ -11,7 +11,7 @@ from nicegui import ui
 from kinetics_core import InputError
 from kinetics_core.editor import Drag, Pointer, Workbench
 from kinetics_core.report import Chart, Panel
-from kinetics_core.wording import capitalised
+from kinetics_core.text.wording import capitalised
 
 from ...widgets import ARROWS, FIELD, button, column, explained, keyed, problem, row, toggle
 from ..gating.gates import OPEN, parse_gate

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.report import Chart, Panel, Scale, Table
-from kinetics_core.report.colours import INK, RED, WHITE, blend, colour
+from kinetics_core.report.charts.colours import INK, RED, WHITE, blend, colour
 
 from ..events import Events
 from ..files.channels import Channel

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from kinetics_core import InputError
 from kinetics_core.editor import Pointer, Workbench
-from kinetics_core.wording import counted
+from kinetics_core.text.wording import counted
 
 from ...widgets import FIELD, button, column, keyed, problem, row
 from ..events import EventFile

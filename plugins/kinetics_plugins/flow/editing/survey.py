@@ -13,8 +13,8 @@ import numpy as np
 
 from kinetics_core import Dataset, InputError
 from kinetics_core.arrays import Array
-from kinetics_core.files import File
 from kinetics_core.options import options_of
+from kinetics_core.saving.files import File
 from kinetics_core.tables.source import Source
 
 from ..assay import DyeHistograms

@@ -10,9 +10,9 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_core.tables import Sheet, parse_numbers
-from kinetics_core.tables.delimited import text_sheet
+from kinetics_core.tables.formats.delimited import text_sheet
 
 from .channels import Channel
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 
 from .channels import Channel
 from .segments import AGAIN, Segments, read_segments

@@ -9,7 +9,7 @@ import numpy as np
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
 from kinetics_core.runtime.progress import report_progress
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from ..events import EventFile, Events
 from ..peaks.histograms import Bins, Histograms

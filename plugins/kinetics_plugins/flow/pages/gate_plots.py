@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.report import Chart, Panel, Scale
-from kinetics_core.report.colours import BLUE, GREEN, INK, MUTED, RED
+from kinetics_core.report.charts.colours import BLUE, GREEN, INK, MUTED, RED
 
 from ..gating import kinds as k
 from ..gating.gates import OPEN

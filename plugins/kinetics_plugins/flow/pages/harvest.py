@@ -7,7 +7,7 @@ import numpy as np
 from kinetics_core import Answer, Results
 from kinetics_core.arrays import Array
 from kinetics_core.report import Chart, ColourScale, Panel, Scale, Section, Table
-from kinetics_core.report.colours import HEAT, INK, WHITE, colour
+from kinetics_core.report.charts.colours import HEAT, INK, WHITE, colour
 from kinetics_core.tables.grids import ROWS, position
 
 from ..indices import SUPPRESSION, well_readings

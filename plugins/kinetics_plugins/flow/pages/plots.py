@@ -6,7 +6,7 @@ import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.report import Panel, Scale
-from kinetics_core.report.colours import BLUE, INK, MUTED, RED, colour, ramp
+from kinetics_core.report.charts.colours import BLUE, INK, MUTED, RED, colour, ramp
 
 from ..wells import AnalysedWells
 from .gate_plots import STYLES

@@ -10,7 +10,7 @@ from kinetics_core import Dataset
 from kinetics_core.arrays import Array
 from kinetics_core.generations.summaries import FORMULAS
 from kinetics_core.report import Chart, Panel, Section, Table, Text
-from kinetics_core.wording import counted
+from kinetics_core.text.wording import counted
 
 from ..indices import INDICES
 from ..notes import flag_notes

@@ -11,7 +11,7 @@ import numpy as np
 from kinetics_core import InputError
 from kinetics_core.errors import suggest
 from kinetics_core.tables import name_key, occurrence, split_names
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from ..events import EventFile
 from . import words as w

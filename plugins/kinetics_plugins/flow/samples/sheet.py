@@ -10,10 +10,10 @@ import numpy as np
 
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.factors import Factor
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_core.tables import Sheet, Table, TableDesign, find_table, occurrence, read_design
 from kinetics_core.tables.source import Source
-from kinetics_core.wording import counted, listed
+from kinetics_core.text.wording import counted, listed
 
 from ..events import EventFile, open_samples
 from . import words as w

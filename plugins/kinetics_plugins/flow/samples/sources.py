@@ -13,10 +13,10 @@ import numpy as np
 
 from kinetics_core import InputError
 from kinetics_core.dataset import Origin
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 from kinetics_core.tables import Sheet, Table
 from kinetics_core.tables.source import Source
-from kinetics_core.wording import counted, listed
+from kinetics_core.text.wording import counted, listed
 
 from ..events import EventFile, is_fcs, open_samples
 from ..files.channels import scatter_channels

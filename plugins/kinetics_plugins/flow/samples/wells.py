@@ -9,7 +9,7 @@ import numpy as np
 from kinetics_core import InputError
 from kinetics_core.arrays import Array
 from kinetics_core.factors import ColumnRole, Factor, condition_name
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from ..events import EventFile
 from ..workspace.document import Sample, Workspace

@@ -16,8 +16,8 @@ from kinetics_core.options import InputFile, Option, option, options_of
 from ..reader import SampleSheet
 
 if TYPE_CHECKING:
-    from kinetics_core.files import File
     from kinetics_core.report import Section
+    from kinetics_core.saving.files import File
 
 _NO_GATES = ("undivided", "last_generation", "layout", "keyword")
 
@@ -40,9 +40,9 @@ class Gates(Command):
         return {"automatic gates": own}
 
     def run(self, arguments: argparse.Namespace, host: Host) -> None:
-        from kinetics_core.files import File
         from kinetics_core.output import csv_text
         from kinetics_core.report import Section, Table, Text, page_files
+        from kinetics_core.saving.files import File
         from kinetics_core.saving.folder import write_folder
 
         from ..pages.gate_plots import workspace_gates

@@ -5,10 +5,10 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from kinetics_core import InputError
-from kinetics_core.files import File, Readable
 from kinetics_core.output import as_columns
 from kinetics_core.runtime.progress import report_progress
-from kinetics_core.wording import counted, listed
+from kinetics_core.saving.files import File, Readable
+from kinetics_core.text.wording import counted, listed
 
 from ..events import EventFile, is_fcs, open_samples
 from .document import Sample, Workspace, read_workspace

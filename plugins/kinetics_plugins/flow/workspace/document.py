@@ -11,8 +11,8 @@ import attrs
 
 from kinetics_core import InputError
 from kinetics_core.errors import suggest
-from kinetics_core.files import File, Readable
-from kinetics_core.wording import listed
+from kinetics_core.saving.files import File, Readable
+from kinetics_core.text.wording import listed
 
 from ..events import EventFile
 from ..files.markup import parse_xml

@@ -11,8 +11,8 @@ from kinetics_core.arrays import Array
 from kinetics_core.editor import Drag, Workbench
 from kinetics_core.predictor import Predictor
 from kinetics_core.report import Chart, Panel, Scale
-from kinetics_core.report.colours import INK, colour
-from kinetics_core.wording import number
+from kinetics_core.report.charts.colours import INK, colour
+from kinetics_core.text.wording import number
 
 from ...widgets import FIELD, button, column, row
 from ..designs import Axis

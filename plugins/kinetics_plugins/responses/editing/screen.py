@@ -12,7 +12,7 @@ from kinetics_core import InputError
 from kinetics_core.editor import Workbench
 from kinetics_core.predictor import Predictor
 from kinetics_core.report import Table
-from kinetics_core.wording import counted
+from kinetics_core.text.wording import counted
 
 from ...sbml.document import Symbol
 from ...sbml.picker import Picker

@@ -14,9 +14,9 @@ from kinetics_core import InputError, option
 from kinetics_core.arrays import Array
 from kinetics_core.command import number
 from kinetics_core.dataset import Origin
-from kinetics_core.files import Readable
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.runtime.progress import check_cancelled
+from kinetics_core.saving.files import Readable
 from kinetics_core.surrogate import Runs
 
 from ...sbml.document import Symbol

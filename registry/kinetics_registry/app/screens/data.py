@@ -12,7 +12,7 @@ from nicegui import ui
 from kinetics_core import Cancelled, Dataset, KineticsError
 from kinetics_core.tables.sheet import Sheet
 from kinetics_core.tables.source import Source
-from kinetics_core.wording import capitalised, counted
+from kinetics_core.text.wording import capitalised, counted
 
 from ..bench import Bench
 from ..state.options import paths_in

@@ -8,7 +8,7 @@ import numpy as np
 from kinetics_core import Fit, KineticsError, Study
 from kinetics_core.fitting.tasks import errors_attributed_to
 from kinetics_core.report import Chart, Panel, Scale, lay_out
-from kinetics_core.wording import capitalised, number
+from kinetics_core.text.wording import capitalised, number
 
 from ..bench import Bench
 from ..state.exploring import Trial, fitted_alone

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from kinetics_core import Cancelled, Entry, Results, Study
 from kinetics_core.report import Chart, Document, Part, Table, build_document
-from kinetics_core.wording import counted, criterion_title
+from kinetics_core.text.wording import counted, criterion_title
 
 from ...running import hook_sections
 from ..bench import Bench

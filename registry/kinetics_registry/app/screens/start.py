@@ -5,7 +5,7 @@ from functools import partial
 
 from nicegui import ui
 
-from kinetics_core.wording import capitalised
+from kinetics_core.text.wording import capitalised
 
 from ..bench import Bench
 from ..state.arrivals import open_demo, reopen

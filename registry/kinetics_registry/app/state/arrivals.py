@@ -11,7 +11,7 @@ import attrs
 
 from kinetics_core import InputError, KineticsError
 from kinetics_core.demo import Demo
-from kinetics_core.wording import listed
+from kinetics_core.text.wording import listed
 
 from .jobs import Job
 from .opening import arranged, having, study_options, unpacked

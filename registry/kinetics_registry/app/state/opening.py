@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kinetics_core import Editor, InputError
-from kinetics_core.files import File
+from kinetics_core.saving.files import File
 
 from ...catalog import Catalog
 from .options import Options, changed, from_file, paths_in, with_paths

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from kinetics_core.files import File
 from kinetics_core.options import Option, options_of
+from kinetics_core.saving.files import File
 from kinetics_core.saving.study_toml import study_toml
 
 from ...catalog import Catalog

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 
 from kinetics_core import Cancelled, Editor, Entry, InputError, KineticsError, Results
-from kinetics_core.files import File
 from kinetics_core.output import write_files
+from kinetics_core.saving.files import File
 
 from .fitting import Fits
 from .jobs import Job, explained

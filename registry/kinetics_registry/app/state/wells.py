@@ -10,7 +10,7 @@ from kinetics_core import Dataset, InputError
 from kinetics_core.arrays import Array
 from kinetics_core.report import Selection
 from kinetics_core.tables.exclusion import Rule, exclude
-from kinetics_core.wording import cell
+from kinetics_core.text.wording import cell
 
 
 class Wells:

@@ -10,7 +10,7 @@ from nicegui.events import GenericEventArguments
 
 from kinetics_core.editor import Drag, Pointer
 from kinetics_core.report import Chart, Drawing, Selection, lay_out, svg_element
-from kinetics_core.report.marks import where_at
+from kinetics_core.report.charts.marks import where_at
 
 from .widgets import box, named, paint
 

@@ -9,10 +9,10 @@ from typing import Any
 from nicegui import ui
 
 from kinetics_core import Dataset, Factor, KineticsError
-from kinetics_core.controls import control_levels, factors_of
 from kinetics_core.model import describes
 from kinetics_core.options import options_of
-from kinetics_core.wording import capitalised, counted, listed
+from kinetics_core.tables.design.controls import control_levels, factors_of
+from kinetics_core.text.wording import capitalised, counted, listed
 
 from ...options import fitting_options, reading_options
 from ...reading import reader_of

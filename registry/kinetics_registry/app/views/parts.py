@@ -10,8 +10,8 @@ from nicegui import ui
 from kinetics_core.editor import Workbench
 from kinetics_core.output import file_stem
 from kinetics_core.report import Chart, Figure, Part, Section, Table, Text, image, inline_svg
-from kinetics_core.report.images import FORMATS
-from kinetics_core.report.page import fragment
+from kinetics_core.report.renderers.images import FORMATS
+from kinetics_core.report.renderers.page import fragment
 
 from .chart import InteractiveChart
 from .widgets import box, heading, muted, named, problem

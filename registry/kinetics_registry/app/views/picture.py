@@ -7,9 +7,9 @@ import numpy as np
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.report import Chart, Panel, Scale
-from kinetics_core.report.colours import BLUE, INK
+from kinetics_core.report.charts.colours import BLUE, INK
 from kinetics_core.tables.columns import WELL
-from kinetics_core.wording import capitalised, cell
+from kinetics_core.text.wording import capitalised, cell
 
 from .wells import add_crosses
 

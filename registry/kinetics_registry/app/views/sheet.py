@@ -9,7 +9,7 @@ from typing import Any
 from nicegui import ui
 
 from kinetics_core import ColumnRole, KineticsError
-from kinetics_core.tables.judging import ROLES
+from kinetics_core.tables.design.judging import ROLES
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.sheet import Sheet, column_letters, name_of
 from kinetics_core.tables.table import HEADER_DEPTH

@@ -10,10 +10,10 @@ from nicegui import ui
 
 from kinetics_core.editor import Pointer
 from kinetics_core.report import Chart, Panel, Selection
-from kinetics_core.report.colours import RED
-from kinetics_core.report.marks import where_at
+from kinetics_core.report.charts.colours import RED
+from kinetics_core.report.charts.marks import where_at
 from kinetics_core.tables.exclusion import Rule
-from kinetics_core.wording import counted
+from kinetics_core.text.wording import counted
 
 from ..state.session import Session
 from ..state.wells import Wells

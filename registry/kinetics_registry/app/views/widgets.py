@@ -9,7 +9,7 @@ from nicegui import ui
 from nicegui.events import MultiUploadEventArguments
 
 from kinetics_core import Cancelled
-from kinetics_core.wording import capitalised
+from kinetics_core.text.wording import capitalised
 
 from ..state.arrivals import Uploads
 from ..state.jobs import explained

@@ -1,0 +1,1 @@
+"""Documents and charts as HTML, SVG, matplotlib figures and workbooks."""

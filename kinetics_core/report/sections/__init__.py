@@ -1,0 +1,1 @@
+"""The sections and plots that any assay's report may hold."""

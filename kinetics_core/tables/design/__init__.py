@@ -1,0 +1,1 @@
+"""An experiment's design, judged from its table: factors, replicates and controls."""

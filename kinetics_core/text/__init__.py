@@ -1,0 +1,1 @@
+"""Numbers, lists and tables as plain text."""
