@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 K = TypeVar("K")
@@ -14,12 +14,12 @@ def remembered(function: Callable[[K], V]) -> Callable[[K], V]:
 
     The result must not refer to the argument, or neither is ever freed.
     """
-    known: WeakKeyDictionary[K, V] = WeakKeyDictionary()
+    known: WeakKeyDictionary[K, Any] = WeakKeyDictionary()
 
     @wraps(function)
     def recall(key: K) -> V:
-        if key not in known:
-            known[key] = function(key)
-        return known[key]
+        if (found := known.get(key, known)) is known:
+            found = known[key] = function(key)
+        return found
 
     return recall

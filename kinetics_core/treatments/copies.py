@@ -34,7 +34,7 @@ class Copies:
     @cached_property
     def _copied(self) -> set[bytes]:
         dropped = ~np.isin(self.data.unit, self.data.assay.without_copies(self.data).unit)
-        return {well for well, _ in _wells(self.data.take(dropped))}
+        return {well for well, rows in _wells(self.data.take(dropped)) if len(rows)}
 
     def _loaded(self, condition: str) -> dict[bytes, Array]:
         """For each copied well, how far a standard draw of each of its errors moves the fit."""

@@ -120,7 +120,8 @@ def _own(entry: Entry, results: Results) -> _Reading:
     problem = fit.problem
     box, index = problem.coordinates, problem.index[fit.position(entry.condition)]
     moves = _STEP * np.eye(len(index))
-    points = np.clip(fit.x[index] + np.vstack([moves, -moves]), box.lower, box.upper)
+    points = np.concatenate([moves, -moves]) + fit.x[index]
+    points = np.minimum(np.maximum(points, box.lower), box.upper)
     widths = (points[: len(index)] - points[len(index) :]).diagonal()
     values = dict(zip(problem.names, box.decode(np.ascontiguousarray(points))[0].T))
     moved: dict[Key, Any] = {(name, ()): column for name, column in values.items()}
@@ -131,14 +132,17 @@ def _own(entry: Entry, results: Results) -> _Reading:
         moved[key := _key(quantity)] = np.full(len(points), quantity.value)
         kinds[key] = (True, quantity.positive)
 
+    keys = list(filter(estimates.__contains__, moved))
+    both = np.reshape([moved[key] for key in keys], (len(keys), 2, len(index)))
+    own, whole = (both[:, 0] - both[:, 1]) / widths, np.zeros((len(keys), problem.size))
+    whole[:, index] = own
+    # What is fixed, or follows from shared parameters alone, cannot differ.
+    varies, finite = own[:, box.n_shared :].any(axis=1), np.isfinite(own).all(axis=1)
     slopes: dict[Key, Array] = {}
-    for key in filter(estimates.__contains__, moved):
-        own = (moved[key][: len(index)] - moved[key][len(index) :]) / widths
-        # What is fixed, or follows from shared parameters alone, cannot differ.
-        if own[box.n_shared :].any() or (kinds[key][0] and open_end(estimates[key])):
-            slopes[key] = np.zeros(problem.size)
-            slopes[key][index] = own
-        if estimates[key].determined and not np.isfinite(own).all():
+    for key, row, free, defined in zip(keys, whole, varies.tolist(), finite.tolist()):
+        if free or (kinds[key][0] and open_end(estimates[key])):
+            slopes[key] = row
+        if estimates[key].determined and not defined:
             estimates[key] = attrs.evolve(estimates[key], low=None, high=None)
     kinds = {key: kinds[key] for key in slopes}
     return _Reading(fit, estimates, lambda: slopes, kinds, unsupported(entry, results))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Container, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,7 @@ class Contrast(NamedTuple):
         return Contrast(self.value, below, above)
 
 
+@lru_cache(64)
 def critical_t(degrees_of_freedom: float) -> float:
     """Return how many standard errors a 95% interval reaches to each side."""
     from scipy.special import stdtrit

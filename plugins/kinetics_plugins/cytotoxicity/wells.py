@@ -201,6 +201,8 @@ class ControlGroups:
     def _by_time(self) -> dict[float, tuple[Array, Array, Array]]:
         design, mean, count = self.means
         curves = design["concentration"], mean, count
+        if design["time"][0] == design["time"][-1]:
+            return {float(design["time"][0]): curves}
         return {
             time: (curves[0][at], curves[1][at], curves[2][at])
             for time in dict.fromkeys(design["time"].tolist())
@@ -224,11 +226,9 @@ class ControlGroups:
 
     def half_dose(self, time: float) -> float:
         """Read roughly where the response at a time crosses half, as a starting value."""
-        design, mean, _ = self.means
-        at = (design["time"] == time) & (design["concentration"] > 0)
-        doses, mean = design["concentration"][at], mean[at]
-        if not len(doses):
+        if (curve := self.curve_at(time)) is None or not curve[0][-1]:
             return float(self.doses.max(initial=1.0))
+        doses, mean = (column[0 if curve[0][0] else 1 :] for column in curve[:2])
         falling = np.maximum.accumulate(mean[::-1])  # From the top dose down, so it only rises.
         if falling[0] > 0.5:
             return float(doses[-1] * 2 * min(falling[0], 1.0))

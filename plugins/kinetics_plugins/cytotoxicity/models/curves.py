@@ -11,6 +11,7 @@ import numpy as np
 from kinetics_core import Dataset, Derived, InputError, Model, option
 from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.inference.special_cases import Restrictable
+from kinetics_core.runtime.memo import remembered
 
 from ..effects import Effect, effects_of
 from ..wells import DESIGN, wells_of
@@ -32,6 +33,17 @@ class Scales:
     steepest: float = 20.0
 
 
+@remembered
+def _typical_dose(data: Dataset) -> float:
+    """Return a tested dose near the least potent compound's LC50, so all lie on the log scale."""
+    if not len((wells := wells_of(data)).doses):
+        return 1.0
+    many = len(data.conditions) > 1
+    parts = map(wells_of, map(data.select, data.conditions)) if many else [wells]
+    dose = max(part.middle_dose for part in parts if len(part.times))
+    return float(wells.doses[np.abs(np.log(wells.doses / dose)).argmin()])
+
+
 @attrs.frozen
 class CytotoxicityModel(Model):
     """The signal of living cells, as a share of the controls' signal."""
@@ -50,17 +62,10 @@ class CytotoxicityModel(Model):
         wells = wells_of(data)
         if reason := self.design_fault(data):
             raise InputError(f"{reason}.")
-        dose = 1.0
-        if len(wells.doses):
-            # The least potent of several compounds, so that the others lie on the log scale.
-            many = len(data.conditions) > 1
-            parts = map(wells_of, map(data.select, data.conditions)) if many else [wells]
-            dose = max(part.middle_dose for part in parts if len(part.times))
-            dose = wells.doses[np.abs(np.log(wells.doses / dose)).argmin()]
         time_unit, dose_unit = (data.meta.get(f"{name}_unit") or name for name in DESIGN)
         return Scales(
             float(wells.times[-1]),
-            float(dose),
+            _typical_dose(data),
             len(wells.times),
             time_unit,
             dose_unit,
