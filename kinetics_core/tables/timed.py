@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from .columns import codes_of, follows
 from .headers import name_key
+from .sheet import name_of
 from .table import Table
 from .units import hours_per, is_time, parse_hours
 
@@ -37,9 +38,12 @@ def trim(table: Table) -> None:
     """Set aside a table's rows of units and of summaries. Refuse it if it has no rows."""
     if not table.rows:
         table.problems.raise_if_any()
-    first = table.sheet.rows[table.rows[0]]
-    if len(table.rows) > 1 and not any(map(is_time, first)):
-        table.take_units(table.rows[0])
+    first, *later = (table.sheet.rows[row] for row in table.rows[:200])
+    if later and not any(map(is_time, first)):
+        # Data need not hold a plain number, as in `NK, 4:1, 35%`. Their names recur; units do not.
+        recurs = any(a == b and name_key(name_of(a)) for row in later for a, b in zip(first, row))
+        if not recurs and any(is_time(cell) for row in later for cell in row):
+            table.take_units(table.rows[0])
     skip_summaries(table)
 
 

@@ -15,6 +15,7 @@ from kinetics_core.report.curves import stacked
 from kinetics_core.text.wording import tick_label
 
 from .models.curves import CytotoxicityModel
+from .models.logistic import Logistic
 from .noises.levels import GroupLevels
 from .verdicts import is_flat
 from .wells import PLACE, wells_of
@@ -98,6 +99,12 @@ def _curve(whole: Fit, condition: str, time: float | None, bands: bool) -> dict[
             # A falling curve stays below its limits to the left, and above those to the right.
             high = np.minimum.accumulate(high.clip(max=1))
             low = np.maximum.accumulate(low[::-1])[::-1]
+        elif isinstance(fit.model, Logistic) and time is not None:
+            # It runs one way, so between two doses it stays within its limits at those.
+            tested = np.searchsorted(x, doses)
+            for between in map(slice, tested[:-1], tested[1:] + 1):
+                low[between] = low[between].clip(min=low[between][[0, -1]].min())
+                high[between] = high[between].clip(max=high[between][[0, -1]].max())
     return design | {"value": value, "low": low, "high": high}
 
 

@@ -183,7 +183,8 @@ def _headlines(results: Results) -> list[str]:
         )
         time = when(data, times.pop()) if one else ""
         setting = f" at {time}" * bool(time) + f", in {unit}," * bool(unit)
-        said = [f"The {name.upper()}{setting} is {each}.", *said[: _MOST_SAID - 1]]
+        label = next((q.label for q in data.assay.quantities(data) if q.name == name), name.upper())
+        said = [f"The {label}{setting} is {each}.", *said[: _MOST_SAID - 1]]
     return said
 
 

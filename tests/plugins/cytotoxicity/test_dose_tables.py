@@ -183,3 +183,16 @@ def test_an_inactive_compound_is_less_potent_by_at_least_its_top_dose():
     assert not any("not compared" in note for note in results.notes)
     assert {c.time for c in results.changes} == {48}
     assert summary(results).count("not estimable") == 1
+
+
+def test_a_first_row_without_plain_numbers_is_not_one_of_units():
+    killed = [f"{value:.0f}%" for value in 100 * (1 - alive(RATIOS))]
+    table = pd.DataFrame({"cells": "NK", "E:T": [f"{r:g}:1" for r in RATIOS], "lysis": killed})
+    assert set(kinetics.read(table)["concentration"]) == {0, *RATIOS}
+
+
+def test_a_row_of_means_under_doses_is_no_compound():
+    table = pd.DataFrame(noisy(100 * alive(np.tile(DOSES, (3, 1)))), ["P"] * 3)
+    table.loc["Mean"] = table.mean()
+    table.columns = [f"{dose:g} UM" for dose in DOSES]
+    assert list(kinetics.read(table.rename_axis("drug").reset_index()).conditions) == ["P"]

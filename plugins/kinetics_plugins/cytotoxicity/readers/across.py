@@ -8,6 +8,7 @@ from kinetics_core.tables import Table, parse_numbers
 from kinetics_core.tables.numbers import is_number
 from kinetics_core.tables.reshaping import folded
 from kinetics_core.tables.series import RATIO, glance, unclaimed
+from kinetics_core.tables.timed import trim
 
 from ..plates.amounts import AMOUNT
 from ..plates.labels import role_of
@@ -23,11 +24,17 @@ def elapsed_column(table: Table) -> int | None:
     return next((at for at, h in enumerate(table.headers) if h.key == "elapsed"), None)
 
 
+def _heading(table: Table, at: int) -> str:
+    """Return a heading, with a bare amount such as `10 UM` in the case that units have."""
+    text = table.headers[at].text
+    return text.lower() if AMOUNT.fullmatch(text.lower()) and not AMOUNT.fullmatch(text) else text
+
+
 def dose_columns(table: Table) -> list[int]:
     """Return the columns of readings that are headed by a dose, and those of their controls."""
     if {"concentration", "effector_ratio", "value"} & table.index.keys():
         return []
-    texts = {at: text for at in unclaimed(table) if (text := table.headers[at].text)}
+    texts = {at: text for at in unclaimed(table) if (text := _heading(table, at))}
     if followed := elapsed_column(table) is not None:
         dosed = {at for at, text in texts.items() if AMOUNT.search(text) or RATIO.search(text)}
         columns = [at for at, text in texts.items() if at > (elapsed_column(table) or 0)]
@@ -60,8 +67,9 @@ def _bare_series(table: Table, texts: dict[int, str]) -> set[int]:
 
 def with_doses_down(table: Table, columns: list[int]) -> Table:
     """Put those columns under one another. In a live-cell export, each is one followed well."""
+    trim(table)
     spread = [at for at in columns if _SPREAD.search(table.headers[at].text)]
-    texts = {at: table.headers[at].text for at in columns if at not in spread}
+    texts = {at: _heading(table, at) for at in columns if at not in spread}
     table.folded.update(dict.fromkeys(texts.values(), "value"))
     if (elapsed := elapsed_column(table)) is None:
         groups = [([at], [text]) for at, text in texts.items()]
