@@ -9,7 +9,7 @@ from scipy.special import chdtrc, fdtrc
 
 from kinetics_core import Doubt, Estimate, Fit, Flag
 from kinetics_core.runtime.memo import remembered
-from kinetics_core.text.wording import p_text
+from kinetics_core.text.wording import p_text, with_unit
 from kinetics_core.treatments.donors import donor_fits, donor_names
 
 from .effects import effects_of
@@ -194,7 +194,7 @@ def within_range(estimate: Estimate, fit: Fit) -> Estimate:
     """Withhold a lethal concentration that was not reached, and mark one that is extrapolated."""
     wells, time, value = wells_of(fit.data), _time(estimate), estimate.value
     tested, remarks = wells.doses_at(time).tolist(), list[Remark]()
-    lowest, highest = (f"{dose:g} {estimate.unit}".strip() for dose in (tested[0], tested[-1]))
+    lowest, highest = (with_unit(f"{dose:g}", estimate.unit) for dose in (tested[0], tested[-1]))
     above = (f"not reached: above the highest tested concentration, {highest}", Flag.ABOVE_RANGE)
     below = f"below the lowest tested concentration, {lowest}"
     if not wells.times[0] <= time <= wells.times[-1]:
