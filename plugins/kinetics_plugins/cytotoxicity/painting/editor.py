@@ -42,6 +42,9 @@ class PlateMapEditor(Editor):
             likely = bool(mapped) or isinstance(bench.data.assay, PlateReadings)
         return likely and bool(files) and all(map(is_export, files))
 
+    def leads(self, bench: Workbench) -> bool:
+        return True
+
     def build(self, bench: Workbench) -> None:
         from .screen import PlateScreen
 
