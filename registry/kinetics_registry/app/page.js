@@ -73,5 +73,5 @@ addEventListener("drop", async (event) => {
   const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
   const plain = [...event.dataTransfer.files];
   const files = entries.length ? (await Promise.all(entries.map(kinetics.filesIn))).flat() : plain;
-  runMethod(Number(document.querySelector(".k-drops").id.slice(1)), "addFiles", [files]);
+  runMethod(Number(document.querySelector(".k-drops").id.match(/\d+/)), "addFiles", [files]);
 });

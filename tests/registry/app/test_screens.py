@@ -90,8 +90,9 @@ def test_a_question_and_a_bad_value_are_shown_at_their_cells(user, tmp_path):
     expect(page.locator("td.wrong")).to_have_text(["<b>many"])
     expect(page.locator("tr.why")).to_contain_text("not a number")
 
-    path.write_text(UNCLEAR)
-    user.drop(path)
+    dragged = page.evaluate_handle("new DataTransfer()")
+    dragged.evaluate("(d, text) => d.items.add(new File([text], 'unclear.csv'))", UNCLEAR)
+    page.dispatch_event("main.k-body", "drop", {"dataTransfer": dragged})
     user.press("Add to this experiment")
     expect(page.get_by_text("2 conditions")).to_be_visible()
     page.keyboard.press("Control+z")

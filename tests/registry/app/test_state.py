@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kinetics_registry as kinetics
+from kinetics_core.report import Selection
 
 pytest.importorskip("nicegui", reason="needs the extra `app`")
 
@@ -14,6 +15,7 @@ from kinetics_registry.app.state.export import write_archive
 from kinetics_registry.app.state.fitting import Fits
 from kinetics_registry.app.state.opening import arranged, study_options, unpacked
 from kinetics_registry.app.state.reading import Library
+from kinetics_registry.app.state.wells import Wells
 from kinetics_registry.app.state.workspace import Step, Workspace, plain_name
 
 
@@ -56,6 +58,16 @@ def test_a_map_is_told_from_its_export_and_travels_with_the_study(registry, plat
     zipfile.ZipFile(archive).extractall(tmp_path / "elsewhere")
     again = registry.load_study(tmp_path / "elsewhere" / "plate" / "study.toml")
     assert again.data.observed.tolist() == study.data.observed.tolist()
+
+
+def test_a_click_on_any_well_of_a_plate_leaves_out_just_that_well_everywhere(registry, plate):
+    data = registry.read(plate[0], layout=plate[1])
+    for row in range(0, len(data), 3):
+        mark = Selection({name: column[row].item() for name, column in data.columns.items()})
+        wells = Wells(data, [rule := Wells(data, []).rule_for(mark)])
+        assert wells.left_out.tolist() == (data["well"] == data["well"][row]).tolist()
+        assert wells.covering(mark) == [rule]
+    assert Wells(data, []).rule_for(Selection({"condition": "propofol"})) is None
 
 
 def test_a_file_that_changes_on_disk_is_read_again(registry, tmp_path):

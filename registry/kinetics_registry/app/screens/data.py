@@ -173,7 +173,7 @@ def _pictures(bench: Bench, data: Dataset) -> None:
     with box("k-card").style("padding-bottom: 4px"):
         with box("k-line"):
             heading("The wells").classes("k-grow")
-            if len(data.conditions) > 1:
+            if len(data.conditions) > 1 and readings_chart(data, out, memory["condition"]):
                 pick = choice("Condition", list(data.conditions), memory["condition"], look)
                 pick.classes("k-pick")
         charts.listing()

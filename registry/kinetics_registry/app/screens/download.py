@@ -81,9 +81,7 @@ def _offers(bench: Bench, results: Results | None) -> None:
             heading("Tables")
             with box("k-row"):
                 for name in results.tables:
-                    button(f"{name}.csv", saving(f"{name}.csv", partial(table, name))).props(
-                        "dense"
-                    )
+                    button(f"{name}.csv", saving(f"{name}.csv", partial(table, name)))
 
 
 def _tile(icon: str, title: str, about: str, save: Callable[[], object], ready: bool) -> None:

@@ -112,6 +112,8 @@ class _Screen:
                 "model": [c.label for c in study.candidates],
             }
             for key, names in lists.items():
+                if key == "condition" and len(names) == 1:
+                    continue
                 pick = choice(
                     capitalised(key), list(names), self.memory.get(key), partial(look, key)
                 )

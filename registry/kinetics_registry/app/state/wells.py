@@ -31,22 +31,27 @@ class Wells:
         return mask
 
     def rule_for(self, selection: Selection) -> dict[str, Any] | None:
-        """Return the rule that leaves out a mark's wells, unless they are a whole condition."""
+        """Return the rule that leaves out a mark's wells, unless they are a condition's several.
+
+        A control that conditions share is left out of them all.
+        """
         data = self.data
-        if "condition" not in selection.where or not len(rows := selection.rows(data)):
+        if not selection.where.keys() & data.columns.keys():
             return None
-        own = data.rows_of(data["condition"][rows[0]])
-        rule = {
-            name: value
-            for name, value in selection.wells(data).items()
-            if name == "condition" or (data[name][own] != value).any()
-        }
-        return rule if len(rule) > 1 and "condition" in rule else None
+        if not len(rows := selection.rows(data)):
+            return None
+        units = np.unique(data.unit[rows])
+        theirs, rule = np.isin(data.unit, units), selection.wells(data)
+        if len(units) > 1 and theirs[data.rows_of(data["condition"][rows[0]])].all():
+            return None
+        if not (rule and theirs[Selection(rule).rows(data)].all()):  # It would take other wells.
+            rule |= {k: v for k, v in selection.where.items() if k == "condition"}
+        return {name: value for name, value in rule.items() if (data[name] != value).any()} or None
 
     def covering(self, selection: Selection) -> list[Rule]:
         """Return the rules that leave out a mark, if all of its rows are left out."""
         rows = selection.rows(self.data)
-        if "condition" not in selection.where or not self.left_out[rows].all():
+        if not selection.where.keys() & self.data.columns.keys() or not self.left_out[rows].all():
             return []
         return [rule for rule, mask in zip(self.rules, self._masks) if mask[rows].any()]
 

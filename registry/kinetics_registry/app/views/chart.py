@@ -90,7 +90,9 @@ class InteractiveChart:
     def _pointer(self, x: float, y: float, shift: bool, panel: int | None = None) -> Pointer | None:
         """Find a pixel's panel, or hold the pixel within a given one."""
         if panel is None:
-            inside = (i for i, p in enumerate(self.drawing.panels) if p.contains(x, y, 5))
+            margins = (5, 20) if self.on_drag else (5,)  # Drags often begin outside the axes.
+            panels = list(enumerate(self.drawing.panels))
+            inside = (i for margin in margins for i, p in panels if p.contains(x, y, margin))
             panel = next(inside, None)
         if panel is None or panel >= len(self.drawing.panels):
             return None

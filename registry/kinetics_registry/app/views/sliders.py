@@ -13,7 +13,7 @@ from kinetics_core import KineticsError
 from kinetics_core.command import number
 
 from ..state.exploring import STEPS, Track, Trial
-from .widgets import box, icon_button, muted, named, paint, tell, title_of
+from .widgets import box, icon_button, muted, named, paint, tell
 
 _VALUE = "(e) => emit(e.target.value)"
 
@@ -28,10 +28,11 @@ class ParameterRow:
         parameter, tied = trial.parameters[name], trial.settings[name].expr
         with box("k-parameter"):
             with box("k-line"):
-                label = ui.label(title_of(name)).classes("k-cut k-grow")
-                label.props["title"] = parameter.description
+                ui.label(name.replace("_", " ")).classes("k-term")
+                about = muted(parameter.description).classes("k-cut k-grow")
+                about.props["title"] = parameter.description
                 self.entry = self._entry(f"Value of {name}", self._typed).classes("k-number")
-                muted(parameter.unit).classes("k-unit k-cut")
+                muted(parameter.unit).classes("k-unit k-cut").props["title"] = parameter.unit
                 self.lock = icon_button("lock_open", f"Lock {name}", self._toggle).props("size=sm")
             with box("k-line") as line:
                 self.lower = self._bound("lower", "min", parameter.lower)
