@@ -8,7 +8,7 @@ from pathlib import Path
 import kinetics_core
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/how-to/plugins.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/python-api.md").read_text(encoding="utf-8")
 ROWS = re.findall(r"\| `([\w.]+)` \| (.*) \|", MANUAL.partition("## What a plugin may import")[2])
 LISTED = {(module, name) for module, names in ROWS for name in re.findall(r"`(\w+)`", names)}
 
@@ -27,7 +27,7 @@ def test_built_in_and_example_plugins_import_only_what_is_listed():
     files = [*ROOT.glob("plugins/**/*.py"), *ROOT.glob("examples/*/*.py")]
     used = {pair for file in files for pair in imported(file.read_text(encoding="utf-8"))}
     assert ("kinetics_core", "Model") in used
-    assert not used - LISTED, "List these in docs/how-to/plugins.md, or do without them."
+    assert not used - LISTED, "List these in docs/python-api.md, or do without them."
 
 
 def test_everything_listed_exists_and_every_interface_is_listed():
