@@ -13,6 +13,8 @@ from ..runtime.jit import compiled, inlined, subroutine
 _FATE, _DIES, _PASSAGE, _AFTER = range(4)
 # The first row. For a plain 0, a subroutine would be compiled once more.
 _TOP = np.int64(0)
+# `used` holds the first generation in which each row of slopes is not zero, and until then this.
+_UNUSED = 10**6
 
 
 @compiled
@@ -72,12 +74,12 @@ def _add(out: Array, i: int, source: Array, j: int, by: float) -> None:
 
 
 @subroutine
-def _multiply(out: Array, at: int, first: Array, second: Array, by: float) -> None:
+def _multiply(out: Array, at: int, first: Array, second: Array, by: float, used: Array) -> None:
     """Add `by` times a product, and its slopes, to the rows of `out` from `at` on."""
     for i in range(len(first)):
         # The product rule would count the product itself twice.
         row, weight = np.uint64(at + i), by if i else by / 2
-        for n in range(out.shape[2]):
+        for n in range(out.shape[2] if used[i] < _UNUSED else 0):
             a, b, c, d = first[i, 0, n], first[i, 1, n], second[0, 0, n], second[0, 1, n]
             e, f, g, h = first[0, 0, n], first[0, 1, n], second[i, 0, n], second[i, 1, n]
             out[row, 0, n] += weight * (a * c - b * d + e * g - f * h)
@@ -95,6 +97,7 @@ def _add_endings(
     share_rows: Array,
     passages: Array,
     passage_rows: Array,
+    used: Array,
 ) -> None:
     """Add `by` times the transform of generation g's age at division, or at death."""
     width = passage_rows.shape[1]
@@ -107,6 +110,7 @@ def _add_endings(
                 share = by * shares[i if factor == 0 else 0, fate, g]
                 if row < 0 or share == 0:
                     continue
+                used[row] = min(used[row], g)
                 source = main * width + (i if factor == 1 else 0)
                 if after < 0:
                     _add(out, row, passages, source, share)
@@ -129,7 +133,9 @@ def _sum_descendants(born: Array, divides: Array, series: Array, total: Array) -
 
 
 @inlined
-def _integrate(spectra: Array, s: Array, waves: Array, wave: Array, out: Array) -> None:
+def _integrate(
+    spectra: Array, used: Array, s: Array, waves: Array, wave: Array, out: Array
+) -> None:
     """Fill `out` with the integrals over time of some transforms, which divides them by `s`."""
     rows, statuses, kept, _ = out.shape
     size = len(s)
@@ -140,11 +146,12 @@ def _integrate(spectra: Array, s: Array, waves: Array, wave: Array, out: Array) 
             wave[0, 0, n] = norm * (real * cosine - imaginary * sine)
             wave[0, 1, n] = norm * (real * sine + imaginary * cosine)
         for slot in range(statuses * kept):
+            status, g = divmod(slot, kept)
             for i in range(rows):
                 row, total = np.uint64(slot * rows + i), 0.0
-                for n in range(size):
+                for n in range(size if min(used[i], kept - 1) <= g else 0):
                     total += spectra[row, 0, n] * wave[0, 0, n] + spectra[row, 1, n] * wave[0, 1, n]
-                out[i, slot // kept, slot % kept, t] = total
+                out[i, status, g, t] = total
 
 
 @compiled
@@ -171,15 +178,18 @@ def counts_per_founder(
     shape = rows, 2, size
     born, later, divides, dies = np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape)
     stays, lasting, work = np.empty(shape), np.empty(shape), np.empty(shape)
-    spectra = np.empty((statuses * kept * rows, 2, size))
+    spectra, used = np.empty((statuses * kept * rows, 2, size)), np.empty(rows, np.int64)
     for b in range(len(out)):
         spectra.fill(0.0)
         born.fill(0.0)
         lasting.fill(0.0)
+        for i in range(rows):
+            used[i] = _UNUSED if i else 0
         for n in range(size):
             born[0, 0, n] = lasting[0, 0, n] = 1.0
         for i in range(width if decay >= 0 else 0):
             if passage_rows[decay, i] >= 0:
+                used[passage_rows[decay, i]] = 0
                 _add(lasting, passage_rows[decay, i], passages[b], decay * width + i, -1.0)
         for g in range(last + 1):
             changed = g < 2
@@ -201,12 +211,14 @@ def counts_per_founder(
                         share_rows,
                         passages[b],
                         passage_rows,
+                        used,
                     )
                 if statuses == 2:
                     dies.fill(0.0)
-                    _multiply(dies, _TOP, stays, lasting, -1.0)
+                    _multiply(dies, _TOP, stays, lasting, -1.0, used)
                 for i in range(rows):
-                    _add(stays, i, divides, i, -1.0)
+                    if used[i] < _UNUSED:
+                        _add(stays, i, divides, i, -1.0)
                 for n in range(size if g else 0):
                     stays[0, 0, n] += 1.0
             if g == last:
@@ -216,10 +228,10 @@ def counts_per_founder(
             slot = min(g, kept - 1)
             for status in range(statuses):
                 at = (status * kept + slot) * rows
-                _multiply(spectra, at, born, dies if status else stays, 1.0)
+                _multiply(spectra, at, born, dies if status else stays, 1.0, used)
             later.fill(0.0)
-            _multiply(later, _TOP, born, divides, 2.0)
+            _multiply(later, _TOP, born, divides, 2.0, used)
             born, later = later, born
             if g >= kept - 1 and born[0, 0, 0] < negligible[b]:
                 break
-        _integrate(spectra, s[b], waves, work, out[b])
+        _integrate(spectra, used, s[b], waves, work, out[b])

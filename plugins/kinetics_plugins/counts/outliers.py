@@ -6,6 +6,7 @@ import numpy as np
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array, label_rows
+from kinetics_core.runtime.memo import remembered
 
 #: An outlier holds this many times more, or fewer, cells than its harvest should.
 _FOLD = 2.5
@@ -19,6 +20,18 @@ _FEW = 0.02
 
 def without_outliers(data: Dataset) -> Dataset:
     """Leave out, and name, wells that their replicates and the harvests around them contradict."""
+    outlying, named = _outlying(data)
+    if not named:
+        return data
+    return data.without(
+        outlying,
+        f"Left out as {'outliers' if len(named) > 1 else 'an outlier'}: {'; '.join(named)}. "
+        "--keep-outliers fits every well.",
+    )
+
+
+@remembered
+def _outlying(data: Dataset) -> tuple[Array, list[str]]:
     outlying, named = np.zeros(len(data), dtype=bool), []
     for condition in data.conditions:
         rows = data.rows_of(condition)
@@ -28,13 +41,7 @@ def without_outliers(data: Dataset) -> Dataset:
             outlying |= (own := data.unit == unit)
             replicate, time = data["replicate"][own][0], data["time"][own][0]
             named.append(f"replicate {replicate} of {condition} at {time:g} h {reason}")
-    if not named:
-        return data
-    return data.without(
-        outlying,
-        f"Left out as {'outliers' if len(named) > 1 else 'an outlier'}: {'; '.join(named)}. "
-        "--keep-outliers fits every well.",
-    )
+    return outlying, named
 
 
 class _Wells:
