@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 import kinetics_registry as kinetics
 from kinetics_core import Estimate
-from kinetics_core.treatments.donors import donor_fits
+from kinetics_core.treatments.sources.donors import donor_fits
 from kinetics_plugins.cytotoxicity.wells import wells_of
 from kinetics_plugins.reproductions.renner_trials import noise_trials
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..arrays import Array, label_rows
 from ..factors import condition_name
-from ..treatments.design import Design
-from ..treatments.statistics import critical_t
+from ..inference.contrasts import critical_t
+from ..treatments.planning.comparisons import Design
 from .charts.colours import INK, PALETTE, colour, ramp
 from .digest import Digest, QuantityAt, grouped_by
 

@@ -1,3 +1,3 @@
 from .analysis import tables as tables
-from .conditions import read_conditions as read_conditions
-from .conditions import with_conditions as with_conditions
+from .planning.conditions import read_conditions as read_conditions
+from .planning.conditions import with_conditions as with_conditions

@@ -13,10 +13,10 @@ from ..output import as_columns
 from ..text.wording import listed
 from .answering import answered
 from .changes import Comparer, change_of
+from .consensus import resting
 from .doses import dose_responses, dose_rows
 from .effects import FAILURES
 from .nesting import nested_rows, sharing_rows, special_case_rows
-from .panel import resting
 from .rows import Rows, combination_rows, group_rows, interaction_rows, treatment_rows, trend_rows
 
 if TYPE_CHECKING:

@@ -13,14 +13,14 @@ import attrs
 from ..answers import Change, Measurement, comparable
 from ..inference.claims import doubt, estimates
 from ..text.wording import listed, number
-from .design import Comparison, Design
+from .consensus import Panel, by_retention, common_model, middle
 from .effects import Effect, Endpoints, adjust, effects
 from .endpoints import Endpoint, Key, Outcome, key_of
-from .intervals import Stated
 from .nesting import overall_rows
-from .panel import Panel, by_retention, common_model, middle
-from .readings import Readings
-from .wells import TIME_COURSE, Wells
+from .planning.comparisons import Comparison, Design
+from .sources.fitted import Readings
+from .sources.intervals import Stated
+from .sources.measured import TIME_COURSE, Wells
 
 if TYPE_CHECKING:
     from ..results import Entry, Results

@@ -12,14 +12,14 @@ import attrs
 import numpy as np
 
 from ..factors import condition_name
+from ..inference.contrasts import LEVEL, holm
 from ..text.wording import number
-from .design import Comparison, Design
 from .effects import FAILURES
 from .endpoints import Endpoint
 from .hill import LEVELS, HillCurve, fit_hill
-from .layout import Layout
-from .readings import Readings
-from .statistics import LEVEL, holm
+from .planning.comparisons import Comparison, Design
+from .planning.layout import Layout
+from .sources.fitted import Readings
 
 
 @attrs.frozen(eq=False)

@@ -12,11 +12,11 @@ import attrs
 import numpy as np
 
 from ..errors import FitError, InputError
-from .design import Comparison
+from ..inference.contrasts import LEVEL, Contrast, StandardError
+from ..inference.multiplicity import Test, step_down
 from .endpoints import Endpoint, Outcome, Source
-from .multiplicity import Test, step_down
-from .statistics import LEVEL, Contrast, StandardError
-from .units import by_donor
+from .planning.comparisons import Comparison
+from .sources.replicates import by_donor
 
 _log = logging.getLogger(__name__)
 #: What a fit or a test may raise on awkward data.

@@ -12,8 +12,8 @@ import attrs
 
 from ..answers import Answer, Measurement
 from ..arrays import Array
-from .design import Comparison
-from .statistics import Contrast
+from ..inference.contrasts import Contrast
+from .planning.comparisons import Comparison
 
 #: A parameter's or quantity's name, and where it applies.
 Key = tuple[str, tuple[tuple[str, Any], ...]]

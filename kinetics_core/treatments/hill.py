@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from ..arrays import Array
-from .statistics import critical_t, satterthwaite
+from ..inference.contrasts import critical_t, satterthwaite
 
 #: Half-effect doses are searched to this factor beyond the tested ones; past it a limit is open.
 _BEYOND = 100.0

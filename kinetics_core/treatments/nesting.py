@@ -14,6 +14,7 @@ from ..fit import Fit, predict_together
 from ..fitting.shortlist import is_large
 from ..fitting.stack import lowest_each
 from ..inference.claims import NO_DIVISION, doubt, free_names
+from ..inference.contrasts import LEVEL, holm
 from ..inference.nested import nested_test
 from ..inference.special_cases import Restrictable, SpecialCase
 from ..inference.uncertainty import Uncertainty
@@ -21,7 +22,6 @@ from ..model import Accuracy
 from ..runtime.parallel import map_tasks
 from ..runtime.streams import stream
 from .effects import FAILURES
-from .statistics import LEVEL, holm
 
 if TYPE_CHECKING:
     from ..results import Entry, Results

@@ -9,9 +9,9 @@ from typing import Any
 import attrs
 
 from .changes import Comparer, change_of
-from .design import Comparison
 from .doses import trends
 from .effects import Effect
+from .planning.comparisons import Comparison
 
 Rows = list[dict[str, Any]]
 

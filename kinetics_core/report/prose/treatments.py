@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from ...inference.contrasts import LEVEL
 from ...output import as_rows
 from ...text.wording import listed, number, p_text
-from ...treatments.statistics import LEVEL
 from ..digest import grouped_by
 from .sizes import with_limits, with_sign
 

@@ -1,1 +1,1 @@
-"""What the cytotoxicity plugins share."""
+"""Dose–response, killing and live-cell assays, with their readers, models and reports."""

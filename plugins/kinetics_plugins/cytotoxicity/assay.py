@@ -118,11 +118,11 @@ class Cytotoxicity(Assay):
         return qualified(estimate, fit)
 
     def analyses(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .summaries import analyses
+        from .pages.tables import analyses
 
         return analyses(results)
 
     def presentation(self) -> Presentation:
-        from .presentation import CytotoxicityPresentation
+        from .pages.presentation import CytotoxicityPresentation
 
         return CytotoxicityPresentation()

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, fdtrc
 from kinetics_core import Doubt, Estimate, Fit, Flag
 from kinetics_core.runtime.memo import remembered
 from kinetics_core.text.wording import p_text, with_unit
-from kinetics_core.treatments.donors import donor_fits, donor_names
+from kinetics_core.treatments.sources.donors import donor_fits, donor_names
 
 from .effects import effects_of
 from .models.dose_chain import WAITING_TIMES

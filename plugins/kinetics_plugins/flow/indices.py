@@ -8,8 +8,8 @@ import numpy as np
 from kinetics_core import Answer, Dataset, Measurement, Quantity
 from kinetics_core.arrays import Array
 from kinetics_core.generations.summaries import FORMULAS, summarise
+from kinetics_core.inference.contrasts import critical_t, satterthwaite
 from kinetics_core.runtime.memo import remembered
-from kinetics_core.treatments.statistics import critical_t, satterthwaite
 
 from ..counts.indices import COHORT, DIVISION_INDEX, EXPANSION_INDEX, PERCENT_DIVIDED, TOTAL
 from .gating.kinds import LIVE

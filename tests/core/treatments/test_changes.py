@@ -10,14 +10,14 @@ from scipy import stats
 import kinetics_registry as kinetics
 from kinetics_core import Answer, InputError, Quantity
 from kinetics_core.factors import Factor
+from kinetics_core.inference.contrasts import holm
+from kinetics_core.inference.multiplicity import Test as Tried
+from kinetics_core.inference.multiplicity import step_down
 from kinetics_core.treatments import methods
-from kinetics_core.treatments.design import Comparison
+from kinetics_core.treatments.consensus import middle
 from kinetics_core.treatments.effects import adjust, effects
-from kinetics_core.treatments.intervals import Stated
-from kinetics_core.treatments.multiplicity import Test as Tried
-from kinetics_core.treatments.multiplicity import step_down
-from kinetics_core.treatments.panel import middle
-from kinetics_core.treatments.statistics import holm
+from kinetics_core.treatments.planning.comparisons import Comparison
+from kinetics_core.treatments.sources.intervals import Stated
 from kinetics_plugins.counts.assay import count_dataset
 
 

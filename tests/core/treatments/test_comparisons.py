@@ -12,7 +12,7 @@ from kinetics_core.report import page_files
 from kinetics_core.report.prose.treatments import summary
 from kinetics_core.report.sections.treatments import sections
 from kinetics_core.treatments.analysis import analysed
-from kinetics_core.treatments.readings import Readings
+from kinetics_core.treatments.sources.fitted import Readings
 
 TIMES = (0, 24, 40, 48, 64, 72, 96, 120)
 TRUTH = {"first_division_mean": 38, "destiny_mean": 62, "death_mean": 85, "death_sd": 25}

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from kinetics_core import InputError
 from kinetics_core.treatments import read_conditions
-from kinetics_core.treatments.design import Design
-from kinetics_core.treatments.layout import Layout
+from kinetics_core.treatments.planning.comparisons import Design
+from kinetics_core.treatments.planning.layout import Layout
 from kinetics_plugins.counts.assay import count_dataset
 
 NAMES = ["No drug", "A low", "B low", "Both"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kinetics_core import InputError
 from kinetics_core.factors import Factor
-from kinetics_core.treatments.design import Design
+from kinetics_core.treatments.planning.comparisons import Design
 from kinetics_plugins.counts.assay import count_dataset
 
 

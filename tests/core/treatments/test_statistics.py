@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from kinetics_core.treatments.donors import between_donors
+from kinetics_core.inference.contrasts import holm
 from kinetics_core.treatments.hill import fit_hill
-from kinetics_core.treatments.statistics import holm
+from kinetics_core.treatments.sources.donors import between_donors
 
 
 def test_holm_matches_a_worked_example():

@@ -7,7 +7,7 @@ import numpy as np
 from kinetics_core import Dataset, Results
 from kinetics_core.answers import Answer, Measurement, Quantity
 from kinetics_core.arrays import Array
-from kinetics_core.treatments.statistics import critical_t, satterthwaite
+from kinetics_core.inference.contrasts import critical_t, satterthwaite
 
 from ..scatter import floored, variance_line
 from ..wells import wells_of

@@ -7,8 +7,8 @@ from typing import Any
 
 from kinetics_core import Dataset
 
+from ..pages.presentation import CytotoxicityPresentation
 from ..plates.layouts import EFFECTOR_UNITS
-from ..presentation import CytotoxicityPresentation
 
 
 class KillingPresentation(CytotoxicityPresentation):

@@ -29,7 +29,7 @@ class PlateMapEditor(Editor):
         return {"data": rest, "layout": maps[-1]} if maps and rest else {}
 
     def suits(self, bench: Workbench) -> bool:
-        from ..readings_assay import PlateReadings
+        from ..plates.unmapped import PlateReadings
         from .plates import has_own_map, is_export
 
         files = bench.options.get("data", ())

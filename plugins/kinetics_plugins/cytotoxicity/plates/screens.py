@@ -7,7 +7,7 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables.problems import some
 
 from ..scatter import floored, variance_line
-from ..screen_assay import CytotoxicityScreen
+from ..screen.assay import CytotoxicityScreen
 from .controls import Plate
 
 

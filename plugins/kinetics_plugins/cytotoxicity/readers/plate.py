@@ -17,8 +17,8 @@ from ..plates.instrument_maps import instrument_map, is_plate_map
 from ..plates.joining import joined, one_channel, one_moment
 from ..plates.maps import read_map
 from ..plates.repeats import thinned, treatment_time
+from ..plates.unmapped import PlateReadings
 from ..plates.well_reader import WellReader
-from ..readings_assay import PlateReadings
 
 _EXPORT = "a plate export: a grid with the rows A, B, … and the columns 1, 2, …, or a row per well"
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from kinetics_core import Entry, Estimate, Results
 from kinetics_core.output import as_columns, as_rows
-from kinetics_core.treatments.donors import donor_fits
+from kinetics_core.treatments.sources.donors import donor_fits
 
-from .effects import effects_of
-from .models.dose_chain import WAITING_TIMES
-from .wells import wells_of
+from ..effects import effects_of
+from ..models.dose_chain import WAITING_TIMES
+from ..wells import wells_of
 
 Row = dict[str, Any]
 #: A model this far behind the best one is ruled out.

@@ -14,7 +14,7 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
 
-from .effectors.lysis import PERCENT
+from ..effectors.lysis import PERCENT
 
 if TYPE_CHECKING:
     from kinetics_core import Estimate, Fit, Results
@@ -32,7 +32,7 @@ class CytotoxicityScreen(Assay):
             return {name: data[name] for name in ("condition", "role", "replicate")} | {
                 "value": data.observed
             }
-        from .screen import well_table
+        from .percentages import well_table
 
         return well_table(data)
 
@@ -77,13 +77,13 @@ class CytotoxicityScreen(Assay):
         return estimate
 
     def analyses(self, results: Results) -> Mapping[str, Mapping[str, Any]]:
-        from .screen import sample_table
+        from .percentages import sample_table
 
         best = [entries[0] for entries in results.by_condition.values()]
         samples = sample_table([(e.whole, e.condition, e.derived) for e in best])
         return {"samples": samples} if samples else {}
 
     def presentation(self) -> Presentation:
-        from .screen_presentation import ScreenPresentation
+        from .presentation import ScreenPresentation
 
         return ScreenPresentation()

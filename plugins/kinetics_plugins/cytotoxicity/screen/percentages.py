@@ -7,8 +7,8 @@ import numpy as np
 
 from kinetics_core import Dataset, Estimate, Fit, InputError, Problem
 from kinetics_core.arrays import Array
+from kinetics_core.inference.contrasts import Contrast, StandardError, holm
 from kinetics_core.output import as_columns
-from kinetics_core.treatments.statistics import Contrast, StandardError, holm
 
 
 def sample_table(fits: Sequence[tuple[Fit, str, Sequence[Estimate]]]) -> dict[str, list[Any]]:
@@ -49,9 +49,9 @@ def _p_value(fit: Fit, name: str) -> float | None:
 
 def well_table(data: Dataset) -> dict[str, Array]:
     """List each well once, beside its sample's percentage as a default comparison finds it."""
-    from ..estimators.least_squares import LeastSquares
-    from ..noises.sd import Sd
-    from .models.ldh_endpoint import LdhEndpoint
+    from ...estimators.least_squares import LeastSquares
+    from ...noises.sd import Sd
+    from ..models.ldh_endpoint import LdhEndpoint
 
     usable, fits = data.take(~np.isnan(data.observed)), []
     for name in usable.conditions:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import attrs
 
 from ..inference.claims import NO_DIVISION
+from ..inference.contrasts import LEVEL, Contrast
 from ..inference.plausible import misfit_ratio
 from ..text.wording import criterion_title, number
-from .design import Comparison
 from .effects import Effect
 from .endpoints import Outcome
-from .statistics import LEVEL, Contrast
+from .planning.comparisons import Comparison
 
 if TYPE_CHECKING:
     from ..results import Entry, Results

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..dataset import Dataset
-from ..fit import Fit
+from ...arrays import Array
+from ...dataset import Dataset
+from ...fit import Fit
 
 
 class Copies:

@@ -9,9 +9,9 @@ from itertools import combinations, permutations, product
 
 import attrs
 
-from ..dataset import Dataset
-from ..factors import Factor, condition_name
-from ..tables.design.controls import control_conditions, control_levels, factors_of, folded
+from ...dataset import Dataset
+from ...factors import Factor, condition_name
+from ...tables.design.controls import control_conditions, control_levels, factors_of, folded
 from .layout import Layout
 
 #: Conditions that had the same treatment, by donor.

@@ -7,8 +7,8 @@ from typing import Any
 
 from kinetics_core import Presentation, Results
 
-from .plates.report import plate_tables
-from .screen_report import sections
+from ..plates.report import plate_tables
+from .report import sections
 
 
 class ScreenPresentation(Presentation):

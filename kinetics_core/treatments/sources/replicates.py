@@ -9,10 +9,10 @@ from statistics import fmean
 import attrs
 import numpy as np
 
-from .design import Comparison, Members
+from ...inference.contrasts import OPEN, Contrast, StandardError, satterthwaite
+from ..endpoints import Endpoint, Outcome, Source, Value
+from ..planning.comparisons import Comparison, Members
 from .donors import across_donors, between_donors
-from .endpoints import Endpoint, Outcome, Source, Value
-from .statistics import OPEN, Contrast, StandardError, satterthwaite
 
 Sample = Mapping[str, float]
 #: Groups have a like spread if their standard deviations are within this factor.

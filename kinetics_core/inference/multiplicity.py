@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .statistics import LEVEL
+from .contrasts import LEVEL
 
 #: Simulated rejections of each test. They are the same in every run.
 _DRAWS = 256

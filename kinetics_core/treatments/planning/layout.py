@@ -9,8 +9,8 @@ from typing import Any
 
 import attrs
 
-from ..factors import Factor
-from ..text.wording import listed
+from ...factors import Factor
+from ...text.wording import listed
 
 
 @attrs.frozen(eq=False)

@@ -11,9 +11,9 @@ from unicodedata import normalize
 import attrs
 import numpy as np
 
-from ..tables import Table, name_key, name_of, parse_numbers
-from ..tables.headers import is_concentration
-from ..tables.units import dose_in
+from ...tables import Table, name_key, name_of, parse_numbers
+from ...tables.headers import is_concentration
+from ...tables.units import dose_in
 
 BLANKS = ("", "-", "–", "—", "na", "n/a", "nan")
 _NO_DRUG = (*BLANKS, "none", "no drug", "untreated", "control", "vehicle", "dmso", "medium")

@@ -9,8 +9,8 @@ from kinetics_core import Results
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
 from kinetics_core.text.wording import counted, listed, shortened
 
-from .plates.report import plate_section
-from .report import chance, with_limits
+from ..pages.report import chance, with_limits
+from ..plates.report import plate_section
 
 _PER_PANEL = 48
 

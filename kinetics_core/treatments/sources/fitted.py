@@ -13,23 +13,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import attrs
 import numpy as np
 
-from ..answers import Quantity
-from ..arrays import Array
-from ..errors import FitError
-from ..findings import Estimate
-from ..inference.claims import doubt, unsupported
+from ...answers import Quantity
+from ...arrays import Array
+from ...errors import FitError
+from ...findings import Estimate
+from ...inference.claims import doubt, unsupported
+from ...inference.contrasts import StandardError, satterthwaite
+from ..effects import FAILURES
+from ..endpoints import Endpoint, Key, Outcome
+from ..planning.comparisons import Comparison
 from .copies import Copies
-from .design import Comparison
 from .donors import donor_fits, donor_names
-from .effects import FAILURES
-from .endpoints import Endpoint, Key, Outcome
 from .intervals import Intervals, above_zero, has_ratio, limit_gap, open_end
-from .statistics import StandardError, satterthwaite
-from .units import across_units
+from .replicates import across_units
 
 if TYPE_CHECKING:
-    from ..fit import Fit
-    from ..results import Entry, Results
+    from ...fit import Fit
+    from ...results import Entry, Results
 
 _STEP = 1e-4
 #: Misfit that conditions share biases them alike, and cancels in a change. No more than this part

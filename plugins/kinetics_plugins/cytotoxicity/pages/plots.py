@@ -14,11 +14,11 @@ from kinetics_core.report.charts.colours import BLUE, MUTED, PALETTE, RED, WHITE
 from kinetics_core.report.curves import stacked
 from kinetics_core.text.wording import tick_label
 
-from .models.curves import CytotoxicityModel
-from .models.logistic import Logistic
-from .noises.levels import GroupLevels
-from .verdicts import is_flat
-from .wells import PLACE, wells_of
+from ..models.curves import CytotoxicityModel
+from ..models.logistic import Logistic
+from ..noises.levels import GroupLevels
+from ..verdicts import is_flat
+from ..wells import PLACE, wells_of
 
 _MOST_TIMES, _MOST_POINTS = 8, 1000
 #: So many compounds of a screen are named, and no more get bands.

@@ -10,13 +10,13 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..answers import Measurement, Quantity
-from ..arrays import Array
-from ..dataset import Dataset
-from .design import Comparison
-from .endpoints import Endpoint, Outcome, Source, Value, key_of
-from .statistics import Contrast, StandardError
-from .units import across_units
+from ...answers import Measurement, Quantity
+from ...arrays import Array
+from ...dataset import Dataset
+from ...inference.contrasts import Contrast, StandardError
+from ..endpoints import Endpoint, Outcome, Source, Value, key_of
+from ..planning.comparisons import Comparison
+from .replicates import across_units
 
 #: This many harvests make a time course.
 TIME_COURSE = 4

@@ -7,11 +7,11 @@ from typing import Any
 
 from kinetics_core import Dataset, Presentation, Results
 
-from .plates.report import plate_tables
+from ..plates.report import plate_tables
+from ..wells import wells_of
 from .plots import curves, panels
 from .report import opening, sections
-from .summaries import highlights, tables
-from .wells import wells_of
+from .tables import highlights, tables
 
 
 class CytotoxicityPresentation(Presentation):

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from ..dataset import Dataset
-from ..errors import InputError, suggest
-from ..factors import Factor
-from ..tables import Table, find_table, name_of
-from ..tables.design.sample_names import EXTENSION
-from ..tables.series import glance
-from ..tables.source import Source
+from ...dataset import Dataset
+from ...errors import InputError, suggest
+from ...factors import Factor
+from ...tables import Table, find_table, name_of
+from ...tables.design.sample_names import EXTENSION
+from ...tables.series import glance
+from ...tables.source import Source
 from .dose_columns import BLANKS, Spelling, read_doses
 from .table_factors import with_factors
 

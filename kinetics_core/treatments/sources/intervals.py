@@ -11,12 +11,12 @@ from typing import Any
 
 import attrs
 
-from ..answers import Answer, Quantity
-from ..arrays import Array
-from ..findings import Estimate
-from .design import Comparison
-from .endpoints import Endpoint, Key, Outcome, Source, Value, key_of
-from .statistics import Contrast, StandardError, critical_t
+from ...answers import Answer, Quantity
+from ...arrays import Array
+from ...findings import Estimate
+from ...inference.contrasts import Contrast, StandardError, critical_t
+from ..endpoints import Endpoint, Key, Outcome, Source, Value, key_of
+from ..planning.comparisons import Comparison
 
 #: The degrees of freedom of an interval that is taken as it stands.
 _MANY = 1e4

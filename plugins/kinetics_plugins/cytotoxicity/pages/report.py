@@ -10,8 +10,9 @@ from kinetics_core.report import Chart, Panel, Part, Section, Table, Text
 from kinetics_core.report.charts.colours import PALETTE
 from kinetics_core.text.wording import DASH, cell, listed, number
 
-from .effects import effects_of
-from .plates.report import plate_section
+from ..effects import effects_of
+from ..plates.report import plate_section
+from ..wells import wells_of
 from .plots import (
     has_surface,
     overlay_panel,
@@ -21,8 +22,7 @@ from .plots import (
     waiting_panel,
     when,
 )
-from .summaries import best_chain, is_plausible, is_resolved
-from .wells import wells_of
+from .tables import best_chain, is_plausible, is_resolved
 
 #: Beyond this many conditions, only the tables hold the rest.
 _MOST_DRAWN = 120

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 import attrs
 import numpy as np
 
-from ..arrays import Array
-from ..dataset import Dataset
-from ..factors import ColumnRole, Factor
-from ..tables import Table, name_of
-from ..tables.columns import Column, distinct, follows
-from ..tables.design.crossing import as_factor, described, kind_of, kinds_of
+from ...arrays import Array
+from ...dataset import Dataset
+from ...factors import ColumnRole, Factor
+from ...tables import Table, name_of
+from ...tables.columns import Column, distinct, follows
+from ...tables.design.crossing import as_factor, described, kind_of, kinds_of
 from .dose_columns import BLANKS, Spelling
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..dataset import Dataset
-from ..errors import FitError, InputError
-from ..findings import Estimate
-from ..fit import Fit
-from ..inference.nested import NestedTest, nested_test
-from ..runtime.memo import remembered
-from .statistics import Contrast, StandardError, satterthwaite
+from ...dataset import Dataset
+from ...errors import FitError, InputError
+from ...findings import Estimate
+from ...fit import Fit
+from ...inference.contrasts import Contrast, StandardError, satterthwaite
+from ...inference.nested import NestedTest, nested_test
+from ...runtime.memo import remembered
 
 
 def across_donors(values: Iterable[float]) -> Contrast:

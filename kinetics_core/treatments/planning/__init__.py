@@ -1,0 +1,1 @@
+"""What each condition is, and which comparisons follow from that."""

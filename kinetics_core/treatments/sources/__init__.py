@@ -1,0 +1,1 @@
+"""Where the values that are compared come from: fits, wells and donors."""

@@ -1,0 +1,1 @@
+"""How survival by time and concentration is shown: plots, tables and report sections."""

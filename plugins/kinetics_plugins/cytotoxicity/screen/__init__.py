@@ -1,0 +1,1 @@
+"""Samples compared on a plate, with no concentrations."""
