@@ -1,4 +1,4 @@
-"""Check each cell of the table of platforms in docs/installing.md, given the path of uv.
+"""Check each cell of the table of platforms in docs/how-to/installing.md, given the path of uv.
 
 pip takes the newest version of a library even if it must be compiled. So this resolves with sources
 allowed, as pip does, and then asks whether each version chosen has a wheel for that system.
@@ -41,7 +41,7 @@ class Cell(NamedTuple):
 
 def promised() -> Iterator[Cell]:
     """Yield every Python of every cell, which reads `3.11–3.14`, perhaps with a macOS, or `no`."""
-    lines = (ROOT / "docs/installing.md").read_text("utf-8").splitlines()
+    lines = (ROOT / "docs/how-to/installing.md").read_text("utf-8").splitlines()
     rows = [[text.strip(" `") for text in line.split("|")[1:]] for line in lines]
     table = {row[0]: row[1:] for row in rows if row}
     for system in SYSTEMS:
