@@ -79,7 +79,7 @@ class ControlGroups:
     @cached_property
     def rises(self) -> bool:
         """True if most rows are `rising`."""
-        return 2 * np.count_nonzero(self.rising) > len(self.rising)
+        return bool(2 * np.count_nonzero(self.rising) > len(self.rising))
 
     @cached_property
     def uncontrolled(self) -> Array:
