@@ -106,6 +106,7 @@ class User:
 
     def find_well(self, chart, steps=1):
         """Go to a well with the arrow keys, and return where it is in the window."""
+        self.page.locator(".k-body[aria-busy=false]").wait_for()
         chart.focus()
         for _ in range(steps):
             self.page.keyboard.press("ArrowRight")

@@ -28,9 +28,9 @@ class ParameterRow:
         parameter, tied = trial.parameters[name], trial.settings[name].expr
         with box("k-parameter"):
             with box("k-line"):
-                ui.label(name.replace("_", " ")).classes("k-term")
-                about = muted(parameter.description).classes("k-cut k-grow")
-                about.props["title"] = parameter.description
+                term = ui.label(name.replace("_", " ")).classes("k-term")
+                about = muted(parameter.description * (len(name) < 9)).classes("k-cut k-grow")
+                term.props["title"] = about.props["title"] = parameter.description
                 self.entry = self._entry(f"Value of {name}", self._typed).classes("k-number")
                 muted(parameter.unit).classes("k-unit k-cut").props["title"] = parameter.unit
                 self.lock = icon_button("lock_open", f"Lock {name}", self._toggle).props("size=sm")
