@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,15 @@ MOST = 4
 def misfit_ratio(entry: Entry) -> float:
     """Return how many times too large a fit's squared misses are; 1 unless it lacks fit."""
     return entry.whole.uncertainty.misfit_ratio if entry.whole.n_free else 1.0
+
+
+def squares_over(entry: Entry, best: Entry) -> float:
+    """Return how many times as large one fit's squared misses are as another's.
+
+    Objectives would not do: a noise model may learn other weights from each fit.
+    """
+    behind = best.whole.log_likelihood - entry.whole.log_likelihood
+    return math.exp(min(2 * behind / len(best.whole.data), 700.0))
 
 
 def overcounting(best: Entry) -> float:
@@ -58,7 +68,7 @@ def plausible(entries: Sequence[Entry], criterion: str, reach: float) -> list[En
         if criterion not in entry.differences:
             continue
         gap = entry.differences[criterion] / ratio
-        near = entry.objective <= reach**2 * best.objective
+        near = reach > 0 and squares_over(entry, best) <= reach**2
         if gap <= CLOSE or (near and not any(alike(entry, other) for other in chosen)):
             chosen.append(entry)
     return chosen[:MOST]

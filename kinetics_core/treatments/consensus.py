@@ -12,7 +12,7 @@ import attrs
 
 from ..inference.claims import NO_DIVISION
 from ..inference.contrasts import LEVEL, Contrast
-from ..inference.plausible import misfit_ratio
+from ..inference.plausible import misfit_ratio, squares_over
 from ..text.wording import criterion_title, number
 from .effects import Effect
 from .endpoints import Outcome
@@ -51,11 +51,12 @@ def _standing(entries: Sequence[Entry]) -> dict[str, float]:
     best = entries[0]
     if len(entries) == 1 or not best.whole.n_free:
         return {best.model: 1.0}
-    least, misfit = max(best.objective, 1e-300), misfit_ratio(best)
+    misfit = misfit_ratio(best)
     return {
-        entry.model: entry.objective / least
+        entry.model: behind
         for entry in entries
-        if entry is best or entry.rival or (misfit > 1 and entry.objective <= misfit * least)
+        for behind in [squares_over(entry, best)]
+        if entry is best or entry.rival or (misfit > 1 and behind <= misfit)
     }
 
 
