@@ -156,6 +156,11 @@ def test_programs_are_refused_and_nothing_unreadable_leaves_a_blank_page(user, t
     expect(user.page.get_by_role("alert")).to_contain_text("the app runs none")
     assert not (tmp_path / "ran").exists()
 
+    (twin := tmp_path / "other" / script.name).parent.mkdir()
+    twin.write_text("")
+    user.drop(script, twin)
+    expect(user.page.get_by_text("Several files are named model.py")).to_be_visible()
+
     (noise := tmp_path / "noise.xlsx").write_bytes(b"PK\x03\x04" + bytes(range(256)))
     user.open(noise)
     for screen in ("Data", "Results", "Explore", "Download"):

@@ -170,10 +170,13 @@ def _pictures(bench: Bench, data: Dataset) -> None:
         found = readings_chart(data, out, memory["condition"]), plate_chart(data, out)
         Parts(bench, partial(charts.view, crossed=True)).show([chart for chart in found if chart])
 
+    by_condition = readings_chart(data, out, memory["condition"])
+    if not (by_condition or plate_chart(data, out) or out.any()):
+        return
     with box("k-card").style("padding-bottom: 4px"):
         with box("k-line"):
             heading("The wells").classes("k-grow")
-            if len(data.conditions) > 1 and readings_chart(data, out, memory["condition"]):
+            if len(data.conditions) > 1 and by_condition:
                 pick = choice("Condition", list(data.conditions), memory["condition"], look)
                 pick.classes("k-pick")
         charts.listing()

@@ -13,6 +13,7 @@ from kinetics_core import InputError, KineticsError
 from kinetics_core.demo import Demo
 from kinetics_core.text.wording import listed
 
+from .fitting import Fits
 from .jobs import Job
 from .opening import arranged, having, study_options, unpacked
 from .options import changed, to_text, with_paths
@@ -48,7 +49,7 @@ async def _warm_up(session: Session) -> None:
         for name in session.registry.names("demo")[:1]:
             if experiment := _experiment(session, name, session.workspace.scratch()):
                 data = session.registry.read(experiment["data"])
-                session.registry.compare(data.select(data.conditions[0]))
+                Fits().run(session.registry.study(data.select(data.conditions[0])))
 
     await asyncio.sleep(1.5)  # The first page comes first.
     with suppress(KineticsError):

@@ -141,7 +141,7 @@ class Session:
 
     def refresh(self) -> None:
         """Drop what followed from the last step, and read the present one."""
-        self.end("read", "fit", "save", "warm")
+        self.end("read", "fit", "save")
         self.results, self.failure, self.finished = None, None, []
         step = self.step
         if (experiment := step.experiment if step else "") != self._experiment:

@@ -29,7 +29,8 @@ class ParameterRow:
         with box("k-parameter"):
             with box("k-line"):
                 term = ui.label(name.replace("_", " ")).classes("k-term")
-                about = muted(parameter.description * (len(name) < 9)).classes("k-cut k-grow")
+                brief = len(name) < 5 or len(name + parameter.description) < 30
+                about = muted(parameter.description * brief).classes("k-cut k-grow")
                 term.props["title"] = about.props["title"] = parameter.description
                 self.entry = self._entry(f"Value of {name}", self._typed).classes("k-number")
                 muted(parameter.unit).classes("k-unit k-cut").props["title"] = parameter.unit

@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from nicegui import ui
 from nicegui.events import MultiUploadEventArguments
 
-from kinetics_core import Cancelled
+from kinetics_core import Cancelled, InputError
 from kinetics_core.text.wording import capitalised
 
 from ..state.arrivals import Uploads
@@ -102,6 +103,9 @@ def uploader(receive: Callable[[Uploads], Awaitable[None]], multiple: bool = Tru
 
     async def received(event: MultiUploadEventArguments) -> None:
         with element.client:
+            [(name, count)] = Counter(file.name.casefold() for file in event.files).most_common(1)
+            if count > 1:  # A browser drops files without their folders.
+                raise InputError(f"Several files are named {name}. Drop their folder as a .zip.")
             await receive({file.name: file.save for file in event.files})
 
     element = ui.upload(
