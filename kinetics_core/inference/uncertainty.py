@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from ..arrays import Array, Design, WithJacobian, design_size
+from ..arrays import Array, Design, WithJacobian
 from ..errors import InputError
 from ..findings import Doubt, Estimate, Flag, Sampling
-from ..model import Accuracy
 from ..noise import Scatter
 from ..parameter import check_names
 from ..runtime.batches import by_kind
-from .bootstrap import wells_freedom
+from .bands import pointwise_band
 from .identifiability import undetermined
+from .lack_of_fit import excess_ratio, misfit_doubts
+from .limits import finite, linear_limits, natural_ends, sampled_limits
 from .linear import BlockSlopes, Linear, block_slopes, linears
 from .profile import Profile, Profiled, Profiler, shared_quadratics
 from .quantities import Quantities
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
     from ..fit import Fit
 
 Report = tuple[dict[str, Estimate], list[Estimate], list[Doubt]]
-#: A linear limit this far off, on its quantity's scale, is no limit.
-_FAR = 2.0
 
 
 class Uncertainty:
@@ -150,26 +147,7 @@ class Uncertainty:
         if self.fit.sampling is Sampling.POSTERIOR:
             return 1.0
         count = len(self.linear.blocks)
-        return float(sum(map(self._misfit_ratio, range(count))) / count)
-
-    def _misfit_ratio(self, position: int) -> float:
-        variance = self.linear.blocks[position].variance
-        if not (test := variance.lack_of_fit):
-            return max(variance.excess, 1.0)
-        if not (test.p_value < 0.01 and test.ratio > 2):
-            return 1.0
-        part = self.fit.part(self.fit.data.conditions[position])
-        return test.ratio if _unexplained(part) > 1e-5 else 1.0
-
-    def _own_error(self, position: int, expected: Array) -> Array | float:
-        """Return how far a model that lacks fit is typically off at such predictions."""
-        part = self.fit.part(self.fit.data.conditions[position])
-        data, point, ratio = part.data, part.data.points[1], self._misfit_ratio(position)
-        if ratio == 1 or (scale := data.assay.misses(part.expected)) is None:
-            return 0.0
-        miss = np.bincount(point, data.assay.on_model_scale(data) - part.expected)
-        size = np.abs(miss).sum() / max(scale.sum(), 1e-300) * np.sqrt(np.pi / 2 * (1 - 1 / ratio))
-        return size * np.asarray(data.assay.misses(expected))
+        return float(sum(excess_ratio(self.fit, i) for i in range(count)) / count)
 
     def profile(self, name: str, condition: str | None = None) -> Profile:
         """Return a free parameter's profile."""
@@ -250,37 +228,7 @@ class Uncertainty:
 
         Where the model lacks fit, they take in its own typical error.
         """
-        fit, problem = self.fit, self.fit.problem
-        position = fit.position(condition)
-        index, box = problem.index[position], problem.coordinates
-        bound = fit.model_in(condition).bind({name: np.asarray(design[name]) for name in design})
-
-        def evaluate(values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
-            expected = bound(values, varied, accuracy)
-            return then(expected) if then else expected
-
-        if fit.too_few_draws:
-            unknown = np.full(design_size(design), np.nan)
-            return unknown, unknown
-        if fit.samples is not None and not self._misfit_unsampled(position):
-            values = box.decode(np.ascontiguousarray(fit.samples[:200, index]))[0]
-            low, high = np.nanpercentile(
-                evaluate(values, None, Accuracy.SEARCH)[:, 0], (2.5, 97.5), 0
-            )
-            return low, high
-        values, chain = box.decode(fit.x[None, index])
-        linearised = np.nan_to_num(chain @ evaluate(values, box.varied, Accuracy.FIT))[0]
-        centre, gradients = linearised[0], np.zeros((linearised.shape[1], problem.size))
-        if not problem.size:
-            return centre, centre
-        gradients[:, index] = linearised[1:].T
-        error, freedom, _ = self.linear.contrasts(gradients)
-        plain = np.nan_to_num(bound(values, None, Accuracy.FIT)[0, 0]) if then else centre
-        own = self._own_error(position, plain) * (centre / np.maximum(plain, 1e-300) if then else 1)
-        half_width = np.hypot(stdtrit(freedom, 0.975) * error, ndtri(0.975) * own)
-        return np.maximum(
-            centre - half_width, 0 if centre.min() >= 0 else -np.inf
-        ), centre + half_width
+        return pointwise_band(self.fit, design, condition, then)
 
     def report(
         self, condition: str | None = None, intervals: bool = True, profiled: bool = True
@@ -300,7 +248,7 @@ class Uncertainty:
             for i, (p, value) in enumerate(zip(fit.problem.parameters, values))
         ]
         derived = [
-            Estimate(d.name, _finite(d.value), low[i], high[i], d.unit, d.at)
+            Estimate(d.name, finite(d.value), low[i], high[i], d.unit, d.at)
             for i, d in enumerate(quantities.derived, len(box.free))
         ]
         for i, formula in reversed(box.tied.items()):
@@ -310,7 +258,7 @@ class Uncertainty:
         if intervals and fit.sampling is not Sampling.POSTERIOR:
             shown = [(j, parameters[i]) for j, i in enumerate(ends)]
             shown = [(j, estimate) for j, estimate in shown if estimate.name not in withheld]
-            doubts += self.misfit(part, position)
+            doubts += misfit_doubts(fit, position)
             if not all(estimate.determined for _, estimate in shown):
                 index = fit.problem.index[position][[j for j, _ in shown]]
                 doubts += undetermined([e for _, e in shown], self.covariance[index][:, index])
@@ -372,95 +320,23 @@ class Uncertainty:
             self._limits[position] = limits
         return limits
 
-    def _linear_limits(self, position: int) -> Array:
-        profiler = self._profiler(position)
-        quantities, half_width = self._quantities(position), profiler.half_width
-        limits = profiler.centre + np.vstack([-half_width, half_width])
-        far = ~profiler.usable | profiler.flat | (half_width > _FAR)
-        limits[far | (limits <= quantities.lower) | (limits >= quantities.upper)] = np.nan
-        return limits
-
     def _ends(
         self, position: int, only: Sequence[int] | None = None, profiled: bool = True
     ) -> list[list[float | None]]:
         """Return the lower and the upper limits, with None for an open end."""
         fit, quantities = self.fit, self._quantities(position)
+        limits = None
         if fit.sampling is not Sampling.POSTERIOR:
-            sought = (
-                self.profile_limits(position, only) if profiled else self._linear_limits(position)
-            )
-        if fit.samples is None:
-            limits = sought.copy()
-        else:
-            drawn = np.sort(quantities.at(fit.samples[:, fit.problem.index[position]]), axis=0)
-            # On average, k / (n + 1) of a distribution lies below the kth of n sorted draws.
-            k = max(round(0.025 * (len(drawn) + 1)), 1)
             limits = (
-                drawn[[k - 1, -k]]
-                if not fit.too_few_draws
-                else np.full((2, drawn.shape[1]), np.nan)
+                self.profile_limits(position, only)
+                if profiled
+                else linear_limits(self._profiler(position), quantities)
             )
-            if fit.sampling.empirical:
-                # Percentiles take the scatter of these few wells as known; Student's t does not.
-                profiler = self._profiler(position)
-                pulls = profiler.gradients[0] @ self.influence * fit.residuals
-                freedom = wells_freedom(fit.data, pulls, fit.sampling is Sampling.WELLS)
-                widening = np.fmax(profiler.quantile, stdtrit(freedom, 0.975)) / ndtri(0.975)
-                with np.errstate(invalid="ignore"):
-                    limits = profiler.centre + widening * (limits - profiler.centre)
-            if self._misfit_unsampled(position):
-                low, high = sought
-                limits = np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
-            limits[(limits <= quantities.lower + 1e-6) | (limits >= quantities.upper - 1e-6)] = (
-                np.nan
-            )
-            # Refits do not wander along a flat direction.
-            if fit.sampling is not Sampling.POSTERIOR:
-                limits[np.isnan(sought)] = np.nan
-        low, high = ([_finite(end) for end in side] for side in quantities.natural(limits).tolist())
-        box = fit.problem.coordinates
-        # A probability or a rate that may well be 0, or 1, is not thereby unknown.
-        for j, i in enumerate(box.free.tolist()):
-            parameter, closed = fit.problem.parameters[i], (low[j] is not None, high[j] is not None)
-            if closed == (False, True) and box.low[i] == parameter.lower == 0:
-                low[j] = 0.0
-            if closed == (True, False) and parameter.is_probability and box.high[i] == 1:
-                high[j] = 1.0
-        for i, (least, most) in enumerate(quantities.ranges, quantities.first_answer):
-            if quantities.lower[i] > -np.inf and (low[i] is not None or high[i] is not None):
-                low[i] = _finite(least) if low[i] is None else low[i]
-                high[i] = _finite(most) if high[i] is None else high[i]
-        return [low, high]
-
-    def _misfit_unsampled(self, position: int) -> bool:
-        """Say whether there is a misfit that the samples leave out, as replicates all share it."""
-        return self.fit.sampling.empirical and self.linear.blocks[position].variance.inflation > 1
-
-    def misfit(self, part: Fit, position: int) -> list[Doubt]:
-        """Say if the fit misses one condition's data by more than their scatter explains."""
-        test = self.linear.blocks[position].variance.lack_of_fit
-        if test and self._misfit_ratio(position) > 1:
-            chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
-            why = (
-                f"the model misses the data {np.sqrt(test.ratio):.1f} times as far as the scatter "
-                f"between replicates explains ({chance})"
-            ) + ". Its intervals are widened to match" * self.widens_for_misfit
-        elif not test and (unexplained := _unexplained(part)) > 0.2:
-            why = f"the model leaves {unexplained:.0%} of the variation unexplained"
-        else:
-            return []
-        return [
-            Doubt(
-                "lack-of-fit",
-                f"Lack of fit: {why}.",
-                if_best=f"Even the best model lacks fit: {why}.",
-            )
-        ]
-
-
-def _unexplained(part: Fit) -> float:
-    observed = part.data.assay.on_model_scale(part.data)
-    return part.rss / max(float(np.sum((observed - observed.mean()) ** 2)), 1e-300)
+        if fit.samples is not None:
+            profiler = self._profiler(position) if fit.sampling.empirical else None
+            limits = sampled_limits(fit, position, quantities, profiler, limits)
+        assert limits is not None
+        return natural_ends(fit, quantities, limits.copy())
 
 
 def _withheld(estimate: Estimate) -> Estimate:
@@ -474,7 +350,3 @@ def _if_open(estimate: Estimate) -> Estimate:
     if estimate.value is None:
         return attrs.evolve(estimate, note="")
     return attrs.evolve(estimate, note="undetermined", flags=[Flag.UNDETERMINED])
-
-
-def _finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None

@@ -16,7 +16,9 @@ from ..columns import Column, codes_of, distinct
 from ..headers import split_header
 from ..table import Table
 from .crossing import Crossing
-from .judging import Judge, joined_names
+from .judging import add_column, settle_columns
+from .ledger import Ledger
+from .summing_up import column_roles, crossed_factors, joined_names, replicate_names
 
 _SLIPS = re.compile(r"\s|\.(?=,|$)")
 
@@ -85,29 +87,29 @@ def read_design(
     rows = np.arange(size) if among is None or not among.any() else np.flatnonzero(among)
     nothing = np.zeros(size, dtype=np.int64)
     point, part, place = (codes_of(nothing, *arrays) for arrays in (points, parts, apart))
-    judge = Judge(table, rows, point[rows], part[rows], place[rows], points, values, runs)
+    ledger = Ledger(table, rows, point[rows], part[rows], place[rows], points, values, runs)
     for at, header in enumerate(table.headers):
         if at in used or table.told.get(at) in used.values():
-            judge.roles[at] = used.get(at) or table.told[at], ""
+            ledger.roles[at] = used.get(at) or table.told[at], ""
         elif header.text or table.has_cells(at):
             cells = labels[at].tolist() if labels and at in labels else table.cells(at)
             header = (
                 header if header.text else split_header(table.sheet.letters(at) if at else "sample")
             )
-            judge.add(Column.of(header, cells, table.sheet, at))
-    judge.settle()
-    crossing = judge.crossed()
+            add_column(ledger, Column.of(header, cells, table.sheet, at))
+    settle_columns(ledger)
+    crossing = crossed_factors(ledger)
     _check_spellings(table, crossing, rows, codes_of(point, part)[rows])
     condition = np.array(crossing.names, dtype=str)[crossing.codes]
-    replicate = judge.replicates(codes_of(crossing.codes, point), part)
+    replicate = replicate_names(ledger, codes_of(crossing.codes, point), part)
     return TableDesign(
         condition,
         replicate,
         crossing.factors,
-        judge.column_roles(),
+        column_roles(ledger),
         {column.heading: column.text for column in crossing.columns},
-        joined_names(judge.runs) if judge.runs else None,
-        judge.hours,
+        joined_names(ledger.runs) if ledger.runs else None,
+        ledger.hours,
     )
 
 
