@@ -78,7 +78,7 @@ def components(
     left, along, scales = map(layout.spread, (residuals[:, None], basis, scales))
     squares = scales**2 * ~whole[:, None]
     # A row for each group of a block, and the source that it belongs to.
-    members = [layout.members(c) * scales[:, c, None] for c in whole.nonzero()[0]]
+    members = [layout.members(c) * scales[:, c, None] for c in whole.nonzero()[0].tolist()]
     shared = layout.columns(np.concatenate([scales[:, :0], *members], axis=1))
     source = np.repeat(np.eye(count)[whole], [m.shape[1] for m in members], axis=0)
     draws = np.where(whole, [groups.max() + 1 for groups in layout.groups], spare)

@@ -103,8 +103,18 @@ def _joined(members: Sequence[tuple[Array, list[BlockSlopes]]]) -> list[Linear]:
 class Linear(Stackable):
     """Standard errors of any smooth function of a fit's point. `linears` makes them."""
 
-    own = ("inverse", "least", "covariance", "_flat", "_stiffness", "_spare")
-    own += ("_curvatures", "_meats", "_sizes", "_size_covariances")
+    own = (
+        "inverse",
+        "least",
+        "covariance",
+        "_flat",
+        "_stiffness",
+        "_spare",
+        "_curvatures",
+        "_meats",
+        "_sizes",
+        "_size_covariances",
+    )
     blocks: Sequence[BlockSlopes]
 
     def __init__(self, index: Array, fits: Sequence[Sequence[BlockSlopes]]) -> None:

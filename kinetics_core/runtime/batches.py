@@ -32,7 +32,7 @@ class Stackable:
         return other
 
     @classmethod
-    def stack(cls, items: Sequence[Self], width: int = 0) -> Self:
+    def stack(cls, items: Sequence[Any], width: int = 0) -> Self:
         """Join some of one kind, with last axes of at least `width`."""
         return items[0]._with(padded([vars(i)[name] for i in items], width) for name in cls.own)
 
@@ -45,7 +45,7 @@ class Stackable:
         return self._with(vars(self)[name][number] for name in self.own)
 
 
-def kind_of(item: object) -> Hashable:
+def kind_of(item: object) -> tuple[type, Hashable] | None:
     """Return what decides which others something can be stacked with; None if it cannot be."""
     return (type(item), item.kind) if isinstance(item, Stackable) else None
 

@@ -47,10 +47,15 @@ def overall_rows(
 def _overall(study: Study, pairs: Sequence[tuple[Entry, Entry]]) -> list[dict[str, Any]]:
     """Test some pairs of a control and a condition. One whose test fails has no row."""
     try:
-        return [
-            {"condition": entry.condition, "control": control.condition} | _test(alike, apart, 0)
-            for (control, entry), alike, apart in zip(pairs, *_alike_and_apart(study, pairs))
-        ]
+        rows = []
+        for (control, entry), *fits in zip(pairs, *_alike_and_apart(study, pairs)):
+            about = {"condition": entry.condition, "control": control.condition}
+            rows.append(about | _test(fits[0], fits[1], 0))
+            for (
+                fit
+            ) in fits:  # It refers back to the fit, which would else be freed only much later.
+                del vars(fit)["uncertainty"]
+        return rows
     except FAILURES:
         half = len(pairs) // 2
         return _overall(study, pairs[:half]) + _overall(study, pairs[half:]) if half else []

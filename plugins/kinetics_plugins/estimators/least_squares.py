@@ -176,7 +176,7 @@ class _Search:
         leaders = _leaders(found, 4, 1.6, apart=1e-3)
         if leaders.shape[1] == 1:
             return leaders
-        for i in _given(leaders)[:, 1].nonzero()[0]:
+        for i in _given(leaders)[:, 1].nonzero()[0].tolist():
             own, objective = leaders[i, _given(leaders[i])], self.problems[i].objective
             raced, exact = objective(own, Accuracy.SEARCH), objective(own, Accuracy.FIT)
             doubt = 0.01 + 10 * np.abs(exact / np.maximum(raced, 1e-300) - 1).max()
@@ -246,17 +246,15 @@ def _outcomes(found: _Ends) -> list[tuple[Array, float, bool, list[list[float]]]
 
 
 def _given(points: Array) -> Array:
-    return ~np.isnan(points).any(axis=-1)
+    return np.asarray(~np.isnan(points).any(axis=-1))
 
 
 def _is_sparse(problem: Problem) -> bool:
     """Say whether few design points have anything in them, as with one or two harvests."""
     if problem.size <= _SMALL:
         return False
-    data = problem.data
-    return (
-        np.count_nonzero(np.bincount(data.points[1], data.observed != 0)) <= problem.size + _SPARE
-    )
+    filled = np.count_nonzero(np.bincount(problem.data.points[1], problem.data.observed != 0))
+    return int(filled) <= problem.size + _SPARE
 
 
 def _leaders(found: _Ends, count: int, within: float = np.inf, apart: float = 0.0) -> Array:
