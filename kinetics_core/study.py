@@ -110,11 +110,6 @@ class Study:
             hint = suggest(name, dict.fromkeys(known))
             raise InputError(f"These data give no quantity {name!r}. {hint}", option="primary")
 
-    @property
-    def compares_conditions(self) -> bool:
-        """True if there is a control, a conditions table or a shared parameter."""
-        return bool(self.control is not None or self.conditions or self.share)
-
     def groups(self) -> list[Dataset]:
         """Split the data into what is fitted at once: as a rule, single conditions.
 

@@ -20,20 +20,31 @@ _HOURS = {
 _UNIT_AFTER = re.compile(r"(?P<number>[-+\d.,]+)\s*(?P<unit>[a-z]+)\.?")
 _UNIT_BEFORE = re.compile(r"(?P<unit>[a-z]+)\s*(?P<number>[\d.,]+)")
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
-_DOSE_UNIT = re.compile(r"([fpnuμm]?)(m|(?:g|mol|i?u)/?[uμm]?l|g/kg|%|gy)")
-_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0}
+_PER_LITRE = re.compile(r"([fpnuμm]?)(g|mol|i?u)/?([uμmd]?)l")
+_OTHER_DOSES = re.compile(r"([fpnuμm]?)(g/kg|gy)")
+_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "μ": 1e-6, "m": 1e-3, "d": 0.1, "": 1.0}
+
+
+def conversion(unit: str, wanted: str) -> float | None:
+    """Return how many of `wanted` make one `unit` of dose, if both measure the same thing."""
+    if not unit or unit == wanted:
+        return 1.0
+    (kind, size), (other_kind, other_size) = _measure(unit), _measure(wanted)
+    return size / other_size if kind == other_kind else None
 
 
 def dose_in(dose: float, unit: str, wanted: str) -> float:
     """Convert a dose to the wanted unit, which it has if it states none. NaN if it cannot be."""
-    (size, base), (wanted_size, wanted_base) = _magnitude(unit or wanted), _magnitude(wanted)
-    return float(f"{dose * size / wanted_size:.12g}") if base == wanted_base else np.nan
+    return float(f"{dose * (conversion(unit, wanted) or np.nan):.12g}")
 
 
-def _magnitude(unit: str) -> tuple[float, str]:
-    """Split `ng/mL` into 1e-9 and `gml`, so that units with one base convert."""
-    found = _DOSE_UNIT.fullmatch(unit := unit.casefold().replace(" ", ""))
-    return (_PREFIXES[found[1]], found[2].replace("/", "")) if found else (1.0, unit)
+def _measure(unit: str) -> tuple[str, float]:
+    """Split `ng/mL` into `g/l` and 1e-6. An unknown unit is a kind of its own."""
+    text = unit.casefold().replace(" ", "")
+    if found := _PER_LITRE.fullmatch(re.sub(r"m$", "mol/l", text)):
+        return f"{found[2].removeprefix('i')}/l", _PREFIXES[found[1]] / _PREFIXES[found[3]]
+    found = _OTHER_DOSES.fullmatch(text)
+    return (found[2], _PREFIXES[found[1]]) if found else (text, 1.0)
 
 
 def hours_per(unit: str) -> float | None:

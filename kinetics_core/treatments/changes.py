@@ -13,7 +13,7 @@ import attrs
 from ..answers import Change, Measurement, comparable
 from ..inference.claims import doubt, estimates
 from ..text.wording import listed, number
-from .consensus import Panel, by_retention, common_model, middle
+from .consensus import ModelPanel, by_retention, common_model, middle
 from .effects import Effect, Endpoints, adjust, effects
 from .endpoints import Endpoint, Key, Outcome, key_of
 from .nesting import overall_rows
@@ -118,8 +118,8 @@ class Comparer:
         return [(source, endpoint) for source in sources for endpoint in source.endpoints]
 
     @cached_property
-    def _panel(self) -> Panel:
-        return Panel(self.results)
+    def _panel(self) -> ModelPanel:
+        return ModelPanel(self.results)
 
     def _voted(self, comparisons: Sequence[Comparison]) -> list[Effect]:
         """Test the quantities under each model of the panel, and take the middle one."""

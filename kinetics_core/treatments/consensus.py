@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _LEADING = 5
 
 
-class Panel:
+class ModelPanel:
     """The models that each condition's data do not rule out.
 
     A model can be biased in level and right in ratio, and the best-fitting one is not the surest

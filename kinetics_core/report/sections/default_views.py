@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...arrays import Array, label_rows
-from ...text.wording import cell
+from ...text.wording import capitalised, cell
 from ..charts.colours import INK, colour
 from ..charts.panel import Panel, Scale
 from ..curves import stacked
@@ -52,7 +52,7 @@ class _Series:
         """Plot the data, the curves of some fits to this condition, and one whole fit's band."""
         data, (x, design) = self.data, self.design()
         label, unit = data.assay.presentation().axis(data, self.axis or "row")
-        across = Scale(f"{label[:1].upper()}{label[1:]}" + f" ({unit})" * bool(unit), self.log)
+        across = Scale(capitalised(label) + f" ({unit})" * bool(unit), self.log)
         own_unit = data.meta.get("units", {}).get(self.title)
         panel = Panel(self.title, across, Scale(own_unit or "Value"))
         if banded is not None and banded.n_free:

@@ -115,7 +115,7 @@ def estimate_table(
             "Meaning": [meanings.get(e.name, "derived from the parameters") for e in shown],
             "Note": ["" if Flag.UNDETERMINED in e.flags else e.note for e in shown],
         }
-        opened = any("open" in text for text in limits)
+        opened = intervals and any(map(_is_open, shown))
         caption = f"{model}, fitted to {fit.data.conditions[0]}. {_OPEN * opened}"
         parts.append(Table({name: c for name, c in columns.items() if any(c)}, caption))
     if left := list(dict.fromkeys(e.name for e in found if e.name in hidden)):
@@ -214,3 +214,9 @@ def _titled(name: str, unit: str) -> str:
 def _wide(values: Any) -> bool:
     """Say whether values span enough for a log scale."""
     return bool(len(values) and 0 < 20 * values.min() < values.max())
+
+
+def _is_open(estimate: Estimate) -> bool:
+    """Say whether an estimate is given at all, but lacks a limit."""
+    ends = estimate.low, estimate.high
+    return not estimate.fixed and None in ends and (estimate.value, *ends) != (None,) * 3

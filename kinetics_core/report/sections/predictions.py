@@ -17,6 +17,7 @@ from ...output import csv_text
 from ...prediction.dosing import Dosing
 from ...prediction.forecast import Forecast, blended_forecast
 from ...saving.folder import write_folder
+from ...text.wording import capitalised
 from ..charts.colours import BLUE, INK, MUTED, ramp
 from ..charts.panel import Panel, Scale
 from ..document import Chart, Section, Text
@@ -147,9 +148,7 @@ def _measured(forecast: Forecast, wells: _Wells, grid: Array) -> list[Panel]:
     panels = []
     for quantity in data.assay.quantities(data):
         if own := [m for m in seen if m.quantity == quantity.name and m.quantity in curves]:
-            panel = Panel(
-                quantity.label[:1].upper() + quantity.label[1:], _time(data), Scale(low=0)
-            )
+            panel = Panel(capitalised(quantity.label), _time(data), Scale(low=0))
             _curve(panel, grid, curves[quantity.name])
             rows = first[np.searchsorted(data.unit[first], np.hstack([m.wells for m in own]))]
             wells.draw(panel, data["time"][rows], np.hstack([m.values for m in own]), rows)

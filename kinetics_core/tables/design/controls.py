@@ -7,6 +7,9 @@ from ...errors import InputError, suggest
 from ...factors import Factor
 from ...text.wording import listed
 
+#: What people call the absence of a drug.
+NO_TREATMENT = ("control", "ctrl", "untreated", "no drug", "none", "vehicle", "dmso")
+
 
 def factors_of(data: Dataset) -> tuple[Factor, ...]:
     return data.factors or (Factor("condition", {name: name for name in data.conditions}),)

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from ...factors import Factor
 from ..headers import is_concentration, name_key
 from ..units import dose_in
+from .controls import NO_TREATMENT
 
 _DOSED = re.compile(r"([^\W\d_][\w-]*?)[\s_:=]+(\d+(?:\.\d+)?)\s?([^\W\d_]+(?:/[^\W\d_]+)?)")
-_UNTREATED = {"nodrug", "untreated", "vehicle", "dmso", "control", "ctrl", "none"}
+_UNTREATED = set(map(name_key, NO_TREATMENT))
 
 
 def doses_in_names(names: Iterable[str]) -> tuple[Factor, ...]:

@@ -11,7 +11,13 @@ import attrs
 
 from ...dataset import Dataset
 from ...factors import Factor, condition_name
-from ...tables.design.controls import control_conditions, control_levels, factors_of, folded
+from ...tables.design.controls import (
+    NO_TREATMENT,
+    control_conditions,
+    control_levels,
+    factors_of,
+    folded,
+)
 from .layout import Layout
 
 #: Conditions that had the same treatment, by donor.
@@ -22,8 +28,8 @@ Cell = tuple[str, ...]
 _ALL_PAIRS = 8
 #: Where no control is named, a factor's only level with such a name is taken for it.
 _CONTROL_NAMES = {
-    *("control", "ctrl", "untreated", "no drug", "none", "vehicle", "dmso", "pbs", "mock"),
-    *("medium", "media", "wt", "wild type", "wild-type", "wildtype", "healthy"),
+    *NO_TREATMENT,
+    *("pbs", "mock", "medium", "media", "wt", "wild type", "wild-type", "wildtype", "healthy"),
 }
 
 

@@ -12,11 +12,12 @@ import attrs
 import numpy as np
 
 from ...tables import Table, name_key, name_of, parse_numbers
+from ...tables.design.controls import NO_TREATMENT
 from ...tables.headers import is_concentration
 from ...tables.units import dose_in
 
 BLANKS = ("", "-", "–", "—", "na", "n/a", "nan")
-_NO_DRUG = (*BLANKS, "none", "no drug", "untreated", "control", "vehicle", "dmso", "medium")
+_NO_DRUG = (*BLANKS, *NO_TREATMENT, "medium")
 #: Numbers that describe a donor or a plate, and may be 0 without being a dose.
 _NOT_DOSES = re.compile(r"age|sex|batch|plate|experiment|replicate|run|day|time|index|unnamed\d*")
 _PLUS = re.compile(r"(?<!\d[eE])\+|;")

@@ -38,7 +38,7 @@ class Cytotoxicity(Assay):
         above=0,
         maximum=99.99,
     )
-    keep_outliers: bool = option(False, "Fit even the wells that are plainly outlying.")
+    keep_outliers: bool = option(False, "Fit even the wells that are plainly outliers.")
 
     def table(self, data: Dataset) -> Mapping[str, Array]:
         table = {name: data[name] for name in ("condition", *DESIGN, "replicate")}

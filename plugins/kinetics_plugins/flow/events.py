@@ -10,6 +10,7 @@ from kinetics_core import InputError
 from kinetics_core.arrays import Array
 from kinetics_core.errors import concerning
 from kinetics_core.saving.files import File, Readable
+from kinetics_core.text.wording import counted
 
 from .files.channels import Channel, find_channel
 from .files.exported import ExportedFile
@@ -140,7 +141,7 @@ def read_events(
     1, among several data sets; without it the first is read, with a warning.
     """
     samples = open_samples(path)
-    held = f"{samples[0].file.name} holds {len(samples)} data set{'s' * (len(samples) > 1)}"
+    held = f"{samples[0].file.name} holds {counted(len(samples), 'data set')}"
     if dataset is None and len(samples) > 1:
         warnings.warn(f"{held}, and the first is read. Choose one with dataset=.", stacklevel=2)
     if dataset is not None and dataset not in range(1, len(samples) + 1):

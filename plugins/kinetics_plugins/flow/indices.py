@@ -20,7 +20,7 @@ from .wells import AnalysedWells
 if TYPE_CHECKING:
     from .assay import DyeHistograms
 
-INDICES = [name for name in FORMULAS if name.endswith(("_index", "_divided"))]
+INDICES = [name for name in FORMULAS if name not in ("total_cells", "cohort_number")]
 #: The indices that suppression may be measured by, best first.
 SUPPRESSED = ("division_index", "percent_divided", "percent_cells_divided", "mean_divisions")
 SUPPRESSION = Quantity(
@@ -123,7 +123,7 @@ def well_readings(data: Dataset) -> Readings:
         index = SUPPRESSED[int(np.argmin(lacking))]
     alone = tested & (wells.ratio == 0) & ~np.isnan(values[index])
     # Responders that hardly divided leave nothing to suppress.
-    least = 2.0 if index.startswith("percent") else 0.03
+    least = 2.0 if index in ("percent_divided", "percent_cells_divided") else 0.03
     pairs = ((i, _responding(c, wells, values[index])) for i, c in controls(tested, alone))
     suppression = Suppression(index, {i: c for i, c in pairs if values[index][c].mean() > least})
     values["suppression"] = np.full(len(held), np.nan)

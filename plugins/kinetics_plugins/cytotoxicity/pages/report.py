@@ -248,8 +248,7 @@ def _waiting(results: Results, table: Mapping[str, Any] | None) -> Section | Non
 
 def _renamed(table: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
     return {"Condition": table["condition"], "Model": table["model"]} | {
-        heading: list(map(chance, table[name])) if name.startswith("p_") else table[name]
-        for name, heading in names.items()
+        heading: table[name] for name, heading in names.items()
     }
 
 
@@ -265,7 +264,8 @@ def _nested(table: Mapping[str, Any] | None) -> Section | None:
         "lies on a boundary (a zero term, or w = 0), p comes from a mixture of distributions."
     )
     rejected = [i for i, p in enumerate(table["p_adjusted"]) if p is not None and p < 0.05]
-    shown = Table(_renamed(table, names), caption, rejected)
+    written = {n: list(map(chance, table[n])) for n in ("p_f", "p_adjusted", "p_likelihood_ratio")}
+    shown = Table(_renamed({**table, **written}, names), caption, rejected)
     return Section("Nested models", [shown], folded=len(table["p_f"]) > 24)
 
 
@@ -296,5 +296,6 @@ def _misfit(results: Results, table: Mapping[str, Any]) -> Section:
         "replicates. A ratio near 1 is a good fit; those with p < 0.01 are marked."
     )
     poor = [i for i, p in enumerate(table["p_value"]) if p is not None and p < 0.01]
-    shown = Table(_renamed(table, {"ratio": "Ratio", "p_value": "p"}), caption, poor)
+    columns = _renamed(table, {"ratio": "Ratio"}) | {"p": list(map(chance, table["p_value"]))}
+    shown = Table(columns, caption, poor)
     return Section("Lack of fit", [shown], folded=len(results.by_condition) > 4)

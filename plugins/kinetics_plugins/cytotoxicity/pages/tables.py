@@ -123,8 +123,9 @@ def highlights(results: Results) -> dict[str, Mapping[str, Any]]:
     """Return what the best model's own estimates leave unsaid."""
     groups = results.by_condition.values()
     chains = [chain for fits in groups if (chain := best_chain(fits))]
+    omitted = ("reading", "lifetime", "lifetime_low", "lifetime_high")
     waits = [
-        {name: value for name, value in row.items() if not name.startswith(("reading", "life"))}
+        {name: value for name, value in row.items() if name not in omitted}
         for chain in chains
         for row in waiting_rows(chain)
         if chain.rank != 1 and is_plausible(chain) and row["reading"] == 1 and is_resolved(row)

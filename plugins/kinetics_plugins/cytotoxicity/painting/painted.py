@@ -15,8 +15,8 @@ from kinetics_core.output import csv_text
 from kinetics_core.tables import name_key, name_of, split_header
 from kinetics_core.tables.grids import position
 from kinetics_core.tables.source import Source
+from kinetics_core.tables.units import conversion
 
-from ..plates.amounts import conversion
 from ..plates.exports import PLACE, listed_wells, well_list
 from ..plates.joining import plate_in_map
 from ..plates.labels import role_of

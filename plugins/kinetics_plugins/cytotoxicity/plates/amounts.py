@@ -8,22 +8,12 @@ import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.tables import Sheet, hours_per, name_of, parse_hours, parse_numbers
+from kinetics_core.tables.units import conversion
 
 NUMBER = r"\d[\d.,]*(?:[eE][+-]?\d+)?|\.\d+"
 _UNIT = r"[fpnuµμm]?M|[pnuµμm]m|[fpnuµμm]?(?:g|mol|I?U)/[uµμm]?[lL]|%|ppm"
 #: A number and its unit, anywhere in a label.
 AMOUNT = re.compile(rf"(?<![^\W_])(?<!\.)({NUMBER})\s*({_UNIT})(?![^\W_])")
-_PREFIXES = {
-    "f": 1e-15,
-    "p": 1e-12,
-    "n": 1e-9,
-    "u": 1e-6,
-    "µ": 1e-6,
-    "μ": 1e-6,
-    "m": 1e-3,
-    "d": 0.1,
-}
-_PER_LITRE = re.compile(r"([fpnuµμm]?)(g|mol|i?u)/([uµμmd]?)l")
 
 
 def parse_doses(cells: Sequence[Any], sheet: Sheet, unit: str) -> tuple[Array, dict[int, str], str]:
@@ -41,23 +31,6 @@ def parse_doses(cells: Sequence[Any], sheet: Sheet, unit: str) -> tuple[Array, d
         else:
             unread[i] = f"that cannot be converted to {unit}. Use one kind of unit in a file"
     return values, unread, unit
-
-
-def conversion(unit: str, wanted: str) -> float | None:
-    """Return how many of `wanted` make one `unit`, if both measure the same thing."""
-    if not unit or unit == wanted:
-        return 1.0
-    (kind, size), (other_kind, other_size) = _measure(unit), _measure(wanted)
-    return size / other_size if kind == other_kind else None
-
-
-def _measure(unit: str) -> tuple[str, float]:
-    """Return what a unit counts per litre, and how much. Any other unit is a kind of its own."""
-    text = unit.lower().replace(" ", "")
-    if not (match := _PER_LITRE.fullmatch(re.sub(r"m$", "mol/l", text))):
-        return text, 1.0
-    amount, volume = (_PREFIXES.get(match[i], 1.0) for i in (1, 3))
-    return match[2].removeprefix("i"), amount / volume
 
 
 def parse_times(cells: Sequence[Any], sheet: Sheet, unit: str) -> tuple[Array, dict[int, str], str]:

@@ -9,8 +9,9 @@ import numpy as np
 from kinetics_core.arrays import Array
 from kinetics_core.tables import Table, hours_per, name_of
 from kinetics_core.tables.numbers import is_number
+from kinetics_core.tables.units import conversion
 
-from .amounts import AMOUNT, conversion, parse_doses, parse_times
+from .amounts import AMOUNT, parse_doses, parse_times
 from .labels import ROLES, Label, ratio_of, read_labels, role_of
 
 #: The columns that describe a well, in a map or in a tidy table.

@@ -36,7 +36,7 @@ _HINTS = {
     "polygon": "Click each corner, and then the first again.",
     "freehand": "Drag a loop around the events.",
 }
-_KEYS = "Gate. Arrows move it, Space picks a corner, Enter applies and Escape cancels."
+_KEYS = "Arrows move it, Space picks a corner, Enter applies and Escape cancels."
 
 
 class Canvas:
@@ -77,7 +77,7 @@ class Canvas:
             self.reset = button("Reset gate", lambda: self.set_gate(None), look="flat dense")
             self.copy = button("Copy to all wells", self._copy, look="flat dense")
         self.hint = ui.label().classes("k-muted ellipsis")
-        with keyed(_KEYS, [*ARROWS, " ", "Enter", "Escape"], self._key):
+        with keyed(f"Gate. {_KEYS}", [*ARROWS, " ", "Enter", "Escape"], self._key):
             self.view = bench.chart(
                 Chart("gate-and-peaks", "", [Panel()], 1, 3.2), self._click, self._drag
             )
@@ -251,7 +251,7 @@ class Canvas:
             held = list(range(len(shape.corners))) if self.corner is None else [self.corner]
             shape = shape.moved(held, np.multiply(ARROWS[key], (1, -1)) * (0.05 if shift else 0.01))
         self.shape = shape
-        self.hint.text = _KEYS.removeprefix("Gate. ")
+        self.hint.text = _KEYS
         self._draw()
 
     def _apply(self, shape: Shape, keeps: bool = False) -> None:

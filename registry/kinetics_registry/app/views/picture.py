@@ -9,6 +9,7 @@ from kinetics_core.arrays import Array, label_rows
 from kinetics_core.report import Chart, Panel, Scale
 from kinetics_core.report.charts.colours import BLUE, INK
 from kinetics_core.tables.columns import WELL
+from kinetics_core.tables.grids import ROWS, position
 from kinetics_core.text.wording import capitalised, cell
 
 from .wells import add_crosses
@@ -126,14 +127,13 @@ def plate_chart(data: Dataset, left_out: Array) -> Chart | None:
     rows = np.array(list(dict(zip(data["well"][rows].tolist(), rows)).values()), int)
     if len(rows) != len(np.unique(data.unit[np.isfinite(data.observed)])) or not len(rows):
         return None
-    down = np.array([ord(name[0].upper()) - ord("A") for name in data["well"][rows]])
-    along = np.array([int(name[1:]) - 1 for name in data["well"][rows]])
+    down, along = np.array([position(name.upper()) for name in data["well"][rows]]).T
     height, width = (8, 12) if down.max() < 8 and along.max() < 12 else (16, 24)
     grid = np.full((height, width), -1)
     grid[height - 1 - down, along] = rows
     panel = Panel(
         x=Scale(low=0.5, high=width + 0.5, ticks={i: str(i) for i in range(1, width + 1)}),
-        y=Scale(low=0.5, high=height + 0.5, ticks={height - i: chr(65 + i) for i in range(height)}),
+        y=Scale(low=0.5, high=height + 0.5, ticks={height - i: ROWS[i] for i in range(height)}),
     )
     edges = np.arange(width + 1) + 0.5, np.arange(height + 1) + 0.5
     values = np.where(grid < 0, np.nan, data.observed[grid])
