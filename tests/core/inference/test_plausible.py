@@ -138,7 +138,7 @@ def test_a_large_study_skips_the_models_that_trail_and_keeps_its_answers(monkeyp
 @pytest.mark.parametrize(("folder", "name"), [("joint", "division_age"), ("flow", "cycle")])
 def test_results_of_format_1_get_answers_with_no_fit(folder, name, monkeypatch):
     monkeypatch.setattr("kinetics_core.inference.profile.descend", None)
-    results = kinetics.load(Path(__file__).parents[1] / "stored/format-1" / folder / "results.json")
+    results = kinetics.load(Path(__file__).parents[2] / "stored/format-1" / folder / "results.json")
     entry = results[0]
     stored = next(e for e in (*entry.parameters.values(), *entry.derived) if e.name == name)
     found = answer(results, "cycle", entry.condition)
