@@ -240,7 +240,7 @@ class Results:
 
     def to_json(self) -> str:
         """Return the results as one strict JSON document, from which they can be loaded again."""
-        return dump_results(self)
+        return dump_results(self).decode()
 
     def to_xlsx(self) -> bytes:
         """Return the results as an Excel workbook, with sheets shaped for pasting into Prism."""
@@ -264,6 +264,6 @@ class Results:
             files[f"{name}.results.csv" if clash else f"{name}.csv"] = csv_text(table)
         files |= report_files(self, sections)
         files["results.xlsx"] = self.to_xlsx()
-        files["results.json"] = self.to_json()
+        files["results.json"] = dump_results(self)
         write_folder(folder, files, inputs)
         return Path(folder, "report.html")

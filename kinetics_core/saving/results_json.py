@@ -78,7 +78,7 @@ def pack_study(study: Study, pack: Packer) -> Any:
     return pack(attrs.evolve(study, data=data, providers={}), [type(study)])
 
 
-def dump_results(results: Results) -> str:
+def dump_results(results: Results) -> bytes:
     study, data, pack = results.study, results.study.data, Packer(results.study.providers)
     listed = {
         key: map(plain, getattr(results, key))
@@ -98,7 +98,7 @@ def dump_results(results: Results) -> str:
     stored = {"study": pack_study(study, pack), "fits": _pack_fits(results.fits, pack)}
     stored |= pack.fields(results, ("study", "fits", *listed, *tables, *readable))
     fits = (_record(entry, pack) for entry in results.fits)
-    return SEAL.sealed({"fits": fits, **listed, **tables, **plain(readable), "stored": stored})
+    return SEAL.encoded({"fits": fits, **listed, **tables, **plain(readable), "stored": stored})
 
 
 def _rows(table: Mapping[str, Any]) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """The envelope of results and surrogates: strict JSON with a type, a format and a checksum."""
 
 import hashlib
+import io
 import json
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -37,16 +38,29 @@ class Seal:
     def sealed(
         self, content: Mapping[str, Any], default: Callable[[Any], Any] | None = None
     ) -> str:
-        """Write content as JSON. `default` converts what JSON cannot hold.
+        """Write content as JSON. `default` converts what JSON cannot hold."""
+        return self.encoded(content, default).decode()
+
+    def encoded(
+        self, content: Mapping[str, Any], default: Callable[[Any], Any] | None = None
+    ) -> bytes:
+        """As `sealed`, in bytes, of which a large document then needs only one copy.
 
         An iterator among its values, or among theirs, is written as a list, a few items at a time.
         """
-        digest, texts = hashlib.sha256(), []
+        digest, file = hashlib.sha256(), io.BytesIO()
+
+        def header() -> bytes:
+            fields = {"type": self.type, "format": FORMAT, "checksum": digest.hexdigest()}
+            return f"{json.dumps(fields)[:-1]},\n".encode()
+
+        file.write(header()[:-1])  # The true header later covers this and the opening brace.
         for text, spelling in _pieces(content, self.unordered, default):
-            texts.append(text)
+            file.write(text.encode())
             digest.update(spelling.encode())
-        header = {"type": self.type, "format": FORMAT, "checksum": digest.hexdigest()}
-        return "".join([f"{json.dumps(header)[:-1]},\n", *texts[1:]])
+        file.seek(0)
+        file.write(header())
+        return file.getvalue()
 
     @contextmanager
     def opened(self, file: File) -> Iterator[Document]:
