@@ -33,6 +33,8 @@ class Bench:
         self.session, self.name, self._go = session, name, go
         self.host: Any = session.registry
         self.update: Callable[[], object] | None = None
+        #: The titles of the editors that suit these files, by name.
+        self.editors: dict[str, str] = {}
         self._client = ui.context.client
 
     @property

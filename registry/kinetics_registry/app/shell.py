@@ -185,6 +185,8 @@ class Shell:
     def _build(self, screen: Screen, anew: bool) -> None:
         self._clear()
         self.bench = Bench(self.session, self.screen, self.go)
+        editors = self.session.editors.items()
+        self.bench.editors = {name: e.title for name, e in editors if name in self._listed[:-1]}
         with self.body:
             self._page = box("k-page")
         self._run(partial(screen.build, self.bench))

@@ -15,6 +15,7 @@ from kinetics_core.tables.source import Source
 from kinetics_core.text.wording import capitalised, counted
 
 from ..bench import Bench
+from ..state.opening import model_endings
 from ..state.options import paths_in
 from ..state.reading import stamps
 from ..views import design
@@ -29,6 +30,8 @@ _READ, _IN_FILE = "As it was read", "In the file"
 
 async def build(bench: Bench) -> None:
     session, data = bench.session, bench.data
+    if only_a_model(bench):
+        return
     if (file := _file_shown(bench)) and bench.memory.get("stamps") != stamps([file]):
         sheets = await bench.work("Reading", partial(_sheets, file))
         bench.memory.update(sheets=sheets or [], stamps=stamps([file]))
@@ -116,6 +119,25 @@ def _problems(bench: Bench, error: KineticsError, sheets: Sequence[Sheet]) -> No
         )
         if "models" in names and bench.data is None:
             design.models_field(bench.session, None)
+        _editor_buttons(bench)
+
+
+def _editor_buttons(bench: Bench) -> None:
+    with box("k-row"):
+        for name, title in bench.editors.items():
+            button(f"Go to {title}", partial(bench.go, name), main=True)
+
+
+def only_a_model(bench: Bench) -> bool:
+    """If the files hold a model and no data, say so and offer the screens that take one."""
+    files, endings = bench.options["data"], model_endings(bench.host)
+    if bench.study or not files or any(file.suffix.lower() not in endings for file in files):
+        return False
+    with box("k-card k-col"):
+        heading(f"{files[0].name} is a model, with no data")
+        muted("To fit it, drop your measurements here.")
+        _editor_buttons(bench)
+    return True
 
 
 def _tables(bench: Bench, file: Path | None, sheets: Sequence[Sheet]) -> None:

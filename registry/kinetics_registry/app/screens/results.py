@@ -15,6 +15,7 @@ from ..bench import Bench
 from ..views.parts import Parts, prepare
 from ..views.wells import WellCharts
 from ..views.widgets import box, button, heading, muted, named, problem
+from .data import only_a_model
 
 _LATEST = 12
 
@@ -27,6 +28,8 @@ def build(bench: Bench) -> object:
 
 def unready(bench: Bench) -> bool:
     """If there is no study or fitting has ended without results, say so and offer a way on."""
+    if only_a_model(bench):
+        return True
     if not (error := bench.error or bench.session.failure):
         return False
     with box("k-card k-col"):

@@ -71,6 +71,10 @@ def study_options(catalog: Catalog, path: Path, folder: Path) -> dict[str, Any]:
     return dict(with_paths(options, uploaded))
 
 
+def model_endings(catalog: Catalog) -> set[str]:
+    return {suffix for cls in catalog.load_all("model").values() for suffix in cls.suffixes}
+
+
 def arranged(
     library: Library, editors: Sequence[Editor], options: Options, paths: Sequence[Path]
 ) -> dict[str, Any]:
@@ -78,7 +82,7 @@ def arranged(
     catalog, named = library.catalog, paths_in(options)
     new = [path for path in paths if path not in named]
     options = changed(options, {"data": [*options["data"], *new]})
-    endings = {suffix for cls in catalog.load_all("model").values() for suffix in cls.suffixes}
+    endings = model_endings(catalog)
     data = [path for path in options["data"] if path.suffix.lower() not in endings]
     for editor in editors:
         options = changed(options, editor.arrange(options))
