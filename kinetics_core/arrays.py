@@ -1,4 +1,4 @@
-"""Names for the array shapes that the interfaces exchange."""
+"""Names for the array shapes that the interfaces exchange, and rows grouped by a label."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -33,6 +33,18 @@ def label_rows(*columns: Array) -> tuple[Array, Array]:
     labels = np.empty(len(order), dtype=np.intp)
     labels[order] = np.cumsum(fresh) - 1
     return order[fresh], labels
+
+
+def rows_by_label(labels: Array) -> list[Array]:
+    """Return the rows that have each of the labels 0, 1, …"""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
+def means_among(labels: Array, values: Array, among: Array) -> Array:
+    """Return each label's mean over the rows `among` that have a value; NaN if there are none."""
+    among = among & ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.bincount(labels, np.where(among, values, 0)) / np.bincount(labels, among)
 
 
 def texts(items: Iterable[str]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from .arrays import Array, Design, label_rows, texts
+from .arrays import Array, Design, label_rows, rows_by_label, texts
 from .errors import InputError, suggest
 from .factors import COLUMN_ROLES, CONDITION_LEVEL, ColumnRole, Factor
 
@@ -47,7 +47,7 @@ class _Columns(dict[str, Array]):
         if len(names) and not np.count_nonzero(names != names[0]):
             return {str(names[0]): np.arange(len(names))}
         first, label = label_rows(names)
-        rows = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
+        rows = rows_by_label(label)
         return {str(names[first[i]]): rows[i] for i in np.argsort(first)}
 
 

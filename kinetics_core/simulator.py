@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from .arrays import Array, Design, Values
 from .component import Component
+from .errors import InputError
 from .model import Model
 
 if TYPE_CHECKING:
@@ -58,3 +59,11 @@ class TreeSimulator(Simulator):
         self, model: Model, values: Values, design: Design, rng: Generator
     ) -> dict[str, Array]:
         """Return one row per cell that `simulate` counts with an equal generator."""
+
+
+def check_suited(simulator: Simulator, model: Model) -> None:
+    """Refuse a model that the simulator cannot run."""
+    if reason := simulator.unsuited(model):
+        raise InputError(
+            f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}.", option="simulator"
+        )

@@ -13,14 +13,11 @@ from ..arrays import Array, Design, Values, design_size
 from ..errors import InputError, suggest
 from ..factors import Factor
 from ..model import Evaluator, Model, WrappedModel
+from ..tables.design.controls import factors_of
 from ..tables.headers import name_key, split_header
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
-
-
-def _factors(data: Dataset) -> tuple[Factor, ...]:
-    return data.factors or (Factor("condition", {name: name for name in data.conditions}),)
 
 
 def _bare(factor: Factor) -> str:
@@ -35,7 +32,7 @@ def _bare(factor: Factor) -> str:
 
 def _named(data: Dataset, name: str) -> Factor:
     """Find a factor by its heading, with or without its unit. `dose` is the only dose, too."""
-    factors, key = _factors(data), name_key(name)
+    factors, key = factors_of(data), name_key(name)
     doses = [factor for factor in factors if factor.kind == "dose"]
     found = (
         [f for f in factors if name in (f.heading, _bare(f))]
@@ -114,7 +111,7 @@ def joined_by(data: Dataset, names: Sequence[str]) -> list[list[str]]:
     if not names:
         return [[condition] for condition in data.conditions]
     taken = [_named(data, name).heading for name in names]
-    others = [factor for factor in _factors(data) if factor.heading not in taken]
+    others = [factor for factor in factors_of(data) if factor.heading not in taken]
     groups: dict[tuple[str | None, ...], list[str]] = {}
     for condition in data.conditions:
         groups.setdefault(tuple(f.levels.get(condition) for f in others), []).append(condition)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from ..arrays import Array, label_rows
+from ..arrays import Array, label_rows, rows_by_label
 from ..errors import FitError, InputError
 from ..findings import Sampling
 from ..runtime.parallel import map_tasks
@@ -131,7 +131,7 @@ def wells_freedom(data: Dataset, pulls: Array, within: bool) -> Array:
 def _wells(data: Dataset) -> Callable[[np.random.Generator], list[Array]]:
     """Return what draws wells anew, each as its rows."""
     first, unit = label_rows(data.unit)
-    rows = np.split(np.argsort(unit, kind="stable"), np.cumsum(np.bincount(unit))[:-1])
+    rows = rows_by_label(unit)
     stratum = data.assay.strata(data)[first]
     # In order of appearance, so that resampled data list their conditions as the fit does.
     order = dict.fromkeys(stratum[np.argsort(first)].tolist())

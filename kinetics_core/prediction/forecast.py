@@ -39,7 +39,8 @@ class Forecast:
         """Return the model inside any wrappers, with data as it knows them."""
         model, data = self.entry.fit.model, self.entry.fit.data if data is None else data
         while isinstance(model, WrappedModel):
-            model, data = model.inner, model.inner_data(data)
+            data = model.inner_data(data)
+            model = model.inner
         return model, data
 
     def planned(self, **axes: Sequence[float]) -> Dataset:

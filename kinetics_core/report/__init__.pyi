@@ -5,6 +5,7 @@ from .charts.panel import Panel as Panel
 from .charts.panel import Scale as Scale
 from .charts.placement import PlacedPanel as PlacedPanel
 from .charts.placement import Selection as Selection
+from .charts.plates import PlateGrid as PlateGrid
 from .document import Chart as Chart
 from .document import Document as Document
 from .document import Figure as Figure

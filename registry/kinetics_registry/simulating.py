@@ -13,6 +13,7 @@ from kinetics_core.fitting.recovery import Experiment, Trial, check_size, recove
 from kinetics_core.options import Option, option, options_of
 from kinetics_core.output import as_columns
 from kinetics_core.runtime.streams import stream
+from kinetics_core.simulator import check_suited
 
 from .catalog import Catalog
 from .composition import compose
@@ -63,10 +64,7 @@ def _simulator(catalog: Catalog, spec: Any, model: Model, options: dict[str, Any
     if spec is None:
         spec = _first_suited(catalog, model)
     simulator: Simulator = catalog.create("simulator", spec, **options)
-    if reason := simulator.unsuited(model):
-        raise InputError(
-            f"Simulator {simulator.name!r} cannot run {model.name!r}: {reason}.", option="simulator"
-        )
+    check_suited(simulator, model)
     return simulator
 
 

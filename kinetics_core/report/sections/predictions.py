@@ -122,7 +122,8 @@ def _drawn(forecast: Forecast, planned: Dataset) -> Array:
 def _curve(
     panel: Panel, x: Array, drawn: Array, colour: str = BLUE, label: str = "Predicted"
 ) -> None:
-    panel.band(x, *np.percentile(drawn[1:], (2.5, 97.5), axis=0), colour)
+    low, high = np.percentile(drawn[1:], (2.5, 97.5), axis=0)
+    panel.band(x, low, high, colour)
     panel.line(x, drawn[0], colour, label)
 
 
@@ -180,7 +181,8 @@ def _against_time(forecast: Forecast, wells: _Wells, grid: Array) -> list[Panel]
 def _against_dose(forecast: Forecast, wells: _Wells, times: Sequence[float]) -> Panel:
     data = wells.data
     tested, observed = data["concentration"] > 0, data.assay.on_model_scale(data)
-    grid = np.geomspace(*np.percentile(data["concentration"][tested], (0, 100)), _POINTS)
+    doses = data["concentration"][tested]
+    grid = np.geomspace(doses.min(), doses.max(), _POINTS)
     shown = np.unique([*times, *data["time"]])
     planned = forecast.planned(concentration=grid.tolist(), time=shown.tolist())
     drawn = _drawn(forecast, planned).reshape(_DRAWS + 1, len(shown), -1)

@@ -13,6 +13,7 @@ from kinetics_core.arrays import Array, Design, Values
 from kinetics_core.generations import FateModel
 from kinetics_core.generations.grid import Grid
 from kinetics_core.runtime.progress import report_progress
+from kinetics_core.simulator import check_suited
 
 from ..models.cyton2 import Cyton2
 from ..models.family import Family
@@ -109,7 +110,7 @@ class Agents(CountSimulator, TreeSimulator):
 
         `harvest` is when its culture was last seen; times after that are unknown, and NaN.
         """
-        self._check(model)
+        check_suited(self, model)
         labels, parts, cells, families = cultures_of(design)[0], [], 0, 0
         limit = min(self.limit, MOST_IN_TREES)
         for run in self._runs(model, values, Grid(design).times, len(labels), limit):

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from kinetics_core import Fit, InputError, Model, Simulator, option
 from kinetics_core.arrays import Array, Design, Values, label_rows
 from kinetics_core.generations.grid import Grid
+from kinetics_core.simulator import check_suited
 
 from .well_noise import well_factors
 
@@ -66,7 +67,7 @@ class CountSimulator(Simulator):
         """Return the cells present, shaped (culture, status, generation, time)."""
 
     def simulate(self, model: Model, values: Values, design: Design, rng: Generator) -> Array:
-        self._check(model)
+        check_suited(self, model)
         if not len(design["time"]):
             return np.zeros(0)
         grid, (labels, culture) = Grid(design), cultures_of(design)
@@ -76,12 +77,6 @@ class CountSimulator(Simulator):
         when = np.searchsorted(grid.times, design["time"])
         place = (culture, dead.astype(int), np.asarray(design["generation"]).astype(int), when)
         return np.where(design.get("pooled", False), onward[place], counts[place])
-
-    def _check(self, model: Model) -> None:
-        if reason := self.unsuited(model):
-            raise InputError(
-                f"Simulator {self.name!r} cannot run {model.name!r}: {reason}.", option="simulator"
-            )
 
     def _measured(self, cells: Array, rng: Generator) -> Array:
         wells = (len(cells), 1, 1, cells.shape[3])

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from kinetics_core import Dataset
-from kinetics_core.arrays import Array, label_rows
+from kinetics_core.arrays import Array, label_rows, means_among
 from kinetics_core.runtime.memo import remembered
 
 from ..wells import wells_of
@@ -20,9 +20,7 @@ _FAINT = 0.4
 
 def set_means(values: Array, sets: Array, among: Array) -> Array:
     """Give each row the mean of those of its set that are `among`; NaN if there are none."""
-    among = among & ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return (np.bincount(sets, np.where(among, values, 0)) / np.bincount(sets, among))[sets]
+    return means_among(sets, values, among)[sets]
 
 
 class Growth:

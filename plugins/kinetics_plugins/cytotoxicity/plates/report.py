@@ -7,9 +7,17 @@ import numpy as np
 
 from kinetics_core import Dataset, Results
 from kinetics_core.output import as_columns
-from kinetics_core.report import Chart, ColourScale, Panel, Part, Scale, Section, Table, Text
+from kinetics_core.report import (
+    Chart,
+    ColourScale,
+    Panel,
+    Part,
+    PlateGrid,
+    Section,
+    Table,
+    Text,
+)
 from kinetics_core.report.charts.colours import BLUE, HEAT, INK, RED, WHITE
-from kinetics_core.tables.grids import ROWS, position
 from kinetics_core.text.wording import listed
 
 from .quality import has_edge_effect
@@ -78,15 +86,9 @@ def heat_maps(data: Dataset, plates: Sequence[Mapping[str, Any]]) -> Chart:
 
 
 def _plate(data: Dataset, plate: Mapping[str, Any], kind: str) -> Panel:
-    row, column = np.array(list(map(position, plate["wells"]))).T
-    height, width = (8, 12) if row.max() < 8 and column.max() < 12 else (16, 24)
-    values, cells = np.array(plate[kind], dtype=float), np.full((height, width), np.nan)
-    names = np.full((height, width), "", dtype="U8")
-    cells[row, column], names[row, column] = values, plate["wells"]
-    numbers = {float(c): str(c + 1) for c in range(0, width, width // 12)}
-    across = Scale(low=-0.5, high=width - 0.5, ticks=numbers)
-    down = Scale(low=0.5 - height, high=0.5, ticks={-float(r): ROWS[r] for r in range(height)})
-    panel = Panel(plate["name"] or "Plate", across, down)
+    grid, values = PlateGrid(plate["wells"]), np.array(plate[kind], dtype=float)
+    cells, names = grid.cells(values), grid.cells(plate["wells"], "")
+    panel = grid.panel(plate["name"] or "Plate")
     if kind == "deviations":
         most = max(float(np.nanmax(np.abs(np.append(values, 0)))), 10.0)
         panel.title = "Against replicates (%)"
@@ -96,8 +98,7 @@ def _plate(data: Dataset, plate: Mapping[str, Any], kind: str) -> Panel:
     if len(data.meta["plates"]) > 1:
         grouped = "group" in data.columns and plate["name"] in data["group"]
         where = {"well": names, "group": plate["name"]} if grouped else None
-    edges = np.arange(width + 1) - 0.5, 0.5 - np.arange(height + 1)
-    panel.heat_map(*edges, cells, stops=HEAT, where=where if "well" in data.columns else None)
+    panel.heat_map(*grid.edges, cells, stops=HEAT, where=where if "well" in data.columns else None)
     outlying = {well["well"] for well in plate.get("outlying", ())}
     readings = np.array(plate["values"], dtype=float)
     unfitted = [
@@ -106,8 +107,8 @@ def _plate(data: Dataset, plate: Mapping[str, Any], kind: str) -> Panel:
         if w.get("group", "") in ("", plate["name"]) or len(data.meta["plates"]) == 1
     ]
     readings[np.isin(plate["wells"], [well.get("well", "") for well in unfitted])] = np.nan
-    for r, c, value, role, well in zip(row, column, readings, plate["roles"], plate["wells"]):
+    for x, y, value, role, well in zip(grid.x, grid.y, readings, plate["roles"], plate["wells"]):
         if mark := _MARKS.get(role, "") + "×" * bool(np.isnan(value)) + "!" * (well in outlying):
             dark = kind == "values" and value > 0.6 * np.nanmax(values) + 0.4 * np.nanmin(values)
-            panel.text(c, -r, mark, WHITE if dark else INK, 56 / height)
+            panel.text(x, y, mark, WHITE if dark else INK, 56 / grid.height)
     return panel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinetics_core import Dataset, InputError
-from kinetics_core.arrays import Array, label_rows
+from kinetics_core.arrays import Array, label_rows, means_among
 from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
 
@@ -108,9 +108,8 @@ def _living(
         notes.append(f"{lost} wells have no valid lysis control, and are left out: {some(names)}.")
     # Where treatments have lysis wells of their own, each is put on its controls' scale.
     sets = plate.serving("control")[0][owner]
-    usable = untreated & ~np.isnan(own)
     with np.errstate(invalid="ignore", divide="ignore"):
-        maximum = (np.bincount(sets, np.where(usable, own, 0)) / np.bincount(sets, usable))[sets]
+        maximum = means_among(sets, own, untreated)[sets]
         maximum = np.where(np.isnan(maximum), own, maximum)
         scale = np.where(np.isclose(own, maximum), 1, (maximum - spontaneous) / (own - spontaneous))
     notes.append("Readings are released LDH: each value is the lysis wells' mean less the reading.")

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from kinetics_core import Dataset, InputError, ReadOptions
-from kinetics_core.arrays import Array
+from kinetics_core.arrays import Array, means_among
 from kinetics_core.tables import (
     Table,
     TableDesign,
@@ -257,9 +257,7 @@ def _are_runs(columns: dict[str, Array]) -> bool:
         return False
     with np.errstate(invalid="ignore", divide="ignore"):
         treated, control = (
-            np.bincount(day, np.where(rows, value, 0)) / np.bincount(day, rows)
-            for role in ("sample", "control")
-            for rows in [(columns["role"] == role) & ~np.isnan(value)]
+            means_among(day, value, columns["role"] == role) for role in ("sample", "control")
         )
         effect = np.abs(1 - treated / control)
     return bool(effect[-1] <= effect[0] and (np.diff(effect) > 0).any())

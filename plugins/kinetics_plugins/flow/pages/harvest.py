@@ -6,9 +6,8 @@ import numpy as np
 
 from kinetics_core import Answer, Results
 from kinetics_core.arrays import Array
-from kinetics_core.report import Chart, ColourScale, Panel, Scale, Section, Table
+from kinetics_core.report import Chart, ColourScale, Panel, PlateGrid, Scale, Section, Table
 from kinetics_core.report.charts.colours import HEAT, INK, WHITE, colour
-from kinetics_core.tables.grids import ROWS, position
 
 from ..indices import SUPPRESSION, well_readings
 from ..wells import AnalysedWells
@@ -103,23 +102,16 @@ def plate_section(results: Results, among: Array) -> Section:
 def _plate(
     wells: AnalysedWells, own: Array, values: Array, shades: ColourScale, title: str
 ) -> Panel:
-    row, column = np.array([position(name) for name in wells.position[own]]).T
-    height, width = (8, 12) if row.max() < 8 and column.max() < 12 else (16, 24)
-    across = Scale(low=0.5, high=width + 0.5, ticks={c: str(c) for c in range(1, width + 1)})
-    up = Scale(low=0.5, high=height + 0.5, ticks={height - r: ROWS[r] for r in range(height)})
-    panel, grid = (
-        Panel(title.strip(), across, up, colour_scale=shades),
-        np.full((height, width), -1),
-    )
-    grid[height - 1 - row, column] = own
-    edges = np.arange(width + 1) + 0.5, np.arange(height + 1) + 0.5
-    panel.heat_map(*edges, np.where(grid < 0, np.nan, values[grid]), where=wells.where(grid))
-    for i, r, c in zip(own, row, column):
+    plate = PlateGrid(wells.position[own])
+    panel, grid = plate.panel(title.strip()), plate.cells(own, -1)
+    panel.colour_scale = shades
+    panel.heat_map(*plate.edges, plate.cells(values[own]), where=wells.where(grid))
+    for i, x, y in zip(own, plate.x, plate.y):
         number = (
             f"{values[i]:.{0 if shades.high > 20 else 1}f}"
-            if width == 12 and values[i] < 1000
+            if plate.width == 12 and values[i] < 1000
             else ""
         )
         if text := number + "!" * bool(wells.flag[i]):
-            panel.text(c + 1, height - r, text, WHITE if values[i] > 0.6 * shades.high else INK, 7)
+            panel.text(x, y, text, WHITE if values[i] > 0.6 * shades.high else INK, 7)
     return panel

@@ -6,10 +6,9 @@ import numpy as np
 
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array, label_rows
-from kinetics_core.report import Chart, Panel, Scale
+from kinetics_core.report import Chart, Panel, PlateGrid, Scale
 from kinetics_core.report.charts.colours import BLUE, INK
 from kinetics_core.tables.columns import WELL
-from kinetics_core.tables.grids import ROWS, position
 from kinetics_core.text.wording import capitalised, cell
 
 from .wells import add_crosses
@@ -127,18 +126,10 @@ def plate_chart(data: Dataset, left_out: Array) -> Chart | None:
     rows = np.array(list(dict(zip(data["well"][rows].tolist(), rows)).values()), int)
     if len(rows) != len(np.unique(data.unit[np.isfinite(data.observed)])) or not len(rows):
         return None
-    down, along = np.array([position(name.upper()) for name in data["well"][rows]]).T
-    height, width = (8, 12) if down.max() < 8 and along.max() < 12 else (16, 24)
-    grid = np.full((height, width), -1)
-    grid[height - 1 - down, along] = rows
-    panel = Panel(
-        x=Scale(low=0.5, high=width + 0.5, ticks={i: str(i) for i in range(1, width + 1)}),
-        y=Scale(low=0.5, high=height + 0.5, ticks={height - i: ROWS[i] for i in range(height)}),
-    )
-    edges = np.arange(width + 1) + 0.5, np.arange(height + 1) + 0.5
-    values = np.where(grid < 0, np.nan, data.observed[grid])
-    panel.heat_map(*edges, values, "Reading", where=_where(data, grid))
+    plate = PlateGrid(data["well"][rows])
+    panel, where = plate.panel(), _where(data, plate.cells(rows, -1))
+    panel.heat_map(*plate.edges, plate.cells(data.observed[rows]), "Reading", where=where)
     if (out := left_out[rows]).any():
-        panel.points(along[out] + 1, height - down[out], "#ffffff", size=10)
-        add_crosses(panel, along[out] + 1, height - down[out], _where(data, rows[out]))
+        panel.points(plate.x[out], plate.y[out], "#ffffff", size=10)
+        add_crosses(panel, plate.x[out], plate.y[out], _where(data, rows[out]))
     return Chart("plate", f"Cells are wells. {_CLICK}", [panel], 1, 2.2, aspect=1.9)
