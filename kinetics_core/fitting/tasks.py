@@ -136,6 +136,8 @@ def attempt(task: Task, jobs: int, earlier: Sequence[Trained], profiled: bool) -
                 outcomes = [[attrs.evolve(e, doubts=[*e.doubts, _BEHIND]) for e in outcomes[0]]]
             for entries in outcomes:  # These are cached, so the worker pays and not its parent.
                 _ = [(entry.values, entry.fit.residuals) for entry in entries]
+            for fit in fits if len(fits) > 1 else ():
+                fit.uncertainty.release()
     except Cancelled:
         raise
     except KineticsError as error:

@@ -27,14 +27,15 @@ FLAT = 30.0
 class BlockSlopes:
     """One condition's residuals and their slopes (rows, coordinates), with any levels refitted.
 
-    `columns` adds the levels' own slopes. Only the blocks of a `Linear` have a `variance`.
+    Only the blocks of a `Linear` have a `variance`.
     """
 
     residuals: Array
     levels: Array
     slopes: Array
     curvature: Array
-    columns: Array
+    #: The length of the longest column of `slopes`.
+    size: float
     variance: Variance = attrs.field(init=False)
 
 
@@ -59,9 +60,8 @@ def _refitted(pairs: Sequence[tuple[Array, Array]]) -> list[BlockSlopes]:
     slopes = rows[:, 1:].swapaxes(1, 2)
     slopes = slopes - levels @ (levels.swapaxes(1, 2) @ slopes)
     size = np.linalg.norm(slopes, axis=1).max(axis=1, initial=1e-150)
-    columns = np.concatenate([slopes, size[:, None, None] * levels], axis=2)
     curvature = slopes.swapaxes(1, 2) @ slopes
-    return list(map(BlockSlopes, rows[:, 0], levels, slopes, curvature, columns))
+    return list(map(BlockSlopes, rows[:, 0].copy(), levels, slopes, curvature, size.tolist()))
 
 
 def linears(fits: Sequence[Fit]) -> list[Linear]:
@@ -72,9 +72,8 @@ def linears(fits: Sequence[Fit]) -> list[Linear]:
         data = block.data
         sources = fit.problem.noise.scatter(data, fit.unscaled[block.rows])
         repeats = data.assay.repeats(data)
-        misses.append(
-            Misses(found.residuals, found.columns, sources, data.unit, repeats, found.levels)
-        )
+        columns = np.concatenate([found.slopes, found.size * found.levels], axis=1)
+        misses.append(Misses(found.residuals, columns, sources, data.unit, repeats, found.levels))
     for (fit, block), found, variance in zip(pairs, blocks, estimated_variances(misses)):
         found.variance, data = variance, block.data
         part = fit.part(data.conditions[0])

@@ -68,6 +68,12 @@ class Uncertainty:
             for member, found in zip(members, by_kind(pairs, lambda pair: pair[1].kind(), limits)):
                 member._limits[0] = found
 
+    def release(self) -> None:
+        """Forget what only a first report needs. It is worked out again if it is asked for."""
+        self._quantified.clear()
+        self._doubted.clear()
+        vars(self).pop("_others", None)
+
     @staticmethod
     def prepare_slopes(members: Sequence[Uncertainty]) -> None:
         """Work out several fits' `slopes` together."""

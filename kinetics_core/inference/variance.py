@@ -87,7 +87,7 @@ def _estimated(variances: list[Variance]) -> list[Variance]:
         sizes = np.where(chdtrc(spare, squares) < 0.05, squares / spare, 1.0) * norms**2
         covariance, spare = np.full_like(covariance, 1e-12), 10**6
     # Replicates count for less only in what they do not already share.
-    shrunk = np.where([s.groups is not None for s in first.sources], 1 / inflation[:, None], 1.0)
+    shrunk = np.where([labels is not None for labels in first.labels], 1 / inflation[:, None], 1.0)
     sizes, covariance = sizes * shrunk, covariance * shrunk[:, None] * shrunk[..., None]
     independent = (sizes * ~first.whole).sum(axis=1).tolist()
     tests = zip(tested.tolist(), ratio.tolist(), chance.tolist(), inflation.tolist())
@@ -130,14 +130,16 @@ class Variance:
         usable = [(source, norm) for source, norm in usable if 0 < norm < math.inf]
         if all(source.whole_unit for source, _ in usable):
             usable.append((Scatter("constant", np.ones(rows)), 1.0))
-        self.sources, self.norms = zip(*usable)
-        self.names = [source.name for source in self.sources]
-        self.whole = np.array([source.whole_unit for source in self.sources])
+        sources, self.norms = zip(*usable)
+        self.names = [source.name for source in sources]
+        self.whole = np.array([source.whole_unit for source in sources])
+        #: Each source's own `groups`, if it has any.
+        self.labels = [source.groups for source in sources]
         self.scales = np.array([source.scale / norm for source, norm in usable])
-        self.known = len(usable) == 1 and self.sources[0].known
+        self.known = len(usable) == 1 and sources[0].known
         #: Whether each row is a unit, and units share nothing.
         self.plain = len(set(self._unit.tolist())) == rows
-        self.plain &= all(source.groups is None for source in self.sources)
+        self.plain &= all(labels is None for labels in self.labels)
         most = [
             (s.most * norm) ** 2 for s, norm in usable if not s.whole_unit and s.most < math.inf
         ]
@@ -152,11 +154,11 @@ class Variance:
     @cached_property
     def groups(self) -> list[Array]:
         """For each source, the rows that one of its draws may move together."""
-        return [self.unit if s.groups is None else label_rows(s.groups)[1] for s in self.sources]
+        return [self.unit if own is None else label_rows(own)[1] for own in self.labels]
 
     def kind(self) -> Hashable:
         """Return what conditions must have in common to be estimated together."""
-        sources = tuple((source.whole_unit, source.groups is None) for source in self.sources)
+        sources = *self.whole.tolist(), *(labels is None for labels in self.labels)
         groups = None if self.plain else np.array(self.groups).tobytes()
         return self.basis.shape, self.levels.shape, sources, self.known, groups
 
