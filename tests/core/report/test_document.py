@@ -127,7 +127,7 @@ def test_a_plate_screen_names_its_toxin_and_shows_its_plate(tmp_path, parse):
     assert [row for row in page.rows if row[0] == "toxin" and row[1].startswith("50")]
     parts, data = build_document(results).parts, results.study.data
     assert clicked(parts["samples"], 0, 50, 0).where == {"condition": "toxin"}
-    (row,) = clicked(parts["plates"], 0, 2, -1).rows(data)
+    (row,) = clicked(parts["plates"], 0, 3, 7).rows(data)
     assert (data["well"][row], data["condition"][row]) == ("B3", "toxin")
 
 
