@@ -32,7 +32,7 @@ class Shell:
         self.screen, self.bench = "", Bench(session, "", self.go)
         self._shown: tuple[Any, ...] = ()
         self._listed: tuple[Any, ...] = ()
-        self._building: asyncio.Task[None] | None = None
+        self._building: set[asyncio.Task[None]] = set()
         with box("k-app"):
             with box("k-side"):
                 with box("k-brand"):
@@ -47,8 +47,12 @@ class Shell:
         ui.keyboard(self._pressed, ignore=["input", "textarea"], repeating=False)
         ui.timer(0.25, self._show_progress)
         session.listeners.append(self._changed)
-        self.client.on_delete(lambda: session.listeners.remove(self._changed))
+        self.client.on_delete(self._closed)
         self._changed()
+
+    def _closed(self) -> None:
+        self.session.listeners.remove(self._changed)
+        self._clear()
 
     def _top_bar(self) -> None:
         session = self.session
@@ -178,8 +182,8 @@ class Shell:
                     link.props("aria-current=page")
 
     def _clear(self) -> None:
-        if self._building and self._building is not asyncio.current_task():
-            self._building.cancel()
+        for task in self._building - {asyncio.current_task()}:
+            task.cancel()
         self.body.clear()
 
     def _build(self, screen: Screen, anew: bool) -> None:
@@ -208,7 +212,8 @@ class Shell:
         with page:
             try:
                 if inspect.isawaitable(outcome := build()):
-                    self._building = background_tasks.create(finish(outcome))
+                    self._building.add(task := background_tasks.create(finish(outcome)))
+                    task.add_done_callback(self._building.discard)
             except Exception as error:
                 problem(error)
             self._refocus()
