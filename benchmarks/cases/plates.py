@@ -1,4 +1,4 @@
-"""Dose–response curves, effectors' killing and live-cell imaging, each from files to a report."""
+"""Effectors' killing and live-cell imaging, each from files to a report."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,15 +12,6 @@ from ..analyses import analysis, written
 from ..case import Case
 
 _WELLS = [f"{row}{column}" for row in ROWS[:16] for column in range(1, 25)]
-
-
-def _curves(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    dose = np.repeat([0, *np.geomspace(0.01, 100, 8)], 3)
-    middle, slope = rng.lognormal(0, 1.2, (count, 1)), rng.uniform(0.8, 2.5, (count, 1))
-    viability = 8 + 92 / (1 + (dose / middle) ** slope) + rng.normal(0, 4, (count, len(dose)))
-    names = np.repeat([f"compound {i}" for i in range(count)], len(dose))
-    table = {"compound": names, "concentration (uM)": np.tile(dose, count)}
-    return pd.DataFrame(table | {"viability": viability.ravel().round(2)})
 
 
 def _killing(lines: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -47,10 +38,6 @@ def _imaged(compounds: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.
 
 def cases(folder: Path, scale: int) -> Iterator[Case]:
     rng = np.random.default_rng(0)
-    for count in (3 * scale, 300 * scale):
-        curves = written(folder / f"curves-{count}.csv", _curves(count, rng))
-        yield analysis(f"{count:,} dose–response curves", curves, folder)
-
     plate = _killing(scale, rng)
     export = written(folder / "killing.csv", plate[["well", "od"]])
     layout = written(folder / "killing-map.csv", plate[["well", "condition"]])
