@@ -40,11 +40,12 @@ class Cohorts:
         return counts.reshape(shape) * self.weights
 
 
-def timings_from_counts(model: Model, values: Array, last: float) -> Array:
+def timings_from_counts(model: Model, values: Array, last: float, cycle_only: bool) -> Array:
     """Return the first division, the cycle and the responding share (3, batch) from `predict`.
 
     Counts do not say which cell left a generation by division and which by death. So each figure
-    rests on a property that the counts are first seen to have, and is NaN if they lack it.
+    rests on a property that the counts are first seen to have, and is NaN if they lack it. With
+    `cycle_only`, the other two may be wrong.
     """
     times = 12 * last * np.linspace(0, 1, 241) ** 2.5
     live = Cohorts(model, times, generations=8)(values, None, Accuracy.FIT)[:, 0]
@@ -61,6 +62,8 @@ def timings_from_counts(model: Model, values: Array, last: float) -> Array:
     # If they also have no memory, a cell's mean stay in its generation is a cycle too.
     memoryless = _agree(spreads[:, 0], cycle**2)
     first, responding = centre[:, 0] - cycle, moments[0, :, 0] / cycle
+    if memoryless.all() or cycle_only:
+        return np.array([first, cycle, responding])
 
     # Otherwise count the founders that have divided, alive or dead.
     cohorts = Cohorts(model, times)(values, None, Accuracy.FIT)[:, 0]

@@ -127,7 +127,8 @@ class Film(Readout):
                     return cycle
             elif (founders := self.model.first_divisions(named)) is not None:
                 return np.where(which == _RESPONDING, *founders)
-        return timings_from_counts(self.model, values, self.last)[which, np.arange(len(which))]
+        found = timings_from_counts(self.model, values, self.last, which[0] == _CYCLE)
+        return found[which, np.arange(len(which))]
 
     def withheld(self, doubts: Sequence[Doubt]) -> Sequence[str]:
         resting = any(doubt.code == NO_DIVISION for doubt in doubts)

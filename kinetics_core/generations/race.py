@@ -5,7 +5,7 @@ it is, and are taken in log age near zero, where a density may be infinite.
 """
 
 from math import erfc, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -146,7 +146,8 @@ def _nodes(
     most, lumped, room, tiny = 0, False, nodes.shape[2] - order - 2, 10.0 ** (2 - order)
     filled = np.empty(len(marks), np.int64)
     for b in range(len(marks)):
-        n, start = np.int64(0), shift[b]
+        n: Any = np.int64(0)  # For a plain 0, `_place` would be compiled once more.
+        start = shift[b]
         youngest = marks[b, 0] if marks[b, 0] > _YOUNGEST else _YOUNGEST
         for repeat in range(1000):
             lead = start - competitor_shift[b]

@@ -5,6 +5,8 @@ passage and the passage that it waits for first, or −1. `shares` is (batch, sl
 generation), and its last generation stands for all later ones.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Array
@@ -12,7 +14,7 @@ from ..runtime.jit import compiled, inlined, subroutine
 
 _FATE, _DIES, _PASSAGE, _AFTER = range(4)
 # The first row. For a plain 0, a subroutine would be compiled once more.
-_TOP = np.int64(0)
+_TOP: Any = np.int64(0)
 # `used` holds the first generation in which each row of slopes is not zero, and until then this.
 _UNUSED = 10**6
 

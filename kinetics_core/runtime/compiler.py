@@ -8,8 +8,12 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-# Reordering sums lets them vectorise; infinities and NaN keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS: dict[str, Any] = {
+    # Reordering sums lets them vectorise; infinities and NaN keep their meaning.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 class _Cache(FunctionCache):
@@ -32,10 +36,8 @@ def dispatcher(
     function: Callable[..., Any], options: Mapping[str, Any], compiling: Callable[[], None]
 ) -> Any:
     """Return a cached kernel, which calls `compiling` whenever the cache cannot serve it."""
-    kernel = numba.njit(
-        function, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
-    if not numba.config.DISABLE_JIT:
+    kernel: Any = numba.njit(function, **_OPTIONS, **options)
+    if kernel is not function:  # As it is under NUMBA_DISABLE_JIT.
         try:
             kernel._cache = _Cache(function, compiling)
         except RuntimeError:  # With nowhere to write a cache, each process compiles anew.

@@ -18,17 +18,15 @@ _CERTAIN = 8.5
 _BEND = 5.0
 
 
-def _mills(share: Array) -> Array:
-    """Return a normal tail over its density, times z + `_BEND`, where `share` is z over that."""
-    z = _BEND * share / (1 - share)
+def _mills(x: Any) -> Any:
+    """Return the normal tail over its density, times z + `_BEND`. From −1 to 1, x covers all z."""
+    z = _BEND * (1 + x) / (1 - x)
     return erfcx(z / math.sqrt(2)) * math.sqrt(math.pi / 2) * (z + _BEND)
 
 
 # The density is needed anyway, and this polynomial gives the tail from it, to 13 digits, in a
 # quarter of the time that `erfc` takes.
-_MILLS = chebyshev.cheb2poly(chebyshev.chebinterpolate(lambda x: _mills((1 + x) / 2), 19))[
-    ::-1
-].copy()
+_MILLS = chebyshev.cheb2poly(chebyshev.chebinterpolate(_mills, 19))[::-1].copy()
 
 
 def _median_and_log_sd(mean: Any, sd: Any) -> tuple[Any, Any]:

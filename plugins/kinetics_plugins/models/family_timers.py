@@ -97,11 +97,11 @@ class Cyton2Counts(FamilyCounts):
         cycle = values[:, self.cycle].copy()
         # A family reaches generation g if its first division, g − 1 cycles on, beats its destiny.
         nodes = race(clocks[FIRST], clocks[DESTINY], values, times, accuracy, slopes, step=cycle)
-        dead = rung(clocks[DEATH], values, times[None].repeat(len(values), 0), slopes)
+        dead, dying = rung(clocks[DEATH], values, times[None].repeat(len(values), 0), slopes)
         depth = 1 + nodes.cell.max(initial=-1) // len(times)
         reached = np.zeros((len(values), depth * len(times), nodes.mass.shape[1]))
         columns = self.shapes, self.shifts, self.cycle
-        _assemble(counts, nodes.mass, nodes.cell, reached, *dead, *columns)
+        _assemble(counts, nodes.mass, nodes.cell, reached, dead, dying, *columns)
 
 
 @compiled
