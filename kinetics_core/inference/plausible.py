@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from ..runtime.parallel import map_tasks
+from ..runtime.parallel import map_quietly
 
 if TYPE_CHECKING:
     from ..findings import Estimate
@@ -83,8 +83,7 @@ def with_rivals(
     rival = {e: e is not g[0] for g in fitted for e in plausible(g, criterion, tolerance(g[0]))}
     slow = profiled and study.intervals and any(entry.answers for entry in rival)
     tasks = [(entry.whole, entry.condition, study.intervals, profiled) for entry in rival]
-    found = map_tasks(_answers, tasks, "Profiling", jobs) if slow else map(_answers, tasks)
-    answers = dict(zip(rival, list(found)))
+    answers = dict(zip(rival, map_quietly(_answers, tasks, jobs if slow else 1)))
     return [
         attrs.evolve(e, answers=answers[e], rival=rival[e]) if e in rival else e
         for group in groups

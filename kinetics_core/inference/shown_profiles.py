@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import Cancelled
 from ..findings import Sampling
-from ..runtime.parallel import map_tasks
+from ..runtime.parallel import map_quietly
 from .claims import free_names, shown_fit, unsupported
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def with_profiles(results: Results, jobs: int = 1) -> Results:
     # A posterior's intervals are not a profile's.
     due = [e for e in shown if names[e] and e.whole.sampling is not Sampling.POSTERIOR]
     tasks, traced = [(entry.whole, entry.condition, names[entry]) for entry in due], {}
-    for entry, found in zip(due, list(map_tasks(_traced, tasks, "Tracing", jobs)) if due else ()):
+    for entry, found in zip(due, map_quietly(_traced, tasks, jobs)):
         if isinstance(found, str):
             _log.warning("The profiles of %s could not be traced: %s", entry.model, found)
         else:

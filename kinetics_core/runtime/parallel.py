@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from ..errors import Cancelled, FitError, InputError, KineticsError
 from .cluster import current_cluster
-from .progress import Subject, report_progress
+from .progress import Subject, monitored, report_progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -48,6 +48,12 @@ def map_tasks(
             while due in early:
                 yield early.pop(due)
                 due += 1
+
+
+def map_quietly(function: Callable[[T], R], tasks: Sequence[T], jobs: int = 1) -> list[R]:
+    """As `map_tasks`, for a brief step that a host's progress bar should not start again for."""
+    with monitored(lambda *_: None):
+        return list(map_tasks(function, tasks, "", jobs))
 
 
 def as_finished(

@@ -100,8 +100,8 @@ def test_resting_cells_get_no_division_times_or_nested_tests(run, table, tmp_pat
     table.to_csv(tmp_path / "rest.csv", index=False)
     words = ("compare", tmp_path / "rest.csv", "--models", "birth-death,smith-martin")
     _, out, _ = run(*words)
-    (line,) = [line for line in out.splitlines() if line.startswith("division_rate")]
-    assert line.split()[1] == "-" and "Nested" not in out
+    (line,) = [line for line in out.splitlines() if " division_rate" in f" {line}"]
+    assert line.startswith("not estimable:") and "Nested" not in out
     assert "nested" not in json.loads(run(*words, "--json")[1])["treatments"]
 
 

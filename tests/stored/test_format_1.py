@@ -13,9 +13,9 @@ STORED = Path(__file__).with_name("format-1")
 RESULTS = sorted(path.parent.name for path in STORED.glob("*/results.json"))
 
 
-def assert_holds(table, released):
+def assert_holds(table, released, rtol=1e-6):
     """Every released column is there, with its values."""
-    pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, rtol=1e-6)
+    pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, rtol=rtol)
 
 
 @pytest.mark.parametrize("name", RESULTS)
@@ -23,7 +23,9 @@ def test_results_give_their_tables_and_a_report_again(name, run, tmp_path):
     code, _, errors = run("report", STORED / name / "results.json", "--out", tmp_path)
     assert code == 0, errors
     for path in (STORED / name).glob("*.csv"):
-        assert_holds(pd.read_csv(tmp_path / path.name), pd.read_csv(path))
+        # Format 1 did not store the special cases, whose refits stop anywhere along flat valleys.
+        rtol = 0.05 if path.stem == "nested_models" else 1e-6
+        assert_holds(pd.read_csv(tmp_path / path.name), pd.read_csv(path), rtol)
     assert "could not be" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 

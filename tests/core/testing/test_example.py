@@ -62,7 +62,7 @@ def launcher(tmp_path, monkeypatch):
 def test_the_launcher_installs_only_what_is_new(launcher, tmp_path):
     main, installs, _ = launcher
     assert [main([word]) for word in ("demo", "demo", "test", "test", "demo")] == [0, 0, 7, 7, 0]
-    assert installs == [".", ".[test,sbml,cluster]"]
+    assert installs == [".", ".[test,app,sbml,cluster]"]
     (tmp_path / "setup.cfg").write_text("[metadata]")
     main(["demo"])
     assert installs[2:] == ["."]
@@ -72,7 +72,7 @@ def test_the_launcher_goes_on_without_an_extra_that_does_not_install(launcher, c
     main, installs, broken = launcher
     broken.append("sbml")
     assert main(["test"]) == 7
-    assert installs[1:] == [".[test]", ".[sbml]", ".[cluster]"]
+    assert installs[1:] == [".[test,app]", ".[sbml]", ".[cluster]"]
     assert "The sbml extra does not install" in capsys.readouterr().err
 
 

@@ -117,7 +117,7 @@ def test_limits_cover_rows_and_what_a_file_unpacks_to(text, book, refusal, monke
     assert "the limit is 2,000,000" in refusal(text("1\n" * 2_000_001))
     assert "the limit is 20,000" in refusal(text("1," * 20_000))
     path = book({"data": [["a" * 30_000]]})
-    for module in ("source", "unpacking"):
+    for module in ("source", "formats.unpacking"):
         monkeypatch.setattr(f"kinetics_core.tables.{module}.MAX_BYTES", 20_000)
     assert "unpacked, is larger" in refusal(path)
     assert "unpacked, is larger" in refusal(text(gzip.compress(bytes(30_000))))

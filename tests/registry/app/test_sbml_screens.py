@@ -67,7 +67,7 @@ def test_a_surrogate_is_trained_explored_and_saved(user, model, run, tmp_path, m
     enter("Value of dose", "1")
     expect(value).to_have_text(re.compile(r"^(1|1\.0[01]|0\.99\d?)$"))
     user.press("Check against the equations")
-    expect(page.get_by_role("columnheader", name="Equations")).to_be_visible()
+    expect(page.locator("th", has_text="Equations")).to_be_visible()
 
     user.visit(page.url)
     saved = Predictor.load(user.download("Save the surrogate", tmp_path / "saved"))

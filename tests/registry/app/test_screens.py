@@ -144,7 +144,7 @@ def test_a_long_fit_shows_what_has_finished_and_can_be_cancelled(user, counts):
     study.write_text(f'estimator = {slow}\nbootstrap = 300\n[data]\npath = "counts.csv"\n')
     user.open(counts, study)
     user.go("Results")
-    expect(user.page.get_by_role("columnheader", name="Best so far")).to_be_visible()
+    expect(user.page.locator("th", has_text="Best so far")).to_be_visible()
     user.press("Cancel")
     expect(user.page.get_by_role("heading", name="Stopped")).to_be_visible()
 
