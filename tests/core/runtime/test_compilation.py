@@ -24,12 +24,13 @@ def rehearse():
 RUN = """
 import os, sys, time
 import kernels
+from kinetics_core.runtime import precompiling
 from kinetics_core.runtime.jit import on_first_compilation, spare_core
 from kinetics_core.runtime.precompiling import rehearsing
 
 assert "numba" not in sys.modules
 spare_core.set(True)
-os.cpu_count = lambda: 2
+precompiling.worker_count = lambda jobs: 2
 with rehearsing(kernels.rehearse), on_first_compilation(lambda: print("compiling")):
     print(kernels.first(3.0))
     while not os.path.exists("rehearsed"):
