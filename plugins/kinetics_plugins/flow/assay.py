@@ -103,7 +103,7 @@ class DyeHistograms(Assay):
 
     def further_answers(self, results: Results) -> Sequence[Answer]:
         data = results.study.data
-        return list(indices.suppression_answers(data, well_readings(data)))
+        return list(indices.answers_against_controls(data, well_readings(data)))
 
     def unsupported(self, data: Dataset, model: Model) -> str | None:
         if self.indices_only:

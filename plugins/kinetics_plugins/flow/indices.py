@@ -96,6 +96,8 @@ class Readings(NamedTuple):
 
     values: dict[str, Array]
     suppression: Suppression
+    #: For each stimulated well, the unstimulated wells that it is set against.
+    resting: dict[int, Array]
 
 
 @remembered
@@ -114,7 +116,8 @@ def well_readings(data: Dataset) -> Readings:
 
     resting, divided = wells.role == UNSTIMULATED, values["percent_cells_divided"]
     values["stimulation_index"] = np.full(len(held), np.nan)
-    for i, own in controls(~resting & ~wells.start, resting & ~np.isnan(divided)):
+    unstimulated = dict(controls(~resting & ~wells.start, resting & ~np.isnan(divided)))
+    for i, own in unstimulated.items():
         values["stimulation_index"][i] = divided[i] / max(divided[own].mean(), _LEAST_DIVIDED)
 
     tested = held & (wells.ratio >= 0) & ~resting & ~wells.start
@@ -133,7 +136,7 @@ def well_readings(data: Dataset) -> Readings:
     values["suppression"] = np.round(values["suppression"] * 1024) / 1024
     for own in suppression.controls.values():
         values["suppression"][own[0]] -= np.nansum(values["suppression"][own])
-    return Readings(values, suppression)
+    return Readings(values, suppression, unstimulated)
 
 
 def _responding(controls: Array, wells: AnalysedWells, values: Array) -> Array:
@@ -166,25 +169,48 @@ def measurements(data: Dataset, found: Readings) -> Iterator[Measurement]:
             yield Measurement(quantity.name, wells.condition[own], unit[own], values[own], when)
 
 
-def suppression_answers(data: Dataset, found: Readings) -> Iterator[Answer]:
-    """Give mean suppression at each ratio. Its interval takes in the responders' scatter too."""
-    wells, values = AnalysedWells.of(data), found.values[found.suppression.measure]
-    groups: dict[tuple[str, float, float], list[int]] = {}
-    for i in found.suppression.controls:
-        if not np.isnan(values[i]):
-            key = str(wells.condition[i]), float(wells.time[i]), float(wells.ratio[i])
-            groups.setdefault(key, []).append(i)
-    for (condition, time, ratio), own in groups.items():
-        treated, alone = values[own], values[found.suppression.controls[own[0]]]
+def answers_against_controls(data: Dataset, found: Readings) -> Iterator[Answer]:
+    """Give suppression and stimulation, with intervals that take in the controls' scatter too."""
+    wells, measure = AnalysedWells.of(data), found.values[found.suppression.measure]
+    for (condition, time), ratio, treated, alone in _sets(
+        wells, measure, found.suppression.controls
+    ):
         left, low, high = float(treated.mean() / alone.mean()), None, None
-        if ratio and len(treated) > 1 and len(alone) > 1:
-            errors = [
-                float(v.var(ddof=1) / len(v) / alone.mean() ** 2) for v in (treated, left * alone)
-            ]
-            freedom = (
-                satterthwaite(errors, [len(treated) - 1, len(alone) - 1]) if sum(errors) else 1
-            )
-            reach = critical_t(freedom) * sum(errors) ** 0.5
+        if ratio and (reach := _half_width(treated, alone, alone.mean())) is not None:
             low, high = 100 * (1 - left - reach), min(100 * (1 - left + reach), 100)
+        yield Answer(condition, SUPPRESSION.name, time, ratio, 100 * (1 - left), low, high, "%")
+    divided = found.values["percent_cells_divided"]
+    for (condition, time), _, treated, resting in _sets(wells, divided, found.resting):
+        background = max(float(resting.mean()), _LEAST_DIVIDED)
+        index, low, high = float(treated.mean()) / background, None, None
+        if (reach := _half_width(treated, resting, background)) is not None:
+            spread = np.exp(reach / index) if index else 1.0
+            low, high = float(index / spread), float(index * spread)
+        if floored := background == _LEAST_DIVIDED:
+            high = None
+        note = "only a lower limit: the unstimulated cells hardly divided" * floored
+        yield Answer(condition, STIMULATION_INDEX.name, time, None, index, low, high, note=note)
+
+
+def _sets(
+    wells: AnalysedWells, values: Array, controls: dict[int, Array]
+) -> Iterator[tuple[tuple[str, float | None], float, Array, Array]]:
+    """Yield each set of replicates: its condition and time, ratio, values and controls' values."""
+    groups: dict[tuple[str, float, float], list[int]] = {}
+    for i in controls:
+        if not np.isnan(values[i]):
+            ratio = float(np.nan_to_num(wells.ratio[i]))
+            groups.setdefault((str(wells.condition[i]), float(wells.time[i]), ratio), []).append(i)
+    for (condition, time, ratio), own in groups.items():
         when = time if wells.time.any() else None
-        yield Answer(condition, SUPPRESSION.name, when, ratio, 100 * (1 - left), low, high, "%")
+        yield (condition, when), ratio, values[own], values[controls[own[0]]]
+
+
+def _half_width(treated: Array, controls: Array, level: float) -> float | None:
+    """Return the 95% half-width of the treated wells' mean over the controls' `level`."""
+    if min(len(treated), len(controls)) < 2:
+        return None
+    samples = treated, controls * treated.mean() / level
+    errors = [float(v.var(ddof=1) / len(v) / level**2) for v in samples]
+    freedom = satterthwaite(errors, [len(v) - 1 for v in samples]) if sum(errors) else 1
+    return float(critical_t(freedom) * sum(errors) ** 0.5)

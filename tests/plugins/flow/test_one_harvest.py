@@ -161,3 +161,12 @@ def test_bytes_and_open_files_are_wells_too(registry, plate):
     files = plate({"unstim": (1,), "PHA": (0.5, 0.5)}, keywords={"PHA": {"fil": "PHA.fcs"}})
     data = registry.read([io.BytesIO(files[0].content), files[1].content], dye="CTV")
     assert data.conditions[1] == "PHA" and len(data.conditions) == 2
+
+
+def test_a_stimulation_index_over_controls_that_did_not_divide_is_a_lower_limit(registry, plate):
+    wells = {f"unstim_{n}": (1,) for n in (1, 2, 3)}
+    wells |= {f"anti-CD3_{n}": profile(0.5 + 0.1 * n) for n in (1, 2, 3)}
+    results = registry.compare(plate(wells), dye="CTV")
+    (index,) = [answer for answer in results.answers if answer.quantity == "stimulation_index"]
+    assert index.high is None
+    assert 100 < index.low < index.value
