@@ -224,7 +224,15 @@ def option(
 
 
 def _on_init(value: Any, instance: Any, field: Any) -> Any:
+    if value is field.default:
+        return _checked_default(type(instance), field.alias)
     return options_of(type(instance))[field.alias].checked(value)
+
+
+@cache
+def _checked_default(cls: type, name: str) -> Any:
+    declared = options_of(cls)[name]
+    return declared.checked(declared.default)
 
 
 def options_of(cls: type) -> dict[str, Option]:

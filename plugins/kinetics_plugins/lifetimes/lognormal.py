@@ -84,10 +84,15 @@ def _evaluate(age: Array, shape: Array, cumulative: bool, slopes: bool) -> Array
             z = (np.log(age[b, j]) - centre) / log_sd
             bell = np.exp(-z * z / 2) / (log_sd * math.sqrt(2 * math.pi))
             if cumulative:
-                near, tail = 1 / (abs(z) + _BEND), 0.0
-                for i in range(len(_MILLS)):
-                    tail = tail * (1 - 2 * _BEND * near) + _MILLS[i]
-                tail *= bell * log_sd * near
+                near = 1 / (abs(z) + _BEND)
+                x = 1 - 2 * _BEND * near
+                # Horner's rule in four interleaved parts, which a processor works on at once.
+                p = q = r = s = 0.0
+                fourth = (x * x) * (x * x)
+                for i in range(0, len(_MILLS), 4):
+                    p, q = p * fourth + _MILLS[i], q * fourth + _MILLS[i + 1]
+                    r, s = r * fourth + _MILLS[i + 2], s * fourth + _MILLS[i + 3]
+                tail = (((p * x + q) * x + r) * x + s) * bell * log_sd * near
                 value = tail if z < 0 else 1 - tail
                 by_centre, by_width = -bell, -bell * z
             else:
