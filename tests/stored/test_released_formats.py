@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored, with the tables that it printed, must open whole."""
+"""What each release stored, with the tables that it printed, must open whole."""
 
 import io
 from pathlib import Path
@@ -9,8 +9,10 @@ import pytest
 
 import kinetics_registry as kinetics
 
-STORED = Path(__file__).with_name("format-1")
-RESULTS = sorted(path.parent.name for path in STORED.glob("*/results.json"))
+HERE = Path(__file__).parent
+STORED = HERE / "format-1"
+RESULTS = sorted(f"{p.parents[1].name}/{p.parent.name}" for p in HERE.glob("*/*/results.json"))
+SURROGATES = [f"format-{n}/{name}" for n in (1, 2) for name in ("surrogate", "distilled")]
 
 
 def assert_holds(table, released, rtol=1e-6):
@@ -20,9 +22,9 @@ def assert_holds(table, released, rtol=1e-6):
 
 @pytest.mark.parametrize("name", RESULTS)
 def test_results_give_their_tables_and_a_report_again(name, run, tmp_path):
-    code, _, errors = run("report", STORED / name / "results.json", "--out", tmp_path)
+    code, _, errors = run("report", HERE / name / "results.json", "--out", tmp_path)
     assert code == 0, errors
-    for path in (STORED / name).glob("*.csv"):
+    for path in (HERE / name).glob("*.csv"):
         # Format 1 did not store the special cases, whose refits stop anywhere along flat valleys.
         rtol = 0.05 if path.stem == "nested_models" else 1e-6
         assert_holds(pd.read_csv(tmp_path / path.name), pd.read_csv(path), rtol)
@@ -38,9 +40,7 @@ def test_study_files_reach_the_same_fits(name):
     np.testing.assert_allclose(both["rss_y"], both["rss_x"], rtol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["surrogate", "distilled"])
+@pytest.mark.parametrize("name", SURROGATES)
 def test_surrogates_predict_as_they_did(name, run):
-    _, out, _ = run(
-        "surrogate", "predict", STORED / f"{name}.json", STORED / "asked.csv", "--bands"
-    )
-    assert_holds(pd.read_csv(io.StringIO(out)), pd.read_csv(STORED / f"{name}-predictions.csv"))
+    _, out, _ = run("surrogate", "predict", HERE / f"{name}.json", STORED / "asked.csv", "--bands")
+    assert_holds(pd.read_csv(io.StringIO(out)), pd.read_csv(HERE / f"{name}-predictions.csv"))
