@@ -23,6 +23,8 @@ STAMP = VENV / "installed.txt"
 #: The extras that a command needs, and those that it can do without, since not every platform has
 #: builds of them. Tests that need a missing one are skipped, and say so.
 EXTRAS = {"test": (("test", "app"), ("sbml", "cluster")), "app": (("app",), ("sbml",))}
+#: How the whole suite is run. A file's tests stay together, since they share slow fixtures.
+IN_PARALLEL = ("--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile")
 
 
 def say(text: str) -> None:
@@ -73,7 +75,11 @@ def main(arguments: list) -> int:
     testing = arguments[0] == "test"
     set_up(arguments[0])
     # -P keeps files in the working folder from standing in for installed modules.
-    module = ["pytest", *arguments[1:]] if testing else ["kinetics_registry", *arguments]
+    module = (
+        ["pytest", *(arguments[1:] or IN_PARALLEL)]
+        if testing
+        else ["kinetics_registry", *arguments]
+    )
     path = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", os.defpath)])
     return subprocess.call(
         [str(PYTHON), "-P", "-m", *module],
