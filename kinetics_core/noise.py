@@ -26,6 +26,8 @@ class Scatter:
     `known`: `scale` is then the standard deviation itself, unless the residuals plainly exceed it.
     With `groups`, one draw moves all the units that share a label, if replicates bear that out.
     A standard deviation above `most` times `scale` is too much for noise, and shows misfit.
+    Independent rows whose sources are all `complete` are not taken to have any further variance,
+    however nearly empty they are.
     """
 
     name: str
@@ -34,6 +36,7 @@ class Scatter:
     known: bool = False
     groups: Array | None = None
     most: float = np.inf
+    complete: bool = False
 
 
 class Residuals(Protocol):

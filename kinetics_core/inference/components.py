@@ -67,11 +67,12 @@ class Components(NamedTuple):
 
 
 def components(
-    layout: Layout, residuals: Array, basis: Array, scales: Array, spare: int
+    layout: Layout, residuals: Array, basis: Array, scales: Array, spare: int, complete: bool
 ) -> Components:
     """Climb the restricted likelihood with average information, keeping sizes at or above 0.
 
     `basis` and `scales` have rows along their last axis, and `residuals` a mean square near 1.
+    If the sources are `complete`, `FLOOR` only weights independent rows.
     """
     whole, count = layout.whole, len(layout.whole)
     uneven = np.ptp(scales[:, ~whole], axis=(1, 2)) > 0
@@ -101,6 +102,12 @@ def components(
         moved = squares * projected
         free = _diagonal(inverse) - ((spread @ weighted) * weighted).sum(axis=1)
         trace = (squares * free[:, None]).sum(axis=2)
+        if complete and layout.shape[1] == 1 and not members:
+            # Residuals that were expected to hold the floor would make every size too small.
+            weights, lever = _diagonal(inverse), spread @ weighted
+            twice = (weighted @ weighted.swapaxes(1, 2) @ lever * lever).sum(axis=1)
+            twice += weights * (2 * free - weights)
+            trace -= floor[:, None] * (squares * twice[:, None]).sum(axis=2)
         if members:
             pulls = (shared * layout.columns(projected)).sum(axis=2, keepdims=True)
             moved += _rows((shared * pulls) @ source)

@@ -69,7 +69,8 @@ def _estimated(variances: list[Variance]) -> list[Variance]:
         np.array, zip(*((v.residuals, v.basis.T, v.scales, v.point, v.levels) for v in variances))
     )
     scale = np.maximum((residuals**2).sum(axis=1) / first.spare, 1e-200)[:, None]
-    found = components(layout, residuals / np.sqrt(scale), basis, scales, first.spare)
+    scaled = residuals / np.sqrt(scale)
+    found = components(layout, scaled, basis, scales, first.spare, first.complete)
     sizes, covariance = found.sizes * scale, found.covariance * scale[..., None] ** 2
 
     between, within, points, left = mean_squares(layout, found, point, levels)
@@ -137,6 +138,7 @@ class Variance:
         self.labels = [source.groups for source in sources]
         self.scales = np.array([source.scale / norm for source, norm in usable])
         self.known = len(usable) == 1 and sources[0].known
+        self.complete = all(source.complete for source in sources)
         #: Whether each row is a unit, and units share nothing.
         self.plain = len(set(self._unit.tolist())) == rows
         self.plain &= all(labels is None for labels in self.labels)
@@ -160,7 +162,7 @@ class Variance:
         """Return what conditions must have in common to be estimated together."""
         sources = *self.whole.tolist(), *(labels is None for labels in self.labels)
         groups = None if self.plain else np.array(self.groups).tobytes()
-        return self.basis.shape, self.levels.shape, sources, self.known, groups
+        return self.basis.shape, self.levels.shape, sources, self.known, self.complete, groups
 
     def chance_of_sharing(self, source: Scatter) -> float:
         """Return the p-value of an F test that a group's units move together along a source."""

@@ -15,6 +15,9 @@ from kinetics_core.tables.problems import some
 DESIGN = ("time", "concentration")
 #: The columns that say which well a row is.
 PLACE = ("condition", *DESIGN, "group", "donor", "replicate", "well")
+#: The columns that give a value's standard errors: its own, then those of the lysis mean and of the
+#: blank (signed), which its group shares.
+ERRORS = ("well_error", "lysis_error", "blank_error")
 #: So many concentrations can show a plateau, and so do without controls.
 _SERIES = 4
 

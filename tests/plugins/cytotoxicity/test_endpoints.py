@@ -157,3 +157,15 @@ def test_public_curves_agree_with_drc(shared, file, options, quantity, expected)
     results = kinetics.compare(shared / "ldh" / "curves" / f"{file}.csv", **options)
     found = [a.value for a in results.answers if a.quantity == quantity]
     assert found == pytest.approx(expected, rel=0.02)
+
+
+def test_dead_wells_that_agree_closely_do_not_shrink_the_estimated_scatter():
+    signal = logistic(dose := np.repeat(DOSES, 3), end=10)
+    values = signal * np.random.default_rng(0).normal(1, 0.03, (200, len(dose)))
+    columns = np.broadcast_arrays(
+        np.char.add("c", np.arange(200).astype(str))[:, None], dose, values
+    )
+    table = dict(zip(("condition", "concentration", "value"), map(np.ravel, columns)))
+    fits = [own[0].fit for own in kinetics.compare(pd.DataFrame(table)).by_condition.values()]
+    variances = [sum(s.scale**2 for s in fit.uncertainty.sources()).max() for fit in fits]
+    assert np.mean(variances) == pytest.approx(0.03**2, rel=0.08)

@@ -185,6 +185,22 @@ def test_scatter_among_the_effector_wells_widens_the_interval():
     assert wide.high - wide.low > 3 * (narrow.high - narrow.low)
 
 
+def test_the_errors_of_specific_lysis_are_those_of_the_kits_formula():
+    wells = TARGETS | MIXED | ALONE | {"blank": 0.15}
+    values = np.array(list(wells.values())) + np.array([[-0.02], [0], [0.02]])
+    results = kinetics.compare(grid(values), layout=grid([list(wells)] * 3))
+    fit = results.by_condition["NK"][0].fit
+    span = max(TARGETS.values()) - min(TARGETS.values())
+    dose, covariance = fit.data["concentration"], fit.data.assay.covariance(fit)
+    for ratio, lysed in zip(RATIOS, LYSED):
+        slopes = ((dose == ratio) - (1 - lysed) * (dose == 0)) / 3
+        # Mixture, effectors and blank count in full, and the two target controls in part.
+        variance = (3 + lysed**2 + (1 - lysed) ** 2) * 0.02**2 / 3 / span**2
+        assert slopes @ covariance @ slopes == pytest.approx(variance, rel=1e-3)
+        found = answer(results, "percent_cytotoxicity", concentration=ratio)
+        assert 2 < (found.high - found.value) / 100 / variance**0.5 < 2.3
+
+
 def test_a_table_of_percent_lysis_by_ratio_needs_no_controls():
     values = triplicate(100 * LYSED, 0.5).ravel()
     results = kinetics.compare(pd.DataFrame({"E:T": np.tile(RATIOS, 3), "value": values}))

@@ -6,13 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 
-from kinetics_core import Dataset, Presentation, option
+from kinetics_core import Dataset, Fit, Presentation, option
 from kinetics_core.answers import Answer, Measurement, Quantity
 from kinetics_core.arrays import Array
 
 from ..assay import Cytotoxicity
 from ..plates.layouts import EFFECTOR_UNITS
+from ..wells import ERRORS, wells_of
 from . import lysis
 
 if TYPE_CHECKING:
@@ -46,6 +48,15 @@ class EffectorKilling(Cytotoxicity):
         # Percentages that were worked out beforehand start from exactly 0.
         exact = {"noise": "constant"} if data.meta.get("normalised") else {}
         return {**super().defaults(data), **exact}
+
+    def covariance(self, fit: Fit) -> Array | None:
+        """The wells without target cells show the scatter too, and the blank's error is shared."""
+        data, wells = fit.data, wells_of(fit.data)
+        if ERRORS[0] not in data.columns:
+            return None
+        own, *shared = (data[name] / wells.reference[wells.group] for name in ERRORS)
+        together = wells.group[:, None] == wells.group
+        return np.diag(own**2) + together * sum(np.outer(error, error) for error in shared)
 
     def quantities(self, data: Dataset) -> Sequence[Quantity]:
         asked = self.effect if isinstance(self.effect, tuple) else (self.effect,)

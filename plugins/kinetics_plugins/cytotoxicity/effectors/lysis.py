@@ -10,7 +10,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.inference.contrasts import critical_t, satterthwaite
 
 from ..scatter import floored, variance_line
-from ..wells import wells_of
+from ..wells import ERRORS, wells_of
 
 PERCENT = Quantity(
     "percent_cytotoxicity",
@@ -76,10 +76,17 @@ def _with_controls(data: Dataset, name: str, time: float) -> Iterator[Answer]:
         return
     sizes = np.append(count, data["lysis_wells"][0] if released else np.inf)
     errors = floored(line[0] * signal**2 + line[1], 0.1) / sizes
+    blank = np.zeros(len(count))
+    if ERRORS[0] in data.columns:
+        own, lysed, blank = (
+            np.bincount(sets, data[column]) / count / wells.reference[0] for column in ERRORS
+        )
+        errors = np.append(own**2 / count, lysed[0] ** 2)
     # The variance has two terms, so each of its ends is known from about half of the wells.
     freedom = max((len(sets) - len(count)) / 2, 1)
     for i, dose in enumerate(wells.doses.tolist(), 1):
         parts = [errors[i] + (1 - alive[i]) ** 2 * errors[-1], alive[i] ** 2 * errors[0]]
+        parts[1] += (blank[i] - alive[i] * blank[0]) ** 2
         half = 100 * critical_t(satterthwaite(parts, [freedom] * 2)) * sum(parts) ** 0.5
         value = float(100 * (1 - alive[i]))
         yield Answer(

@@ -14,6 +14,7 @@ from kinetics_core import (
     InputError,
     Noise,
     Results,
+    Scatter,
     Setting,
     Study,
 )
@@ -104,6 +105,14 @@ def earlier_answers(results: Results, course: Dataset, names: set[str]) -> Itera
     yield from (a for own in curves for a in found.get(own, ()) if a.quantity in names)
 
 
+@attrs.frozen
+class _Rates(EqualWells):
+    """GR values, of which GR + 1 is a power of the reading, and so scatters in proportion."""
+
+    def scatter(self, data: Dataset, expected: Array) -> list[Scatter]:
+        return super().scatter(data, expected + 1)
+
+
 def gr_answers(study: Study, course: Dataset) -> Iterator[Answer]:
     """Fit the GR values of each time with a logistic curve that starts at 1, and crosses 0.5.
 
@@ -116,7 +125,7 @@ def gr_answers(study: Study, course: Dataset) -> Iterator[Answer]:
     curve = Candidate(Logistic.name, Logistic(), {"top": Setting(fixed=1.0)})
     times = ((course["time"] == time) & ~np.isnan(values) for time in reported_times(course))
     curves = [own for rows in times if rows.any() for own in _curves(rates.take(rows))]
-    for fits in zip(*(_answers(study, curves, curve, n) for n in (Constant(), EqualWells()))):
+    for fits in zip(*(_answers(study, curves, curve, n) for n in (Constant(), _Rates()))):
         if found := [answer for fit in fits for answer in fit if answer.quantity == "lc50"]:
             lows, highs = [a.low for a in found], [a.high for a in found]
             low = None if None in lows else min(filter(None, lows), default=None)

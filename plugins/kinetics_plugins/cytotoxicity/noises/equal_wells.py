@@ -45,4 +45,5 @@ class EqualWells(GroupLevels):
         wells, signal = wells_of(data), expected
         if "maximum" in data.columns:
             signal = data["maximum"] / wells.reference[wells.group] - expected
-        return [Scatter("constant", np.ones(len(data))), Scatter("proportional", np.abs(signal))]
+        scales = {"constant": np.ones(len(data)), "proportional": np.abs(signal)}
+        return [Scatter(name, scale, complete=True) for name, scale in scales.items()]

@@ -11,6 +11,8 @@ from kinetics_core import InputError
 from kinetics_core.arrays import Array, label_rows
 from kinetics_core.tables.problems import some
 
+from ..scatter import floored, variance_line
+from ..wells import ERRORS
 from .controls import Plate
 
 _WORDS = {
@@ -126,6 +128,29 @@ def _check_standards(plate: Plate, blank: Array, notes: list[str]) -> None:
             else "no interference"
         )
         notes.append(f"{label!r} reads {share:.0%} of the LDH standard alone: {verdict}.")
+
+
+def errors(plate: Plate, background: Array, variance: Array) -> dict[str, Array]:
+    """Return the `ERRORS` of released LDH, from how all the raw readings scatter; none if unknown.
+
+    Effector wells hold medium, so the blank cancels from a mixture but not from its controls.
+    """
+    known, lysis = ~np.isnan(plate.value), plate.serving("lysis")
+    blank, blanks = plate.mean(plate.serving("blank"))
+    sets = label_rows(plate.replicates[known])[1]
+    level = np.zeros(len(known))
+    level[known] = (np.bincount(sets, plate.value[known]) / np.bincount(sets))[sets]
+    if not blanks.all() or not (line := variance_line(sets, plate.value[known], level[known])):
+        return {}
+    own, medium = floored(line[0] * np.array([level, blank]) ** 2 + line[1], 1e-4)
+    blanked = np.isclose(background, blank) * 1.0
+    lysed, wells, _ = plate.moments(lysis, own)
+    found = (
+        np.sqrt(own + variance * np.bincount(plate.replicates, known)[plate.replicates]),
+        np.sqrt(lysed / np.maximum(wells, 1) + plate.moments(lysis, variance)[0]),
+        (blanked - plate.moments(lysis, blanked)[0]) * np.sqrt(medium / blanks),
+    )
+    return dict(zip(ERRORS, np.nan_to_num(found)))
 
 
 def spread(plate: Plate, variance: Array) -> Array:

@@ -8,7 +8,7 @@ from kinetics_core.tables import occurrence
 from kinetics_core.tables.problems import some
 
 from ..assay import Cytotoxicity
-from ..wells import DESIGN
+from ..wells import DESIGN, ERRORS
 from .controls import Plate
 
 
@@ -59,9 +59,8 @@ def survival_dataset(
         columns["replicate"] = numbers.astype(f"U{len(str(numbers.max(initial=1)))}")
     else:
         columns["replicate"] = replicate[rows]
-    columns |= {
-        n: plate[n][rows] for n in ("total", "well", "maximum", "lysis_wells") if n in plate.columns
-    }
+    carried = "total", "well", "maximum", "lysis_wells", *ERRORS
+    columns |= {name: plate[name][rows] for name in carried if name in plate.columns}
     value = plate.value[rows]
     if released:
         value, columns["maximum"], columns["lysis_wells"] = _living(

@@ -12,7 +12,7 @@ from kinetics_core.arrays import Array
 from ..effectors.reading import as_killing
 from ..live_cell.assay import LiveCell
 from ..live_cell.growth import has_grown
-from .backgrounds import backgrounds, spread
+from .backgrounds import backgrounds, errors, spread
 from .controls import Plate
 from .labels import ROLES
 from .layouts import EFFECTOR_UNITS, RATIO
@@ -85,6 +85,8 @@ class WellReader(Reader):
             notes.append(
                 "What the lysis wells still read is subtracted too: it is not from living cells."
             )
+        if ratios and released and not plate.followed:
+            plate.columns |= errors(plate, background, variance)
         raw, net = plate.value, plate.value - background
         plate.value = net
         plate.value = net if plate.followed else spread(plate, variance)
