@@ -224,9 +224,10 @@ def option(
 
 
 def _on_init(value: Any, instance: Any, field: Any) -> Any:
+    owner: type = type(instance)
     if value is field.default:
-        return _checked_default(type(instance), field.alias)
-    return options_of(type(instance))[field.alias].checked(value)
+        return _checked_default(owner, field.alias)
+    return options_of(owner)[field.alias].checked(value)
 
 
 @cache
