@@ -39,6 +39,22 @@ def chromium():
         yield driver.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
 
 
+def settle(page):
+    """Wait, as a person does, until the screen has stopped changing."""
+    page.evaluate(
+        """() => new Promise((done) => {
+            const body = document.querySelector(".k-body");
+            let changed = performance.now();
+            const watcher = new MutationObserver(() => (changed = performance.now()));
+            watcher.observe(body, { subtree: true, childList: true, attributes: true });
+            const timer = setInterval(() => {
+                if (body.ariaBusy === "true" || performance.now() - changed < 300) return;
+                clearInterval(timer), watcher.disconnect(), done();
+            }, 30);
+        })"""
+    )
+
+
 class User:
     """Someone at a page, which is checked for script errors and requests to elsewhere."""
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from browsing import settle
 from kinetics_plugins.flow.files.channels import Channel
 from kinetics_plugins.flow.files.fcs import fcs_bytes
 
@@ -44,9 +45,11 @@ def on_plot(page, panel, *places):
 
 def live_cells(page, count):
     expect(page.get_by_text(f"Generations of {count:,} live cells")).to_be_visible()
+    settle(page)
 
 
 def open_well(page, name):
+    settle(page)
     page.get_by_role("option").filter(has=page.get_by_text(name, exact=True)).click()
     expect(page.locator(".k-h").get_by_text(name, exact=True)).to_be_visible()
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import kinetics_registry as kinetics
+from browsing import settle
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
 
@@ -27,6 +28,7 @@ def pixel(page, row, column):
 
 def selected(page, wells):
     expect(page.get_by_label("Selected wells")).to_have_value(wells)
+    settle(page)
 
 
 def answers(plate, layout, quantity):
@@ -41,12 +43,14 @@ def test_a_map_is_painted_undone_saved_and_used_again(user, tmp_path):
     page, plate = user.page, export(tmp_path / "plate.csv", values)
     user.open(plate)
     for column, role in ((10, "Untreated"), (11, "Full lysis"), (12, "Blank")):
+        settle(page)
         page.mouse.click(*pixel(page, None, column))
         selected(page, f"A{column}:H{column}")
         user.press(role)
     page.get_by_label("Top dose, or a list").fill("100")
     page.get_by_label("Dilution").fill("3")
     for first, last, name in (("A", "D", "<b>X</b>"), ("E", "H", "=Y")):
+        settle(page)
         user.drag(pixel(page, first, 1), pixel(page, last, 9))
         selected(page, f"{first}1:{last}9")
         page.get_by_label("Compound or sample").fill(name)
@@ -80,6 +84,7 @@ def test_effectors_and_a_factor_on_384_wells_by_keyboard(user, tmp_path):
     user.open(plate)
 
     def select(text, wells):
+        settle(page)
         page.get_by_label("Selected wells").fill(text)
         page.keyboard.press("Enter")
         selected(page, wells)

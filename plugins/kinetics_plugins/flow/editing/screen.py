@@ -39,6 +39,8 @@ class GatesScreen:
         self.bench, self.memory = bench, bench.memory
         self.canvas: Canvas | None = None
         self.items: dict[int, ui.element] = {}
+        self.marks: dict[int, ui.label] = {}
+        self._listed: tuple[Any, ...] = ()
         self._asked = 0
         self.header, self.errors, self.body = row(wrap=False), column(), column(14)
         bench.on_change(self.update)
@@ -155,23 +157,33 @@ class GatesScreen:
         self.count.text = counted(len(found.order), "well") + f", {doubtful} doubtful" * bool(
             doubtful
         )
-        with self.list.clear():
-            self.items = {well: self._item(well) for well in found.order}
+        self._list_wells()
         self.side.visible = len(found.order) > 1
         self.others.visible = bool(found.analysed) and len(found.order) > 1
         self.page: list[int] = []
         keys = {found.keys[well]: well for well in found.order}
         await self.open(keys.get(self.memory.get("well", ""), found.order[0]))
 
-    def _item(self, well: int) -> ui.element:
+    def _list_wells(self) -> None:
+        """Rebuild the list only if its wells changed, or a click made meanwhile would be lost."""
         found = self.survey
-        edited = ["edited"] * bool(edits.own_options(self.bench.options, found, well))
+        listed = [(w, found.keys[w], found.title(w)) for w in found.order]
+        if self._listed != (self.list.id, listed):
+            self._listed = self.list.id, listed
+            with self.list.clear():
+                self.items = {well: self._item(well) for well in found.order}
+        for well in found.order:
+            edited = ["edited"] * bool(edits.own_options(self.bench.options, found, well))
+            marks, label = [*found.flags(well), *edited], self.marks[well]
+            shade = "text-deep-orange-9" if found.flags(well) else "text-primary"
+            label.classes(replace=f"text-caption ellipsis {shade}")
+            label.text, label.visible = ", ".join(marks), bool(marks)
+
+    def _item(self, well: int) -> ui.element:
         item = ui.element("div").classes("q-px-sm q-py-xs rounded-borders cursor-pointer")
         with item.props("role=option").on("click", partial(self.open, well), []):
-            ui.label(found.title(well) or found.keys[well]).classes("ellipsis")
-            if marks := [*found.flags(well), *edited]:
-                shade = "text-deep-orange-9" if found.flags(well) else "text-primary"
-                ui.label(", ".join(marks)).classes(f"text-caption ellipsis {shade}")
+            ui.label(self.survey.title(well) or self.survey.keys[well]).classes("ellipsis")
+            self.marks[well] = ui.label()
         return item
 
     async def _key(self, key: str, _: bool) -> None:
