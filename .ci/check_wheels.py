@@ -29,7 +29,7 @@ COLUMNS = ["Base", "sbml", "cluster", "app"]
 #: FlowIO is published as source only, but is plain Python and needs no compiler.
 PLAIN_PYTHON = {"flowio"}
 #: Where no wheel exists, uv may spend many minutes on building old sources.
-DEADLINE = time.monotonic() + 110
+DEADLINE = time.monotonic() + 1500
 
 
 class Cell(NamedTuple):
