@@ -237,7 +237,7 @@ def _size(digest: Digest, change: Change) -> tuple[str, str]:
 
     def amount(value: float, digits: int) -> str:
         if fold:
-            return number(value**sign, digits)
+            return number(value if up else 1 / value, digits)
         return (
             percentage(sign * 100 * (value - 1), digits) if ratio else number(sign * value, digits)
         )

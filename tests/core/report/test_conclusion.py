@@ -2,7 +2,7 @@
 
 import attrs
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import kinetics_registry as kinetics
@@ -112,6 +112,7 @@ ends = st.none() | st.floats(0, 1e9)
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(ends, ends, ends, st.sampled_from(["higher", "lower", "not detected", "none"]))
+@example(None, None, 5e-324, "lower")
 def test_any_limits_can_be_worded(fitted, effect, low, high, verdict):
     answer = Answer("none", "cycle", value=effect, low=low, high=high, models=BOTH)
     said = findings(fitted, answers=[answer], changes=[change("cycle", effect, low, high, verdict)])
