@@ -73,7 +73,9 @@ class Coordinates(Stackable):
         Also returns the matrices that turn slopes along parameters into slopes along coordinates.
         """
         table = self._table if self._table.ndim > 2 else self._table[None]
-        values, chain = _decode(x, self.free, self._kind, self._group, table)
+        values = np.empty((len(x), len(self._names)))
+        chain = np.zeros((len(x), 1 + len(self.free), 1 + len(self._names)))
+        _decode(x, self.free, self._kind, self._group, table, values, chain)
         for i, formula in self.tied.items():
             named = dict(zip(self._names, values.T))
             low, high = self.low[..., i], self.high[..., i]
@@ -130,16 +132,17 @@ def _scale(parameter: Parameter, low: float, high: float) -> tuple[int, float]:
 
 
 @compiled
-def _decode(x: Array, free: Array, kind: Array, group: Array, table: Array) -> tuple[Array, Array]:
+def _decode(
+    x: Array, free: Array, kind: Array, group: Array, table: Array, values: Array, chain: Array
+) -> None:
     count = len(kind)
-    values = np.empty((len(x), count))
-    chain = np.zeros((len(x), 1 + len(free), 1 + count))
     for b in range(len(x)):
         row = min(b, len(table) - 1)
         chain[b, 0, 0] = 1.0
         for i in range(count):
             values[b, i] = table[row, i, 1]
-        for j, i in enumerate(free):
+        for j in range(len(free)):
+            i = free[j]
             constant, low, high = table[row, i, 0], table[row, i, 1], table[row, i, 2]
             if kind[i] == _LOG:
                 slope = np.exp(x[b, j])
@@ -156,10 +159,9 @@ def _decode(x: Array, free: Array, kind: Array, group: Array, table: Array) -> t
                 value = low + slope * x[b, j]
                 if left <= high - low:
                     for earlier in range(j):
-                        for other in free[:j]:
-                            if group[other] == group[i]:
-                                taken = chain[b, 1 + earlier, 1 + other]
+                        for other in range(j):
+                            if group[free[other]] == group[i]:
+                                taken = chain[b, 1 + earlier, 1 + free[other]]
                                 chain[b, 1 + earlier, 1 + i] -= x[b, j] * taken
             values[b, i] = min(max(value, low), high)
             chain[b, 1 + j, 1 + i] = slope
-    return values, chain

@@ -60,6 +60,7 @@ def descend(
     state = np.zeros((len(x), 6))
     state[:, _DAMPING], state[:, _GROWTH] = damping, 2.0
     corrections = np.zeros((len(x), *[size * (size <= _MOST_CORRECTED)] * 2))
+    work = np.empty((3, size)), np.empty((2, size + 1, size + 1)), np.empty((2, size), np.int64)
     evaluations = 0
     for _ in range(iterations + 1):
         if not len(members):
@@ -67,9 +68,9 @@ def descend(
         check_cancelled()
         evaluations += len(members)
         found = gram(trial, members)
-        trial, members = _advance(
-            x, best, corrections, state, trial, members, found, box, tolerance
-        )
+        trial, members = trial.copy(), members.copy()
+        count = _advance(x, best, corrections, state, trial, members, found, box, tolerance, *work)
+        trial, members = trial[:count], members[:count]
     converged = (state[:, _DONE] > 0) & np.isfinite(best[:, 0, 0])
     return Descent(x, best, converged, state[:, _DAMPING], evaluations)
 
@@ -85,12 +86,15 @@ def _advance(
     found: Array,
     box: Array,
     tolerance: float,
-) -> tuple[Array, Array]:
-    """Accept or reject each trial, and propose the next ones."""
-    size = x.shape[1]
-    proposed, going, count = np.empty_like(trial), np.empty_like(members), 0
-    step, work, model = np.empty(size), np.empty((size, size)), np.empty((size + 1, size + 1))
-    for row, m in enumerate(members):
+    vectors: Array,
+    matrices: Array,
+    marks: Array,
+) -> int:
+    """Accept or reject each trial, and put the next ones in their place; return how many."""
+    size, count = x.shape[1], 0
+    step, model, work = vectors[0], matrices[0], matrices[1]
+    for row in range(len(members)):
+        m = members[row]
         now, before, lower, upper = state[m], best[m, 0, 0], box[0, m], box[1, m]
         trace = 0.0
         for i in range(size + 1):
@@ -99,7 +103,7 @@ def _advance(
         if corrections.shape[1] and np.isfinite(gain):
             for i in range(size):
                 step[i] = trial[row, i] - x[m, i]
-            now[_CORRECTED] = _update_correction(corrections[m], step, best[m], found[row], gain)
+            now[_CORRECTED] = _update_correction(corrections[m], vectors, best[m], found[row], gain)
         if gain > 0:
             for i in range(size):
                 x[m, i] = trial[row, i]
@@ -121,7 +125,7 @@ def _advance(
                     model[i, j] = best[m, i, j]
                     if now[_CORRECTED] and i and j:
                         model[i, j] += corrections[m, i - 1, j - 1]
-            promised = _step(model, x[m], lower, upper, now[_DAMPING], step, work)
+            promised = _step(model, x[m], lower, upper, now[_DAMPING], step, work, marks)
             if promised >= 0:
                 break
             if now[_CORRECTED] and tries == 2:
@@ -137,21 +141,22 @@ def _advance(
             continue
         now[_PROMISED] = promised
         for i in range(size):
-            proposed[count, i] = min(max(x[m, i] + step[i], lower[i]), upper[i])
-        going[count] = m
+            trial[count, i] = min(max(x[m, i] + step[i], lower[i]), upper[i])
+        members[count] = m
         count += 1
-    return proposed[:count], going[:count]
+    return count
 
 
 @inlined
-def _update_correction(correction: Array, step: Array, old: Array, new: Array, gain: float) -> bool:
+def _update_correction(
+    correction: Array, vectors: Array, old: Array, new: Array, gain: float
+) -> bool:
     """Update the curvature that Gauss–Newton leaves out, which matters where a model misfits.
 
     This is the secant update of Dennis, Gay and Welsch. Returns whether to use it: whether it
     foretold this step's gain better, and the descent has slowed.
     """
-    size = len(step)
-    change, missing = np.empty(size), np.empty(size)
+    step, change, missing, size = vectors[0], vectors[1], vectors[2], vectors.shape[1]
     plain = extra = along = unexplained = 0.0
     for i in range(size):
         change[i] = missing[i] = new[1 + i, 0] - old[1 + i, 0]
@@ -179,11 +184,18 @@ def _update_correction(correction: Array, step: Array, old: Array, new: Array, g
 
 @inlined
 def _step(
-    gram: Array, x: Array, lower: Array, upper: Array, damping: float, step: Array, work: Array
+    gram: Array,
+    x: Array,
+    lower: Array,
+    upper: Array,
+    damping: float,
+    step: Array,
+    work: Array,
+    marks: Array,
 ) -> float:
     """Fill `step`, holding coordinates that meet a limit; return the gain that it promises."""
     size = len(x)
-    held, curvatures = np.empty(size, np.bool_), 0.0
+    held, curvatures = marks[0], 0.0
     for i in range(size):
         slope = gram[1 + i, 0]
         curvatures += gram[1 + i, 1 + i]
@@ -204,7 +216,7 @@ def _step(
                     if held[j]:
                         pull -= gram[1 + i, 1 + j] * step[j]
                 step[i] = pull
-        if not _solve(work, step):
+        if not _solve(work, step, marks[1]):
             return -1.0
         clamped = False
         for i in range(size):
@@ -224,13 +236,12 @@ def _step(
 
 
 @inlined
-def _solve(matrix: Array, vector: Array) -> bool:
+def _solve(matrix: Array, vector: Array, first: Array) -> bool:
     """Solve in place by Cholesky's method, from the lower triangle.
 
     Each row's leading zeros are skipped, so a joint fit costs its blocks and not their square.
     """
     size = len(vector)
-    first = np.empty(size, np.int64)
     for i in range(size):
         first[i] = 0
         while first[i] < i and matrix[i, first[i]] == 0:

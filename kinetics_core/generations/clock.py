@@ -116,20 +116,26 @@ class Clock:
 
 
 class Columns:
-    """Where a clock's parameters lie in a batch of values."""
+    """Where the parameters of some clocks lie in a batch of values.
 
-    def __init__(self, clock: Clock, names: Sequence[str]) -> None:
-        self.family = clock.family
-        self.powers = np.array(list(clock.family.shape.values()), dtype=float)
-        self.shape = np.array([names.index(name) for name in clock.shape])
-        #: The shift's column, or −1.
-        self.shift = names.index(clock.shift) if clock.shift else -1
+    The clocks have one family, and are all shifted or none. Each row of values gives a row for each
+    clock in turn.
+    """
+
+    def __init__(self, names: Sequence[str], *clocks: Clock) -> None:
+        self.family, self.count, self.shifted = clocks[0].family, len(clocks), bool(clocks[0].shift)
+        self.powers = np.array(list(self.family.shape.values()), dtype=float)
+        self.shape = np.array([[names.index(name) for name in c.shape] for c in clocks])
+        #: The shifts' columns, or −1.
+        self.shift = np.array([names.index(c.shift) if c.shift else -1 for c in clocks])
 
     def shapes(self, values: Array) -> Array:
-        return values.take(self.shape, axis=1)
+        return values.take(self.shape, axis=1).reshape(-1, len(self.powers))
 
     def shifts(self, values: Array) -> Array:
-        return values[:, self.shift].copy() if self.shift >= 0 else np.zeros(len(values))
+        if self.shifted:
+            return values.take(self.shift, axis=1).ravel()
+        return np.zeros(len(values) * self.count)
 
 
 @attrs.frozen

@@ -6,25 +6,27 @@ second, shorter filter agrees with the first.
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Array, Design, WithJacobian
 from ..model import Accuracy
-from .clock import Clock, Columns
+from .clock import Columns
 from .grid import Grid
-from .passage import Passage
-from .renewal import counts_per_founder, damping_for
+from .passage import Passages
+from .renewal import BLOCK, aligned, counts_per_founder, damping_for
 
 if TYPE_CHECKING:
     from .fates import FateModel
 
 # For each accuracy: the first and the greatest number of frequencies, the agreement asked of the
 # two filters as a share of the live total, and the log of the margin against aliasing.
-_FIRST = (48, 96, 192)
-_MOST = (48, 384, 49152)
+_FIRST = (BLOCK, 2 * BLOCK, 4 * BLOCK)
+_MOST = (BLOCK, 8 * BLOCK, 1024 * BLOCK)
 _AGREEMENT = (np.inf, 5e-4, 2e-6)
 _MARGIN = (8.0, 12.5, 21.0)
 # Past this log of growth, rounding errors would pass for counts.
@@ -46,33 +48,41 @@ class Engine:
         fates = [*model.founder_fates(read), *model.fates(read, np.array([1]))]
         self.share_columns = np.array(sorted(map(self.names.index, read.seen)), dtype=int)
 
-        pairs: dict[tuple[Clock, Clock | None], int] = {}
-
-        def number(owner: Clock | None, competitor: Clock | None = None) -> int:
-            return pairs.setdefault((owner, competitor), len(pairs)) if owner else -1
-
-        terms = [
-            (i, dies, number(owner, competitor), number(fate.after))
+        endings = [
+            (i, dies, (owner, competitor), (fate.after, None))
             for i, fate in enumerate(fates)
             for dies, (owner, competitor) in enumerate(
                 [(fate.divide, fate.die), (fate.die, fate.divide)]
             )
             if owner
         ]
-        self.terms = np.array(terms, dtype=int).reshape(-1, 4)
-        self.fertile = {n for _, dies, *numbers in terms if not dies for n in numbers if n >= 0}
-        self.decay = number(model.decay if self.grid.statuses == 2 else None)
-        self.passages = [
-            Passage(
-                Columns(owner, self.names), Columns(competitor, self.names) if competitor else None
-            )
-            for owner, competitor in pairs
-        ]
+        decay = model.decay if self.grid.statuses == 2 else None, None
+        # Passages of one kind are worked out together, so they are numbered kind by kind.
+        kinds: dict[Hashable, dict[Any, None]] = {}
+        for pair in (*(pair for ending in endings for pair in ending[2:]), decay):
+            if pair[0]:
+                kind = tuple(clock and (clock.family, bool(clock.shift)) for clock in pair)
+                kinds.setdefault(kind, {})[pair] = None
+        number = {pair: i for i, pair in enumerate(chain(*kinds.values()))}
+        terms = [(i, dies, number[own], number.get(wait, -1)) for i, dies, own, wait in endings]
+        self.terms, self.decay = np.array(terms, dtype=int).reshape(-1, 4), number.get(decay, -1)
+        fertile = {n for _, dies, *numbers in terms if not dies for n in numbers}
+
+        #: Each kind, its passages' numbers, and whether any of them leads to a division.
+        self.kinds: list[tuple[Passages, slice, bool]] = []
+        for pairs in kinds.values():
+            (owners, competitors), first = zip(*pairs), number[next(iter(pairs))]
+            rival = Columns(self.names, *competitors) if competitors[0] else None
+            run = slice(first, first + len(pairs))
+            divides = any(number[pair] in fertile for pair in pairs)
+            self.kinds.append((Passages(Columns(self.names, *owners), rival), run, divides))
         # Row 0 is the value, and row 1 + i the slope along parameter i.
-        width = 1 + max((len(passage.columns) for passage in self.passages), default=0)
-        self.rows = np.full((len(pairs), width), -1)
-        for rows, passage in zip(self.rows, self.passages):
-            rows[: 1 + len(passage.columns)] = 1 + np.array([-1, *passage.columns])
+        width = 1 + max((passages.columns.shape[1] for passages, *_ in self.kinds), default=0)
+        self.rows = np.full((len(number), width), -1)
+        self.rows[:, 0] = 0
+        for passages, run, _ in self.kinds:
+            self.rows[run, 1 : 1 + passages.columns.shape[1]] = 1 + passages.columns
+        self.share_rows = np.append(0, 1 + self.share_columns)
 
     def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         grid, slopes = self.grid, varied is not None
@@ -131,31 +141,33 @@ class Engine:
     ) -> Array:
         """Return counts per founder, less the founder itself, from at least `size` frequencies."""
         period, slopes, batch = 2 * times[-1], rows > 1, len(values)
-        nodes = [passage.nodes(values, period, size, accuracy, slopes) for passage in self.passages]
+        nodes = [kind.nodes(values, period, size, accuracy, slopes) for kind, *_ in self.kinds]
         rates = _RATES / period
-        discounted = np.zeros((len(nodes), batch, len(rates)))
-        for i in self.fertile:
-            discounted[i] = self.passages[i].discounted(values, nodes[i], rates)
+        discounted = np.zeros((batch, len(self.rows), len(rates)))
+        for (kind, run, divides), own in zip(self.kinds, nodes):
+            if divides:
+                discounted[:, run] = kind.discounted(values, own, rates).reshape(
+                    batch, kind.count, -1
+                )
         damping = damping_for(discounted, self.terms, shares, rates, period, _MARGIN[accuracy])
         s = damping[:, None] + np.arange(size) * (2j * np.pi / period)
 
-        passage_rows = self.rows if slopes else np.zeros((len(nodes), 1), dtype=int)
-        passages = np.zeros((batch, *passage_rows.shape, 2, size))
-        for i, passage in enumerate(self.passages):
-            found = passage.transform(values, nodes[i], s, period, accuracy)[:, :rows]
-            passages[:, i, : found.shape[1], 0] = found.real
-            passages[:, i, : found.shape[1], 1] = found.imag
+        passage_rows = self.rows if slopes else self.rows[:, :1].copy()
+        passages = np.zeros((batch, *passage_rows.shape, size), complex)
+        for (kind, run, _), own in zip(self.kinds, nodes):
+            found = kind.transform(values, own, s, period, accuracy)[:, :rows]
+            passages[:, run, : found.shape[1]] = found.reshape(batch, kind.count, -1, size)
 
         checked = size < _MOST[accuracy]
         waves = (_kept_waves if size <= 512 else _waves)(times, size, accuracy, checked)
         growth = np.exp(damping[:, None] * times)
         growth[damping * times[-1] > _MARGIN[accuracy] / 2 + _WILDEST] = np.inf
-        out = np.empty((batch, rows, self.grid.statuses, self.grid.last + 1, len(waves)))
+        out = np.zeros((batch, rows, self.grid.statuses, self.grid.last + 1, waves.shape[1]))
         counts_per_founder(
             self.terms,
             shares,
-            np.append(0, 1 + self.share_columns)[: shares.shape[1]],
-            passages.reshape(batch, -1, 2, size),
+            self.share_rows[: shares.shape[1]],
+            passages.reshape(batch, -1, size),
             passage_rows,
             self.decay,
             s,
@@ -197,7 +209,7 @@ def _bands(times: Array) -> list[slice]:
 
 
 def _waves(times: tuple[float, ...], size: int, accuracy: Accuracy, checked: bool) -> Array:
-    """Return weights (time, 2, frequency); if `checked`, two filters' differences follow."""
+    """Return the weights of the frequencies; if `checked`, two filters' differences follow."""
     share, period = np.arange(size)[:, None] / size, 2 * times[-1]
     phase = np.arange(size)[:, None] * (2 * np.pi / period) * times
     waves = np.stack([np.cos(phase), -np.sin(phase)]) * (2 / period)
@@ -209,7 +221,9 @@ def _waves(times: tuple[float, ...], size: int, accuracy: Accuracy, checked: boo
         # Only a time on a kink gets this far. Its error falls as 1 / size, so extrapolate.
         filters = [4 * full - 3 * short]
     filtered = np.concatenate([waves * weights for weights in filters], axis=2)
-    return np.ascontiguousarray(filtered.transpose(2, 0, 1))
+    blocks = aligned(size // BLOCK, filtered.shape[2], 2, BLOCK)
+    blocks[:] = filtered.reshape(2, len(blocks), BLOCK, -1).transpose(1, 3, 0, 2)
+    return blocks.reshape(len(blocks), -1, 2 * BLOCK)
 
 
 _kept_waves = lru_cache(maxsize=32)(_waves)

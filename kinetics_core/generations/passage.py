@@ -1,5 +1,6 @@
 """Laplace transforms of the time at which a clock rings, alone or ahead of a competitor."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -16,16 +17,20 @@ _RADIANS = (8.0, 9.0, 10.0)
 _SPLINE = (4, 8, 10)
 
 
-class Passage:
-    """A clock and its competitor, if it has one. `columns` are the parameters behind its slopes."""
+class Passages:
+    """Some clocks of one kind, each with a competitor or none with one.
+
+    `columns` (passage, slope) are the parameters behind their slopes. Results have a row for each
+    passage of each row of values.
+    """
 
     def __init__(self, owner: Columns, competitor: Columns | None) -> None:
-        self.owner, self.competitor = owner, competitor
+        self.owner, self.competitor, self.count = owner, competitor, owner.count
         self.clocks = [owner, competitor] if competitor else [owner]
-        probe = owner.family.transform(np.ones((1, 1), complex), np.ones((1, len(owner.shape))))
-        self.closed = competitor is None and probe is not None
-        self.columns = [i for clock in self.clocks for i in clock.shape]
-        self.columns += [clock.shift for clock in self.clocks if clock.shift >= 0]
+        probe = np.ones((1, 1), complex), np.ones((1, len(owner.powers)))
+        self.closed = competitor is None and owner.family.transform(*probe) is not None
+        shifts = [clock.shift[:, None] for clock in self.clocks if clock.shifted]
+        self.columns = np.hstack([*(clock.shape for clock in self.clocks), *shifts])
 
     def nodes(
         self, values: Array, period: float, size: int, accuracy: Accuracy, slopes: bool
@@ -41,8 +46,10 @@ class Passage:
     def discounted(self, values: Array, nodes: Race | None, rates: Array) -> Array:
         """Return the transform at real rates: 0, then a series that doubles every second term."""
         if nodes:
-            return _discount(nodes.time, nodes.mass, rates)
-        s = np.empty((len(values), len(rates)), complex)
+            found = np.zeros((len(nodes.time), len(rates)))
+            _discount(nodes.time, nodes.mass, rates, found)
+            return found
+        s = np.empty((len(values) * self.count, len(rates)), complex)
         s[:] = rates
         return self._closed(values, s)[:, 0].real
 
@@ -50,28 +57,29 @@ class Passage:
         self, values: Array, nodes: Race | None, s: Array, period: float, accuracy: Accuracy
     ) -> WithJacobian:
         """Return the transform at `s`, whose imaginary parts are the period's harmonics."""
+        s = s.repeat(self.count, axis=0)
         if not nodes:
             return self._closed(values, s)
         size, order = s.shape[1], _SPLINE[accuracy]
-        shapes = 1 + sum(len(clock.shape) for clock in self.clocks)
-        shifted = len(self.columns) >= shapes
+        shapes = 1 + sum(len(clock.powers) for clock in self.clocks)
+        shifted = self.columns.shape[1] >= shapes
         rows = min(shapes + shifted, nodes.mass.shape[1])
-        damping = s[:, 0].real.copy()
-        lattice = _spread(nodes.time, nodes.mass, rows, damping, period, 4 * size, order)
+        lattice, damping = np.zeros((len(s), rows, 4 * size)), s[:, 0].real.copy()
+        _spread(nodes.time, nodes.mass, damping, period, np.empty(order), lattice)
         found = np.fft.rfft(lattice)[..., :size] * _sharpening(size, order)
         if rows <= shapes:
             return found
         parts, ageing = [found[:, :-1]], found[:, -1:]
-        if self.owner.shift >= 0:
+        if self.owner.shifted:
             parts.append(ageing - s[:, None] * found[:, :1])
-        if self.competitor and self.competitor.shift >= 0:
+        if self.competitor and self.competitor.shifted:
             parts.append(-ageing)
         return np.concatenate(parts, axis=1)
 
     def _closed(self, values: Array, s: Array) -> WithJacobian:
         found = self.owner.family.transform(s, self.owner.shapes(values))
         assert found is not None
-        if self.owner.shift < 0:
+        if not self.owner.shifted:
             return found
         found = np.concatenate([found, -s[:, None] * found[:, :1]], axis=1)
         return found * np.exp(-s * self.owner.shifts(values)[:, None])[:, None]
@@ -86,16 +94,16 @@ def _sharpening(size: int, order: int) -> Array:
 
 @compiled
 def _spread(
-    time: Array, mass: Array, rows: int, damping: Array, period: float, size: int, order: int
-) -> Array:
+    time: Array, mass: Array, damping: Array, period: float, spline: Array, lattice: Array
+) -> None:
     """Share each node's damped mass among the next points of a periodic lattice."""
-    lattice, spline = np.zeros((len(time), rows, size)), np.zeros(order)
+    (_, rows, size), order = lattice.shape, len(spline)
     for b in range(len(time)):
         for j in range(time.shape[1]):
             if mass[b, 0, j] == 0:
                 continue
             place = time[b, j] * size / period
-            first = int(place)
+            first = math.floor(place)
             left = first + 1 - place
             spline[0] = np.exp(-damping[b] * time[b, j])
             for degree in range(1, order):  # Cox and de Boor's recurrence.
@@ -108,14 +116,14 @@ def _spread(
             for row in range(rows):
                 for i in range(order):
                     lattice[b, row, np.uint64(first + 1 + i)] += mass[b, row, j] * spline[i]
-    return lattice
 
 
 @compiled
-def _discount(time: Array, mass: Array, rates: Array) -> Array:
-    found = np.zeros((len(time), len(rates)))
+def _discount(time: Array, mass: Array, rates: Array, found: Array) -> None:
     for b in range(len(time)):
         for j in range(time.shape[1]):
+            if mass[b, 0, j] == 0:
+                continue
             found[b, 0] += mass[b, 0, j]
             for first in (1, 2):
                 factor = np.exp(-rates[first] * time[b, j])
@@ -124,4 +132,3 @@ def _discount(time: Array, mass: Array, rates: Array) -> Array:
                     factor *= factor
                     if factor < 1e-100:
                         break
-    return found

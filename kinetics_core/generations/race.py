@@ -4,7 +4,7 @@ Gauss–Legendre panels end at quantiles of both clocks, so they follow a distri
 it is, and are taken in log age near zero, where a density may be infinite.
 """
 
-from math import erfc, sqrt
+from math import ceil, erfc, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,24 +72,25 @@ def race(
 
     if competitor and competitor.family is owner.family:
         both = marked(owner, np.concatenate([shape, competitor_shape]))
-        marks = both[: len(values)], both[len(values) :]
+        marks = both[: len(shape)], both[len(shape) :]
     elif competitor:
         marks = marked(owner, shape), marked(competitor, competitor_shape)
     else:
-        marks = marked(owner, shape), np.empty((len(values), 0))
+        marks = marked(owner, shape), np.empty((len(shape), 0))
     panels = (
         *marks,
         owner.shifts(values),
         other.shifts(values),
-        np.full(len(values), np.inf) if step is None else step,
+        np.full(len(shape), np.inf) if step is None else step,
         ends,
         width,
         _ORDER[accuracy],
         _GAUSS,
+        np.empty(len(shape), np.int64),
     )
     room, needed = 0, 400
     while needed > room:
-        nodes = np.empty((5, len(values), room := needed))
+        nodes = np.empty((5, len(shape), room := needed))
         needed, lumped = _nodes(*panels, nodes)
     nodes = nodes[..., : needed - _ORDER[accuracy] - 2].copy()
     cell = nodes[_CELL].astype(np.int64)
@@ -101,10 +102,11 @@ def race(
     if competitor:
         rung = competitor.family.probability(nodes[_COMPETITOR_AGE], competitor_shape, slopes)
     else:
-        rung = np.zeros((len(values), 1, cell.shape[1]))
-    return Race(
-        nodes[_TIME], _masses(nodes, density, rung, competitor_shape, other.powers, slopes), cell
-    )
+        rung = np.zeros((len(shape), 1, cell.shape[1]))
+    rows = density.shape[1] + rung.shape[1] + 1 if slopes else 1
+    mass = np.zeros((len(shape), rows, cell.shape[1]))
+    _masses(nodes, density, rung, competitor_shape, other.powers, mass)
+    return Race(nodes[_TIME], mass, cell)
 
 
 def wins(
@@ -114,7 +116,7 @@ def wins(
     clocks = [clock for clock in (owner, competitor, third) if clock]
     names = [name for clock in clocks for name in clock.names]
     rows = np.column_stack(np.broadcast_arrays(*(values[name] for name in names))).astype(float)
-    own, other, last = (Columns(c, names) if c else None for c in (owner, competitor, third))
+    own, other, last = (Columns(names, c) if c else None for c in (owner, competitor, third))
     assert own
     if len(clocks) == 1:  # A transform's slope at 0 is the mean.
         found = owner.family.transform(np.full((len(rows), 1), 1e-9j), own.shapes(rows))
@@ -140,11 +142,11 @@ def _nodes(
     width: float,
     order: int,
     gauss: Array,
+    filled: Array,
     nodes: Array,
 ) -> tuple[int, bool]:
     """Fill `nodes` as far as it has room; return the room needed, and whether any is a lump."""
     most, lumped, room, tiny = 0, False, nodes.shape[2] - order - 2, 10.0 ** (2 - order)
-    filled = np.empty(len(marks), np.int64)
     for b in range(len(marks)):
         n: Any = np.int64(0)  # For a plain 0, `_place` would be compiled once more.
         start = shift[b]
@@ -188,7 +190,7 @@ def _nodes(
                     span = np.log(high / low)
                 else:
                     size = min(max((high - low) / scale, (high - low) / (4 * low)), 1.0)
-                    count = min(max(int(np.ceil(order * (0.2 + 0.79 * np.sqrt(size)))), 1), order)
+                    count = min(max(ceil(order * (0.2 + 0.79 * np.sqrt(size))), 1), order)
                 cell = repeat * len(ends) + end
                 for i in range(count):
                     x, weight = gauss[count, 0, i], gauss[count, 1, i]
@@ -221,10 +223,9 @@ def _place(nodes: Array, b: int, i: int, age: float, weight: float, cell: int) -
 
 @compiled
 def _masses(
-    nodes: Array, density: Array, rung: Array, competitor_shape: Array, powers: Array, slopes: bool
-) -> Array:
-    own, theirs = density.shape[1], rung.shape[1] - 1
-    mass = np.zeros((len(density), own + theirs + 2 if slopes else 1, density.shape[2]))
+    nodes: Array, density: Array, rung: Array, competitor_shape: Array, powers: Array, mass: Array
+) -> None:
+    own, theirs, slopes = density.shape[1], rung.shape[1] - 1, mass.shape[1] > 1
     for b in range(len(density)):
         for j in range(density.shape[2]):
             weight, age, part = nodes[_WEIGHT, b, j], nodes[_COMPETITOR_AGE, b, j], 1.0
@@ -243,4 +244,3 @@ def _masses(
                 # gives the slope along the age from those along the parameters.
                 if age > _YOUNGEST:
                     mass[b, -2, j] -= slope * powers[i] * competitor_shape[b, i] / age
-    return mass

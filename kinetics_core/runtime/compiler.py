@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numba
 from numba.core.caching import FunctionCache
@@ -16,15 +18,28 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+# What decides a kernel's machine code, besides its own file.
+_SOURCES = tuple(
+    crc32(Path(__file__).with_name(name).read_bytes())
+    for name in ("compiler.py", "elementary.py", "jit.py")
+)
+
+
 class _Cache(FunctionCache):
     """Loads machine code without first importing all that numba needs to compile it."""
 
-    def __init__(self, function: Callable[..., Any], missed: Callable[[], None]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], allocates: bool, missed: Callable[[], None]
+    ) -> None:
         super().__init__(function)
-        self.missed = missed
+        self.allocates, self.missed = allocates, missed
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), _SOURCES
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
+        if self.allocates:
+            rtsys.initialize(target_context)
         with suppress(OSError):
             if (found := self._load_overload(sig, target_context)) is not None:
                 return found
@@ -39,7 +54,7 @@ def dispatcher(
     kernel: Any = numba.njit(function, **_OPTIONS, **options)
     if kernel is not function:  # As it is under NUMBA_DISABLE_JIT.
         try:
-            kernel._cache = _Cache(function, compiling)
+            kernel._cache = _Cache(function, options.get("_nrt", False), compiling)
         except RuntimeError:  # With nowhere to write a cache, each process compiles anew.
             compiling()
     return kernel

@@ -37,17 +37,28 @@ class _Kernel:
 
 
 def compiled(function: F) -> F:
-    """Compile a numerical function on first use.
+    """Compile a numerical function on first use. It fills arrays that it is given, and makes none.
 
-    The cache notices edits to the function's own file only, so a compiled function should call
-    no compiled function of another file. Loops compile far sooner than NumPy's functions do.
+    Making arrays, like NumPy's other functions, takes several times as long to compile as loops do.
+    The cache notices edits to the function's own file and to `elementary`, so it should call no
+    other compiled function.
     """
-    return cast(F, _Kernel(function, {"nogil": True}))
+    return cast(F, _Kernel(function, {"nogil": True, "_nrt": False}))
+
+
+def allocating(function: F) -> F:
+    """Compile a function that makes arrays or draws random numbers."""
+    return cast(F, _Kernel(function, {"nogil": True, "_nrt": True}))
 
 
 def subroutine(function: F) -> F:
-    """Compile a function that only `compiled` ones call."""
+    """Compile a function that only compiled ones call."""
     return cast(F, _Kernel(function, {"no_cpython_wrapper": True}))
+
+
+def merged(function: F) -> F:
+    """As `subroutine`, for a formula that must become part of each loop that uses it."""
+    return cast(F, _Kernel(function, {"no_cpython_wrapper": True, "forceinline": True}))
 
 
 def inlined(function: F) -> F:

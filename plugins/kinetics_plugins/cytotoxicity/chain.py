@@ -10,20 +10,21 @@ from typing import Any
 import numpy as np
 
 from kinetics_core.arrays import Array
-from kinetics_core.runtime.jit import compiled
+from kinetics_core.runtime.jit import compiled, subroutine
 
 
 def log_alive(time: Any, a: Any, d: Any, b: Any = 0.0, e: Any = 0.0) -> Array:
     """Return the logarithm of the share of cells alive. The arguments broadcast together."""
     rows, shape = _stacked(time, a, b, e, d)
-    return _log_alive_each(rows).reshape(shape)
+    _log_alive_each(rows, found := np.empty(rows.shape[1]))
+    return found.reshape(shape)
 
 
 def states(time: Any, a: Any, d: Any, b: Any = 0.0, e: Any = 0.0) -> tuple[Array, Array]:
     """Return the shares of cells that are healthy and stressed."""
     rows, shape = _stacked(time, a, b, e, d)
-    healthy, stressed = _states_each(rows)
-    return healthy.reshape(shape), stressed.reshape(shape)
+    _states_each(rows, found := np.empty((2, rows.shape[1])))
+    return found[0].reshape(shape), found[1].reshape(shape)
 
 
 def lethal_exposure(time: Any, surviving: Any, a0: Any, a1: Any, d0: Any, d1: Any) -> Array:
@@ -32,7 +33,8 @@ def lethal_exposure(time: Any, surviving: Any, a0: Any, a1: Any, d0: Any, d1: An
     It is infinite if no exposure does.
     """
     rows, shape = _stacked(time, surviving, a0, a1, d0, d1)
-    return _lethal_each(rows).reshape(shape)
+    _lethal_each(rows, found := np.empty(rows.shape[1]))
+    return found.reshape(shape)
 
 
 def _stacked(*columns: Any) -> tuple[Array, tuple[int, ...]]:
@@ -43,7 +45,7 @@ def _stacked(*columns: Any) -> tuple[Array, tuple[int, ...]]:
     return rows.reshape(len(columns), -1), shape
 
 
-@compiled
+@subroutine
 def _terms(t: float, a: float, b: float, e: float, d: float) -> tuple[float, float]:
     """Return m, and g = (1 − exp(−2wt)) / 2w."""
     p, w = (a + e + b + d) / 2, np.sqrt((a + e - b - d) ** 2 + 4 * a * b) / 2
@@ -51,21 +53,19 @@ def _terms(t: float, a: float, b: float, e: float, d: float) -> tuple[float, flo
     return m, -np.expm1(-2 * w * t) / (2 * w) if w * t > 1e-18 else t
 
 
-@compiled
+@subroutine
 def _log_alive(t: float, a: float, b: float, e: float, d: float) -> float:
     m, g = _terms(t, a, b, e, d)
     return min(np.log1p(max((m - e) * g, -1.0)) - m * t, 0.0)
 
 
 @compiled
-def _log_alive_each(rows: Array) -> Array:
-    result = np.empty(rows.shape[1])
+def _log_alive_each(rows: Array, result: Array) -> None:
     for i in range(len(result)):
         result[i] = _log_alive(rows[0, i], rows[1, i], rows[2, i], rows[3, i], rows[4, i])
-    return result
 
 
-@compiled
+@subroutine
 def _log_alive_slopes(t: float, a: float, d: float) -> tuple[float, float, float]:
     """With b = e = 0, return log S and its slopes along a and d."""
     m, g = _terms(t, a, 0.0, 0.0, d)
@@ -76,13 +76,17 @@ def _log_alive_slopes(t: float, a: float, d: float) -> tuple[float, float, float
     return (value, slower, faster) if a < d else (value, faster, slower)
 
 
-@compiled
 def ratio_slopes(terms: Array, exposure: Array, time: Array) -> Array:
     """Return survival over the controls', then its slopes along a0, a1, d0, d1 and log f.
 
     `terms` holds those four rates for each of a batch, and `exposure` its f at each point.
     """
-    result = np.empty((len(terms), 6, len(time)))
+    _ratio_slopes(terms, exposure, time, found := np.empty((len(terms), 6, len(time))))
+    return found
+
+
+@compiled
+def _ratio_slopes(terms: Array, exposure: Array, time: Array, result: Array) -> None:
     for i in range(len(terms)):
         a0, a1, d0, d1 = terms[i, 0], terms[i, 1], terms[i, 2], terms[i, 3]
         base = base_a = base_d = 0.0
@@ -95,23 +99,19 @@ def ratio_slopes(terms: Array, exposure: Array, time: Array) -> Array:
             result[i, 1, j], result[i, 2, j] = ratio * (along_a - base_a), ratio * along_a * f
             result[i, 3, j], result[i, 4, j] = ratio * (along_d - base_d), ratio * along_d * f
             result[i, 5, j] = ratio * f * (along_a * a1 + along_d * d1)
-    return result
 
 
 @compiled
-def _states_each(rows: Array) -> Array:
-    result = np.empty((2, rows.shape[1]))
+def _states_each(rows: Array, result: Array) -> None:
     for i in range(rows.shape[1]):
         t, a, e = rows[0, i], rows[1, i], rows[3, i]
         m, g = _terms(t, a, rows[2, i], e, rows[4, i])
         result[0, i] = np.exp(-m * t) * (1 + (m - a - e) * g)
         result[1, i] = np.exp(-m * t) * a * g
-    return result
 
 
 @compiled
-def _lethal_each(rows: Array) -> Array:
-    result = np.empty(rows.shape[1])
+def _lethal_each(rows: Array, result: Array) -> None:
     for i in range(len(result)):
         t, a0, a1, d0, d1 = rows[0, i], rows[2, i], rows[3, i], rows[4, i], rows[5, i]
         loss = -np.log(rows[1, i])
@@ -142,4 +142,3 @@ def _lethal_each(rows: Array) -> Array:
             else:
                 high, below, above, side = f, miss, above / (2 if side < 0 else 1), -1
         result[i] = f
-    return result

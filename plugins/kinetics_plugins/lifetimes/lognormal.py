@@ -11,10 +11,9 @@ from scipy.special import erfcx, ndtri
 
 from kinetics_core import Lifetime
 from kinetics_core.arrays import Array, WithJacobian
+from kinetics_core.runtime.elementary import exp, log, polynomial
 from kinetics_core.runtime.jit import compiled, inlined
 
-# From this normal score on, the chance of a shorter wait rounds to 1.
-_CERTAIN = 8.5
 _BEND = 5.0
 
 
@@ -54,10 +53,10 @@ class Lognormal(Lifetime):
         return {"median": (median, "h"), "log_sd": (log_sd, "")}
 
     def density(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
-        return _evaluate(age, shape, False, slopes)
+        return _evaluated(age, shape, False, slopes)
 
     def probability(self, age: Array, shape: Array, slopes: bool) -> WithJacobian:
-        return _evaluate(age, shape, True, slopes)
+        return _evaluated(age, shape, True, slopes)
 
 
 @attrs.frozen
@@ -67,40 +66,33 @@ class ShiftedLognormal(Lognormal):
     shifted = True
 
 
+def _evaluated(age: Array, shape: Array, cumulative: bool, slopes: bool) -> WithJacobian:
+    # With the slopes in planes apart, the compiler can tell that it may vectorise.
+    _evaluate(age, shape, cumulative, out := np.empty((3, *age.shape)))
+    return np.ascontiguousarray(out[: 3 if slopes else 1].swapaxes(0, 1))
+
+
 @compiled
-def _evaluate(age: Array, shape: Array, cumulative: bool, slopes: bool) -> Array:
-    out = np.zeros((len(age), 3 if slopes else 1, age.shape[1]))
+def _evaluate(age: Array, shape: Array, cumulative: bool, out: Array) -> None:
     for b in range(len(age)):
         mean, sd = shape[b, 0], shape[b, 1]
         median, log_sd = _inlined_median_and_log_sd(mean, sd)
-        centre, pull = np.log(median), sd * sd / (mean * mean + sd * sd)
-        certain = median * np.exp(_CERTAIN * log_sd) if cumulative else np.inf
+        centre, pull = math.log(median), sd * sd / (mean * mean + sd * sd)
         for j in range(age.shape[1]):
-            if not age[b, j] > 0:
-                continue
-            if age[b, j] > certain:
-                out[b, 0, j] = 1.0
-                continue
-            z = (np.log(age[b, j]) - centre) / log_sd
-            bell = np.exp(-z * z / 2) / (log_sd * math.sqrt(2 * math.pi))
+            hours = age[b, j] if age[b, j] > 1e-300 else 1.0
+            z = (log(hours, hours - 1) - centre) / log_sd
+            bell = exp(-z * z / 2) / (log_sd * math.sqrt(2 * math.pi))
+            if not age[b, j] > 1e-300:
+                z, bell = -1.0, 0.0
             if cumulative:
                 near = 1 / (abs(z) + _BEND)
-                x = 1 - 2 * _BEND * near
-                # Horner's rule in four interleaved parts, which a processor works on at once.
-                p = q = r = s = 0.0
-                fourth = (x * x) * (x * x)
-                for i in range(0, len(_MILLS), 4):
-                    p, q = p * fourth + _MILLS[i], q * fourth + _MILLS[i + 1]
-                    r, s = r * fourth + _MILLS[i + 2], s * fourth + _MILLS[i + 3]
-                tail = (((p * x + q) * x + r) * x + s) * bell * log_sd * near
+                tail = polynomial(_MILLS, 1 - 2 * _BEND * near) * bell * log_sd * near
                 value = tail if z < 0 else 1 - tail
                 by_centre, by_width = -bell, -bell * z
             else:
-                value = bell / age[b, j]
+                value = bell / hours
                 by_centre, by_width = value * z / log_sd, value * (z * z - 1) / log_sd
-            out[b, 0, j] = value
-            if slopes:
-                by_ratio = pull * (by_width / log_sd - by_centre)
-                out[b, 1, j] = (by_centre - by_ratio) / mean
-                out[b, 2, j] = by_ratio / sd
-    return out
+            by_ratio = pull * (by_width / log_sd - by_centre)
+            out[0, b, j] = value
+            out[1, b, j] = (by_centre - by_ratio) / mean
+            out[2, b, j] = by_ratio / sd

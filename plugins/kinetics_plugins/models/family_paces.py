@@ -73,7 +73,9 @@ class PacedCounts(FamilyCounts):
         ages = self.grid.times / own[:, _STRETCH, None, None] ** _STEPS[: latest.shape[1], None]
         dead = rung(self.clocks[DEATH], values, ages.reshape(len(values), -1), slopes)
         columns = (self.columns + 1, self.shapes + 1, self.shifts + 1)
-        _assemble(counts, own, pace, latest, ages, *started, *ended, *dead, *columns)
+        rows = counts.shape[1]
+        lines = np.empty((2, 1 + latest.shape[1], counts.shape[3], rows)), np.zeros((3, rows))
+        _assemble(counts, own, pace, latest, ages, *started, *ended, *dead, *columns, *lines)
 
     def cycle(self, values: Array) -> Array:
         """Return the mean cycle of the cells that have divided again by the design's last time."""
@@ -120,19 +122,20 @@ def _assemble(
     at: Array,
     shapes: Array,
     shifts: Array,
+    lines: Array,
+    reach: Array,
 ) -> None:
     """Sum over the classes. Each vector holds a number, then its slopes at the rows `at`."""
     _, rows, kept, harvests = counts.shape
     _, depth, classes, _ = latest.shape
     size = shapes.shape[1] if rows > 1 else 0
     # The lines of descent that have taken a step by each time, and those that will take the next.
-    born, going = np.empty((depth + 1, harvests, rows)), np.empty((depth, harvests, rows))
-    reach, start = np.zeros((2, rows)), np.zeros(rows)
+    born, going, start = lines[0], lines[1], reach[2]
     for b in range(len(counts)):
         mean, slowing, coupling = own[b, _MEAN], own[b, _SLOWING], own[b, _COUPLING]
         divide, ratio = own[b, _DIVIDE], own[b, _RATIO]
-        born.fill(0.0)
-        going.fill(0.0)
+        for i in range(lines.size):
+            lines.flat[i] = 0.0
         centre = 0.0
         for k in range(classes):
             centre += SHARES[k] * SCORES[k] * (2 * pace[b, k] - 1)

@@ -19,7 +19,7 @@ FIRST, DESTINY, DEATH, LOSS = range(4)
 def rung(clock: Columns, values: Array, times: Array, slopes: bool) -> tuple[WithJacobian, Array]:
     """Return the chance that a clock has rung by `times` (batch, n); with slopes, its density."""
     shape = clock.shapes(values)
-    age = times - clock.shifts(values)[:, None] if clock.shift >= 0 else times
+    age = times - clock.shifts(values)[:, None] if clock.shifted else times
     chance = clock.family.probability(age, shape, slopes)
     if not slopes:
         return chance, age
@@ -32,9 +32,9 @@ class FamilyCounts(ABC):
 
     def __init__(self, clocks: Sequence[Clock], names: Sequence[str], design: Design) -> None:
         self.grid = Grid(design)
-        self.clocks = [Columns(clock, names) for clock in clocks]
-        self.shapes = np.array([clock.shape for clock in self.clocks])
-        self.shifts = np.array([clock.shift for clock in self.clocks])
+        self.clocks = [Columns(names, clock) for clock in clocks]
+        self.shapes = np.concatenate([clock.shape for clock in self.clocks])
+        self.shifts = np.concatenate([clock.shift for clock in self.clocks])
         self.founders = names.index("founders")
         self.respond = names.index("p_respond") if len(clocks) > LOSS else -1
 

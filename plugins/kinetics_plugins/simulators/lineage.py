@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kinetics_core.arrays import Array
-from kinetics_core.runtime.jit import compiled
+from kinetics_core.runtime.jit import allocating, subroutine
 
 #: A waiting time is drawn as a normal score, and read from quantiles that span this many SDs.
 MAX_SCORE = 6.5
@@ -66,7 +66,7 @@ class Ties(NamedTuple):
     mother_fates: float
 
 
-@compiled
+@subroutine
 def _wait(quantiles: Array, clock: int, score: float) -> float:
     steps = quantiles.shape[1] - 1
     place = min(max((score + MAX_SCORE) * (steps / (2 * MAX_SCORE)), 0.0), steps - 1e-9)
@@ -74,7 +74,7 @@ def _wait(quantiles: Array, clock: int, score: float) -> float:
     return quantiles[clock, i] + (place - i) * (quantiles[clock, i + 1] - quantiles[clock, i])
 
 
-@compiled
+@subroutine
 def _draw_sisters(rng: Generator, ties: Ties, rank: float, score: float, pair: Array) -> None:
     """Fill in two sisters' fate ranks, division scores and death scores.
 
@@ -93,7 +93,7 @@ def _draw_sisters(rng: Generator, ties: Ties, rank: float, score: float, pair: A
         pair[sister, 1] = inherited * score + np.sqrt(1 - inherited**2) * pair[sister, 1]
 
 
-@compiled
+@allocating
 def grow(
     rng: Generator,
     rules: Rules,

@@ -266,13 +266,25 @@ class _Projection(Stackable):
         return residuals if self.place is None else residuals.take(self.place, axis=-1)
 
 
-@compiled
 def _projected(
     expected: WithJacobian, places: Array, scales: Array, shared: bool, levelled: bool
 ) -> WithJacobian:
     """Whiten curves and their slopes; if `levelled`, give residuals at each group's best level."""
-    count, width = expected.shape[1], places.shape[2]
-    curves = np.empty((len(expected), count, width))
+    curves = np.empty((*expected.shape[:2], places.shape[2]))
+    _project(expected, places, scales, shared, levelled, curves)
+    return curves
+
+
+@compiled
+def _project(
+    expected: WithJacobian,
+    places: Array,
+    scales: Array,
+    shared: bool,
+    levelled: bool,
+    curves: Array,
+) -> None:
+    _, count, width = curves.shape
     for b in range(len(expected)):
         m, first = min(b, len(places) - 1), 0
         mean = scales[m, 1]
@@ -302,4 +314,3 @@ def _projected(
                 for j in range(first, last):
                     curves[b, 0, j] = level * curves[b, 0, j] - mean[j]
             first = last
-    return curves
