@@ -125,7 +125,8 @@ class Columns:
     def __init__(self, names: Sequence[str], *clocks: Clock) -> None:
         self.family, self.count, self.shifted = clocks[0].family, len(clocks), bool(clocks[0].shift)
         self.powers = np.array(list(self.family.shape.values()), dtype=float)
-        self.shape = np.array([[names.index(name) for name in c.shape] for c in clocks])
+        self.key = tuple(tuple(map(names.index, clock.shape)) for clock in clocks)
+        self.shape = np.array(self.key)
         #: The shifts' columns, or −1.
         self.shift = np.array([names.index(c.shift) if c.shift else -1 for c in clocks])
 

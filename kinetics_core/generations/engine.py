@@ -160,7 +160,7 @@ class Engine:
 
         checked = size < _MOST[accuracy]
         waves = (_kept_waves if size <= 512 else _waves)(times, size, accuracy, checked)
-        growth = np.exp(damping[:, None] * times)
+        growth = np.exp(damping[:, None] * ((*times, *times) if checked else times))
         growth[damping * times[-1] > _MARGIN[accuracy] / 2 + _WILDEST] = np.inf
         out = np.zeros((batch, rows, self.grid.statuses, self.grid.last + 1, waves.shape[1]))
         counts_per_founder(
@@ -172,12 +172,13 @@ class Engine:
             self.decay,
             s,
             waves,
+            growth,
             np.exp(-_MARGIN[accuracy]) / growth[:, -1],
             out,
         )
-        counts = out[..., : len(times)] * growth[:, None, None, None]
+        counts = out[..., : len(times)]
         if checked:
-            error = np.abs(out[:, 0, ..., len(times) :]).max(axis=(1, 2)) * growth
+            error = np.abs(out[:, 0, ..., len(times) :]).max(axis=(1, 2))
             total = np.maximum(1 + counts[:, 0, 0].sum(axis=1), 1e-3)
             if (rough := (error > _AGREEMENT[accuracy] * total).any(axis=1)).any():
                 counts[rough] = self._series(

@@ -26,14 +26,19 @@ class Grid:
             raise InputError(f"Generations must lie between 0 and {MAX_GENERATION}.")
         self.last = int(np.max(generation + ~pooled, initial=1))
         self.statuses = 1 + int(dead.any())
-        self._size = self.statuses * (self.last + 1) * len(self.times)
-        early = pooled & (generation < self.last)
-        self._sums = bool(early.any())
-        place = (dead * (self.last + 1) + generation) * len(self.times) + when
-        self._place = place + early * self._size
+        self._place = (dead * (self.last + 1) + generation) * len(self.times) + when
+        # A row that pools from an earlier generation is the sum of a run of `_terms`.
+        self._early = np.flatnonzero(pooled & (generation < self.last))
+        later = generation[self._early, None] + np.arange(self.last + 1) <= self.last
+        self._terms = (self._place[self._early, None] + np.arange(self.last + 1) * len(first))[
+            later
+        ]
+        self._runs = later.sum(axis=1).cumsum() - later.sum(axis=1)
 
     def rows(self, counts: Array) -> WithJacobian:
         """Pick each row's count."""
-        if self._sums:
-            counts = np.concatenate([counts, counts[..., ::-1, :].cumsum(3)[..., ::-1, :]], axis=2)
-        return counts.reshape(len(counts), counts.shape[1], -1).take(self._place, axis=2)
+        flat = counts.reshape(len(counts), counts.shape[1], -1)
+        found = flat.take(self._place, axis=2)
+        if len(self._early):
+            found[..., self._early] = np.add.reduceat(flat.take(self._terms, axis=2), self._runs, 2)
+        return found

@@ -4,6 +4,8 @@ Gauss–Legendre panels end at quantiles of both clocks, so they follow a distri
 it is, and are taken in log age near zero, where a density may be infinite.
 """
 
+from functools import lru_cache
+from itertools import chain
 from math import ceil, erfc, sqrt
 from typing import Any, NamedTuple
 
@@ -67,16 +69,17 @@ def race(
     shape, other = owner.shapes(values), competitor or owner
     competitor_shape = other.shapes(values)
 
-    def marked(clock: Columns, shapes: Array) -> Array:
-        return np.ascontiguousarray(clock.family.quantile(_MARKS[accuracy], *shapes.T[..., None]))
+    def marked(clock: Columns, columns: Array) -> Array:
+        shapes = values.take(columns.T, axis=1).transpose(1, 0, 2)[..., None]
+        return clock.family.quantile(_MARKS[accuracy], *shapes)
 
-    if competitor and competitor.family is owner.family:
-        both = marked(owner, np.concatenate([shape, competitor_shape]))
-        marks = both[: len(shape)], both[len(shape) :]
-    elif competitor:
-        marks = marked(owner, shape), marked(competitor, competitor_shape)
+    if competitor and competitor.family == owner.family:
+        columns, *places = _distinct(owner.key, competitor.key)
+        both = marked(owner, columns)
+        found = [both.take(place, axis=1) for place in places]
     else:
-        marks = marked(owner, shape), np.empty((len(shape), 0))
+        found = [marked(c, c.shape) if c else np.empty(0) for c in (owner, competitor)]
+    marks = (np.ascontiguousarray(own).reshape(len(shape), own.size // len(shape)) for own in found)
     panels = (
         *marks,
         owner.shifts(values),
@@ -107,6 +110,13 @@ def race(
     mass = np.zeros((len(shape), rows, cell.shape[1]))
     _masses(nodes, density, rung, competitor_shape, other.powers, mass)
     return Race(nodes[_TIME], mass, cell)
+
+
+@lru_cache(maxsize=256)
+def _distinct(*clocks: tuple[tuple[int, ...], ...]) -> list[Array]:
+    """Return the distinct columns of some clocks, and then where among those each group's lie."""
+    distinct = list(dict.fromkeys(chain(*clocks)))
+    return [np.array(distinct), *(np.array(list(map(distinct.index, own))) for own in clocks)]
 
 
 def wins(

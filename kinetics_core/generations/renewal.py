@@ -6,6 +6,7 @@ generation), and its last generation stands for all later ones.
 """
 
 import math
+from ctypes import addressof, c_char
 
 import numpy as np
 
@@ -23,8 +24,8 @@ _ROW = _FILLED + 8
 
 def aligned(*shape: int) -> Array:
     """Return an empty array that starts a line of the processor's cache, as vectors load best."""
-    room = np.empty((size := math.prod(shape)) + 7)
-    return room[(start := -room.ctypes.data // 8 % 8) : start + size].reshape(shape)
+    room = np.empty(math.prod(shape) + 7)
+    return np.ndarray(shape, float, room, -addressof(c_char.from_buffer(room.data)) % 64)
 
 
 def damping_for(
@@ -87,10 +88,11 @@ def counts_per_founder(
     decay: int,
     s: Array,
     waves: Array,
+    growth: Array,
     negligible: Array,
     out: Array,
 ) -> None:
-    """Add damped counts to `out` (batch, slopes, status, generation, wave).
+    """Add counts to `out` (batch, slopes, status, generation, wave); `growth` undoes the damping.
 
     `passages` is (batch, passage × slopes, frequency), and `waves` is (block, wave, 2 × `BLOCK`).
     The `rows` arrays say which row of slopes each of theirs adds to, or −1. Founders still alive
@@ -99,7 +101,18 @@ def counts_per_founder(
     """
     work = aligned(passages.shape[1] + 2 + 8 * out.shape[1], _ROW)
     _count(
-        terms, shares, share_rows, passages, passage_rows, decay, s, waves, negligible, work, out
+        terms,
+        shares,
+        share_rows,
+        passages,
+        passage_rows,
+        decay,
+        s,
+        waves,
+        growth,
+        negligible,
+        work,
+        out,
     )
 
 
@@ -113,6 +126,7 @@ def _count(
     decay: int,
     s: Array,
     waves: Array,
+    growth: Array,
     negligible: Array,
     work: Array,
     out: Array,
@@ -164,7 +178,7 @@ def _count(
                 if not block and g >= kept - 1 and work[born, 0] * work[born, _FILLED] < least:
                     end = g
                 if g < kept - 1 or g == end:
-                    _integrate(work, counted, waves[block], out[b], min(g, kept - 1))
+                    _integrate(work, counted, waves[block], growth[b], out[b], min(g, kept - 1))
                 if g == end:
                     break
 
@@ -266,7 +280,7 @@ def _sum_descendants(
 
 
 @subroutine
-def _integrate(work: Array, counted: int, waves: Array, out: Array, g: int) -> None:
+def _integrate(work: Array, counted: int, waves: Array, growth: Array, out: Array, g: int) -> None:
     """Add what the rows from `counted` on give at each time to generation g, and clear them."""
     rows, statuses, _, count = out.shape
     for status in range(statuses):
@@ -279,4 +293,4 @@ def _integrate(work: Array, counted: int, waves: Array, out: Array, g: int) -> N
                 total = 0.0
                 for n in range(2 * BLOCK):
                     total += row[n] * waves[t, n]
-                totals[t] += total
+                totals[t] += total * growth[t]

@@ -142,9 +142,12 @@ def _wells(data: Dataset) -> Callable[[np.random.Generator], list[Array]]:
             option="bootstrap_method",
         )
 
+    # Drawing one well fewer than there are makes the variance unbiased (Rao and Wu).
+    members, counts = np.concatenate(strata), np.array([len(wells) for wells in strata])
+    starts, sizes = np.repeat([counts.cumsum() - counts, counts], np.maximum(counts - 1, 1), axis=1)
+
     def draw(rng: np.random.Generator) -> list[Array]:
-        # Drawing one well fewer than there are makes the variance unbiased (Rao and Wu).
-        return [rows[w] for wells in strata for w in rng.choice(wells, max(len(wells) - 1, 1))]
+        return [rows[w] for w in members[starts + rng.integers(sizes)].tolist()]
 
     return draw
 

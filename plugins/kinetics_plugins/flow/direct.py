@@ -64,7 +64,7 @@ def on_counts(fit: Fit, rows: Array | None = None) -> Fit:
 
 
 class _Rows:
-    """Every row is a weighted sum of one harvest's counts, or the ratio of two such sums."""
+    """Every row is a weighted sum of a few ratios of one harvest's counts."""
 
     def __init__(self, model: Model, design: Design) -> None:
         first, when = label_rows(design["time"])
@@ -79,24 +79,40 @@ class _Rows:
                 "status": np.array(["live", "dead"])[status],
             }
         )
-        sources = np.column_stack([design[name] for name in SOURCES])
-        sources[kind != "bin"] = 1.0
-        same_time = time[:, None] == when
-        own = same_time & (status[:, None] == dead)
-        self.above = own * sources.T[generation] / design["per"]
-        self.plain = kind == "total"
-        # Rows share their few denominators. A trace of a cell keeps an empty well's shares finite.
-        below = np.where(kind == "dead-share", same_time, own) & ~self.plain
-        distinct, self.which = label_rows(when, dead, kind)
-        self.below, self.trace = below[:, distinct].astype(float), 1e-9 * (generation == 0)
+        # Each harvest and status has these ratios: every generation's share of the status, the
+        # status's share of the harvest, and its total over 1.
+        own, whole = np.eye(statuses), np.ones((statuses, statuses))
+        each, every = np.eye(peaks, peaks + 2), np.ones((peaks, 1))
+        share = np.arange(peaks + 2) == peaks
+        self.above = np.kron(own, each + every * (np.arange(peaks + 2) >= peaks))
+        self.below = np.kron(own, every * each.any(axis=0)) + np.kron(whole, every * share)
+        self.plain = np.tile(~self.below.any(axis=0), len(first))
+        # A trace of a cell keeps an empty well's shares finite.
+        self.trace = 1e-9 * (generation == 0)
+
+        sources = [design[name] * (kind == "bin") for name in SOURCES]
+        weights = np.array([*sources, kind == "dead-share", kind == "total"]) / design["per"]
+        weights = np.vstack([weights * (dead == status) for status in range(statuses)])
+        edges = [0, *(np.flatnonzero(np.diff(when)) + 1).tolist(), len(when)]
+        self.size, self.harvests = len(when), len(first)
+        self.runs = [
+            (when[run.start], run, weights[:, run].copy()) for run in map(slice, edges, edges[1:])
+        ]
 
     def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         counts = self.evaluate(values, varied, accuracy)[:, : 1 if varied is None else None]
         counts[:, 0] = np.maximum(counts[:, 0], 0) + self.trace
-        flat, shape = counts.reshape(-1, counts.shape[2]), (*counts.shape[:2], -1)
-        above = (flat @ self.above).reshape(shape)
-        below = (flat @ self.below).reshape(shape)[..., self.which]
-        below[:, 0, self.plain] = 1.0
-        above /= below[:, :1]
-        above[:, 1:] -= below[:, 1:] * (above[:, :1] / below[:, :1])
-        return above
+        flat, (batch, rows, _) = counts.reshape(-1, len(self.above)), counts.shape
+        ratios, below = (
+            (flat @ sums).reshape(batch, rows, -1) for sums in (self.above, self.below)
+        )
+        inverse = 1 / (below[:, :1] + self.plain)
+        below[:, 0] = 0
+        below *= ratios[:, :1] * inverse
+        ratios -= below
+        ratios *= inverse
+        ratios = ratios.reshape(batch * rows, self.harvests, -1)
+        found = np.empty((batch * rows, self.size))
+        for harvest, run, weights in self.runs:
+            np.matmul(ratios[:, harvest], weights, out=found[:, run])
+        return found.reshape(batch, rows, -1)

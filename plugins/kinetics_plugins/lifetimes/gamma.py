@@ -11,6 +11,9 @@ from kinetics_core.arrays import Array, WithJacobian
 from kinetics_core.runtime.elementary import angle, cos_sin, exp, log
 from kinetics_core.runtime.jit import compiled
 
+# So many ages are worked on at once.
+_RUN = 32
+
 
 @attrs.frozen
 class Gamma(Lifetime):
@@ -46,45 +49,70 @@ class ShiftedGamma(Gamma):
 def _evaluated(age: Array, shape: Array, cumulative: bool, slopes: bool) -> WithJacobian:
     order = (shape[:, 0] / shape[:, 1]) ** 2
     out = np.zeros((len(age), 3 if slopes else 1, age.shape[1]))
-    _evaluate(age, shape, special.gammaln(order), special.psi(order), cumulative, out)
+    work = np.empty((5, _RUN))
+    _evaluate(age, shape, special.gammaln(order), special.psi(order), cumulative, *work, out)
     return out
 
 
 @compiled
 def _evaluate(
-    age: Array, shape: Array, log_gamma: Array, digamma: Array, cumulative: bool, out: Array
+    age: Array,
+    shape: Array,
+    log_gamma: Array,
+    digamma: Array,
+    cumulative: bool,
+    xs: Array,
+    fronts: Array,
+    tilts: Array,
+    sums: Array,
+    sum_slopes: Array,
+    out: Array,
 ) -> None:
     """SciPy has no slope of the incomplete gamma function along its order, so sum both here."""
     for b in range(len(age)):
         mean, sd = shape[b, 0], shape[b, 1]
-        order, rate = (mean / sd) ** 2, mean / (sd * sd)
-        for j in range(age.shape[1]):
-            x = age[b, j] * rate
-            if not x > 0:
-                continue
-            log_x = np.log(x)
-            front, tilt = np.exp(order * log_x - x - log_gamma[b]), log_x - digamma[b]
-            # `by_order` and `by_rate` are slopes along the order and along the rate's logarithm.
-            if not cumulative:
-                value = front / age[b, j]
-                by_order, by_rate = value * tilt, value * (order - x)
-            elif front < 1e-18 and order > 1e-9:
-                value, by_order, by_rate = 1.0 if x > order else 0.0, 0.0, 0.0
-            else:
-                term = total = 1 / order
-                harmonic, weighted, n = term, term * term, order
-                while term > 1e-14 * total:
-                    n += 1
-                    inverse = 1 / n
-                    term *= x * inverse
-                    harmonic += inverse
-                    total += term
-                    weighted += term * harmonic
-                value, by_order, by_rate = front * total, front * (total * tilt - weighted), front
-            out[b, 0, j] = value
-            if out.shape[1] > 1:
-                out[b, 1, j] = (2 * order * by_order + by_rate) / mean
-                out[b, 2, j] = -2 * (order * by_order + by_rate) / sd
+        order, rate, ages = (mean / sd) ** 2, mean / (sd * sd), age[b]
+        for first in range(0, len(ages), _RUN):
+            count, largest = min(len(ages) - first, _RUN), 0.0
+            for j in range(_RUN):
+                x = ages[first + j] * rate if j < count else 0.0
+                xs[j] = x if x > 1e-300 else 1.0
+            scale, centre = log_gamma[b], digamma[b]
+            for j in range(_RUN):
+                log_x = log(xs[j], xs[j] - 1)
+                fronts[j], tilts[j] = exp(order * log_x - xs[j] - scale), log_x - centre
+                sums[j], sum_slopes[j] = 1.0, 0.0
+            for j in range(count if cumulative else 0):
+                if xs[j] > largest and (fronts[j] >= 1e-18 or order <= 1e-9):
+                    largest = xs[j]
+            term, total, terms = 1.0, 1.0, 0
+            while term > 1e-14 * total and largest > 0:
+                terms += 1
+                term *= largest / (order + terms)
+                total += term
+            for n in range(terms):  # Horner's rule, from the last term.
+                inverse = 1 / (order + terms - n)
+                for j in range(_RUN):
+                    factor = xs[j] * inverse
+                    sum_slopes[j] = factor * (sum_slopes[j] - sums[j] * inverse)
+                    sums[j] = 1 + factor * sums[j]
+            for j in range(count):
+                x, front, hours = xs[j], fronts[j], ages[first + j]
+                if not hours * rate > 1e-300:
+                    continue
+                # `by_order` and `by_rate` are slopes along the order and the rate's logarithm.
+                if not cumulative:
+                    value = front / hours
+                    by_order, by_rate = value * tilts[j], value * (order - x)
+                elif front < 1e-18 and order > 1e-9:
+                    value, by_order, by_rate = 1.0 if x > order else 0.0, 0.0, 0.0
+                else:
+                    value, by_rate = front * sums[j] / order, front
+                    by_order = value * (tilts[j] - 1 / order) + front * sum_slopes[j] / order
+                out[b, 0, first + j] = value
+                if out.shape[1] > 1:
+                    out[b, 1, first + j] = (2 * order * by_order + by_rate) / mean
+                    out[b, 2, first + j] = -2 * (order * by_order + by_rate) / sd
 
 
 @compiled

@@ -31,6 +31,7 @@ _MEAN, _SPREAD, _SLOWING, _COUPLING, _DIVIDE, _RATIO, _STRETCH, _SURVIVE = range
 _NEGLIGIBLE = (3e-3, 1e-7, 1e-13)
 _DEEPEST = 500
 _STEPS = np.arange(_DEEPEST + 3.0)
+_DOUBLED = 2 ** _STEPS[:, None]
 # What changes once a generation has, over g generations, acted this many times.
 _PAIRS = _STEPS * (_STEPS - 1) / 2
 
@@ -55,7 +56,7 @@ class _Schedule(NamedTuple):
     ended: tuple[WithJacobian, Array]
     #: The share of all lines of descent that take this step, sooner or later.
     reach: Array
-    #: For each time too, the latest reading of `first_division` that has the step taken by then.
+    #: With time as a second axis: the latest `first_division` that has the step taken by then.
     latest: Array
 
 
@@ -70,19 +71,19 @@ class PacedCounts(FamilyCounts):
         slopes, own = counts.shape[1] > 1, values.take(self.columns, axis=1)
         pace, _, ended, _, latest = self._schedule(values, accuracy, slopes)
         started = rung(self.clocks[FIRST], values, latest.reshape(len(values), -1), slopes)
-        ages = self.grid.times / own[:, _STRETCH, None, None] ** _STEPS[: latest.shape[1], None]
+        ages = self.grid.times / own[:, _STRETCH, None, None] ** _STEPS[: latest.shape[2], None]
         dead = rung(self.clocks[DEATH], values, ages.reshape(len(values), -1), slopes)
         columns = (self.columns + 1, self.shapes + 1, self.shifts + 1)
         rows = counts.shape[1]
-        lines = np.empty((2, 1 + latest.shape[1], counts.shape[3], rows)), np.zeros((3, rows))
+        lines = np.empty((2, 1 + latest.shape[2], counts.shape[3], rows)), np.zeros((3, rows))
         _assemble(counts, own, pace, latest, ages, *started, *ended, *dead, *columns, *lines)
 
     def cycle(self, values: Array) -> Array:
         """Return the mean cycle of the cells that have divided again by the design's last time."""
         _, lag, _, reach, latest = self._schedule(values, Accuracy.FIT, False)
-        depth, latest = latest.shape[1], latest[..., -1]
+        depth, latest = latest.shape[2], latest[:, -1]
         started = rung(self.clocks[FIRST], values, latest.reshape(len(values), -1), False)[0]
-        mothers = reach[:, :depth] * started.reshape(latest.shape) * 2 ** _STEPS[:depth, None]
+        mothers = reach[:, :depth] * started.reshape(latest.shape) * _DOUBLED[:depth]
         hours = mothers[:, 1:] * np.diff(lag[:, :depth], axis=1)
         with np.errstate(invalid="ignore"):
             return hours.sum(axis=(1, 2)) / mothers[:, 1:].sum(axis=(1, 2))
@@ -96,14 +97,15 @@ class PacedCounts(FamilyCounts):
         lag = (steps + slowing * pairs)[..., None] * cycle[:, None]
         ended = rung(self.clocks[DESTINY], values, lag.reshape(len(values), -1), slopes)
         reach = (1 - ended[0][:, 0].reshape(lag.shape)) * SHARES
-        reach *= (divide**steps * ratio**pairs)[..., None]
+        chances = np.ones((len(values), count))
+        chances[:, 1:] = divide * np.exp(np.log(ratio + 1e-300) * steps[:-1])
+        reach *= chances.cumprod(axis=1)[..., None]
         matters = lag[:, :-1] < times[-1]
-        matters[:, 1:] &= reach[:, :-2] * 2 ** steps[:-2, None] > negligible
-        depth = 1 + int(np.flatnonzero(matters.any(axis=0).any(axis=1)).max(initial=0))
+        matters[:, 1:] &= reach[:, :-2] > negligible / _DOUBLED[: count - 2]
+        depth = 1 + int(np.flatnonzero(matters.any(axis=(0, 2))).max(initial=0))
         scale = matters[:, :depth] / (1 + coupling * (pace - 1))[:, None]
-        return _Schedule(
-            pace, lag, ended, reach, (times - lag[:, :depth, :, None]) * scale[..., None]
-        )
+        latest = (times[:, None, None] - lag[:, None, :depth]) * scale[:, None]
+        return _Schedule(pace, lag, ended, reach, latest)
 
 
 @compiled
@@ -127,15 +129,17 @@ def _assemble(
 ) -> None:
     """Sum over the classes. Each vector holds a number, then its slopes at the rows `at`."""
     _, rows, kept, harvests = counts.shape
-    _, depth, classes, _ = latest.shape
+    _, _, depth, classes = latest.shape
     size = shapes.shape[1] if rows > 1 else 0
     # The lines of descent that have taken a step by each time, and those that will take the next.
     born, going, start = lines[0], lines[1], reach[2]
     for b in range(len(counts)):
         mean, slowing, coupling = own[b, _MEAN], own[b, _SLOWING], own[b, _COUPLING]
         divide, ratio = own[b, _DIVIDE], own[b, _RATIO]
-        for i in range(lines.size):
-            lines.flat[i] = 0.0
+        for g in range(depth + 1):
+            for t in range(harvests):
+                for row in range(rows):
+                    born[g, t, row] = going[g, t, row] = 0.0
         centre = 0.0
         for k in range(classes):
             centre += SHARES[k] * SCORES[k] * (2 * pace[b, k] - 1)
@@ -166,15 +170,15 @@ def _assemble(
                     continue
                 step, before = g - 1, 1 - now
                 cycles = step + slowing * _PAIRS[step]
-                if latest[b, step, k, -1] <= 0:
+                if latest[b, -1, step, k] <= 0:
                     break
                 for t in range(harvests):
-                    j = (step * classes + k) * harvests + t
+                    j = (t * depth + step) * classes + k
                     start[0] = started[b, 0, j]
                     if start[0] == 0:
                         continue
                     if rows > 1:
-                        by_lag, late = -starting[b, j] / scale, latest[b, step, k, t]
+                        by_lag, late = -starting[b, j] / scale, latest[b, t, step, k]
                         start[at[_MEAN]] = by_lag * cycles * slower
                         start[at[_SPREAD]] = by_lag * (cycles * mean + late * coupling) * by_spread
                         start[at[_SLOWING]] = by_lag * _PAIRS[step] * mean * slower
