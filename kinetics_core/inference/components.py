@@ -35,15 +35,9 @@ class Layout:
         blocks[..., self.place] = rows
         return blocks
 
-    def columns(self, spread: Array) -> Array:
-        """Turn (…, k, spread rows) into (…, block, place in the block, k)."""
-        return spread.swapaxes(-1, -2).reshape(*spread.shape[:-2], *self.shape, spread.shape[-2])
-
-    def times(self, matrices: Array, spread: Array) -> Array:
-        """Multiply vectors (condition, k, spread rows) by a matrix for each block."""
-        if self.shape[1] == 1:
-            return spread * matrices[:, None, :, 0, 0]
-        return _rows(matrices @ self.columns(spread))
+    def blocks(self, spread: Array) -> Array:
+        """Turn (…, k, spread rows) into (…, block, k, place in the block)."""
+        return spread.reshape(*spread.shape[:-1], *self.shape).swapaxes(-2, -3)
 
     def members(self, source: int) -> Array:
         """Mark the rows of each of a block's groups, as (group, spread rows)."""
@@ -53,13 +47,61 @@ class Layout:
         return self.spread(np.eye(count.max())[own].T)
 
 
+class Inverse(NamedTuple):
+    """An inverse covariance, by Woodbury's identity: a diagonal, less a few products in each block.
+
+    `factors` (condition, block, k, place) are what a block's rows share, over their own variance.
+    """
+
+    weights: Array
+    factors: Array
+    core: Array
+
+    @classmethod
+    def of(cls, diagonal: Array, factors: Array) -> Inverse:
+        """Invert a diagonal (condition, spread rows) plus the products of each block's `factors`."""
+        count, blocks, size, _ = factors.shape
+        scaled = factors / diagonal.reshape(count, blocks, 1, -1)
+        core = scaled @ factors.swapaxes(2, 3) + np.eye(size)
+        return cls(1 / diagonal, scaled, 1 / core if size < 2 else np.linalg.inv(core))
+
+    def times(self, spread: Array) -> Array:
+        """Multiply vectors shaped (condition, k, spread rows)."""
+        found = spread * self.weights[:, None]
+        if self.factors.size:
+            shared = self._blocks(spread) @ self.factors.swapaxes(2, 3) @ self.core @ self.factors
+            self._blocks(found)[:] -= shared
+        return found
+
+    def diagonal(self) -> Array:
+        if not self.factors.size:
+            return self.weights
+        shared = (self.core @ self.factors * self.factors).sum(axis=2)
+        return self.weights - shared.reshape(len(shared), -1)
+
+    def whitened(self, spread: Array) -> Array:
+        """Multiply by a square root, which treats all of a block's rows alike."""
+        root = np.sqrt(self.weights[:, None])
+        found = spread * root
+        if self.factors.size:
+            ways = self.factors / self._blocks(root)
+            values, vectors = np.linalg.eigh(ways @ ways.swapaxes(2, 3))
+            ways, grown = vectors.swapaxes(2, 3) @ ways, np.sqrt(1 + np.maximum(values, 0))
+            along = self._blocks(found) @ ways.swapaxes(2, 3) / (grown * (1 + grown))[:, :, None]
+            self._blocks(found)[:] -= along @ ways
+        return found
+
+    def _blocks(self, spread: Array) -> Array:
+        return spread.reshape(*spread.shape[:2], self.factors.shape[1], -1).swapaxes(1, 2)
+
+
 class Components(NamedTuple):
     """The sources' sizes and their sampling covariance, with what was found on the way."""
 
     sizes: Array
     covariance: Array
-    #: The inverse covariance of each block's rows, in which every variance is raised by `floor`.
-    inverse: Array
+    #: The inverse covariance of the rows, in which every variance is raised by `floor`.
+    inverse: Inverse
     floor: Array
     #: The covariance of the coefficients of the basis, and the residuals once those are refitted.
     spread: Array
@@ -80,53 +122,51 @@ def components(
     squares = scales**2 * ~whole[:, None]
     # A row for each group of a block, and the source that it belongs to.
     members = [layout.members(c) * scales[:, c, None] for c in whole.nonzero()[0].tolist()]
-    shared = layout.columns(np.concatenate([scales[:, :0], *members], axis=1))
+    shared = layout.blocks(np.concatenate([scales[:, :0], *members], axis=1)).copy()
     source = np.repeat(np.eye(count)[whole], [m.shape[1] for m in members], axis=0)
     draws = np.where(whole, [groups.max() + 1 for groups in layout.groups], spare)
     padding = 1 - layout.spread(np.ones(residuals.shape[1]))
     going, sizes = np.arange(len(left)), np.full((len(left), count), 1 / count)
     ended: list[tuple[Array, ...]] = []
+    lone, least = ~whole * FLOOR, 1e-200 * np.eye(count)
     for rounds_left in reversed(range(25)):
-        floor = FLOOR * (sizes * ~whole).sum(axis=1) * uneven + 1e-9
+        floor = (sizes * lone).sum(axis=1) * uneven + 1e-9
         own = (sizes[:, None] @ squares)[:, 0] + floor[:, None] + padding
-        if layout.shape[1] == 1 and not members:
-            inverse = 1 / own[..., None, None]
-        else:
-            factors = shared * np.sqrt(sizes[:, None] @ source.T)[:, None]
-            inverse = _inverse(own.reshape(-1, *layout.shape), factors)
-        weighted = layout.times(inverse, along)
-        spread = np.linalg.inv(along @ weighted.swapaxes(1, 2))
-        fitted = left @ weighted.swapaxes(1, 2) @ spread
-        projected = layout.times(inverse, left - fitted @ along)
+        inverse = Inverse.of(own, shared * np.sqrt(sizes[:, None] @ source.T)[..., None])
+        weighted = inverse.times(along)
+        across = weighted.swapaxes(1, 2)
+        spread = np.linalg.inv(along @ across)
+        fitted = left @ across @ spread
+        projected = inverse.times(left - fitted @ along)
 
-        moved = squares * projected
-        free = _diagonal(inverse) - ((spread @ weighted) * weighted).sum(axis=1)
-        trace = (squares * free[:, None]).sum(axis=2)
+        moved, weights, lever = squares * projected, inverse.diagonal(), spread @ weighted
+        free = weights - (lever * weighted).sum(axis=1)
+        trace = (squares @ free[..., None])[..., 0]
         if complete and layout.shape[1] == 1 and not members:
             # Residuals that were expected to hold the floor would make every size too small.
-            weights, lever = _diagonal(inverse), spread @ weighted
-            twice = (weighted @ weighted.swapaxes(1, 2) @ lever * lever).sum(axis=1)
-            twice += weights * (2 * free - weights)
-            trace -= floor[:, None] * (squares * twice[:, None]).sum(axis=2)
+            twice = (weighted @ across @ lever * lever).sum(axis=1) + weights * (2 * free - weights)
+            trace -= floor[:, None] * (squares @ twice[..., None])[..., 0]
         if members:
-            pulls = (shared * layout.columns(projected)).sum(axis=2, keepdims=True)
-            moved += _rows((shared * pulls) @ source)
-            sums = shared.swapaxes(2, 3) @ layout.columns(weighted)
-            kept = ((inverse @ shared) * shared).sum(axis=(1, 2))
-            kept -= ((sums @ spread[:, None]) * sums).sum(axis=(1, 3))
+            pulls = shared @ layout.blocks(projected).swapaxes(2, 3)
+            layout.blocks(moved)[:] += source.T @ (shared * pulls)
+            sums = shared @ layout.blocks(weighted).swapaxes(2, 3)
+            through = shared @ inverse.factors.swapaxes(2, 3)
+            kept = (shared * shared * layout.blocks(inverse.weights[:, None])).sum(axis=(1, 3))
+            kept -= (through @ inverse.core * through).sum(axis=(1, 3))
+            kept -= (sums @ spread[:, None] * sums).sum(axis=(1, 3))
             trace += (kept[:, None] @ source)[:, 0]
-        absorbed = moved @ weighted.swapaxes(1, 2)
-        information = layout.times(inverse, moved) @ moved.swapaxes(1, 2)
+        absorbed = moved @ across
+        information = inverse.times(moved) @ moved.swapaxes(1, 2)
         information -= absorbed @ spread @ absorbed.swapaxes(1, 2)
         # Residuals that happen to be small would promise no information at all.
-        expected, diagonal = trace**2 / draws, np.einsum("mii->mi", information)
+        expected, diagonal = trace**2 / draws, information.reshape(len(sizes), -1)[:, :: count + 1]
         diagonal += np.maximum(0.5 * expected - diagonal, 0) + 1e-9 * expected
-        score = (moved * projected).sum(axis=2) - trace
-        step = _step(sizes, score, information + 1e-200 * np.eye(count))
+        score = (moved @ projected.swapaxes(1, 2))[..., 0] - trace
+        step = _step(sizes, score, information + least)
         sizes = sizes + step
         done = ((step[:, None] @ information @ step[..., None])[:, 0, 0] < 1e-3) | (not rounds_left)
         if done.any():
-            found = going, sizes, information, inverse, floor, spread, fitted
+            found = going, sizes, information, floor, spread, fitted, *inverse
             ended.append(tuple(array[done] for array in found))
             if done.all():
                 break
@@ -135,10 +175,10 @@ def components(
             )
     going, *joined = map(np.concatenate, zip(*ended))
     order = np.argsort(going)
-    sizes, information, inverse, floor, spread, fitted = (array[order] for array in joined)
+    sizes, information, floor, spread, fitted, *parts = (array[order] for array in joined)
     covariance = 2 * np.linalg.pinv(information, hermitian=True, rcond=1e-15)
     misfit = residuals - (fitted @ basis)[:, 0]
-    return Components(np.maximum(sizes, 0), covariance, inverse, floor, spread, misfit)
+    return Components(np.maximum(sizes, 0), covariance, Inverse(*parts), floor, spread, misfit)
 
 
 def mean_squares(
@@ -149,14 +189,9 @@ def mean_squares(
     Returns both sums of squares, and the degrees of freedom of each before the model's are taken.
     Replicates have the same `point`, and rows numbered −1 take no part.
     """
-    if layout.shape[1] == 1:
-        root = np.sqrt(np.maximum(found.inverse, 0))
-    else:
-        values, vectors = np.linalg.eigh(found.inverse)
-        root = (vectors * np.sqrt(np.maximum(values, 0))[:, :, None]) @ vectors.swapaxes(2, 3)
     used = point >= 0
-    white = layout.times(root, layout.spread(found.misfit[:, None]))[:, 0].take(layout.place, 1)
-    weight = 1 - found.floor[:, None] * _diagonal(found.inverse).take(layout.place, 1)
+    white = found.inverse.whitened(layout.spread(found.misfit[:, None]))[:, 0].take(layout.place, 1)
+    weight = 1 - found.floor[:, None] * found.inverse.diagonal().take(layout.place, 1)
     white, weight, levels = white * used, weight * used, levels * used[..., None]
     sets = point + 1 + (point.max() + 2) * np.arange(len(point))[:, None]
     count = np.bincount(sets.ravel())[sets]
@@ -170,35 +205,18 @@ def mean_squares(
     return between, within, points + own, weight.sum(axis=1) - points - own
 
 
-def _inverse(diagonal: Array, factors: Array) -> Array:
-    """Invert a diagonal plus `factors` times their transpose, by Woodbury's identity."""
-    scaled = factors / diagonal[..., None]
-    core = np.eye(factors.shape[3]) + factors.swapaxes(2, 3) @ scaled
-    inverse = (scaled @ -np.linalg.inv(core)) @ scaled.swapaxes(2, 3)
-    np.einsum("muii->mui", inverse)[:] += 1 / diagonal
-    return inverse
-
-
-def _rows(columns: Array) -> Array:
-    """Undo `Layout.columns`."""
-    count, blocks, places, size = columns.shape
-    return np.ascontiguousarray(columns.reshape(count, blocks * places, size).swapaxes(1, 2))
-
-
-def _diagonal(matrices: Array) -> Array:
-    return np.einsum("muii->mui", matrices).reshape(len(matrices), -1)
-
-
 def _step(sizes: Array, score: Array, information: Array) -> Array:
     """Return Newton's step, with no size falling to less than a tenth."""
-    step, free = np.linalg.solve(information, score[..., None])[..., 0], np.ones(sizes.shape, bool)
+    each, unit, least = np.arange(len(sizes)), np.eye(sizes.shape[1]), -0.9 * sizes
+    scale, pull = 1 / np.maximum(sizes, 1e-100), score[..., None].copy()
     while True:
-        excess = np.where(free, step / np.maximum(sizes, 1e-100), 0)
-        (own,) = np.nonzero(excess.min(axis=1) < -0.9)
-        if not len(own):
+        step = np.linalg.solve(information, pull)[..., 0]
+        excess = step * scale
+        worst = excess.argmin(axis=1)
+        if not len(own := each[excess[each, worst] < -0.9]):
             return step
-        free[own, excess[own].argmin(axis=1)] = False
-        held, left = -0.9 * sizes[own] * ~free[own], free[own]
-        pull = score[own] - (information[own] @ held[..., None])[..., 0]
-        matrix = np.where(left[:, None] & left[..., None], information[own], np.eye(len(sizes.T)))
-        step[own] = np.linalg.solve(matrix, np.where(left, pull, held)[..., None])[..., 0]
+        # That size's equation now only holds it at its least, so it must leave the others' too.
+        held = own, worst[own]
+        pull[own, :, 0] -= information[held] * least[held][:, None]
+        information[held] = information[own, :, held[1]] = unit[held[1]]
+        pull[..., 0][held], scale[held] = least[held], 0.0

@@ -13,7 +13,7 @@ from scipy.special import chdtrc, fdtrc
 from ..arrays import Array, label_rows
 from ..noise import Scatter
 from ..runtime.batches import by_kind
-from .components import FLOOR, Components, Layout, components, mean_squares
+from .components import FLOOR, Components, Inverse, Layout, components, mean_squares
 
 # Units are taken to share noise if chance would make them so alike less often than this.
 _SHARED = 0.05
@@ -169,13 +169,14 @@ class Variance:
         assert source.groups is not None
         layout, found, i = self.working
         first = label_rows(layout.block)[0]
-        scale, misfit, basis = (
-            layout.columns(layout.spread(rows))
-            for rows in (source.scale[None], found.misfit[i, None], self.basis.T)
+        scale, misfit, basis = map(
+            layout.spread, (source.scale[None], found.misfit[i, None], self.basis.T)
         )
-        weighted = found.inverse[i] @ scale
-        pull = (weighted * misfit).sum(axis=(1, 2))
-        weight = (weighted * scale).sum(axis=(1, 2))
+        weighted = Inverse(*(part[i, None] for part in found.inverse)).times(scale[None])[0]
+        pull, weight, along = (
+            layout.blocks(weighted * v).sum(axis=2) for v in (misfit, scale, basis)
+        )
+        pull, weight = pull[:, 0], weight[:, 0]
         if (used := weight > 0).sum() < 2:
             return 1.0
         group = label_rows(source.groups[first][used])[1]
@@ -183,8 +184,7 @@ class Variance:
         between = np.bincount(group, pull[used]) ** 2 @ (1 / totals)
         within = pull[used] ** 2 @ (1 / weight[used]) - between
         # The fit itself follows the groups in part, which costs degrees of freedom.
-        along = (weighted * basis).sum(axis=1)[used]
-        along = np.eye(len(totals))[group].T @ along
+        along = np.eye(len(totals))[group].T @ along[used]
         freedom = len(totals) - ((along @ found.spread[i]) * along).sum(axis=1) @ (1 / totals)
         if (spare := used.sum() - len(totals)) < 1 or freedom < 0.5:
             return 1.0
