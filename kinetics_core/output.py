@@ -33,11 +33,17 @@ def csv_text(columns: Mapping[str, Any]) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(guard_text(str(name)) for name in columns)
-    lists = (
-        column.tolist() if hasattr(column, "tolist") else column for _, column in columns.items()
-    )
-    writer.writerows(zip(*(map(_cell, column) for column in lists)))
+    writer.writerows(zip(*(_cells(column) for _, column in columns.items())))
     return buffer.getvalue()
+
+
+def _cells(column: Any) -> Iterable[Any]:
+    """Long columns mostly repeat a few labels, or hold plain numbers."""
+    values = column.tolist() if hasattr(column, "tolist") else column
+    kind = column.dtype.kind if hasattr(column, "flat") else "O"
+    if kind == "U":
+        return map({text: guard_text(text) for text in set(values)}.get, values)
+    return values if kind in "biuf" and not math.isnan(column.sum()) else map(_cell, values)
 
 
 def _cell(value: Any) -> Any:

@@ -27,13 +27,12 @@ class Grid:
         self.last = int(np.max(generation + ~pooled, initial=1))
         self.statuses = 1 + int(dead.any())
         self._place = (dead * (self.last + 1) + generation) * len(self.times) + when
-        # A row that pools from an earlier generation is the sum of a run of `_terms`.
-        self._early = np.flatnonzero(pooled & (generation < self.last))
-        later = generation[self._early, None] + np.arange(self.last + 1) <= self.last
-        self._terms = (self._place[self._early, None] + np.arange(self.last + 1) * len(first))[
-            later
-        ]
-        self._runs = later.sum(axis=1).cumsum() - later.sum(axis=1)
+        (self._early,) = np.nonzero(pooled & (generation < self.last))
+        if len(self._early):  # Each of these is the sum of a run of `_terms`.
+            steps = np.arange(self.last + 1)
+            later = generation[self._early, None] + steps <= self.last
+            self._terms = (self._place[self._early, None] + steps * len(first))[later]
+            self._runs = later.sum(axis=1).cumsum() - later.sum(axis=1)
 
     def rows(self, counts: Array) -> WithJacobian:
         """Pick each row's count."""

@@ -69,19 +69,8 @@ def race(
     shape, other = owner.shapes(values), competitor or owner
     competitor_shape = other.shapes(values)
 
-    def marked(clock: Columns, columns: Array) -> Array:
-        shapes = values.take(columns.T, axis=1).transpose(1, 0, 2)[..., None]
-        return clock.family.quantile(_MARKS[accuracy], *shapes)
-
-    if competitor and competitor.family == owner.family:
-        columns, *places = _distinct(owner.key, competitor.key)
-        both = marked(owner, columns)
-        found = [both.take(place, axis=1) for place in places]
-    else:
-        found = [marked(c, c.shape) if c else np.empty(0) for c in (owner, competitor)]
-    marks = (np.ascontiguousarray(own).reshape(len(shape), own.size // len(shape)) for own in found)
     panels = (
-        *marks,
+        *_marks(owner, competitor, values, _MARKS[accuracy]),
         owner.shifts(values),
         other.shifts(values),
         np.full(len(shape), np.inf) if step is None else step,
@@ -98,25 +87,44 @@ def race(
     nodes = nodes[..., : needed - _ORDER[accuracy] - 2].copy()
     cell = nodes[_CELL].astype(np.int64)
     density = owner.family.density(nodes[_AGE], shape, slopes)
-    if lumped:
-        lumps = nodes[_WEIGHT] == _LUMP
-        density *= ~lumps[:, None]
-        density += owner.family.probability(nodes[_AGE] * lumps, shape, slopes)
     if competitor:
         rung = competitor.family.probability(nodes[_COMPETITOR_AGE], competitor_shape, slopes)
     else:
         rung = np.zeros((len(shape), 1, cell.shape[1]))
+    if lumped:
+        lumps = nodes[_WEIGHT] == _LUMP
+        nodes[_WEIGHT, lumps] = 1.0
+        density *= ~lumps[:, None]
+        density += owner.family.probability(nodes[_AGE] * lumps, shape, slopes)
+        # If both clocks ring within the lump, each wins half the time.
+        rung /= 1 + (lumps & (nodes[_COMPETITOR_AGE] == _YOUNGEST))[:, None]
     rows = density.shape[1] + rung.shape[1] + 1 if slopes else 1
     mass = np.zeros((len(shape), rows, cell.shape[1]))
     _masses(nodes, density, rung, competitor_shape, other.powers, mass)
     return Race(nodes[_TIME], mass, cell)
 
 
+def _marks(owner: Columns, competitor: Columns | None, values: Array, shares: Array) -> list[Array]:
+    """Return the ages at which the owner's panels end, and then the competitor's."""
+    rows = len(values) * owner.count
+    if not competitor or competitor.family != owner.family:
+        return [
+            np.ascontiguousarray(clock.family.quantile(shares, *clock.shapes(values).T[..., None]))
+            if clock
+            else np.empty((rows, 0))
+            for clock in (owner, competitor)
+        ]
+    columns, *places = _distinct(owner.key, competitor.key)
+    both = owner.family.quantile(shares, *(values.take(column, axis=1) for column in columns))
+    return [both.take(place, axis=1).reshape(rows, len(shares)) for place in places]
+
+
 @lru_cache(maxsize=256)
-def _distinct(*clocks: tuple[tuple[int, ...], ...]) -> list[Array]:
+def _distinct(*clocks: tuple[tuple[int, ...], ...]) -> list[Any]:
     """Return the distinct columns of some clocks, and then where among those each group's lie."""
     distinct = list(dict.fromkeys(chain(*clocks)))
-    return [np.array(distinct), *(np.array(list(map(distinct.index, own))) for own in clocks)]
+    columns = [np.array(column)[:, None] for column in zip(*distinct)]
+    return [columns, *(np.array(list(map(distinct.index, own))) for own in clocks)]
 
 
 def wins(
@@ -237,20 +245,22 @@ def _masses(
 ) -> None:
     own, theirs, slopes = density.shape[1], rung.shape[1] - 1, mass.shape[1] > 1
     for b in range(len(density)):
-        for j in range(density.shape[2]):
-            weight, age, part = nodes[_WEIGHT, b, j], nodes[_COMPETITOR_AGE, b, j], 1.0
-            if weight == _EDGE and slopes:
-                mass[b, -1, j] = density[b, 0, j] * (1 - rung[b, 0, j])
-            if weight == _LUMP:  # If both clocks ring within the lump, each wins half the time.
-                weight, part = 1.0, 0.5 if age == _YOUNGEST else 1.0
-            if weight <= 0:
-                continue
-            for i in range(own):
-                mass[b, i, j] = weight * density[b, i, j] * (1 - part * rung[b, 0, j])
-            for i in range(theirs):
-                slope = -weight * density[b, 0, j] * part * rung[b, 1 + i, j]
-                mass[b, own + i, j] = slope
-                # Rescaling the age and the parameters together changes no probability, which
-                # gives the slope along the age from those along the parameters.
-                if age > _YOUNGEST:
-                    mass[b, -2, j] -= slope * powers[i] * competitor_shape[b, i] / age
+        weight, age, rate, lost = (
+            nodes[_WEIGHT, b],
+            nodes[_COMPETITOR_AGE, b],
+            density[b, 0],
+            rung[b, 0],
+        )
+        for i in range(own):
+            for j in range(len(age)):
+                mass[b, i, j] = max(weight[j], 0.0) * density[b, i, j] * (1 - lost[j])
+        for i in range(theirs):
+            for j in range(len(age)):
+                mass[b, own + i, j] = -max(weight[j], 0.0) * rate[j] * rung[b, 1 + i, j]
+            # Rescaling the age and the parameters together changes no probability, which gives the
+            # slope along the age from those along the parameters.
+            slope, ageing, size = mass[b, own + i], mass[b, -2], powers[i] * competitor_shape[b, i]
+            for j in range(len(age)):
+                ageing[j] -= slope[j] * size / age[j] if age[j] > _YOUNGEST else 0.0
+        for j in range(len(age) if slopes else 0):
+            mass[b, -1, j] = rate[j] * (1 - lost[j]) if weight[j] == _EDGE else 0.0

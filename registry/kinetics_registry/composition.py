@@ -6,7 +6,6 @@ from itertools import count
 from typing import Any
 
 import attrs
-import numpy as np
 
 from kinetics_core import Candidate, Dataset, InputError, KineticsError, Model, Setting, Study
 from kinetics_core.errors import concerning, suggest
@@ -201,7 +200,7 @@ def _suitable(catalog: Catalog, data: Dataset, notes: list[str]) -> list[Candida
 
 
 def _statuses(data: Dataset) -> set[str]:
-    return set(np.unique(data["status"]).tolist()) if "status" in data.columns else set()
+    return set(data["status"].tolist()) if "status" in data.columns else set()
 
 
 def _predictable(data: Dataset, candidates: Sequence[Candidate]) -> Dataset:

@@ -1,6 +1,7 @@
 """The default estimator."""
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import attrs
@@ -179,7 +180,8 @@ class _Search:
         for i in _given(leaders)[:, 1].nonzero()[0].tolist():
             own, objective = leaders[i, _given(leaders[i])], self.problems[i].objective
             raced, exact = objective(own, Accuracy.SEARCH), objective(own, Accuracy.FIT)
-            doubt = 0.01 + 10 * np.abs(exact / np.maximum(raced, 1e-300) - 1).max()
+            with np.errstate(all="ignore"):
+                doubt = 0.01 + 10 * np.abs(exact / np.maximum(raced, 1e-300) - 1).max()
             leaders[i, np.flatnonzero(raced > raced[0] * (1 + doubt))] = np.nan
         if (open_ := _given(leaders).sum(axis=1) > 1).any():
             rivals = np.where(open_[:, None, None], leaders, np.nan)
@@ -257,6 +259,11 @@ def _is_sparse(problem: Problem) -> bool:
     return int(filled) <= problem.size + _SPARE
 
 
+@lru_cache(maxsize=64)
+def _earlier(count: int) -> Array:
+    return np.tri(count, k=-1, dtype=bool)
+
+
 def _leaders(found: _Ends, count: int, within: float = np.inf, apart: float = 0.0) -> Array:
     """Return each problem's best distinct points, whose cost is within a factor of its lowest.
 
@@ -269,7 +276,11 @@ def _leaders(found: _Ends, count: int, within: float = np.inf, apart: float = 0.
     x, cost = found.x[order], found.cost[order]
     twin = np.abs(x[:, :, None] - x[:, None]).max(axis=3, initial=0) < 0.1
     twin |= cost[..., None] < cost[:, None] * (1 + apart)
-    lost = np.tril(twin, -1).any(axis=2) | (cost > within * (cost[:, :1] + 1e-300)) | np.isnan(cost)
+    lost = (
+        (twin & _earlier(len(twin.T))).any(axis=2)
+        | (cost > within * (cost[:, :1] + 1e-300))
+        | np.isnan(cost)
+    )
     x[lost] = np.nan
     count = max(min(count, (~lost).sum(axis=1).max()), 1)
     return x[own, np.argsort(lost, kind="stable")[:, :count]]

@@ -1,7 +1,7 @@
 """Families that inherit their cycle time."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import attrs
 import numpy as np
@@ -107,8 +107,11 @@ class Family(ClockModel):
         Every division counts once, so fast families weigh most. Values may be 1-D arrays.
         """
         columns = np.array(np.broadcast_arrays(*(values[p.name] for p in self.parameters)), float)
-        film = self.bind({"time": np.array([until]), "generation": np.zeros(1)})
-        return film.cycle(columns.reshape(len(columns), -1).T.copy()).reshape(columns.shape[1:])
+        return (
+            _film(self, float(until))
+            .cycle(columns.reshape(len(columns), -1).T.copy())
+            .reshape(columns.shape[1:])
+        )
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         hours = self.cycle(values, data["time"].max())
@@ -122,3 +125,8 @@ class Family(ClockModel):
             these = {name: np.broadcast_to(v, which.shape)[asked] for name, v in values.items()}
             found[asked] = self.cycle(these, data["time"].max())
         return found
+
+
+@lru_cache(maxsize=8)
+def _film(model: Family, until: float) -> PacedCounts:
+    return model.bind({"time": np.array([until]), "generation": np.zeros(1)})
