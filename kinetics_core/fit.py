@@ -19,11 +19,11 @@ from .findings import Doubt, Estimate, Sampling
 from .fitted import Fitted
 from .fitting.levels import at_levels
 from .fitting.stack import predicted_each
+from .inference.readout import Leanings, Readout
 from .model import Accuracy, Model
 from .problem import Problem
 
 if TYPE_CHECKING:
-    from .inference.readout import Readout
     from .inference.uncertainty import Report, Uncertainty
 
 #: With fewer, more than 2.5% of a distribution lies beyond each extreme draw, on average.
@@ -184,6 +184,12 @@ class Fit(Fitted):
         pairs = zip(self.problem.blocks, self.matrix)
         readout = self.data.assay.readout
         return [readout(at_levels(self.model, b.data), b.data, row) for b, row in pairs]
+
+    @cached_property
+    def leanings(self) -> Leanings | None:
+        """None if the assay has no readout."""
+        readout = self.readouts[0]
+        return readout and Leanings(readout.tolerance, readout.biased, readout.bias)
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:

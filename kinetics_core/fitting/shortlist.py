@@ -50,8 +50,8 @@ def hopeless_below(pacesetter: Entry, criterion: str) -> float:
 
 
 def _reach(best: Entry) -> float:
-    readout = best.whole.readouts[0]
-    return readout.tolerance if readout else 0.0
+    leanings = best.whole.leanings
+    return leanings.tolerance if leanings else 0.0
 
 
 def fit_shortlisted(study: Study, fit: Fitter) -> list[str]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import attrs
@@ -134,8 +135,8 @@ def attempt(task: Task, jobs: int, earlier: Sequence[Trained], profiled: bool) -
             outcomes = describe_fits(fits, candidate.label, study, profiled and not behind)
             if behind and study.intervals:
                 outcomes = [[attrs.evolve(e, doubts=[*e.doubts, _BEHIND]) for e in outcomes[0]]]
-            for entries in outcomes:  # These are cached, so the worker pays and not its parent.
-                _ = [(entry.values, entry.fit.residuals) for entry in entries]
+            for entry in chain(*outcomes):  # These are cached, so a worker pays and not its parent.
+                _ = entry.values, entry.fit.residuals, entry.whole.n_free and entry.whole.leanings
             for fit in fits if len(fits) > 1 else ():
                 fit.uncertainty.release()
     except Cancelled:

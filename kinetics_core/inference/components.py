@@ -59,7 +59,7 @@ class Inverse(NamedTuple):
 
     @classmethod
     def of(cls, diagonal: Array, factors: Array) -> Inverse:
-        """Invert a diagonal (condition, spread rows) plus the products of each block's `factors`."""
+        """Invert a diagonal (condition, spread rows) plus the products of some `factors`."""
         count, blocks, size, _ = factors.shape
         scaled = factors / diagonal.reshape(count, blocks, 1, -1)
         core = scaled @ factors.swapaxes(2, 3) + np.eye(size)

@@ -50,8 +50,8 @@ def overcounting(best: Entry) -> float:
 
 def tolerance(best: Entry) -> float:
     """Return how many times as far as the best a plausible model may miss; 0 if scores decide."""
-    readout = best.whole.readouts[0] if misfit_ratio(best) > 1 else None
-    return readout.tolerance if readout else 0.0
+    leanings = best.whole.leanings if misfit_ratio(best) > 1 else None
+    return leanings.tolerance if leanings else 0.0
 
 
 def plausible(entries: Sequence[Entry], criterion: str, reach: float) -> list[Entry]:
@@ -98,7 +98,7 @@ def _answers(task: tuple[Fit, str, bool, bool]) -> list[Estimate]:
 
 def alike(one: Entry, other: Entry) -> bool:
     """A model and its special case tell one story, and so do two with the same bias."""
-    ours, theirs = one.whole.readouts[0], other.whole.readouts[0]
+    ours, theirs = one.whole.leanings, other.whole.leanings
     if ours and theirs and ours.biased and ours.biased == theirs.biased:
         return True
     first, second = one.fit.model, other.fit.model

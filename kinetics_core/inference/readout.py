@@ -2,9 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..arrays import Array, WithJacobian
 from ..findings import Derived, Doubt, Estimate
+
+
+class Leanings(NamedTuple):
+    """What a `Readout` says of its model. It comes back from a worker, as the readout does not."""
+
+    tolerance: float
+    biased: Sequence[str]
+    bias: str
 
 
 class Readout(ABC):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -43,8 +44,18 @@ class _Cache(FunctionCache):
         with suppress(OSError):
             if (found := self._load_overload(sig, target_context)) is not None:
                 return found
+        target_context.refresh()  # Now, so that a copy of this process need not do it too.
         self.missed()
         return None
+
+
+def _with_room(call: Callable[..., Any], *arguments: Any) -> Any:
+    return call(*arguments)
+
+
+# Python keeps its frames in blocks of 16 kB, and gives one back to the system whenever it empties.
+# numba's deep calls do that 80,000 times on first use. A large frame brings a large block.
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=2**16)
 
 
 def dispatcher(
@@ -53,6 +64,7 @@ def dispatcher(
     """Return a cached kernel, which calls `compiling` whenever the cache cannot serve it."""
     kernel: Any = numba.njit(function, **_OPTIONS, **options)
     if kernel is not function:  # As it is under NUMBA_DISABLE_JIT.
+        kernel.compile = partial(_with_room, kernel.compile)
         try:
             kernel._cache = _Cache(function, options.get("_nrt", False), compiling)
         except RuntimeError:  # With nowhere to write a cache, each process compiles anew.

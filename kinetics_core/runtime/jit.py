@@ -8,8 +8,6 @@ from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-#: Whether another process may help to compile. Inside a host, `sys.executable` may not be Python.
-spare_core = ContextVar("spare_core", default=False)
 _waiting: ContextVar[tuple[list[Callable[[], object]], ...]] = ContextVar("waiting", default=())
 
 

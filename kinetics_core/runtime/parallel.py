@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import TypeVar
 
 from ..errors import Cancelled, FitError, InputError, KineticsError
 from .cluster import current_cluster
 from .progress import Subject, monitored, report_progress
+from .tuning import own_process, tune_process
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -102,7 +104,30 @@ def _follow(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _start_afresh(parent: int) -> None:
+    tune_process()
+    _follow(parent)
+
+
 def _on_workers(
+    function: Callable[[T], R], tasks: Sequence[T], jobs: int
+) -> Generator[tuple[int, R], None, None]:
+    from .forks import can_fork, on_forks
+
+    try:
+        if own_process.get() and can_fork(count := worker_count(jobs)):
+            yield from on_forks(function, tasks, count, partial(_follow, os.getpid()))
+        else:
+            yield from _on_new_processes(function, tasks, jobs)
+    except KineticsError:
+        raise
+    except Exception as error:
+        raise FitError(
+            f"A worker failed ({type(error).__name__}: {error}). Try again with one job."
+        ) from error
+
+
+def _on_new_processes(
     function: Callable[[T], R], tasks: Sequence[T], jobs: int
 ) -> Generator[tuple[int, R], None, None]:
     from joblib import Parallel, delayed
@@ -113,21 +138,14 @@ def _on_workers(
         "loky",
         return_as="generator_unordered",
         max_nbytes=None,
-        initializer=_follow,
+        initializer=_start_afresh,
         initargs=(os.getpid(),),
     )
-    try:
-        results = workers(delayed(_work)(function, *item) for item in enumerate(tasks))
-        for result in results:
-            try:
-                yield result
-            except GeneratorExit:
-                with suppress(Cancelled):  # Merely closing it would make joblib print a warning.
-                    results.throw(Cancelled())
-                raise
-    except KineticsError:
-        raise
-    except Exception as error:
-        raise FitError(
-            f"A worker failed ({type(error).__name__}: {error}). Try again with one job."
-        ) from error
+    results = workers(delayed(_work)(function, *item) for item in enumerate(tasks))
+    for result in results:
+        try:
+            yield result
+        except GeneratorExit:
+            with suppress(Cancelled):  # Merely closing it would make joblib print a warning.
+                results.throw(Cancelled())
+            raise

@@ -74,8 +74,8 @@ def method(results: Results) -> list[str]:
             "best were then taken in too, and their estimates averaged with weights inverse to "
             "those distances."
         )
-        readout = misfitting.whole.readouts[0]
-        sentences += [readout.bias] if readout and readout.bias else []
+        leanings = misfitting.whole.leanings
+        sentences += [leanings.bias] if leanings and leanings.bias else []
     return sentences
 
 
@@ -86,7 +86,7 @@ def _readings(
     for entry in entries:
         derived = {d.name for d in entry.derived}
         free = [p for p in entry.parameters.values() if not p.fixed and p.name not in derived]
-        has_readout = entry.whole.n_free and entry.whole.readouts[0]
+        has_readout = entry.whole.n_free and entry.whole.leanings
         for e in entry.answers if has_readout else [*free, *entry.derived]:
             if e.name in quantities:
                 place = e.name, e.at.get("time"), e.at.get("concentration")
@@ -96,8 +96,8 @@ def _readings(
 
 
 def _is_biased(reading: _Reading) -> bool:
-    readout = reading.entry.whole.readouts[0]
-    return bool(readout and reading.estimate.name in readout.biased)
+    leanings = reading.entry.whole.leanings
+    return bool(leanings and reading.estimate.name in leanings.biased)
 
 
 def _combined(condition: str, place: Place, readings: Sequence[_Reading]) -> Answer:

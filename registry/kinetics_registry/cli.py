@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import LazyLoader
 from typing import Any
 
 from kinetics_core.errors import KineticsError
-from kinetics_core.runtime.jit import spare_core
 from kinetics_core.runtime.progress import Step, monitored
+from kinetics_core.runtime.tuning import own_process, tune_process
 
 from .registry import Registry
 from .stdout import checked_stdout
@@ -26,21 +23,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """
     if arguments is not None:
         return _run(list(arguments))
-    # The matrices are small: threads would only spin, and `--jobs` uses the cores better.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     for stream in (sys.stdout, sys.stderr):  # On Windows, a pipe's own encoding has no Greek.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Searching the imported libraries for garbage, while they load and again at exit, would take
-    # a fifth of a short run. So the first search waits until a run has proved long.
-    gc.set_threshold(700_000)
-    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
-    sys.meta_path.insert(0, _Unused())
-    spare_core.set(True)
+    own_process.set(True)
     try:
         return _run(sys.argv[1:])
     finally:
-        gc.freeze()
+        gc.freeze()  # Or else all that was imported is searched for garbage, at exit.
 
 
 def _run(words: list[str]) -> int:
@@ -63,16 +54,6 @@ def _run(words: list[str]) -> int:
     return 0
 
 
-class _Unused:
-    """Puts off the parts of NumPy that SciPy imports only to list them: half of its start-up."""
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in ("numpy.f2py", "numpy.testing") else None
-        if spec and spec.loader:
-            spec.loader = LazyLoader(spec.loader)
-        return spec
-
-
 class _ProgressBar:
     """Shows the outermost piece of work on standard error, once it has taken a while."""
 
@@ -84,6 +65,7 @@ class _ProgressBar:
         if self.bar is None and done < total and total > 1:
             from tqdm import tqdm
 
+            tqdm.monitor_interval = 0  # Its thread would keep workers from being forked.
             pause = 0.1 if sys.stderr.isatty() else 5.0
             self.bar = tqdm(desc=step, total=total, delay=1.5, mininterval=pause, leave=False)
             self.stage = step.stage

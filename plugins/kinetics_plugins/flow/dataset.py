@@ -15,7 +15,7 @@ from kinetics_core.arrays import Array
 
 from .assay import DyeHistograms
 from .gating.kinds import LIVE
-from .peaks.deconvolution import PEAKS
+from .peaks.mixture import PEAKS
 from .wells import SOURCES, STATUSES, AnalysedWells
 
 #: The least relative error of a total, since no pipette is better.

@@ -1,7 +1,9 @@
 """What was found in each well, as plain arrays that results can store."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -9,14 +11,16 @@ import numpy as np
 from kinetics_core import Dataset
 from kinetics_core.arrays import Array
 
-from .gating.acquisition import Acquisition
 from .gating.kinds import DEAD, LIVE, NAMES, OUTSIDE, UNLABELLED
-from .peaks.deconvolution import PEAKS, Deconvolution
-from .peaks.mixture import BACKGROUND, Peaks
+from .peaks.mixture import BACKGROUND, PEAKS, Peaks
 from .peaks.review import review
 from .samples.controls import matched
-from .samples.wells import Samples
 from .samples.words import word
+
+if TYPE_CHECKING:
+    from .gating.acquisition import Acquisition
+    from .peaks.deconvolution import Deconvolution
+    from .samples.wells import Samples
 
 _QUICKEST_DOUBLING = 9.0
 STATUSES = ("live", "dead")
@@ -74,7 +78,7 @@ class AnalysedWells:
     from_start: Array = attrs.field(default=_each(False))
 
     @classmethod
-    def of(cls, data: Dataset) -> "AnalysedWells":
+    def of(cls, data: Dataset) -> AnalysedWells:
         return cls(**data.meta["wells"])
 
     def plain(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from kinetics_core.report.curves import stacked
 
 from ...counts.plots import CountPlots
 from ..direct import HistogramModel, on_counts
-from ..peaks.deconvolution import PEAKS
+from ..peaks.mixture import PEAKS
 from ..wells import STATUSES, AnalysedWells
 from .plots import histogram_panel
 

@@ -12,11 +12,9 @@ from .comb import NUMBERED, Combs, find_combs
 from .evidence import FASTEST_CYCLE, weigh_candidates
 from .fitting import Mixtures, Prior, fit_mixtures
 from .histograms import Histograms
-from .mixture import HALVING, Peaks
+from .mixture import HALVING, PEAKS, Peaks
 from .numbering import Numbering, anchor_candidates, number_peaks
 
-#: Peaks in a numbered mixture; the last stands for all later generations too.
-PEAKS = 12
 #: A fit that is worse by less than this deviance is as good.
 _NEARLY = 4.0
 

@@ -12,6 +12,8 @@ import numpy as np
 from kinetics_core.arrays import Array
 
 HALVING = float(np.log(2))
+#: Peaks in a numbered mixture; the last stands for all later generations too.
+PEAKS = 12
 
 # The columns of a shape. Brightness is in the histograms' unit, and logarithms are natural.
 POSITION = 0  #: Log of the first peak's dye.

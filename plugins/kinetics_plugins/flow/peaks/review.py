@@ -1,14 +1,19 @@
 """How far the peaks can be trusted: where to pool generations, and which wells to flag."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from kinetics_core.arrays import Array
 
 from . import mixture as m
-from .deconvolution import PEAKS, Deconvolution
+from .mixture import PEAKS
+
+if TYPE_CHECKING:
+    from .deconvolution import Deconvolution
 
 FLAGS = {
     "unresolvable": "the dye forms a smear and not peaks, so generations cannot be told apart",

@@ -1,16 +1,21 @@
 """Which control wells belong to a well."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kinetics_core.arrays import Array
 from kinetics_core.factors import Factor
 
-from .wells import POPULATION, Samples
-from .words import UNSTIMULATED
+from .words import POPULATION, UNSTIMULATED
+
+if TYPE_CHECKING:
+    from .wells import Samples
 
 
 @lru_cache(maxsize=4096)

@@ -13,9 +13,7 @@ from kinetics_core.text.wording import listed
 
 from ..events import EventFile
 from ..workspace.document import Sample, Workspace
-from .words import UNSTAINED, UNSTIMULATED
-
-POPULATION = "population"
+from .words import POPULATION, UNSTAINED, UNSTIMULATED
 
 
 class Well(NamedTuple):

@@ -10,6 +10,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.tables.grids import well_name
 
 UNSTIMULATED, UNSTAINED, IGNORED = "unstimulated", "unstained", "ignore"
+POPULATION = "population"
 _NOT = r"(?:un|non|not|no|w/?o|without)[ _.-]?"
 _DYE = r"dye|ctv|cfse|ctfr|cpd|pkh"
 ROLES = {
