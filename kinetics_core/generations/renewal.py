@@ -279,7 +279,7 @@ def _sum_descendants(
         _add_product(work, total + i, born + i, series, 1.0)
 
 
-@subroutine
+@inlined
 def _integrate(work: Array, counted: int, waves: Array, growth: Array, out: Array, g: int) -> None:
     """Add what the rows from `counted` on give at each time to generation g, and clear them."""
     rows, statuses, _, count = out.shape

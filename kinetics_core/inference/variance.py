@@ -46,7 +46,10 @@ def estimated_variances(conditions: Sequence[Misses]) -> list[Variance]:
     bases = orthonormals([misses.columns for misses in conditions])
     own = [[source for source in misses.sources if source.groups is None] for misses in conditions]
     found = by_kind(list(map(Variance, conditions, bases, own)), Variance.kind, _estimated)
-    return list(map(_widened, found, conditions, own))
+    found = list(map(_widened, found, conditions, own))
+    for variance in found:
+        del variance.working
+    return found
 
 
 def _widened(variance: Variance, misses: Misses, own: Sequence[Scatter]) -> Variance:
@@ -120,7 +123,7 @@ class Variance:
     lack_of_fit: LackOfFit | None
     #: Replicates share a model's misfit, so where there is some they count for less.
     inflation: float
-    #: The estimate's working, and this condition's place in it.
+    #: While it is being estimated: the working, and this condition's place in it.
     working: tuple[Layout, Components, int]
 
     def __init__(self, misses: Misses, basis: Array, sources: Sequence[Scatter]) -> None:

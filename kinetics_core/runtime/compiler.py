@@ -62,7 +62,7 @@ def dispatcher(
     function: Callable[..., Any], options: Mapping[str, Any], compiling: Callable[[], None]
 ) -> Any:
     """Return a cached kernel, which calls `compiling` whenever the cache cannot serve it."""
-    kernel: Any = numba.njit(function, **_OPTIONS, **options)
+    kernel: Any = numba.njit(function, **{**_OPTIONS, **options})
     if kernel is not function:  # As it is under NUMBA_DISABLE_JIT.
         kernel.compile = partial(_with_room, kernel.compile)
         try:

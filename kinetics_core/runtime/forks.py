@@ -30,6 +30,8 @@ def on_forks(
 ) -> Generator[tuple[int, R], None, None]:
     """Yield each task's position and result as soon as it is ready. The workers stay for more."""
     if jobs not in _pools:
+        from . import compiler  # noqa: F401 - numba is then imported once, for all.
+
         gc.freeze()  # Or each worker's first search for garbage would copy every page.
         fork = multiprocessing.get_context("fork")
         _pools[jobs] = ProcessPoolExecutor(jobs, fork, _start, (set_up,))

@@ -50,12 +50,15 @@ def allocating(function: F) -> F:
 
 
 def subroutine(function: F) -> F:
-    """Compile a function that only compiled ones call."""
-    return cast(F, _Kernel(function, {"no_cpython_wrapper": True}))
+    """Compile a function that only compiled ones call.
+
+    First use runs one copy of it and later uses another, so its arithmetic is never reordered.
+    """
+    return cast(F, _Kernel(function, {"no_cpython_wrapper": True, "fastmath": False}))
 
 
 def merged(function: F) -> F:
-    """As `subroutine`, for a formula that must become part of each loop that uses it."""
+    """Compile a formula once, and make it part of each loop that uses it."""
     return cast(F, _Kernel(function, {"no_cpython_wrapper": True, "forceinline": True}))
 
 
