@@ -117,6 +117,14 @@ class User:
         self.page.keyboard.press("Escape")
         self.page.get_by_role("listbox").wait_for(state="detached")
 
+    def mark(self, name, table=0):
+        """Tick one of a model's quantities."""
+        box = (
+            self.page.locator(".q-table").nth(table).get_by_role("checkbox", name=name, exact=True)
+        )
+        box.press("Space")
+        box.and_(self.page.locator("[aria-checked=true]")).wait_for()
+
     def chart(self, name):
         return self.page.locator(f'.k-chart[aria-label^="Chart {name}"]').first
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import settings
 
 import kinetics_registry
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests run side by side already.
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -44,10 +44,17 @@ def cases(folder: Path, scale: int) -> Iterator[Case]:
         yield from in_browser(folder, folder / "one.csv", "cyton2", folder / "many.csv")
 
 
+def unavailable() -> Case | None:
+    """Return a case that fails with the reason, if the app cannot be timed here."""
+    if browsing.CHROMIUM and find_spec("playwright") and find_spec("nicegui"):
+        return None
+    return Case("app", partial(_fail, "This needs Chromium, Playwright and the extra `app`."))
+
+
 def in_browser(folder: Path, one: Path, model: str, many: Path) -> Iterator[Case]:
     """Time the app on counts of one condition and of many, and on a plate."""
-    if not (browsing.CHROMIUM and find_spec("playwright") and find_spec("nicegui")):
-        yield Case("app", partial(_fail, "This needs Chromium, Playwright and the extra `app`."))
+    if failing := unavailable():
+        yield failing
         return
     with browsing.chromium() as browser, browsing.running(folder / "store") as address:
         user, stores = browsing.User(browser, address), count()

@@ -14,7 +14,7 @@ from ..case import Case
 _WELLS = [f"{row}{column}" for row in ROWS[:16] for column in range(1, 25)]
 
 
-def _killing(lines: int, rng: np.random.Generator) -> pd.DataFrame:
+def killing(lines: int, rng: np.random.Generator) -> pd.DataFrame:
     """Give each line of effectors five ratios in triplicate, on one plate of 384 wells."""
     means = {"medium only": 0.1, "target spontaneous": 0.3, "target maximum": 1.3}
     for line, half in enumerate(rng.uniform(4, 12, lines)):
@@ -25,7 +25,7 @@ def _killing(lines: int, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"well": _WELLS[: len(od)], "condition": np.repeat([*means], 3), "od": od})
 
 
-def _imaged(compounds: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+def imaged(compounds: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the confluence of six doses in triplicate every two hours, and the map."""
     dose, hours = np.tile([0, 0.3, 1, 3, 10, 30], 3 * compounds), np.arange(0, 73, 2)
     middle, wells = rng.uniform(2, 6, compounds).repeat(18), _WELLS[: len(dose)]
@@ -38,11 +38,11 @@ def _imaged(compounds: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.
 
 def cases(folder: Path, scale: int) -> Iterator[Case]:
     rng = np.random.default_rng(0)
-    plate = _killing(scale, rng)
+    plate = killing(scale, rng)
     export = written(folder / "killing.csv", plate[["well", "od"]])
     layout = written(folder / "killing-map.csv", plate[["well", "condition"]])
     yield analysis(f"killing by {scale} line(s) of effectors", export, folder, layout=layout)
 
-    reads, wells = _imaged(2 * scale, rng)
+    reads, wells = imaged(2 * scale, rng)
     export, layout = written(folder / "imaged.csv", reads), written(folder / "wells.csv", wells)
     yield analysis(f"live-cell, {2 * scale} compounds at 37 times", export, folder, layout=layout)

@@ -32,14 +32,16 @@ def cases(folder: Path, scale: int) -> Iterator[Case]:
     words += ["--out", folder / "best.json"]
     yield Case("surrogate train", lambda: choose(host, data), ["surrogate", "train", *words])
 
-    ranking = choose(host, sampled(100), "gaussian-process")
+    ranking = choose(host, sampled(100))
+    yield Case("surrogate export, by default", lambda: export(ranking))
     yield Case("surrogate distillation", lambda: export(ranking, distil=True))
 
-    small, whole = export(ranking, distil=True), export(ranking)
+    usual, small, whole = (export(ranking, distil=distil) for distil in (None, True, False))
     small.save(saved)
     x = np.random.default_rng(0).random((100_000 * scale, len(INPUTS)))
     asked.write_text(csv_text(dict(zip(INPUTS, x.T))))
     command = ["surrogate", "predict", saved, asked]
     yield Case("surrogate predict, distilled", lambda: small.predict(x), command)
+    yield Case("surrogate predict, by default", lambda: usual.predict(x))
     yield Case("surrogate predict, Gaussian process", lambda: whole.predict(x))
     yield Case("surrogate predict, row by row", lambda: [small(row) for row in x[: len(x) // 10]])

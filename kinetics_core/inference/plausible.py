@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
@@ -14,7 +14,7 @@ from ..runtime.parallel import map_quietly
 if TYPE_CHECKING:
     from ..findings import Estimate
     from ..fit import Fit
-    from ..results import Entry
+    from ..results import Entry, Results
     from ..study import Study
 
 #: A model is a rival if its score is within this of the best, once misfit is allowed for.
@@ -94,6 +94,15 @@ def with_rivals(
 @np.errstate(all="ignore")
 def _answers(task: tuple[Fit, str, bool, bool]) -> list[Estimate]:
     return task[0].uncertainty.answers(*task[1:])
+
+
+def best_overall(results: Results, entries: Iterable[Entry]) -> str:
+    """Name the model with the best summed score, among those that have the most scores."""
+    criterion, scores = results.study.criteria[0].name, dict[str, list[float]]()
+    for entry in entries:
+        score = entry.criteria[criterion]
+        scores.setdefault(entry.model, []).extend([] if score is None else [score])
+    return min(scores, key=lambda name: (-len(scores[name]), sum(scores[name])), default="")
 
 
 def alike(one: Entry, other: Entry) -> bool:

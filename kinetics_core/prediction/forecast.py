@@ -12,6 +12,7 @@ from ..arrays import Array, label_rows
 from ..dataset import Dataset
 from ..errors import InputError, suggest
 from ..fitting.levels import at_levels
+from ..inference.plausible import best_overall
 from ..model import Accuracy, Model, WrappedModel
 from .dosing import Recipe
 
@@ -148,7 +149,7 @@ def _estimate(entry: Entry) -> tuple[Array, Array]:
 
 
 def _common_fits(results: Results, names: Sequence[str], model: str | None) -> Mapping[str, Entry]:
-    """Choose the model with the best summed rank among those that fit all with one set of names."""
+    """Choose the model with the best summed score among those that fit all with the same names."""
     by_model: dict[str, dict[str, Entry]] = {}
     for name in names:
         for entry in results.fits_to(name):
@@ -164,4 +165,4 @@ def _common_fits(results: Results, names: Sequence[str], model: str | None) -> M
             f"all of {', '.join(names)}. {suggest(model or '', usable)}",
             option="use",
         )
-    return usable[model or min(usable, key=lambda m: sum(e.rank or 0 for e in usable[m].values()))]
+    return usable[model or best_overall(results, (e for m in usable.values() for e in m.values()))]

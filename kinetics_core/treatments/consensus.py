@@ -12,7 +12,7 @@ import attrs
 
 from ..inference.claims import NO_DIVISION
 from ..inference.contrasts import LEVEL, Contrast
-from ..inference.plausible import misfit_ratio, squares_over
+from ..inference.plausible import best_overall, misfit_ratio, squares_over
 from ..text.wording import criterion_title, number
 from .effects import Effect
 from .endpoints import Outcome
@@ -118,12 +118,8 @@ def common_model(results: Results) -> tuple[str, str]:
     still = resting(results)
     still = still if len(still) < len(results.by_condition) else set()
     criterion = results.study.criteria[0].name
-    scores: dict[str, list[float]] = {entry.model: [] for entry in results}
-    for entry in results:
-        if entry.condition not in still and (score := entry.criteria[criterion]) is not None:
-            scores[entry.model].append(score)
-    model = min(scores, key=lambda name: (-len(scores[name]), sum(scores[name])), default="")
-    if len(scores) < 2:
+    model = best_overall(results, (entry for entry in results if entry.condition not in still))
+    if len({entry.model for entry in results}) < 2:
         return model, ""
     over = " over the conditions that divide" if still else ""
     reason = f"the best summed {criterion_title(criterion)}{over}"

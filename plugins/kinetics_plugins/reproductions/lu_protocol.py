@@ -188,9 +188,7 @@ class Protocol:
         return rows
 
     def timings(self) -> list[dict[str, Any]]:
-        first, start = self.clean[0], process_time()
-        small = export(first.ranking, distil=True)
-        distilling = process_time() - start
+        first = self.clean[0]
         x = np.random.default_rng(self.seed).random((100_000, len(INPUTS)))
         solving = _seconds(lambda: self.solved(x[:20])) / 20
         rows = [_timing("equations", None, solving, solving, 0.0)]
@@ -199,10 +197,16 @@ class Protocol:
             one, many = (
                 _seconds(predicted_at, trial.model, self.grid, part) for part in (x[:1], batch)
             )
-            rows.append(_timing(method, trial.seconds, one, many / len(batch), trial.errors.mean()))
-        one, many = (_seconds(small.predict, part, False) for part in (x[0], x))
-        error = np.abs(small.predict(first.test.x, warn=False) - first.test.y).mean()
-        return [*rows, _timing("default, distilled", distilling, one, many / len(x), error)]
+            label = "default, as trained" if method == "default" else method
+            rows.append(_timing(label, trial.seconds, one, many / len(batch), trial.errors.mean()))
+        for label, distil in (("default", None), ("default, distilled", True)):
+            start = process_time()
+            saved = export(first.ranking, distil=distil)
+            training = first.trials["default"].seconds + process_time() - start
+            one, many = (_seconds(saved.predict, part, False) for part in (x[0], x))
+            error = np.abs(saved.predict(first.test.x, warn=False) - first.test.y).mean()
+            rows.append(_timing(label, training, one, many / len(x), error))
+        return rows
 
 
 def _timing(method: str, training: float | None, one: float, each: float, error: float) -> dict:

@@ -11,7 +11,7 @@ from kinetics_core.arrays import Array
 from kinetics_core.component import plain
 from kinetics_core.predictor import Predictor
 from kinetics_core.predictor.band import Band
-from kinetics_core.predictor.formulas import Network, Scaled, Separate
+from kinetics_core.predictor.formulas import Kriging, Network, Scaled, Separate
 from kinetics_core.predictor.scaling import Scaling
 from kinetics_core.runtime.progress import report_progress
 from kinetics_core.surrogate import Runs, predicted_at
@@ -23,9 +23,12 @@ _LESSONS, _HIDDEN, _STEPS = 4096, (14, 12), 100
 #: Beyond this share of a range, misses count by their sizes, so a switch cannot claim every unit.
 _KNEE = 0.005
 #: The hidden units and steps of one output's own network.
-_EACH = (12, 8), 150
+_EACH = (12, 8), 220
 #: Such a network is as accurate as its teacher if it is within this share of the teacher's error.
-_CLOSE = 0.25
+#: Independent errors add in squares, so that raises the error by 5% at most.
+_CLOSE = 1 / 3
+#: The log midpoint and the exponent of a Hill curve that spans the decades below the top dose.
+_BROAD = -3.5, 0.6
 _CALIBRATION_RUNS = 1000
 
 
@@ -34,9 +37,10 @@ def export(
 ) -> Predictor:
     """Return the best of some results, or one surrogate, with its ranges, errors and bands.
 
-    The winner among several is replaced by networks that imitate it, one for each output, if they
-    are as accurate; `distil=False` keeps it. With `distil`, one network, which is faster still,
-    takes its place regardless. The stated errors include the networks' mean distance from it.
+    A Gaussian process that wins among several is replaced by networks that imitate it, one for each
+    output, if they are as accurate; `distil=False` keeps it. With `distil`, one network, which is
+    faster still, takes any winner's place regardless. The stated errors include the networks' mean
+    distance from it.
     """
     entry = trained.best() if isinstance(trained, Results) else trained
     fit: object = entry.fit if isinstance(entry, Entry) else entry
@@ -55,13 +59,15 @@ def export(
     errors = np.abs(misses).mean(axis=0)
     about = {"model": fit.model, "runs": len(runs.x), "table": fit.data.origin.name}
     about |= {"table_sha256": fit.data.origin.checksum, "notes": fit.data.notes}
+    some = np.sort(rng.spawn(1)[0].permutation(len(runs.x))[:_CALIBRATION_RUNS])
     formula = fit.model.formula
     answer, teacher, student = partial(predicted_at, fit.model, runs), None, None
     contest = distil is None and isinstance(trained, Results) and len(trained) > 1
     if distil or formula is None:
         student = _distilled(runs, answer, rng)
-    elif contest and not isinstance(formula.core, Network):
-        student = _matched(runs, answer, errors, rng)
+    elif contest and isinstance(formula.core, Kriging):
+        band = Band.calibrated(runs.x[some], misses[some], spread[some])
+        student = _matched(runs, formula, band, errors, rng)
     if student:
         teacher, (formula, gaps) = formula, student
         errors, about["distillation_gap"] = errors + gaps, dict(zip(runs.outputs, gaps))
@@ -69,7 +75,6 @@ def export(
             misses = np.abs(misses) + np.abs(formula.batched(runs.x) - answer(runs.x))
             spread = formula.spread(runs.x)
     assert formula is not None
-    some = np.sort(rng.permutation(len(runs.x))[:_CALIBRATION_RUNS])
     return Predictor(
         dict(zip(runs.inputs, zip(runs.x.min(axis=0).tolist(), runs.x.max(axis=0).tolist()))),
         dict(zip(runs.outputs, errors.tolist())),
@@ -96,25 +101,54 @@ def _distilled(
 
 
 def _matched(
-    runs: Runs, answer: Callable[[Array], Array], errors: Array, rng: Generator
+    runs: Runs, teacher: Scaled, band: Band, errors: Array, rng: Generator
 ) -> tuple[Scaled, Array] | None:
     """As `_distilled`, with a network for each output; None if one is not close enough."""
     from ..surrogates.marquardt import train_network
 
-    x = np.vstack([_lessons(runs.x, _LESSONS, rng), _traces(runs.x, _LESSONS // 4, rng)])
-    fresh = _lessons(runs.x, _LESSONS // 4, rng)
-    before, after = Scaling.even(x), runs.output_scaling
-    u, z, wanted = before(x).astype(np.float32), after(answer(x)), after(answer(fresh))
+    x, fresh = (
+        np.vstack([_lessons(runs.x, 2 * count // 3, rng), _traces(runs.x, count // 3, rng)])
+        for count in (_LESSONS, _LESSONS // 2)
+    )
+    before, curves = _hill_units(teacher)
+    after, wanted = teacher.after, teacher.batched(fresh)
+    # Between the levels of a grid, the teacher errs by more than its held-out runs show.
+    allowed = _CLOSE * np.maximum(errors, np.median(band.half_width(teacher, fresh), axis=0) / 2.5)
+    logs, z = before(np.vstack([x, runs.x])), after(teacher.batched(x))
     members: list[tuple[int, tuple[Array, ...]]] = []
     gaps = np.zeros(len(errors))
-    for j in np.argsort(errors / after.span).tolist():  # The likeliest to fail comes first.
+    for j in np.argsort(allowed / after.span).tolist():  # The likeliest to fail comes first.
         report_progress("Distilling", len(members), len(errors))
-        members.append((j, layers := train_network(u, z[:, [j]], *_EACH, rng, _KNEE / 10)))
-        gaps[j] = np.abs(Network(layers)(before(fresh))[:, 0] - wanted[:, j]).mean() * after.span[j]
-        if not gaps[j] <= _CLOSE * errors[j] + 1e-6 * after.span[j]:
+        units = np.tanh(Network((curves[j],))(logs))
+        low, span = units.min(axis=0), np.maximum(np.ptp(units, axis=0), 1e-3)
+        u = (units[: len(x)] - low) / span
+        second, *rest = train_network(u, z[:, [j]], *_EACH, rng, _KNEE / 10)
+        second = np.vstack([second[:-1] / span[:, None], second[-1] - low / span @ second[:-1]])
+        members.append((j, layers := (curves[j], second, *rest)))
+        found = after.undo(Network(layers)(before(fresh)).repeat(len(errors), axis=1))
+        gaps[j] = np.abs(found - wanted)[:, j].mean()
+        if not gaps[j] <= allowed[j] + 1e-6 * after.span[j]:
             return None
     stacked = tuple(map(np.stack, zip(*(layers for _, layers in sorted(members)))))
     return Scaled(before, Separate(Network(stacked)), after), gaps
+
+
+def _hill_units(teacher: Scaled) -> tuple[Scaling, Array]:
+    """Return log inputs, and each output's first layer: its process's Hill curves, and broad ones.
+
+    A Hill curve is a tanh unit of the log input, and the process is smooth along its own.
+    """
+    process = teacher.core
+    assert isinstance(process, Kriging)
+    origin, span = teacher.before.origin, teacher.before.span
+    shift = np.maximum(1e-20 * span, 1e-12 * np.abs(origin))
+    logs = Scaling(origin - shift, shift / 2, np.log(span), np.ones(len(span)))
+    # Far below its midpoint, a curve would be lost in the rounding of single precision.
+    own = np.minimum(process.midpoints, 1.0), process.exponents
+    midpoints, exponents = (np.hstack([a, np.full_like(a, b)]) for a, b in zip(own, _BROAD))
+    slopes = np.tile(np.eye(len(span)), 2) * exponents[:, None] / 2
+    layers = np.concatenate([slopes, -(midpoints * exponents)[:, None] / 2], axis=1)
+    return logs, layers.astype(np.float32)
 
 
 def _traces(x: Array, count: int, rng: Generator) -> Array:

@@ -34,12 +34,6 @@ def model(tmp_path):
     return path
 
 
-def tick(page, name, table=0):
-    box = page.locator(".q-table").nth(table).get_by_role("checkbox", name=name, exact=True)
-    box.press("Space")
-    expect(box).to_be_checked()
-
-
 def test_a_surrogate_is_trained_explored_and_saved(user, model, run, tmp_path, monkeypatch):
     page = user.page
 
@@ -49,8 +43,8 @@ def test_a_surrogate_is_trained_explored_and_saved(user, model, run, tmp_path, m
 
     user.open(model)
     expect(page.get_by_role("cell", name="<b>K").first).to_be_visible()
-    tick(page, "dose")
-    tick(page, "product", 1)
+    user.mark("dose")
+    user.mark("product", 1)
     enter("dose to", "4")
     enter("Runs of the model", "90000")
     user.press("Train")
@@ -91,7 +85,7 @@ def test_a_time_course_beside_the_model_is_fitted(user, model, tmp_path):
     user.open(model, tmp_path / "course.csv")
     expect(page.get_by_role("button", name="Fit", exact=True)).to_be_disabled()
     for name in ("K", "loss"):
-        tick(page, name)
+        user.mark(name)
     expect(page.locator(".q-chip")).to_have_count(2)
     user.press("Fit")
     expect(

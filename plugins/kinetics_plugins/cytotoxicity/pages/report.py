@@ -8,7 +8,7 @@ from kinetics_core import Entry, Estimate, Flag, Results
 from kinetics_core.output import as_columns, as_rows
 from kinetics_core.report import Chart, Panel, Part, Section, Table, Text
 from kinetics_core.report.charts.colours import PALETTE
-from kinetics_core.text.wording import DASH, cell, listed, number
+from kinetics_core.text.wording import DASH, cell, listed, number, p_cell
 
 from ..effects import effects_of
 from ..plates.report import plate_section
@@ -40,11 +40,6 @@ def with_limits(value: float | None, low: float | None, high: float | None) -> s
     return (
         f"{number(value)} ({' to '.join('open' if e is None else number(e) for e in (low, high))})"
     )
-
-
-def chance(p: float | None) -> str:
-    """Write a p-value."""
-    return "< 0.001" if p is not None and p < 0.001 else cell(p and round(p, 3))
 
 
 def _stated(estimate: Estimate, marked: bool = True) -> str:
@@ -264,7 +259,7 @@ def _nested(table: Mapping[str, Any] | None) -> Section | None:
         "lies on a boundary (a zero term, or w = 0), p comes from a mixture of distributions."
     )
     rejected = [i for i, p in enumerate(table["p_adjusted"]) if p is not None and p < 0.05]
-    written = {n: list(map(chance, table[n])) for n in ("p_f", "p_adjusted", "p_likelihood_ratio")}
+    written = {n: list(map(p_cell, table[n])) for n in ("p_f", "p_adjusted", "p_likelihood_ratio")}
     shown = Table(_renamed({**table, **written}, names), caption, rejected)
     return Section("Nested models", [shown], folded=len(table["p_f"]) > 24)
 
@@ -279,7 +274,7 @@ def _donors(table: Mapping[str, Any] | None) -> Section | None:
         )
         for row in as_rows(table)
     ]
-    columns["p (donors alike)"] = list(map(chance, table["p_donors_alike"]))
+    columns["p (donors alike)"] = list(map(p_cell, table["p_donors_alike"]))
     caption = (
         "The best model fitted to each donor, and the F test of one curve for all. Elsewhere in "
         "this report, the intervals of lethal concentrations and waiting times are stretched to "
@@ -296,6 +291,6 @@ def _misfit(results: Results, table: Mapping[str, Any]) -> Section:
         "replicates. A ratio near 1 is a good fit; those with p < 0.01 are marked."
     )
     poor = [i for i, p in enumerate(table["p_value"]) if p is not None and p < 0.01]
-    columns = _renamed(table, {"ratio": "Ratio"}) | {"p": list(map(chance, table["p_value"]))}
+    columns = _renamed(table, {"ratio": "Ratio"}) | {"p": list(map(p_cell, table["p_value"]))}
     shown = Table(columns, caption, poor)
     return Section("Lack of fit", [shown], folded=len(results.by_condition) > 4)

@@ -7,9 +7,9 @@ import numpy as np
 
 from kinetics_core import Results
 from kinetics_core.report import Chart, Panel, Scale, Section, Table, Text
-from kinetics_core.text.wording import counted, listed, shortened
+from kinetics_core.text.wording import counted, listed, p_cell, shortened
 
-from ..pages.report import chance, with_limits
+from ..pages.report import with_limits
 from ..plates.report import plate_section
 
 _PER_PANEL = 48
@@ -46,9 +46,9 @@ def sections(results: Results) -> list[Section]:
     )
     columns |= {
         "Reading above untreated": table["excess"],
-        "p": list(map(chance, table["p_value"])),
+        "p": list(map(p_cell, table["p_value"])),
     }
-    columns["p (Holm)"] = list(map(chance, table["p_adjusted"]))
+    columns["p (Holm)"] = list(map(p_cell, table["p_adjusted"]))
     parts.append(Table(columns, "Samples that differ from the untreated wells are marked.", differ))
     plates = plate_section(results)
     return [Section("Percent cytotoxicity", parts), *([plates] if plates else [])]
