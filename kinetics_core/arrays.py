@@ -40,6 +40,13 @@ def rows_by_label(labels: Array) -> list[Array]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
+def sums_by_label(labels: Array, rows: Array) -> Array:
+    """Return the sum of the rows that have each of the labels 0, 1, …"""
+    count, width = labels.max() + 1, rows.shape[-1]
+    cells = labels[..., None] * width + np.arange(width)
+    return np.bincount(cells.ravel(), rows.ravel(), count * width).reshape(count, width)
+
+
 def means_among(labels: Array, values: Array, among: Array) -> Array:
     """Return each label's mean over the rows `among` that have a value; NaN if there are none."""
     among = among & ~np.isnan(values)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, label_rows
+from ..arrays import Array, label_rows, sums_by_label
 
 # Rows that are expected to be empty have almost no variance, and would otherwise dominate the
 # estimate. While estimating, every row is given this share of the mean independent variance.
@@ -198,8 +198,7 @@ def mean_squares(
     between = (white * np.bincount(sets.ravel(), white.ravel())[sets] / count).sum(axis=1)
     points = (weight / count).sum(axis=1)
     # A level that belongs to one well is fitted partly to the scatter between replicates.
-    sums = np.zeros((sets.max() + 1, levels.shape[2]))
-    np.add.at(sums, sets, levels)
+    sums = sums_by_label(sets, levels)
     own = (levels * (levels - sums[sets] / count[..., None])).sum(axis=(1, 2))
     within = np.maximum((white**2).sum(axis=1) - between, np.maximum(1e-12 * between, 1e-300))
     return between, within, points + own, weight.sum(axis=1) - points - own

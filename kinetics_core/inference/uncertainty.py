@@ -84,6 +84,8 @@ class Uncertainty:
     @cached_property
     def slopes(self) -> list[BlockSlopes]:
         """Each condition's linearised residuals, without their variance."""
+        if "linear" in vars(self):
+            return list(self.linear.blocks)
         return block_slopes([(self.fit, block) for block in self.fit.problem.blocks])
 
     @cached_property

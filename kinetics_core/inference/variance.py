@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from ..arrays import Array, label_rows
+from ..arrays import Array, label_rows, sums_by_label
 from ..noise import Scatter
 from ..runtime.batches import by_kind
 from .components import FLOOR, Components, Inverse, Layout, components, mean_squares
@@ -219,8 +219,7 @@ class Variance:
         weighted = self.scales[..., None] * directions
         parts = weighted.transpose(0, 2, 1) @ weighted
         for c in self.whole.nonzero()[0]:
-            sums = np.zeros((self.groups[c].max() + 1, directions.shape[1]))
-            np.add.at(sums, self.groups[c], weighted[c])
+            sums = sums_by_label(self.groups[c], weighted[c])
             parts[c] = sums.T @ sums
         return parts
 

@@ -102,7 +102,7 @@ class PacedCounts(FamilyCounts):
         reach *= chances.cumprod(axis=1)[..., None]
         matters = lag[:, :-1] < times[-1]
         matters[:, 1:] &= reach[:, :-2] > negligible / _DOUBLED[: count - 2]
-        depth = 1 + int(np.flatnonzero(matters.any(axis=(0, 2))).max(initial=0))
+        depth = 1 + int(np.flatnonzero(matters.any(axis=0).any(axis=1)).max(initial=0))
         scale = matters[:, :depth] / (1 + coupling * (pace - 1))[:, None]
         latest = (times[:, None, None] - lag[:, None, :depth]) * scale[:, None]
         return _Schedule(pace, lag, ended, reach, latest)
