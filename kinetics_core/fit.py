@@ -189,7 +189,7 @@ class Fit(Fitted):
     def leanings(self) -> Leanings | None:
         """None if the assay has no readout."""
         readout = self.readouts[0]
-        return readout and Leanings(readout.tolerance, readout.biased, readout.bias)
+        return Leanings(readout.tolerance, readout.biased, readout.bias) if readout else None
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:

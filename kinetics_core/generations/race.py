@@ -69,8 +69,10 @@ def race(
     shape, other = owner.shapes(values), competitor or owner
     competitor_shape = other.shapes(values)
 
+    marks, competitor_marks = _marks(owner, competitor, values, _MARKS[accuracy])
     panels = (
-        *_marks(owner, competitor, values, _MARKS[accuracy]),
+        marks,
+        competitor_marks,
         owner.shifts(values),
         other.shifts(values),
         np.full(len(shape), np.inf) if step is None else step,

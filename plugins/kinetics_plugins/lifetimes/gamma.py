@@ -50,7 +50,7 @@ def _evaluated(age: Array, shape: Array, cumulative: bool, slopes: bool) -> With
     order = (shape[:, 0] / shape[:, 1]) ** 2
     out = np.zeros((len(age), 3 if slopes else 1, age.shape[1]))
     work = np.empty((5, _RUN))
-    _evaluate(age, shape, special.gammaln(order), special.psi(order), cumulative, *work, out)
+    _evaluate(age, shape, special.gammaln(order), special.psi(order), cumulative, work, out)
     return out
 
 
@@ -61,14 +61,11 @@ def _evaluate(
     log_gamma: Array,
     digamma: Array,
     cumulative: bool,
-    xs: Array,
-    fronts: Array,
-    tilts: Array,
-    sums: Array,
-    sum_slopes: Array,
+    work: Array,
     out: Array,
 ) -> None:
     """SciPy has no slope of the incomplete gamma function along its order, so sum both here."""
+    xs, fronts, tilts, sums, sum_slopes = work[0], work[1], work[2], work[3], work[4]
     for b in range(len(age)):
         mean, sd = shape[b, 0], shape[b, 1]
         order, rate, ages = (mean / sd) ** 2, mean / (sd * sd), age[b]

@@ -204,18 +204,37 @@ def test_the_worst_error_is_shown_with_its_inputs(host):
     assert worst["worst_error"] > 0.25 and worst["inputs"] in ("a=1.47368", "a=1.52632")
 
 
-def test_the_winner_becomes_networks_only_where_they_are_as_accurate(host):
+def switch(a, b):
+    return [a**2 / (0.01**2 + a**2) / (1 + b * b), np.exp(-a) * b]
+
+
+def rough(a, b):
+    return [np.sin(4 * a) + 0.03 * np.sin(1e4 * b), a * b + 0.03 * np.cos(1e4 * a)]
+
+
+def waves(a, b):
+    return [np.sin(9 * a) * np.cos(4 * b), np.cos(7 * a + 3 * b)]
+
+
+@pytest.mark.parametrize(
+    ("function", "points", "imitated"), [(switch, 40, True), (rough, 40, True), (waves, 600, False)]
+)
+def test_the_winner_becomes_networks_only_where_they_are_as_accurate(
+    host, function, points, imitated
+):
     from kinetics_core.predictor import Predictor
     from kinetics_plugins.responses import sample
 
-    def rough(a):
-        return [np.sin(4 * a) + 0.03 * np.sin(1e4 * a), a**2 + 0.03 * np.cos(1e4 * a)]
+    runs = sample(host, function, {"a": (0, 1), "b": (-1, 1)}, ["y", "z"], points=points)
+    ranking = choose(host, runs, ["gaussian-process", "linear"])
+    saved, winner = (
+        Predictor.load(export(ranking).to_json().encode()),
+        export(ranking, distil=False),
+    )
+    assert (saved.teacher is not None) == imitated
 
-    x = np.linspace(1, 2, 50)[:, None]
-    for function, imitated in ((rough, True), (lambda a: [np.sin(4 * a), a**2], False)):
-        runs = sample(host, function, {"a": (1, 2)}, ["y", "z"], points=40)
-        ranking = choose(host, runs, ["gaussian-process", "linear"])
-        saved = Predictor.load(export(ranking).to_json().encode())
-        assert (saved.teacher is not None) == imitated
-        assert saved(x) == pytest.approx(export(ranking, distil=False)(x), abs=0.02)
-        assert saved([x[7, 0]]) == pytest.approx(saved(x)[7], abs=1e-4)
+    low, high = np.transpose(list(saved.ranges.values()))
+    x = np.vstack([low, high, np.random.default_rng(0).uniform(low, high, (500, 2))])
+    ours, theirs = (np.abs(p(x) - np.transpose(function(*x.T))).mean(0) for p in (saved, winner))
+    assert (ours <= 1.15 * theirs).all()
+    assert np.array([saved(row) for row in x[:9].tolist()]) == pytest.approx(saved(x[:9]), abs=1e-4)
