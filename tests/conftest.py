@@ -7,6 +7,8 @@ from hypothesis import settings
 import kinetics_registry
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests run side by side already.
+# As the command does: the tests and the commands that they run share one cache of kernels.
+os.environ.setdefault("NUMBA_OPT", "2")
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

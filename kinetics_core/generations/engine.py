@@ -18,7 +18,7 @@ from ..model import Accuracy
 from .clock import Columns
 from .grid import Grid
 from .passage import Passages
-from .renewal import BLOCK, aligned, counts_per_founder, damping_for
+from .renewal import BLOCK, aligned, counts_per_founder, damping_for, working
 
 if TYPE_CHECKING:
     from .fates import FateModel
@@ -163,17 +163,19 @@ class Engine:
         growth = np.exp(damping[:, None] * ((*times, *times) if checked else times))
         growth[damping * times[-1] > _MARGIN[accuracy] / 2 + _WILDEST] = np.inf
         out = np.zeros((batch, rows, self.grid.statuses, self.grid.last + 1, waves.shape[1]))
+        passages = passages.reshape(batch, -1, size)
         counts_per_founder(
             self.terms,
             shares,
             self.share_rows[: shares.shape[1]],
-            passages.reshape(batch, -1, size),
+            passages,
             passage_rows,
             self.decay,
             s,
             waves,
             growth,
             np.exp(-_MARGIN[accuracy]) / growth[:, -1],
+            working(passages, out),
             out,
         )
         counts = out[..., : len(times)]

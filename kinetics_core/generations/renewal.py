@@ -79,45 +79,13 @@ def _bound(
         out[b] = growth
 
 
-def counts_per_founder(
-    terms: Array,
-    shares: Array,
-    share_rows: Array,
-    passages: Array,
-    passage_rows: Array,
-    decay: int,
-    s: Array,
-    waves: Array,
-    growth: Array,
-    negligible: Array,
-    out: Array,
-) -> None:
-    """Add counts to `out` (batch, slopes, status, generation, wave); `growth` undoes the damping.
-
-    `passages` is (batch, passage × slopes, frequency), and `waves` is (block, wave, 2 × `BLOCK`).
-    The `rows` arrays say which row of slopes each of theirs adds to, or −1. Founders still alive
-    are left for the caller to add. The pooled generation stops growing once births fall below
-    `negligible`.
-    """
-    work = aligned(passages.shape[1] + 2 + 8 * out.shape[1], _ROW)
-    _count(
-        terms,
-        shares,
-        share_rows,
-        passages,
-        passage_rows,
-        decay,
-        s,
-        waves,
-        growth,
-        negligible,
-        work,
-        out,
-    )
+def working(passages: Array, out: Array) -> Array:
+    """Return the room that `counts_per_founder` needs to work in."""
+    return aligned(passages.shape[1] + 2 + 8 * out.shape[1], _ROW)
 
 
 @compiled
-def _count(
+def counts_per_founder(
     terms: Array,
     shares: Array,
     share_rows: Array,
@@ -131,9 +99,16 @@ def _count(
     work: Array,
     out: Array,
 ) -> None:
+    """Add counts to `out` (batch, slopes, status, generation, wave); `growth` undoes the damping.
+
+    `passages` is (batch, passage × slopes, frequency), and `waves` is (block, wave, 2 × `BLOCK`).
+    The `rows` arrays say which row of slopes each of theirs adds to, or −1. Founders still alive
+    are left for the caller to add. The pooled generation stops growing once births fall below
+    `negligible`.
+    """
     _, rows, statuses, kept, _ = out.shape
     width, last = passage_rows.shape[1], shares.shape[3] - 1
-    # The passages come first in `work`. The last eight names each start a value and its slopes.
+    # The passages come first in `work`. From `born` on, each name starts a value and its slopes.
     one = passages.shape[1]
     series, born = one + 1, one + 2
     later, divides, stays, dies = born + rows, born + 2 * rows, born + 3 * rows, born + 4 * rows

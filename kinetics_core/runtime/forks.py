@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import sys
+import time
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextvars import Context
@@ -16,36 +17,45 @@ import cloudpickle
 T = TypeVar("T")
 R = TypeVar("R")
 
+#: The one pool, if there is one, under its number of workers.
 _pools: dict[int, ProcessPoolExecutor] = {}
 
 
-def can_fork(jobs: int = 0) -> bool:
+def can_fork() -> bool:
     """A copy has only the thread that made it, so any other might leave it a lock for good."""
-    alone = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
-    return jobs in _pools or alone
+    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
 
 
-def on_forks(
-    function: Callable[[T], R], tasks: Sequence[T], jobs: int, set_up: Callable[[], object]
-) -> Generator[tuple[int, R], None, None]:
-    """Yield each task's position and result as soon as it is ready. The workers stay for more."""
-    if jobs not in _pools:
+def forks(count: int, set_up: Callable[[], object]) -> ProcessPoolExecutor | None:
+    """Return at least so many workers, which stay for more; None if this process cannot fork."""
+    if _pools and max(_pools) < count:
+        _pools.popitem()[1].shutdown()
+        for _ in range(200):  # The system lists the pool's threads for a moment longer.
+            if can_fork():
+                break
+            time.sleep(0.001)
+    if not _pools and can_fork():
         from . import compiler  # noqa: F401 - numba is then imported once, for all.
 
         gc.freeze()  # Or each worker's first search for garbage would copy every page.
         fork = multiprocessing.get_context("fork")
-        _pools[jobs] = ProcessPoolExecutor(jobs, fork, _start, (set_up,))
+        _pools[count] = ProcessPoolExecutor(count, fork, _start, (set_up,))
+    return next(iter(_pools.values()), None)
+
+
+def on_forks(
+    pool: ProcessPoolExecutor, function: Callable[[T], R], tasks: Sequence[T]
+) -> Generator[tuple[int, R], None, None]:
+    """Yield each task's position and result as soon as it is ready."""
     try:
-        positions = {
-            _pools[jobs].submit(_work, _Packed((function, task))): position
-            for position, task in enumerate(tasks)
-        }
+        positions = {pool.submit(_work, _Packed((function, t))): i for i, t in enumerate(tasks)}
         for future in as_completed(positions):
             yield positions.pop(future), future.result()
     except BaseException:
         for worker in multiprocessing.active_children():
             worker.kill()
-        _pools.pop(jobs).shutdown()
+        _pools.clear()
+        pool.shutdown()
         raise
 
 

@@ -112,11 +112,12 @@ def _start_afresh(parent: int) -> None:
 def _on_workers(
     function: Callable[[T], R], tasks: Sequence[T], jobs: int
 ) -> Generator[tuple[int, R], None, None]:
-    from .forks import can_fork, on_forks
+    from .forks import forks, on_forks
 
     try:
-        if own_process.get() and can_fork(count := worker_count(jobs)):
-            yield from on_forks(function, tasks, count, partial(_follow, os.getpid()))
+        count, set_up = min(worker_count(jobs), len(tasks)), partial(_follow, os.getpid())
+        if own_process.get() and (pool := forks(count, set_up)):
+            yield from on_forks(pool, function, tasks)
         else:
             yield from _on_new_processes(function, tasks, jobs)
     except KineticsError:

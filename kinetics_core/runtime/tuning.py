@@ -17,8 +17,6 @@ def tune_process() -> None:
     """Call this before NumPy is imported."""
     # The matrices are small: threads would only spin, and `--jobs` uses the cores better.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # The kernels run no faster for numba's usual third level, which takes a sixth longer.
-    os.environ.setdefault("NUMBA_OPT", "2")
     # Searching the imported libraries for garbage would take a fifth of a short run. So the first
     # search waits until a run has proved long.
     gc.set_threshold(700_000)

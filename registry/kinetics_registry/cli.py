@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is not None:
         return _run(list(arguments))
     tune_process()
+    # The kernels run no faster for numba's usual third level, which takes a sixth longer.
+    os.environ.setdefault("NUMBA_OPT", "2")
     for stream in (sys.stdout, sys.stderr):  # On Windows, a pipe's own encoding has no Greek.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -49,6 +49,16 @@ print(len(set(workers)) <= 2, os.getpid() in workers, "joblib" in sys.modules)
     assert said(script) == ["True", "True", "True", "False", "False"]
 
 
+def test_there_are_no_more_copies_than_tasks_until_more_come():
+    script = """
+from multiprocessing import active_children
+for count in (2, 3, 2):
+    list(map_tasks(abs, range(count), "Testing", 50))
+    print(len(active_children()))
+"""
+    assert said(script) == ["2", "3", "3"]
+
+
 def test_a_process_with_other_threads_is_not_copied():
     script = """
 threading.Thread(target=time.sleep, args=[600], daemon=True).start()
