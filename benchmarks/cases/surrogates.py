@@ -32,11 +32,12 @@ def cases(folder: Path, scale: int) -> Iterator[Case]:
     words += ["--out", folder / "best.json"]
     yield Case("surrogate train", lambda: choose(host, data), ["surrogate", "train", *words])
 
-    ranking = choose(host, sampled(100))
-    yield Case("surrogate export, by default", lambda: export(ranking))
+    usual = export(choose(host, sampled(100)))
+    ranking = choose(host, sampled(100), ["gaussian-process", "linear"])
+    yield Case("surrogate: a winning Gaussian process as networks", lambda: export(ranking))
     yield Case("surrogate distillation", lambda: export(ranking, distil=True))
 
-    usual, small, whole = (export(ranking, distil=distil) for distil in (None, True, False))
+    imitated, small, whole = (export(ranking, distil=distil) for distil in (None, True, False))
     small.save(saved)
     x = np.random.default_rng(0).random((100_000 * scale, len(INPUTS)))
     asked.write_text(csv_text(dict(zip(INPUTS, x.T))))
@@ -44,4 +45,5 @@ def cases(folder: Path, scale: int) -> Iterator[Case]:
     yield Case("surrogate predict, distilled", lambda: small.predict(x), command)
     yield Case("surrogate predict, by default", lambda: usual.predict(x))
     yield Case("surrogate predict, Gaussian process", lambda: whole.predict(x))
+    yield Case("surrogate predict, its networks", lambda: imitated.predict(x))
     yield Case("surrogate predict, row by row", lambda: [small(row) for row in x[: len(x) // 10]])

@@ -48,41 +48,26 @@ class FamilyCounts(ABC):
         counts = np.zeros((len(values), rows, self.grid.last + 1, len(times)))
         self.add_responder(counts, values, accuracy)
         if self.respond >= 0:
-            lost = rung(self.clocks[LOSS], values, times[None].repeat(len(values), 0), slopes)
-            _add_loss(counts, values, *lost, self.shapes[LOSS], self.shifts[LOSS], self.respond)
+            self._add_loss(counts, values)
         each = counts[:, 0].copy()
         counts *= values[:, self.founders, None, None, None]
         if slopes:
             counts[:, 1 + self.founders] = each
         return self.grid.rows(counts[:, :, None])
 
-
-@compiled
-def _add_loss(
-    counts: Array,
-    values: Array,
-    lost: Array,
-    density: Array,
-    shape: Array,
-    shift: int,
-    respond: int,
-) -> None:
-    """Mix the responders' counts with those of founders that stay undivided until they die."""
-    _, rows, kept, harvests = counts.shape
-    for b in range(len(counts)):
-        out, share = counts[b], values[b, respond]
-        for row in range(rows - 1, -1, -1):
-            for g in range(kept):
-                for t in range(harvests):
-                    out[row, g, t] = out[0, g, t] if row == 1 + respond else share * out[row, g, t]
-        for t in range(harvests):
-            out[0, 0, t] += (1 - share) * (1 - lost[b, 0, t])
-            if rows > 1:
-                out[1 + respond, 0, t] -= 1 - lost[b, 0, t]
-                for i in range(len(shape)):
-                    out[1 + shape[i], 0, t] -= (1 - share) * lost[b, 1 + i, t]
-                if shift >= 0:
-                    out[1 + shift, 0, t] += (1 - share) * density[b, t]
+    def _add_loss(self, counts: Array, values: Array) -> None:
+        """Mix the responders' counts with those of founders that stay undivided until they die."""
+        slopes, times = counts.shape[1] > 1, self.grid.times[None].repeat(len(values), 0)
+        lost, density = rung(self.clocks[LOSS], values, times, slopes)
+        share, gain = values[:, self.respond, None], counts[:, 0].copy()
+        gain[:, 0] -= 1 - lost[:, 0]
+        counts *= share[..., None, None]
+        counts[:, 0, 0] += (1 - share) * (1 - lost[:, 0])
+        if slopes:
+            counts[:, 1 + self.respond] = gain
+            counts[:, 1 + self.shapes[LOSS], 0] -= (1 - share[..., None]) * lost[:, 1:]
+            if self.shifts[LOSS] >= 0:
+                counts[:, 1 + self.shifts[LOSS], 0] += (1 - share) * density
 
 
 class Cyton2Counts(FamilyCounts):

@@ -82,8 +82,7 @@ def count_populations(
 
 def _matches(workspace: Workspace, file: File) -> dict[Sample, EventFile]:
     """A damaged file is an error only if the workspace names it."""
-    named = any(sample.path.name == file.name for sample in workspace.samples)
-    with nullcontext() if named else suppress(InputError):
+    with nullcontext() if workspace.lists(file) else suppress(InputError):
         pairs = (
             ((workspace.sample_of(own), own) for own in open_samples(file)) if is_fcs(file) else ()
         )

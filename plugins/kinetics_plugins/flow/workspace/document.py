@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import PurePosixPath
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -95,11 +96,22 @@ class Workspace:
     file: File
     samples: Sequence[Sample]
 
+    @cached_property
+    def _named(self) -> dict[str, list[Sample]]:
+        """The samples of each file name, or else of each name in the workspace."""
+        by_file, by_name = dict[str, list[Sample]](), dict[str, list[Sample]]()
+        for sample in self.samples:
+            by_file.setdefault(_folded(sample.path.name), []).append(sample)
+            by_name.setdefault(_folded(sample.name), []).append(sample)
+        return by_name | by_file
+
+    def lists(self, file: File) -> bool:
+        """Say whether a sample has just this file's name."""
+        return any(s.path.name == file.name for s in self._named.get(_folded(file.name), ()))
+
     def sample_of(self, file: EventFile) -> Sample | None:
         """Find a file's sample by its name, and by its keywords if that does not settle it."""
-        name = _folded(file.file.name)
-        named = [s for s in self.samples if _folded(s.path.name) == name]
-        named = named or [s for s in self.samples if _folded(s.name) == name]
+        named = self._named.get(_folded(file.file.name), [])
         if len(named) == 1:
             return named[0]
         same = [
