@@ -7,7 +7,7 @@ import pickle
 import signal
 import sys
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextvars import Context
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ import cloudpickle
 T = TypeVar("T")
 R = TypeVar("R")
 
+_MOST_TOGETHER = 6
 #: The one pool, if there is one, under its number of workers.
 _pools: dict[int, ProcessPoolExecutor] = {}
 
@@ -48,15 +49,23 @@ def on_forks(
 ) -> Generator[tuple[int, R], None, None]:
     """Yield each task's position and result as soon as it is ready."""
     try:
-        positions = {pool.submit(_work, _Packed((function, t))): i for i, t in enumerate(tasks)}
-        for future in as_completed(positions):
-            yield positions.pop(future), future.result()
+        runs = {pool.submit(_work, _Packed((function, tasks[r]))): r for r in _runs(len(tasks))}
+        for future in as_completed(runs):
+            yield from enumerate(future.result(), runs.pop(future).start)
     except BaseException:
         for worker in multiprocessing.active_children():
             worker.kill()
         _pools.clear()
         pool.shutdown()
         raise
+
+
+def _runs(count: int) -> Iterator[slice]:
+    """Neighbours share their data, so they travel together until few tasks are left."""
+    start = 0
+    while start < count:
+        size = min(max((count - start) // (6 * max(_pools)), 1), _MOST_TOGETHER)
+        yield slice(start, start := start + size)
 
 
 class _Packed:
@@ -75,5 +84,5 @@ def _start(set_up: Callable[[], object]) -> None:
 
 
 def _work(call: Any) -> Any:
-    function, task = call
-    return _Packed(Context().run(function, task))  # Without the parent's progress bar.
+    function, tasks = call
+    return _Packed(Context().run(list, map(function, tasks)))  # Without the parent's progress bar.

@@ -27,6 +27,8 @@ _EACH = (12, 8), 220
 #: Such a network is as accurate as its teacher if it is within this share of the teacher's error.
 #: Independent errors add in squares, so that raises the error by 5% at most.
 _CLOSE = 1 / 3
+#: The most outputs times the square of a network's weights: about twelve seconds of training.
+_MOST_WORK = 1e6
 #: The log midpoint and the exponent of a Hill curve that spans the decades below the top dose.
 _BROAD = -3.5, 0.6
 _CALIBRATION_RUNS = 1000
@@ -103,9 +105,12 @@ def _distilled(
 def _matched(
     runs: Runs, teacher: Scaled, band: Band, errors: Array, rng: Generator
 ) -> tuple[Scaled, Array] | None:
-    """As `_distilled`, with a network for each output; None if one is not close enough."""
+    """As `_distilled`, with a network for each output; None if they are too far off or too slow."""
     from ..surrogates.marquardt import train_network
 
+    first, second = _EACH[0]
+    if len(errors) * (first * (2 * len(runs.inputs) + 1 + second)) ** 2 > _MOST_WORK:
+        return None
     x, fresh = (
         np.vstack([_lessons(runs.x, 2 * count // 3, rng), _traces(runs.x, count // 3, rng)])
         for count in (_LESSONS, _LESSONS // 2)
@@ -122,9 +127,9 @@ def _matched(
         units = np.tanh(Network((curves[j],))(logs))
         low, span = units.min(axis=0), np.maximum(np.ptp(units, axis=0), 1e-3)
         u = (units[: len(x)] - low) / span
-        second, *rest = train_network(u, z[:, [j]], *_EACH, rng, _KNEE / 10)
-        second = np.vstack([second[:-1] / span[:, None], second[-1] - low / span @ second[:-1]])
-        members.append((j, layers := (curves[j], second, *rest)))
+        entry, *rest = train_network(u, z[:, [j]], *_EACH, rng, _KNEE / 10)
+        entry = np.vstack([entry[:-1] / span[:, None], entry[-1] - low / span @ entry[:-1]])
+        members.append((j, layers := (curves[j], entry, *rest)))
         found = after.undo(Network(layers)(before(fresh)).repeat(len(errors), axis=1))
         gaps[j] = np.abs(found - wanted)[:, j].mean()
         if not gaps[j] <= allowed[j] + 1e-6 * after.span[j]:
