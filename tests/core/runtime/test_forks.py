@@ -89,6 +89,8 @@ print(*run(abs, [-1, -2]))
 @pytest.mark.parametrize("end", ["interrupt", "kill"])
 def test_copies_end_quietly_with_their_parent(end):
     process = started("""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 try:
     run(lambda _: os.write(1, b"working\\n") and time.sleep(600), [0, 1])
 except KeyboardInterrupt:

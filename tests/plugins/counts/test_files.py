@@ -19,7 +19,7 @@ CLEAN = "condition,time,generation,count\nCafé µ,24.25,0,1234.5\nCafé µ,24.2
     "content",
     [
         *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").replace(".", ",").replace("1234", "1.234"),
         CLEAN.replace(",", "|"),
@@ -54,7 +54,7 @@ def test_an_ambiguous_number_is_not_guessed(text, refusal, separator, number):
         ("time,generation,count\n", "is empty"),
         (b"PK\x03\x04 not a zip", "damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         (b"\x89PNG\0\0\x81", "neither a workbook nor text"),
         (CLEAN.replace("\nC", '\n"C', 1), "line 2: a quotation mark"),
         (CLEAN.replace("1234.5", "1,234"), "234 lies beyond the last heading"),

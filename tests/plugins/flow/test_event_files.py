@@ -83,7 +83,7 @@ TEXT = "FSC-A,Comp-V450-A :: CTV,Time\n" + "".join(f"{i}.5,-{i}.25,7\n" for i in
     "content",
     [
         TEXT.encode(),
-        gzip.compress(TEXT.encode()),
+        gzip.compress(TEXT.encode(), mtime=0),
         TEXT.replace(",", ";").replace(".", ",").encode(),
         TEXT.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         ("Exported events\n\n" + TEXT + ",,\n\n").encode("utf-8-sig"),
@@ -96,7 +96,9 @@ def test_exported_text_reads_however_it_was_saved(tmp_path, content):
     ]
 
 
-@pytest.mark.parametrize("content", [TEXT[:-6].encode(), gzip.compress(TEXT.encode())[:-40]])
+@pytest.mark.parametrize(
+    "content", [TEXT[:-6].encode(), gzip.compress(TEXT.encode(), mtime=0)[:-40]]
+)
 def test_truncated_text_is_named(tmp_path, content):
     (tmp_path / "x.csv").write_bytes(content)
     with pytest.raises(InputError, match=r"x\.csv is truncated"):
