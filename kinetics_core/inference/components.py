@@ -128,7 +128,8 @@ def components(
     padding = 1 - layout.spread(np.ones(residuals.shape[1]))
     going, sizes = np.arange(len(left)), np.full((len(left), count), 1 / count)
     ended: list[tuple[Array, ...]] = []
-    lone, least = ~whole * FLOOR, 1e-200 * np.eye(count)
+    # A source that the fit absorbs whole has only rounding errors for information.
+    lone, least = ~whole * FLOOR, 1e-10 * np.eye(count)
     for rounds_left in reversed(range(25)):
         floor = (sizes * lone).sum(axis=1) * uneven + 1e-9
         own = (sizes[:, None] @ squares)[:, 0] + floor[:, None] + padding
