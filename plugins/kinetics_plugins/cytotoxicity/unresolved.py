@@ -11,6 +11,8 @@ from .wells import wells_of
 
 #: Within this share of a plateau, a dose says nothing of where the fall is.
 _LEVEL = 0.1
+#: With its floor this near the level, a lethal concentration is too sensitive to be profiled.
+_BRINK = 0.02
 
 
 def unresolved(estimate: Estimate, effect: Effect, fit: Fit, model: Logistic) -> Estimate:
@@ -22,6 +24,8 @@ def unresolved(estimate: Estimate, effect: Effect, fit: Fit, model: Logistic) ->
     ec50, h, floor = (fit.values[name] for name in names[:3])
     if not effect.lethal and model.shape == "falling" and floor < model.lowest + 1e-6:
         return attrs.evolve(estimate, high=None, note="the lower plateau was not reached")
+    if effect.lethal and high and _may_stop_short(fit, names[2], effect.remaining):
+        return attrs.evolve(estimate, high=None)
     if names[1] in fit.problem.settings or h < 0.95 * model.scales.steepest:
         return estimate
     # A steeper curve through the same wells draws everything towards the dose nearest its middle.
@@ -37,3 +41,11 @@ def unresolved(estimate: Estimate, effect: Effect, fit: Fit, model: Logistic) ->
         high=high and float(max(high, *ends)),
         note="the curve is steeper than these doses can resolve",
     )
+
+
+def _may_stop_short(fit: Fit, floor: str, level: float) -> bool:
+    """Say whether the floor could well lie above a level that it is just below."""
+    free = fit.problem.names.index(floor) in fit.problem.coordinates.free
+    if not free or not 0 <= level - fit.values[floor] < _BRINK:
+        return False
+    return (fit.uncertainty.interval(floor)[1] or np.inf) > level

@@ -1,5 +1,6 @@
 """The default analysis of one time's doses, against SciPy's fits and known truths."""
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,3 +170,14 @@ def test_dead_wells_that_agree_closely_do_not_shrink_the_estimated_scatter():
     fits = [own[0].fit for own in kinetics.compare(pd.DataFrame(table)).by_condition.values()]
     variances = [sum(s.scale**2 for s in fit.uncertainty.sources()).max() for fit in fits]
     assert np.mean(variances) == pytest.approx(0.03**2, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("floor", "scatter", "high"), [(0.495, 4, None), (0.495, 0.1, 50), (0.1, 4, 50)]
+)
+def test_an_lc50_has_no_upper_limit_if_the_floor_may_lie_above_half(floor, scatter, high):
+    table = plate(lambda c: logistic(c, 100, 100 * floor, 0.2, 2), sd=0)
+    table["value"] += scatter * np.tile([-1, 0, 1], len(DOSES))
+    best = kinetics.compare(table).best()
+    closed = attrs.evolve(next(d for d in best.derived if d.name == "lc50"), high=50)
+    assert best.fit.data.assay.qualify(closed, best.fit).high == high
