@@ -109,7 +109,7 @@ def race(
 def _marks(owner: Columns, competitor: Columns | None, values: Array, shares: Array) -> list[Array]:
     """Return the ages at which the owner's panels end, and then the competitor's."""
     rows = len(values) * owner.count
-    if not competitor or competitor.family != owner.family:
+    if not competitor or competitor.family is not owner.family:
         return [
             np.ascontiguousarray(clock.family.quantile(shares, *clock.shapes(values).T[..., None]))
             if clock

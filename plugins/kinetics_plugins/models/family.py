@@ -1,7 +1,7 @@
 """Families that inherit their cycle time."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 import attrs
 import numpy as np
@@ -101,17 +101,20 @@ class Family(ClockModel):
     def first_divisions(self, values: Values) -> tuple[Array, Array]:
         return values["p_respond"], wins(self.clocks[0], None, values)[1]
 
+    @cached_property
+    def _films(self) -> dict[float, PacedCounts]:
+        return {}
+
     def cycle(self, values: Values, until: float) -> Array:
         """Return the mean time between later divisions that a film would show by `until`.
 
         Every division counts once, so fast families weigh most. Values may be 1-D arrays.
         """
         columns = np.array(np.broadcast_arrays(*(values[p.name] for p in self.parameters)), float)
-        return (
-            _film(self, float(until))
-            .cycle(columns.reshape(len(columns), -1).T.copy())
-            .reshape(columns.shape[1:])
-        )
+        if not (film := self._films.get(until)):
+            design = {"time": np.array([until]), "generation": np.zeros(1)}
+            film = self._films[until] = self.bind(design)
+        return film.cycle(columns.reshape(len(columns), -1).T.copy()).reshape(columns.shape[1:])
 
     def derived(self, values: Values, data: Dataset) -> Sequence[Derived]:
         hours = self.cycle(values, data["time"].max())
@@ -125,8 +128,3 @@ class Family(ClockModel):
             these = {name: np.broadcast_to(v, which.shape)[asked] for name, v in values.items()}
             found[asked] = self.cycle(these, data["time"].max())
         return found
-
-
-@lru_cache(maxsize=8)
-def _film(model: Family, until: float) -> PacedCounts:
-    return model.bind({"time": np.array([until]), "generation": np.zeros(1)})
