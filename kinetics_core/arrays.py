@@ -40,9 +40,15 @@ def rows_by_label(labels: Array) -> list[Array]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
+def runs_of(labels: Array) -> list[slice]:
+    """Return each run of neighbouring rows that have one label."""
+    edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist(), len(labels)]
+    return list(map(slice, edges, edges[1:]))
+
+
 def sums_by_label(labels: Array, rows: Array) -> Array:
     """Return the sum of the rows that have each of the labels 0, 1, …"""
-    count, width = labels.max() + 1, rows.shape[-1]
+    count, width = labels.max(initial=0) + 1, rows.shape[-1]
     cells = labels[..., None] * width + np.arange(width)
     return np.bincount(cells.ravel(), rows.ravel(), count * width).reshape(count, width)
 

@@ -17,6 +17,11 @@ from ..arrays import Array, label_rows, sums_by_label
 FLOOR = 0.02
 
 
+def _in_blocks(spread: Array, shape: tuple[int, ...]) -> Array:
+    """Turn (…, k, spread rows) into (…, block, k, place in the block)."""
+    return spread.reshape(*spread.shape[:-1], *shape).swapaxes(-2, -3)
+
+
 class Layout:
     """Rows in blocks, which are independent of each other, and each source's groups of rows."""
 
@@ -36,8 +41,7 @@ class Layout:
         return blocks
 
     def blocks(self, spread: Array) -> Array:
-        """Turn (…, k, spread rows) into (…, block, k, place in the block)."""
-        return spread.reshape(*spread.shape[:-1], *self.shape).swapaxes(-2, -3)
+        return _in_blocks(spread, self.shape)
 
     def members(self, source: int) -> Array:
         """Mark the rows of each of a block's groups, as (group, spread rows)."""
@@ -92,7 +96,7 @@ class Inverse(NamedTuple):
         return found
 
     def _blocks(self, spread: Array) -> Array:
-        return spread.reshape(*spread.shape[:2], self.factors.shape[1], -1).swapaxes(1, 2)
+        return _in_blocks(spread, self.factors.shape[1::2])
 
 
 class Components(NamedTuple):
@@ -206,7 +210,7 @@ def mean_squares(
 
 
 def _step(sizes: Array, score: Array, information: Array) -> Array:
-    """Return Newton's step, with no size falling to less than a tenth."""
+    """Return Newton's step, with no size falling below a tenth. `information` is overwritten."""
     each, unit, least = np.arange(len(sizes)), np.eye(sizes.shape[1]), -0.9 * sizes
     scale, pull = 1 / np.maximum(sizes, 1e-100), score[..., None].copy()
     while True:

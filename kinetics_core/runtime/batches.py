@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, runs_of
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -83,8 +83,7 @@ def in_turn(owner: Array, work: Callable[[int, slice], Array]) -> Array:
 
     Zeros fill up the last axis.
     """
-    edges = [0, *(np.flatnonzero(owner[1:] != owner[:-1]) + 1).tolist(), len(owner)]
-    runs = list(map(slice, edges, edges[1:]))
+    runs = runs_of(owner)
     parts = [work(owner[run.start], run) for run in runs]
     if len({part.shape[1:] for part in parts}) == 1:
         return np.concatenate(parts)

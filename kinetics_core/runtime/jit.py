@@ -38,8 +38,8 @@ def compiled(function: F) -> F:
     """Compile a numerical function on first use. It fills arrays that it is given, and makes none.
 
     Making arrays, like NumPy's other functions, takes several times as long to compile as loops do.
-    The cache notices edits to the function's own file and to `elementary`, so it should call no
-    other compiled function.
+    The cache notices edits to the function's own file and to `elementary`, so it should call
+    compiled functions of no other file.
     """
     return cast(F, _Kernel(function, {"nogil": True, "_nrt": False}))
 

@@ -14,7 +14,7 @@ import attrs
 import numpy as np
 
 from ...answers import Quantity
-from ...arrays import Array
+from ...arrays import Array, sums_by_label
 from ...errors import FitError
 from ...findings import Estimate
 from ...inference.claims import doubt, unsupported
@@ -80,8 +80,7 @@ class _Reading:
         if not self.lacks_fit or len(self.fit.data.conditions) > 1:
             return {}
         design, point = self.fit.data.points
-        moves = np.zeros((point.max() + 1, self.fit.n_free))
-        np.add.at(moves, point, (self.fit.uncertainty.influence * self.fit.residuals).T)
+        moves = sums_by_label(point, (self.fit.uncertainty.influence * self.fit.residuals).T)
         return dict(zip(zip(*(column.tolist() for column in design.values())), moves))
 
     def gap(self, key: Key) -> str:

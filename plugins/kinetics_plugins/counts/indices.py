@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinetics_core import Dataset, Measurement, Quantity
-from kinetics_core.arrays import Array, label_rows
+from kinetics_core.arrays import Array, label_rows, sums_by_label
 from kinetics_core.generations.summaries import summarise
 
 PERCENT_DIVIDED = Quantity(
@@ -103,9 +103,7 @@ def index_measurements(data: Dataset) -> list[Measurement]:
 def _nearly_whole(counts: Array, harvest: Array) -> Array:
     """Mark the wells that lack no count which matters, to judge by their replicates."""
     missing = np.isnan(counts)
-    sums, sizes = np.zeros((2, harvest.max(initial=0) + 1, counts.shape[1]))
-    np.add.at(sums, harvest, np.nan_to_num(counts))
-    np.add.at(sizes, harvest, ~missing)
+    sums, sizes = sums_by_label(harvest, np.nan_to_num(counts)), sums_by_label(harvest, ~missing)
     cells = (sums / np.maximum(sizes, 1))[harvest]
     founders = cells / 2.0 ** np.arange(counts.shape[1])
     lost = [(n * missing).sum(axis=1) > _MISSING * n.sum(axis=1) for n in (cells, founders)]

@@ -18,7 +18,7 @@ from kinetics_core import (
     ScaleNoise,
     WrappedModel,
 )
-from kinetics_core.arrays import Array, Design, WithJacobian, label_rows
+from kinetics_core.arrays import Array, Design, WithJacobian, label_rows, runs_of
 from kinetics_core.model import Evaluator
 
 from ..counts.noises.proportions import Proportions
@@ -93,11 +93,8 @@ class _Rows:
         sources = [design[name] * (kind == "bin") for name in SOURCES]
         weights = np.array([*sources, kind == "dead-share", kind == "total"]) / design["per"]
         weights = np.vstack([weights * (dead == status) for status in range(statuses)])
-        edges = [0, *(np.flatnonzero(np.diff(when)) + 1).tolist(), len(when)]
         self.size, self.harvests = len(when), len(first)
-        self.runs = [
-            (when[run.start], run, weights[:, run].copy()) for run in map(slice, edges, edges[1:])
-        ]
+        self.runs = [(when[run.start], run, weights[:, run].copy()) for run in runs_of(when)]
 
     def __call__(self, values: Array, varied: Array | None, accuracy: Accuracy) -> WithJacobian:
         counts = self.evaluate(values, varied, accuracy)[:, : 1 if varied is None else None]

@@ -62,26 +62,26 @@ def export(
     about = {"model": fit.model, "runs": len(runs.x), "table": fit.data.origin.name}
     about |= {"table_sha256": fit.data.origin.checksum, "notes": fit.data.notes}
     some = np.sort(rng.spawn(1)[0].permutation(len(runs.x))[:_CALIBRATION_RUNS])
+    band = Band.calibrated(runs.x[some], misses[some], spread[some])
     formula = fit.model.formula
     answer, teacher, student = partial(predicted_at, fit.model, runs), None, None
     contest = distil is None and isinstance(trained, Results) and len(trained) > 1
     if distil or formula is None:
         student = _distilled(runs, answer, rng)
     elif contest and isinstance(formula.core, Kriging):
-        band = Band.calibrated(runs.x[some], misses[some], spread[some])
         student = _matched(runs, formula, band, errors, rng)
     if student:
         teacher, (formula, gaps) = formula, student
         errors, about["distillation_gap"] = errors + gaps, dict(zip(runs.outputs, gaps))
         if teacher is None:  # The network must then answer for the bands too.
             misses = np.abs(misses) + np.abs(formula.batched(runs.x) - answer(runs.x))
-            spread = formula.spread(runs.x)
+            band = Band.calibrated(runs.x[some], misses[some], formula.spread(runs.x)[some])
     assert formula is not None
     return Predictor(
         dict(zip(runs.inputs, zip(runs.x.min(axis=0).tolist(), runs.x.max(axis=0).tolist()))),
         dict(zip(runs.outputs, errors.tolist())),
         formula,
-        Band.calibrated(runs.x[some], misses[some], spread[some]),
+        band,
         teacher,
         plain(about),
     )
@@ -116,7 +116,8 @@ def _matched(
         for count in (_LESSONS, _LESSONS // 2)
     )
     before, curves = _hill_units(teacher)
-    after, wanted = teacher.after, teacher.batched(fresh)
+    after = teacher.after
+    asked, wanted = before(fresh), after(teacher.batched(fresh))
     # Between the levels of a grid, the teacher errs by more than its held-out runs show.
     allowed = _CLOSE * np.maximum(errors, np.median(band.half_width(teacher, fresh), axis=0) / 2.5)
     logs, z = before(np.vstack([x, runs.x])), after(teacher.batched(x))
@@ -130,8 +131,7 @@ def _matched(
         entry, *rest = train_network(u, z[:, [j]], *_EACH, rng, _KNEE / 10)
         entry = np.vstack([entry[:-1] / span[:, None], entry[-1] - low / span @ entry[:-1]])
         members.append((j, layers := (curves[j], entry, *rest)))
-        found = after.undo(Network(layers)(before(fresh)).repeat(len(errors), axis=1))
-        gaps[j] = np.abs(found - wanted)[:, j].mean()
+        gaps[j] = np.abs(Network(layers)(asked)[:, 0] - wanted[:, j]).mean() * after.span[j]
         if not gaps[j] <= allowed[j] + 1e-6 * after.span[j]:
             return None
     stacked = tuple(map(np.stack, zip(*(layers for _, layers in sorted(members)))))
